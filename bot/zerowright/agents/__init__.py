@@ -1,0 +1,1 @@
+"""Harnesses: the ways to put a prompt to an agent and get a validated answer."""

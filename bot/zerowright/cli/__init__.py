@@ -1,0 +1,1 @@
+"""The commands, and the place where settings become wired-up objects."""

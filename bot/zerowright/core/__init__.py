@@ -1,0 +1,1 @@
+"""Types and decisions. Nothing here does I/O or reads a clock."""

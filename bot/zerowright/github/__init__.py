@@ -1,0 +1,1 @@
+"""App authentication, the API client and the Markdown that we post."""

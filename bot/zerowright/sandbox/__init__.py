@@ -1,0 +1,1 @@
+"""Runs untrusted commands with nothing but a worktree."""

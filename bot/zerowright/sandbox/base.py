@@ -1,0 +1,55 @@
+"""What every sandbox offers: run one command in a room, within limits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+# Fixed, so that what `setup` records about its own location holds in every tree.
+WORKTREE = Path("/workspace")
+HOME = Path("/home/zero")
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Room:
+    """All that a command sees of the host, beside its read-only toolchains."""
+
+    worktree: Path
+    home: Path
+    cancel: Event
+    """Once set, the running command is killed and `Cancelled` is raised."""
+    mounts: Sequence[Mount] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    proxy: Path | None = None
+    """The unix socket of an egress proxy. Without one there is only the sandbox's own loopback."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    timed_out: bool
+    seconds: float
+    output: str
+    """Both streams as they came. Past the limit, whole lines of the middle give way to a note."""
+
+
+class Sandbox(Protocol):
+    def run(
+        self,
+        argv: Sequence[str],
+        room: Room,
+        *,
+        timeout: float,
+        stdin: bytes = b"",
+        on_stdout: Callable[[bytes], None] | None = None,
+        on_stderr: Callable[[bytes], None] | None = None,
+    ) -> Finished:
+        """Run `argv` in the worktree. No descendant outlives the call."""

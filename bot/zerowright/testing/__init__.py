@@ -1,0 +1,1 @@
+"""Stand-ins for GitHub, Slack and the model, for the tests and the demo."""

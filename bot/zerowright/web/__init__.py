@@ -1,0 +1,1 @@
+"""The Flask app: it verifies, stores and acknowledges, and runs no agent."""
