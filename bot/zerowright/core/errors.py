@@ -1,5 +1,7 @@
 """The errors that reach a person. Each message says what is wrong and what to do about it."""
 
+from typing import Literal
+
 
 class ZerowrightError(Exception):
     """Shown as its message, never as a traceback."""
@@ -15,3 +17,19 @@ class ConfigError(ZerowrightError):
 
 class Cancelled(Exception):
     """The run was stopped, or another worker took it over: unwind, and record nothing."""
+
+
+FaultKind = Literal["timeout", "crash", "malformed", "refusal", "provider", "limit"]
+
+
+class AgentFault(ZerowrightError):
+    """An agent gave no answer.
+
+    `provider` is a rejected key, an unknown model or an outage; `limit` is a rate or usage limit.
+    """
+
+    exit_code = 3
+
+    def __init__(self, kind: FaultKind, message: str) -> None:
+        super().__init__(message)
+        self.kind: FaultKind = kind

@@ -1,6 +1,16 @@
 """The two kinds of pydantic model that the project uses."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+T = TypeVar("T")
+
+AnyCase = Annotated[T, BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)]
+"""One of a fixed set of lower-case words, however it was typed."""
+
+OneOrMore = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+"""A list, for which a lone string may stand."""
 
 
 class Record(BaseModel):
@@ -13,3 +23,11 @@ class Section(Record):
     """Part of a file that a person writes. An unknown key is a typo, and is refused."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, data: object) -> object:
+        """`key:` is what remains when the lines under it are commented out."""
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}

@@ -1,0 +1,35 @@
+"""What every harness offers: an assignment goes in, and a validated answer comes out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from zerowright.core.answers import Answer, Role
+from zerowright.core.spend import Spend
+from zerowright.sandbox.base import Room, Sandbox
+
+A = TypeVar("A", bound=Answer)
+
+CORRECTIONS = 2
+"""How often an agent is told what is wrong with its answer before its node fails."""
+
+
+@dataclass(frozen=True)
+class Assignment(Generic[A]):
+    role: Role
+    node: str
+    prompt: str
+    """The whole job, but for how to hand in the answer, which each harness adds."""
+    answer: type[A]
+    sandbox: Sandbox
+    room: Room
+    seconds: float
+    log: Callable[[str], None]
+    """Takes the node's log as it grows, in pieces of any size, line ends included."""
+    spend: Callable[[Spend], None]
+    """Told the cost of each model request. It may raise `AgentFault` to end the node."""
+
+
+class Harness(Protocol):
+    def run(self, assignment: Assignment[A]) -> A:
+        """Raises `AgentFault` when there is no valid answer, and `Cancelled` when the room says so."""

@@ -1,0 +1,52 @@
+"""What agents answer. The docstrings reach the model, as the answer's schema."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from zerowright.core.model import AnyCase, Record
+
+Role = Literal["worker", "reviewer"]
+
+
+class Answer(Record):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class WorkerAnswer(Answer):
+    status: AnyCase[Literal["done", "blocked"]]
+    summary: str
+    """For the maintainer: what changed and why, or, when blocked, the one question to answer."""
+    title: str | None = None
+    """The pull request's title: imperative, under 70 characters."""
+
+
+class Finding(Answer):
+    severity: AnyCase[Literal["blocker", "minor"]]
+    message: Annotated[str, Field(min_length=1)]
+    """What is wrong, and the input or situation that shows it."""
+    path: str | None = None
+    """Relative to the repository's root."""
+    line: int | None = None
+    """In the file as it is now."""
+    suggestion: str | None = None
+    """Code that replaces exactly that line, with its indentation."""
+    reproduce: str | None = None
+    """A self-contained script for `sh -e` that exits non-zero while the defect exists."""
+
+
+class CriterionVerdict(Answer):
+    id: Annotated[str, Field(coerce_numbers_to_str=True)]
+    met: bool
+
+
+class ReviewerAnswer(Answer):
+    summary: str
+    """Your judgement and what you did to reach it, in two or three sentences."""
+    findings: list[Finding]
+    criteria: list[CriterionVerdict] = []

@@ -1,0 +1,80 @@
+"""What the host saw when it ran the checks on a change."""
+
+from enum import StrEnum
+
+from zerowright.core.model import Record
+
+
+class Grade(StrEnum):
+    """In order of precedence: a change gets the first that applies."""
+
+    FAILED = "failed"
+    UNCHECKED = "unchecked"
+    FLAGGED = "flagged"
+    PROVEN = "proven"
+    CHECKED = "checked"
+
+    @property
+    def meaning(self) -> str:
+        return {
+            Grade.FAILED: "The change introduces a failure.",
+            Grade.UNCHECKED: "The checks gave no usable result for this change.",
+            Grade.FLAGGED: "The change alters existing tests or how they run, so a person must look.",
+            Grade.PROVEN: "A test fails without this change and passes with it.",
+            Grade.CHECKED: "Nothing broke, but no test shows the change.",
+        }[self]
+
+
+class Remark(Record):
+    """Something that happened to one test, or to a whole check."""
+
+    check: str
+    test: str | None = None
+    why: str = ""
+    output: str = ""
+    """The failure's own words, cut to what a worker needs."""
+
+    @property
+    def name(self) -> str:
+        return self.test or self.check
+
+
+class Tally(Record):
+    """One run of one check."""
+
+    exit_code: int | None
+    """None when it timed out, or when `setup` failed and it never ran."""
+    seconds: float
+    reported: bool = False
+    """Whether it wrote a test report. Without one the counts are zero."""
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    cached: bool = False
+
+
+class CheckResult(Record):
+    name: str
+    command: str
+    grade: Grade
+    base: Tally
+    head: Tally
+
+
+class Evidence(Record):
+    grade: Grade
+    base: str
+    head: str
+    checks: list[CheckResult] = []
+    fixed: list[Remark] = []
+    """Fail on base's code and pass on head's."""
+    exercised: list[Remark] = []
+    """Pass on head, and cannot even load on base's code."""
+    broken: list[Remark] = []
+    weakened: list[Remark] = []
+    flaky: list[Remark] = []
+    unusable: list[Remark] = []
+    """Why the grade is `unchecked`, each with the fix."""
+    old_failures: int = 0
+    notes: list[str] = []
+    """Plain sentences on what this evidence rests on, or could not tell."""

@@ -1,0 +1,51 @@
+"""The repository's file, `.github/zero.yml`."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from zerowright.core import yamlfile
+from zerowright.core.evidence import Grade
+from zerowright.core.model import AnyCase, OneOrMore, Section
+
+POLICY_PATH = ".github/zero.yml"
+
+Command = Annotated[str, Field(min_length=1, max_length=20_000, pattern=r"^[^\x00]*$")]
+
+
+class Check(Section):
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+    run: Command
+    """A shell command. It may write JUnit XML to the path in $ZERO_JUNIT."""
+    minutes: Annotated[float, Field(gt=0, le=360)] = 20
+    """How long it may run."""
+
+
+class Policy(Section):
+    setup: OneOrMore[Command] | None = None
+    """Shell commands that install the project and its dependencies."""
+    checks: Annotated[list[Check], Field(max_length=50)] | None = None
+    accept: OneOrMore[AnyCase[Grade]] = [Grade.PROVEN, Grade.CHECKED]
+    """The grades that count as verified."""
+    protected: OneOrMore[str] = []
+    """Paths that no agent may change, as gitignore patterns, beside .github/**."""
+    tests: OneOrMore[str] = []
+    """More test files and runner configuration, as gitignore patterns."""
+
+    @classmethod
+    def parse(cls, content: bytes | None) -> Self:
+        return yamlfile.load(cls, content or b"", POLICY_PATH)
+
+    @field_validator("accept")
+    @classmethod
+    def _never_failed(cls, grades: list[Grade]) -> list[Grade]:
+        if Grade.FAILED in grades:
+            raise ValueError("cannot hold `failed`: a change that breaks a check is never verified")
+        return grades
+
+    @model_validator(mode="after")
+    def _distinct_checks(self) -> Self:
+        names = [check.name for check in self.checks or []]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"`checks` has two named `{twice[0]}`. Rename one")
+        return self
