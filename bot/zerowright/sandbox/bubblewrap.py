@@ -1,0 +1,222 @@
+"""The default sandbox on Linux: namespaces through bubblewrap, with the host's toolchains read-only."""
+
+import json
+import os
+import select
+import shutil
+import signal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from subprocess import PIPE, Popen
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import BinaryIO
+
+from zerowright.core.errors import Cancelled, ConfigError, ZerowrightError
+from zerowright.sandbox.base import HOME, WORKTREE, Finished, Mount, Room
+from zerowright.sandbox.door import PYTHON, door_to
+from zerowright.sandbox.process import KILLED, pump
+from zerowright.sandbox.toolchains import SYSTEM, discover
+
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
+    *("--hostname", "sandbox", "--new-session", "--die-with-parent"),
+    *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"),
+)
+_OWN = (WORKTREE, HOME, Path("/tmp"), Path("/proc"), Path("/dev"), Path("/etc"), Path("/run"))
+_FILES = {
+    "/etc/passwd": f"zero:x:1000:1000::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+    "/etc/group": "zero:x:1000:\nnogroup:x:65534:\n",
+    "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+}
+_ENV = {"CI": "true", "HOME": str(HOME), "USER": "zero", "LOGNAME": "zero", "LANG": "C.UTF-8", "TERM": "dumb"}
+# Through a shell, a missing program is the command's failure (127) and not bubblewrap's.
+_EXEC = ("/bin/sh", "-c", 'exec "$@"', "sandbox")
+
+_INSTALL = (
+    "The sandbox needs bubblewrap, and `bwrap` is not on PATH. On Linux, install it: "
+    "`sudo apt-get install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
+)
+_NAMESPACES = """
+The sandbox needs unprivileged user namespaces.
+- With AppArmor (Ubuntu 24.04 and later): give bwrap a profile that allows `userns`, or run
+  `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.
+- Elsewhere: `sudo sysctl user.max_user_namespaces=15000`, and on Debian `kernel.unprivileged_userns_clone=1`.
+- In a container: start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined
+  --security-opt systempaths=unconfined`."""
+
+
+class SandboxError(ZerowrightError):
+    """The sandbox did not start, so the command never ran."""
+
+
+class Bubblewrap:
+    def __init__(
+        self, environ: Mapping[str, str], *, mounts: Sequence[Path] = (), hidden: Sequence[Path] = ()
+    ) -> None:
+        self._bwrap = shutil.which("bwrap", path=environ.get("PATH", os.defpath))
+        self._hidden = [path.resolve() for path in hidden]
+        toolchains = discover(environ, [PYTHON])
+        self._env = _ENV | toolchains.env
+        self._blanked = toolchains.blanked
+        self._links = [folder for folder in SYSTEM if folder.is_symlink()]
+        found = [Mount(folder, folder) for folder in SYSTEM if folder.exists() and folder not in self._links]
+        found += [mount for mount in toolchains.mounts if not self._is_hidden(mount.source)]
+        self._mounts = [*found, *map(_operators_mount, mounts)]
+        self._sources = [(mount.source.resolve(), mount.target) for mount in self._mounts]
+
+    def probe(self) -> None:
+        """Start a sandbox, or raise ConfigError with what to change on this machine."""
+        with TemporaryDirectory() as folder:
+            room = Room(worktree=Path(folder), home=Path(folder), cancel=Event())
+            try:
+                finished = self.run([str(PYTHON), "-ISc", "import socket"], room, timeout=30)
+            except SandboxError as error:
+                raise ConfigError(f"{error}{_NAMESPACES}") from None
+        if finished.exit_code != 0:
+            raise ConfigError(
+                f"{PYTHON} does not run in the sandbox: {finished.output.strip()}\n"
+                "Add the folders that it needs to `sandbox.mounts`."
+            )
+
+    def run(
+        self,
+        argv: Sequence[str],
+        room: Room,
+        *,
+        timeout: float,
+        stdin: bytes = b"",
+        on_stdout: Callable[[bytes], None] | None = None,
+        on_stderr: Callable[[bytes], None] | None = None,
+    ) -> Finished:
+        if room.cancel.is_set():
+            raise Cancelled
+        with ExitStack() as stack:
+            process, status = self._start(argv, room, stack)
+            with _reaped(process, status):
+                finished = pump(
+                    process,
+                    cancel=room.cancel,
+                    timeout=timeout,
+                    stdin=stdin,
+                    on_stdout=on_stdout,
+                    on_stderr=on_stderr,
+                )
+            # bwrap reports an exit code only for a command that it started.
+            if finished.exit_code != KILLED and b'"exit-code"' not in status.read():
+                cause = finished.output.strip() or f"bwrap ended with status {finished.exit_code}"
+                raise SandboxError(f"The sandbox failed: {cause}")
+        return finished
+
+    def _start(self, argv: Sequence[str], room: Room, stack: ExitStack) -> tuple[Popen[bytes], BinaryIO]:
+        if self._bwrap is None:
+            raise ConfigError(_INSTALL)
+        reading, writing = os.pipe()
+        status = stack.enter_context(os.fdopen(reading, "rb"))
+        passed = [writing]
+
+        def descriptor(content: str) -> str:
+            passed.append(os.memfd_create("bwrap"))
+            os.pwrite(passed[-1], os.fsencode(content), 0)
+            return str(passed[-1])
+
+        try:
+            door = door_to(room.proxy) if room.proxy else None
+            options = [*_ISOLATION, "--json-status-fd", str(writing), "--chdir", str(WORKTREE)]
+            options += self._layout(room, door.mounts if door else [], descriptor)
+            for name, value in {**self._env, **(door.env if door else {}), **room.env}.items():
+                options += ["--setenv", name, value]
+            if any("\0" in word for word in (*options, *argv)):
+                raise SandboxError("A command and its environment cannot hold a NUL character.")
+            # Options go by descriptor, since any user of the host can read a command line. The
+            # environment is among them, so that nothing in it (LD_PRELOAD) acts on bwrap itself.
+            command = [self._bwrap, "--args", descriptor("\0".join(options) + "\0"), "--"]
+            command += [*(door.launcher if door else ()), *_EXEC, *argv]
+            process = Popen(
+                command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}, pass_fds=passed, start_new_session=True
+            )
+        except OSError as error:
+            raise SandboxError(f"The sandbox failed: {error}") from None
+        finally:
+            for number in passed:
+                os.close(number)
+        return stack.enter_context(process), status
+
+    def _layout(self, room: Room, extra: list[Mount], descriptor: Callable[[str], str]) -> Iterator[str]:
+        """The file system, in order: each mount covers those before it."""
+        for link in self._links:
+            yield from ("--symlink", str(link.readlink()), str(link))
+        for name, content in _FILES.items():
+            yield from ("--file", descriptor(content), name)
+        yield from ("--bind", str(room.worktree), str(WORKTREE), "--bind", str(room.home), str(HOME))
+        for mount in self._mounts:
+            # `-try`: a toolchain may be uninstalled while the server runs.
+            yield from ("--ro-bind-try", str(mount.source), _mount_point(mount.target, room))
+
+        read_only = ["/dev", "/"]
+        for source, target in self._masks():
+            if source.is_dir():
+                yield from ("--tmpfs", str(target))
+                read_only.append(str(target))
+            elif source.exists():
+                yield from ("--ro-bind-data", descriptor(""), str(target))
+
+        for mount in (*room.mounts, *extra):
+            kind = "--bind" if mount.writable else "--ro-bind"
+            yield from (kind, str(mount.source), _mount_point(mount.target, room))
+        for folder in read_only:
+            yield from ("--remount-ro", folder)
+
+    def _masks(self) -> list[tuple[Path, Path]]:
+        """Each thing to hide, with each place where a mount would show it."""
+        masks = {
+            target / secret.relative_to(source): secret
+            for secret in (*self._hidden, *map(Path.resolve, self._blanked))
+            for source, target in self._sources
+            if secret.parts[: len(source.parts)] == source.parts
+        }
+        return [(secret, at) for at, secret in masks.items() if masks.keys().isdisjoint(at.parents)]
+
+    def _is_hidden(self, path: Path) -> bool:
+        return any(map(path.resolve().is_relative_to, self._hidden))
+
+
+def _operators_mount(path: Path) -> Mount:
+    path = Path(os.path.normpath(path.expanduser().absolute()))
+    if not os.access(path, os.F_OK):
+        raise ConfigError(f"sandbox.mounts: {path} does not exist. Create it, or take it off the list.")
+    if path.is_relative_to(WORKTREE) or any(own.is_relative_to(path) for own in _OWN):
+        raise ConfigError(f"sandbox.mounts: {path} overlaps the sandbox's own folders. Mount another path.")
+    return Mount(path, path)
+
+
+def _mount_point(target: Path, room: Room) -> str:
+    """Refuse a link that an earlier command left on the way: bwrap could follow it out to the host."""
+    for inside, outside in ((WORKTREE, room.worktree), (HOME, room.home)):
+        if target.parts[: len(inside.parts)] == inside.parts:
+            place = outside.resolve() / target.relative_to(inside)
+            if Path(os.path.realpath(place)) != place:
+                raise SandboxError(f"Cannot mount at {target}: a symbolic link is in the way. Remove it.")
+    return str(target)
+
+
+@contextmanager
+def _reaped(process: Popen[bytes], status: BinaryIO) -> Iterator[None]:
+    """On the way out, kill the sandbox's first process, which the kernel ends only after all the others."""
+    first = None
+    try:
+        with suppress(ProcessLookupError):
+            if report := status.readline():
+                first = os.pidfd_open(json.loads(report)["child-pid"])
+        yield
+    finally:
+        if first is not None:
+            with suppress(ProcessLookupError):
+                signal.pidfd_send_signal(first, signal.SIGKILL)
+            ended = select.poll()
+            ended.register(first, select.POLLIN)
+            ended.poll()
+            os.close(first)
+        process.kill()

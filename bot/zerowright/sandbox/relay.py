@@ -1,0 +1,95 @@
+"""Runs inside a sandbox, where it joins loopback ports to the proxy's socket. Standard library only.
+
+Usage: relay.py SOCKET PORT [ADDRESS=HOST:PORT ...] -- PROGRAM [ARGUMENT ...]
+
+PORT leads to the proxy itself, and each ADDRESS through it to HOST:PORT. Once all of them listen, this
+process becomes PROGRAM, so the exit status is PROGRAM's own.
+"""
+
+import os
+import signal
+import socket
+import sys
+from _thread import allocate_lock, start_new_thread  # `threading` would slow every command's start.
+
+
+def pour(source: socket.socket, sink: socket.socket) -> None:
+    """Copy until `source` ends, then pass the end on."""
+    try:
+        while chunk := source.recv(1 << 16):
+            sink.sendall(chunk)
+        sink.shutdown(socket.SHUT_WR)
+    except OSError:
+        hang_up(source)
+        hang_up(sink)
+
+
+def splice(one: socket.socket, other: socket.socket) -> None:
+    """Copy both ways until both have ended."""
+    returning = allocate_lock()
+    returning.acquire()
+
+    def pour_back() -> None:
+        pour(other, one)
+        returning.release()
+
+    start_new_thread(pour_back, ())
+    pour(one, other)
+    returning.acquire()
+
+
+def hang_up(connection: socket.socket) -> None:
+    """Unlike `close`, this wakes the threads that wait on it."""
+    try:
+        connection.shutdown(socket.SHUT_RDWR)
+    except OSError:
+        return
+
+
+def tunnel(proxy: socket.socket, authority: str, headers: str = "") -> bool:
+    """Ask `proxy` to connect to `authority`, and tell whether it did."""
+    proxy.sendall(f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{headers}\r\n".encode())
+    with proxy.makefile("rb", buffering=0) as reply:  # A buffer would swallow the tunnel's first bytes.
+        status = reply.readline(1024)
+        while reply.readline(1 << 16).strip():
+            pass
+    return status.split()[1:2] == [b"200"]
+
+
+def _carry(client: socket.socket, door: str, authority: str) -> None:
+    with client, socket.socket(socket.AF_UNIX) as proxy:
+        if proxy.connect_ex(door) == 0 and (not authority or tunnel(proxy, authority)):
+            splice(client, proxy)
+
+
+def _serve(listener: socket.socket, door: str, authority: str) -> None:
+    while True:
+        start_new_thread(_carry, (listener.accept()[0], door, authority))
+
+
+def _main(door: str, port: str, *rest: str) -> None:
+    forwards, command = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
+    listeners = {socket.create_server(("127.0.0.1", int(port))): ""}
+    for forward in forwards:
+        address, _, authority = forward.partition("=")
+        listeners[socket.create_server((address, int(authority.rpartition(":")[2])))] = authority
+
+    # Two forks: a command that waits for all of its children must not find the relay among them.
+    if os.fork() == 0:
+        if os.fork() == 0:
+            os.setsid()
+            for stream in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            for listener, authority in listeners.items():
+                start_new_thread(_serve, (listener, door, authority))
+            signal.pause()
+        os._exit(0)
+    os.wait()
+
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(command[0], command)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,208 @@
+"""Finds what the programs on the host's PATH need in order to run, and nothing that lies beside it."""
+
+# ruff: noqa: PTH110, PTH112, PTH113, PTH114
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from zerowright.sandbox.base import HOME, WORKTREE, Mount
+
+SYSTEM = [Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")]
+
+# Of /etc, what programs need. The rest is unknown, and so may hold credentials.
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "debian_version"),
+    *("localtime", "timezone", "mime.types", "protocols", "services", "fonts", "terminfo"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
+    *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/java"),
+    *("java", "java-*", "maven/m2.conf", "maven/logging", "python3*", "perl", "php", "R"),
+)
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
+)
+_ROOTS = (
+    *("PYENV_ROOT", "RBENV_ROOT", "NVM_DIR", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
+    *("RUSTUP_HOME", "JAVA_HOME", "GOROOT", "DOTNET_ROOT"),
+)
+_SETTINGS = re.compile(
+    r"LANG|LANGUAGE|LC_[A-Z]+|TZ|(PYENV|RBENV)_VERSION|RUSTUP_TOOLCHAIN"
+    r"|PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST|DEFAULT_TIMEOUT|DISABLE_PIP_VERSION_CHECK)"
+    r"|UV_(INDEX|INDEX_URL|EXTRA_INDEX_URL|DEFAULT_INDEX)|GO(PROXY|SUMDB|NOSUMDB|PRIVATE)"
+    r"|NPM_CONFIG_REGISTRY|npm_config_registry|YARN_NPM_REGISTRY_SERVER|COREPACK_NPM_REGISTRY"
+)
+# A login, a query or a long random-looking step in a URL, or a key that is named for a secret.
+_CREDENTIAL = re.compile(
+    r"://\S*(@|\?|/(?=[\w-]*\d)[\w-]{16})|(_auth|token|passw(or)?d|secret|key)\w*\s*[=:]|<password>|\[env",
+    re.IGNORECASE,
+)
+
+# A folder that holds one of these is a toolchain through and through.
+_MARKS = (
+    *("shims", "conda-meta", "nvm.sh", "tools/image", "include/node", "lib/jvm.cfg", "pkg/tool"),
+    *("lib/python3*/os.py", "lib/ruby/gems", "lib/rustlib", "Cellar"),
+)
+_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share")
+_CONFIGS = ("etc/npmrc", "local/etc/npmrc", "pip.conf", ".npmrc", ".condarc", "config.toml")
+# After `pip install`, this hook rewrites pyenv's read-only shims, and fails the command when it cannot.
+_REHASH_HOOK = "pyenv.d/exec/pip-rehash.bash"
+
+
+@dataclass(frozen=True)
+class Toolchains:
+    env: dict[str, str]
+    mounts: list[Mount]
+    blanked: list[Path]
+    """Files within the mounts that must read as empty."""
+
+
+def discover(environ: Mapping[str, str], programs: Iterable[Path] = ()) -> Toolchains:
+    """The host's toolchains, along with what `programs` need."""
+    host = _Host(Path(environ.get("HOME") or Path.home()))
+    entries = map(Path, environ.get("PATH", os.defpath).split(os.pathsep))
+    path = [entry for entry in dict.fromkeys(entries) if host.may_show(entry) and os.path.isdir(entry)]
+    for folder in path:
+        host.add_programs(folder)
+    for program in programs:
+        host.add_program(program)
+
+    env = {name: value for name, value in environ.items() if _is_harmless_setting(name, value)}
+    places = host.implied_roots(path) | {name: Path(environ[name]) for name in _ROOTS if name in environ}
+    places |= {name: Path(environ[name]) for name in _CERTIFICATES if name in environ}
+    env |= {name: str(place) for name, place in places.items() if host.add(place)}
+    env |= {
+        "PATH": os.pathsep.join(map(str, [HOME / ".local/bin", *path, HOME / ".cargo/bin", HOME / "go/bin"])),
+        "CARGO_HOME": str(HOME / ".cargo"),
+        "GOPATH": str(HOME / "go"),
+        "NPM_CONFIG_PREFIX": str(HOME / ".local"),
+    }
+
+    for pattern in _ETC:
+        host.shown.update(found for found in Path("/etc").glob(pattern) if os.path.exists(found))
+    shown = _outermost(host.shown)
+    configs = {Path("/etc", name): Path("/etc", name) for name in ("pip.conf", "npmrc")}
+    configs |= {host.home / name: HOME / name for name in (".tool-versions", ".config/mise/config.toml")}
+    mounts = [Mount(place, place) for place in shown]
+    mounts += [Mount(file, at) for file, at in configs.items() if os.path.isfile(file) and _is_clean(file)]
+    return Toolchains(env, mounts, list(_to_blank([Path("/usr"), *shown])))
+
+
+def _is_harmless_setting(name: str, value: str) -> bool:
+    return bool(_SETTINGS.fullmatch(name)) and not _CREDENTIAL.search(value)
+
+
+def _is_clean(config: Path) -> bool:
+    try:
+        return not _CREDENTIAL.search(config.read_text(errors="replace"))
+    except OSError:
+        return False
+
+
+def _to_blank(folders: list[Path]) -> Iterator[Path]:
+    for folder in folders:
+        configs = (folder / name for name in _CONFIGS)
+        yield from (config for config in configs if os.path.isfile(config) and not _is_clean(config))
+        if os.path.isfile(folder / _REHASH_HOOK):
+            yield folder / _REHASH_HOOK
+
+
+def _is_system(path: Path) -> bool:
+    return any(map(path.is_relative_to, SYSTEM))
+
+
+def _outermost(paths: set[Path]) -> list[Path]:
+    return sorted(path for path in paths if not _is_system(path) and paths.isdisjoint(path.parents))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+class _Host:
+    """Collects the paths to show. It asks `os.path`, to which a forbidden path is merely a missing one."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.shown: set[Path] = set()
+        self._seen: set[Path] = set()
+        # Neither these nor a folder that holds one may be shown whole.
+        self._mixed = [_real(home / name) for name in (".local/share", ".config", ".cargo/credentials.toml")]
+        self._mixed += [HOME / ".local/bin", Path("/tmp"), Path("/etc"), Path("/run")]
+
+    def may_show(self, path: Path) -> bool:
+        if not path.is_absolute() or ".." in path.parts or path.is_relative_to(WORKTREE):
+            return False
+        real = _real(path)
+        return not any(mixed.is_relative_to(real) for mixed in self._mixed)
+
+    def add(self, path: Path) -> bool:
+        if allowed := self.may_show(path) and os.path.exists(path):
+            self.shown |= {path, _real(path)}
+        return allowed
+
+    def add_programs(self, folder: Path) -> None:
+        self._add_installation(folder)
+        # The distribution's own links stay within /usr, and they are thousands.
+        if _real(folder) not in (Path("/usr/bin"), Path("/usr/sbin")) and os.access(folder, os.R_OK):
+            for entry in folder.iterdir():
+                if os.path.islink(entry):
+                    self.add_program(entry)
+
+    def add_program(self, program: Path) -> None:
+        """Add each stop on the way from a link to the program itself."""
+        if program in self._seen or not (os.path.isfile(program) and os.access(program, os.X_OK)):
+            return
+        self._seen.add(program)
+        packages = [parent for parent in program.parents if parent.name == "node_modules"]
+        if packages:
+            self.add(packages[-1])
+        elif program.parent.name in ("bin", "libexec") or program.is_relative_to("/opt"):
+            self._add_installation(program.parent)
+        self.add(program)
+        if program.is_symlink():
+            self.add_program(Path(os.path.normpath(_real(program.parent) / program.readlink())))
+
+    def _add_installation(self, programs: Path) -> None:
+        if programs in self._seen:
+            return
+        self._seen.add(programs)
+        self._add_installation(_real(programs))
+        self.add(programs)
+        prefix = programs.parent
+        if _is_system(programs) or not self.may_show(prefix):
+            return
+        if os.path.isfile(prefix / "pyvenv.cfg"):
+            # In parts, since `python -m venv .` makes the project's own folder the prefix.
+            self._add_parts(prefix, "pyvenv.cfg")
+            self._add_base_interpreter(prefix / "pyvenv.cfg")
+        elif any(any(prefix.glob(mark)) for mark in _MARKS):
+            self.add(prefix)
+        elif prefix.parent.is_relative_to("/opt"):
+            self._add_parts(prefix, "boot")
+
+    def _add_parts(self, prefix: Path, extra: str) -> None:
+        for part in (*_PARTS, extra):
+            self.add(prefix / part)
+
+    def _add_base_interpreter(self, config: Path) -> None:
+        if home := re.search(r"^home\s*=\s*(/.*?)\s*$", config.read_text(errors="replace"), re.MULTILINE):
+            self._add_installation(Path(home[1]))
+            self.add_program(Path(home[1], "python3"))
+
+    def implied_roots(self, path: list[Path]) -> dict[str, Path]:
+        """Version managers look under HOME unless told, and HOME is another folder in the sandbox."""
+        defaults = {
+            "PYENV_ROOT": ".pyenv",
+            "RBENV_ROOT": ".rbenv",
+            "VOLTA_HOME": ".volta",
+            "ASDF_DATA_DIR": ".asdf",
+            "MISE_DATA_DIR": ".local/share/mise",
+        }
+        roots = {name: self.home / folder for name, folder in defaults.items()}
+        roots = {name: root for name, root in roots.items() if any(root in entry.parents for entry in path)}
+        if any(os.path.exists(entry / "rustup") for entry in path):
+            roots["RUSTUP_HOME"] = self.home / ".rustup"
+        return roots
