@@ -1,0 +1,60 @@
+"""The App's key, its JWTs and its installation's tokens. Expiry follows the real clock."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from zerowright.testing.github.forms import Refusal
+
+APP_ID = 4242
+INSTALLATION_ID = 77
+
+
+@cache
+def _key() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def private_key() -> str:
+    return _key().private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
+
+
+def verify_jwt(encoded: str) -> None:
+    try:
+        claims = jwt.decode(encoded, _key().public_key(), ["RS256"], {"require": ["iat", "exp", "iss"]})
+    except jwt.InvalidTokenError as error:
+        raise Refusal(401, f"A JSON web token could not be decoded: {error}") from error
+    if str(claims["iss"]) != str(APP_ID):
+        raise Refusal(401, "'Issuer' claim ('iss') names no App")
+    if claims["exp"] > time.time() + 600:
+        raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")
+
+
+def grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
+    return permissions.get(name) in ("write", level) or (name, level) == ("metadata", "read")
+
+
+def new_secret() -> str:
+    """Long, with dots and hyphens, like GitHub's current installation tokens."""
+    return f"ghs_{APP_ID}_" + ".".join(secrets.token_urlsafe(size) for size in (27, 285, 64))
+
+
+@dataclass
+class Token:
+    value: str
+    expires_at: float
+    permissions: Mapping[str, str]
+    repository_ids: list[int]  # Empty when the token was not narrowed.
+
+    def covers(self, repository_id: int) -> bool:
+        return not self.repository_ids or repository_id in self.repository_ids
+
+    def require(self, level: str, *any_of: str) -> None:
+        if not any(grants(self.permissions, name, level) for name in any_of):
+            raise Refusal(403, "Resource not accessible by integration")

@@ -1,0 +1,193 @@
+"""Pull requests."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from zerowright.testing.github.checks import CheckRun
+from zerowright.testing.github.forms import Inline, NewReview, Refusal
+from zerowright.testing.github.issues import Issue
+from zerowright.testing.github.reviews import Review, ReviewComment
+from zerowright.testing.github.users import MAINTAINER, Json, User, links
+
+if TYPE_CHECKING:
+    from zerowright.testing.github.repository import Repository
+
+_STATES = {
+    "APPROVE": "APPROVED",
+    "REQUEST_CHANGES": "CHANGES_REQUESTED",
+    "COMMENT": "COMMENTED",
+    None: "PENDING",
+}
+_RELATIONS = "comments commits statuses html issue review_comments review_comment self"
+
+
+def _unprocessable(detail: str) -> Refusal:
+    """Unlike other routes, the one for reviews lists its errors as plain strings."""
+    refusal = Refusal(422, "Unprocessable Entity")
+    refusal.reply["errors"] = [detail]
+    refusal.add_note(detail)
+    return refusal
+
+
+class Pull(Issue):
+    def __init__(
+        self,
+        repo: "Repository",
+        title: str,
+        body: str | None,
+        by: User,
+        *,
+        source: "Repository",
+        branch: str,
+        base: str,
+        draft: bool,
+    ) -> None:
+        super().__init__(repo, title, body, by)
+        self.source = source
+        self.branch = branch
+        self.base = base
+        self.draft = draft
+        self.reviews: list[Review] = []
+        self._take_head()
+
+    @property
+    def url(self) -> str:
+        return f"{self.repo.url}/pulls/{self.number}"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.repo.html_url}/pull/{self.number}"
+
+    @property
+    def review_comments(self) -> list[ReviewComment]:
+        return [
+            comment for review in self.reviews if review.state != "PENDING" for comment in review.comments
+        ]
+
+    def file(self, path: str) -> str:
+        return self.repo.file(path, self.head)
+
+    def check(self) -> CheckRun | None:
+        return next((run for run in reversed(self.repo.check_runs) if run.head_sha == self.head), None)
+
+    def review(
+        self,
+        body: str | None,
+        comments: Sequence[tuple[str, int, str]] = (),
+        by: User = MAINTAINER,
+        event: str = "COMMENT",
+    ) -> Review:
+        inline = [{"path": path, "line": line, "body": text} for path, line, text in comments]
+        return self.submit(NewReview.model_validate({"body": body, "event": event, "comments": inline}), by)
+
+    def comment_on(self, path: str, line: int, body: str, by: User = MAINTAINER) -> ReviewComment:
+        return self.review(None, [(path, line, body)], by).comments[0]
+
+    def submit(self, form: NewReview, by: User) -> Review:
+        """All or nothing: one bad anchor refuses the whole review."""
+        with self.world.acting():
+            if by == self.author and form.event in ("APPROVE", "REQUEST_CHANGES"):
+                verb = "approve" if form.event == "APPROVE" else "request changes on"
+                raise _unprocessable(f"Can not {verb} your own pull request")
+            if form.event in ("COMMENT", "REQUEST_CHANGES") and not (form.body or form.comments):
+                raise _unprocessable("Body is required")
+            commit = form.commit_id or self.head
+            if commit not in self._commits:
+                raise _unprocessable("The commitOID is not part of the pull request")
+            review = Review(self, form.body, by, _STATES[form.event], commit)
+            for inline in form.comments:
+                review.comments.append(ReviewComment(review, inline, self._hunk(inline, commit)))
+            review.publish()
+        return review
+
+    def _hunk(self, inline: Inline, commit: str) -> str:
+        for hunk in self.repo.storage.hunks(self.base_sha, commit, inline.path):
+            if inline.line not in hunk.lines[inline.side]:
+                continue
+            if inline.start_line is not None:
+                start_side = inline.start_side or inline.side
+                backwards = start_side == inline.side and inline.start_line >= inline.line
+                if backwards or inline.start_line not in hunk.lines[start_side]:
+                    raise _unprocessable("Start line must precede the line and be part of the same hunk")
+            return hunk.text
+        raise _unprocessable("Line could not be resolved")
+
+    def set_draft(self, draft: bool, by: User = MAINTAINER) -> None:
+        with self.world.acting():
+            if draft != self.draft:
+                self.draft = draft
+                self.emit("converted_to_draft" if draft else "ready_for_review", by)
+
+    def follow_branch(self, by: User) -> None:
+        if self.branch not in self.source.heads:
+            self.close(by)
+            return
+        before, earlier = self.head, self._commits
+        self._take_head()
+        self._commits |= earlier
+        self.emit("synchronize", by, before=before, after=self.head)
+
+    def _take_head(self) -> None:
+        storage = self.repo.storage
+        self.head: str = self.source.tip(self.branch)
+        self.base_sha = self.repo.tip(self.base)  # As on GitHub, this lags when only the base moves.
+        if self.source is not self.repo:
+            storage.run("fetch", str(self.source.storage.path), self.head)
+        storage.run("update-ref", f"refs/pull/{self.number}/head", self.head)
+        self._commits: set[str] = set(storage.text("rev-list", f"{self.base_sha}..{self.head}").split())
+        stat = storage.text("diff", "--numstat", f"{self.base_sha}...{self.head}")
+        rows = [row.split("\t") for row in stat.splitlines()]
+        self._size = {
+            "commits": len(self._commits),
+            "changed_files": len(rows),
+            "additions": sum(int(row[0]) for row in rows if row[0] != "-"),
+            "deletions": sum(int(row[1]) for row in rows if row[1] != "-"),
+        }
+
+    def emit(self, action: str, by: User, **extra: object) -> None:
+        self.updated_at = self.world.timestamp()
+        payload = {"action": action, "number": self.number, "pull_request": self.json(), **extra}
+        self.repo.emit("pull_request", payload, by)
+
+    def issue_json(self) -> Json:
+        pull = links(self.html_url, "diff patch") | {"url": self.url, "html_url": self.html_url}
+        return super().issue_json() | {"pull_request": pull, "draft": self.draft}
+
+    def summary_json(self) -> Json:
+        """The shorter form in lists and in the webhooks for reviews."""
+        issue_only = ("comments", "events_url", "labels_url", "repository_url")
+        return {
+            **{key: value for key, value in super().issue_json().items() if key not in issue_only},
+            **links(self.url, "commits diff patch review_comment review_comments statuses"),
+            **dict.fromkeys(("auto_merge", "merge_commit_sha", "merged_at")),
+            "url": self.url,
+            "issue_url": self.issue_url,
+            "draft": self.draft,
+            "head": _end_json(self.source, self.branch, self.head),
+            "base": _end_json(self.repo, self.base, self.base_sha),
+            "_links": {name: {"href": self.url} for name in _RELATIONS.split()},
+        }
+
+    def json(self) -> Json:
+        return {
+            **self.summary_json(),
+            **self._size,
+            "comments": len(self.comments),
+            "review_comments": len(self.review_comments),
+            "mergeable": None,
+            "mergeable_state": "unknown",
+            "merged": False,
+            "merged_by": None,
+            "maintainer_can_modify": False,
+        }
+
+
+def _end_json(repo: "Repository", branch: str, sha: str) -> Json:
+    label = f"{repo.owner.login}:{branch}"
+    return {
+        "label": label,
+        "ref": branch,
+        "sha": sha,
+        "repo": repo.json(),
+        "user": repo.owner.json(repo.world.url),
+    }

@@ -1,0 +1,207 @@
+"""A repository, and what people do to it."""
+
+from collections.abc import Sequence
+
+from zerowright.testing.github.checks import CheckRun
+from zerowright.testing.github.forms import Refusal, invalid
+from zerowright.testing.github.issues import Issue
+from zerowright.testing.github.pulls import Pull
+from zerowright.testing.github.storage import Files, Storage
+from zerowright.testing.github.users import MAINTAINER, OWNER, Json, User, links
+from zerowright.testing.github.world import World
+
+_LINKS = """archive assignees blobs branches collaborators comments commits compare contents contributors
+    deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment issue_events
+    issues keys labels languages merges milestones notifications pulls releases ssh stargazers statuses
+    subscribers subscription svn tags teams trees"""
+_ZEROS = """forks forks_count network_count open_issues open_issues_count size stargazers_count
+    subscribers_count watchers watchers_count"""
+_OFF = "archived disabled has_discussions has_downloads has_pages has_projects has_wiki"
+_NULLS = "description homepage language license mirror_url"
+_NO_COMMIT = "0" * 40
+
+
+class Repository:
+    def __init__(
+        self,
+        world: World,
+        name: str,
+        default_branch: str,
+        parent: "Repository | None" = None,
+        owner: User = OWNER,
+    ) -> None:
+        self.world = world
+        self.id = next(world.ids)
+        self.name = name
+        self.owner = owner
+        self.parent = parent  # The App is not installed on forks.
+        self.default_branch = default_branch
+        self.supports_drafts = True
+        self.known_as = {self.full_name.lower()}
+        self.created_at = self.pushed_at = world.timestamp()
+        self.storage = Storage(world.root / f"{self.id}.git", default_branch)
+        self.heads: dict[str, str] = {}
+        self.threads: list[Issue] = []  # Issues and pull requests share their numbers.
+        self.check_runs: list[CheckRun] = []
+        world.repositories.append(self)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+    @property
+    def url(self) -> str:
+        return f"{self.world.api_url}/repos/{self.full_name}"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.world.url}/{self.full_name}"
+
+    @property
+    def clone_url(self) -> str:
+        return f"{self.html_url}.git"
+
+    @property
+    def branches(self) -> list[str]:
+        return list(self.heads)
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [thread for thread in self.threads if isinstance(thread, Pull)]
+
+    def only_pull(self) -> Pull:
+        if len(self.pulls) != 1:
+            raise AssertionError(f"Expected one pull request, found {[pull.title for pull in self.pulls]}")
+        return self.pulls[0]
+
+    def tip(self, branch: str | None = None) -> str:
+        return self.heads[branch or self.default_branch]
+
+    def file(self, path: str, ref: str | None = None) -> str:
+        return self.storage.run("cat-file", "blob", f"{ref or self.tip()}:{path}").decode()
+
+    def git(self, *args: str) -> str:
+        """Run git in the bare repository. Moving a branch this way counts as a maintainer's push."""
+        with self.world.acting():
+            output = self.storage.text(*args)
+            self.notice_push(MAINTAINER)
+        return output
+
+    def commit(
+        self,
+        files: Files,
+        branch: str | None = None,
+        message: str = "Change files",
+        start: str | None = None,
+        by: User = MAINTAINER,
+    ) -> str:
+        """Push one commit; None deletes a file. Its parent is `start`, the branch or the default branch."""
+        branch = branch or self.default_branch
+        with self.world.acting():
+            parent = self.heads.get(branch, self.heads.get(self.default_branch))
+            if start:
+                parent = self.storage.text("rev-parse", "--verify", start)
+            self.storage.commit(files, branch, parent, message, by.login, int(self.world.now().timestamp()))
+            self.notice_push(by)
+            return self.heads[branch]
+
+    def notice_push(self, by: User) -> None:
+        """Catch up with the branches on disk: move pull requests and send the webhooks."""
+        before, self.heads = self.heads, self.storage.heads()
+        for branch in sorted(before | self.heads):
+            old, new = before.get(branch, _NO_COMMIT), self.heads.get(branch, _NO_COMMIT)
+            if old == new:
+                continue
+            self.pushed_at = self.world.timestamp()
+            push = {"ref": f"refs/heads/{branch}", "before": old, "after": new, "head_commit": None}
+            push_repository = self.json() | {
+                "pushed_at": int(self.world.now().timestamp())
+            }  # Only here a number.
+            flags = {"created": old == _NO_COMMIT, "deleted": new == _NO_COMMIT}
+            self.emit("push", push | flags | {"repository": push_repository}, by)
+            for pull in (self.parent or self).pulls:
+                if (pull.source, pull.branch, pull.state) == (self, branch, "open"):
+                    pull.follow_branch(by)
+
+    def rename(self, name: str, by: User = MAINTAINER) -> None:
+        with self.world.acting():
+            changes = {"repository": {"name": {"from": self.name}}}
+            self.name = name
+            self.known_as.add(self.full_name.lower())
+            self.emit("repository", {"action": "renamed", "changes": changes}, by)
+
+    def fork(self, by: User) -> "Repository":
+        with self.world.acting():
+            fork = Repository(self.world, self.name, self.default_branch, self, by)
+            fork.git("fetch", str(self.storage.path), "refs/heads/*:refs/heads/*")
+        return fork
+
+    def open_issue(
+        self, title: str, body: str | None = None, by: User = MAINTAINER, labels: Sequence[str] = ()
+    ) -> Issue:
+        with self.world.acting():
+            issue = Issue(self, title, body, by)
+            issue.labels += labels
+            self.threads.append(issue)
+            issue.emit("opened", by)
+            for name in labels:
+                issue.emit("labeled", by, label=issue.label_json(name))
+        return issue
+
+    def open_pull(
+        self,
+        branch: str,
+        title: str = "Propose a change",
+        body: str | None = None,
+        by: User = MAINTAINER,
+        source: "Repository | None" = None,
+        base: str | None = None,
+        draft: bool = False,
+    ) -> Pull:
+        source, base = source or self, base or self.default_branch
+        with self.world.acting():
+            if branch not in source.heads or base not in self.heads:
+                raise invalid("head is invalid" if base in self.heads else "base is invalid")
+            if any(
+                (p.source, p.branch, p.base, p.state) == (source, branch, base, "open") for p in self.pulls
+            ):
+                raise invalid(f"A pull request already exists for {source.owner.login}:{branch}.")
+            if source is not self:
+                self.storage.run("fetch", str(source.storage.path), source.tip(branch))
+            if not self.storage.count(self.tip(base), source.tip(branch)):
+                raise invalid(f"No commits between {base} and {branch}")
+            if draft and not self.supports_drafts:
+                raise Refusal(
+                    422, "Validation Failed", "Draft pull requests are not supported in this repository."
+                )
+            pull = Pull(self, title, body, by, source=source, branch=branch, base=base, draft=draft)
+            self.threads.append(pull)
+            pull.emit("opened", by)
+        return pull
+
+    def emit(self, event: str, payload: Json, by: User) -> None:
+        if self.parent is None:
+            self.world.emit(event, {"repository": self.json()} | payload, by)
+
+    def json(self) -> Json:
+        return {
+            **links(self.url, _LINKS),
+            **dict.fromkeys(_ZEROS.split(), 0),
+            **dict.fromkeys(_OFF.split(), False),
+            **dict.fromkeys(_NULLS.split()),
+            "id": self.id,
+            "node_id": f"R_{self.id}",
+            "name": self.name,
+            "full_name": self.full_name,
+            "owner": self.owner.json(self.world.url),
+            "private": True,
+            "fork": self.parent is not None,
+            "has_issues": True,
+            "url": self.url,
+            "html_url": self.html_url,
+            "clone_url": self.clone_url,
+            "default_branch": self.default_branch,
+            "created_at": self.created_at,
+            "updated_at": self.created_at,
+            "pushed_at": self.pushed_at,
+        }

@@ -1,0 +1,111 @@
+"""A bare git repository on disk, with GitHub's rules for pushes."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+Files = Mapping[str, str | bytes | None]
+
+_PRE_RECEIVE = """#!/bin/sh
+[ -n "$MAY_CHANGE_WORKFLOWS" ] && exit 0
+while read -r old new ref; do
+  case $new in *[!0]*) ;; *) continue ;; esac
+  if [ -n "$(git log -c --format= --name-only "$new" --not --branches -- .github/workflows)" ]; then
+    echo 'refusing to allow a GitHub App to create or update workflow without `workflows` permission' >&2
+    exit 1
+  fi
+done
+"""
+_CONFIG = "[receive]\nhideRefs = refs/pull\nautogc = false\n[uploadpack]\nallowAnySHA1InWant = true\n"
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*(?:\n[-+ \\].*)*", re.MULTILINE)
+
+
+def git_environment() -> dict[str, str]:
+    return {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+@dataclass(frozen=True)
+class Hunk:
+    lines: Mapping[str, range]  # By side: LEFT or RIGHT.
+    text: str
+
+
+class Storage:
+    def __init__(self, path: Path, default_branch: str) -> None:
+        self.path = path
+        (path / "hooks").mkdir(parents=True)
+        self.run("init", "--bare", "--template=", f"--initial-branch={default_branch}")
+        with (path / "config").open("a") as config:
+            config.write(_CONFIG)
+        hook = path / "hooks" / "pre-receive"
+        hook.write_text(_PRE_RECEIVE)
+        hook.chmod(0o755)
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        command = ["git", f"--git-dir={self.path}", *args]
+        try:
+            return subprocess.check_output(
+                command, input=stdin, stderr=subprocess.PIPE, env=git_environment()
+            )
+        except subprocess.CalledProcessError as error:
+            error.add_note(error.stderr.decode(errors="replace"))
+            raise
+
+    def text(self, *args: str) -> str:
+        return self.run(*args).decode(errors="replace").rstrip("\n")
+
+    def heads(self) -> dict[str, str]:
+        listing = self.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.split(" ") for line in listing.split("\n") if line)
+
+    def resolve(self, ref: str) -> str | None:
+        try:
+            return self.text("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        except subprocess.CalledProcessError:
+            return None
+
+    def count(self, base: str, head: str) -> int:
+        return int(self.text("rev-list", "--count", f"{base}..{head}"))
+
+    def commit(
+        self, files: Files, branch: str, parent: str | None, message: str, login: str, at: int
+    ) -> None:
+        """Files that start with `#!` are made executable."""
+
+        def data(content: bytes) -> bytes:
+            return b"data %d\n%s\n" % (len(content), content)
+
+        stream = [
+            f"commit refs/heads/{branch}\ncommitter {login} <{login}@example.com> {at} +0000\n".encode()
+        ]
+        stream.append(data(message.encode()))
+        if parent:
+            stream.append(f"from {parent}\n".encode())
+        for path, content in files.items():
+            quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
+            if content is None:
+                stream.append(f'D "{quoted}"\n'.encode())
+            else:
+                raw = content.encode() if isinstance(content, str) else content
+                mode = "100755" if raw.startswith(b"#!") else "100644"
+                stream += [f'M {mode} inline "{quoted}"\n'.encode(), data(raw)]
+        self.run("fast-import", "--quiet", "--force", stdin=b"".join(stream))
+
+    def hunks(self, base: str, head: str, path: str) -> list[Hunk]:
+        """The hunks of one file as a pull request shows them: from the merge base, following renames."""
+        span = f"{base}...{head}"
+        renames = self.text("diff", "-M", "-z", "--name-status", "--diff-filter=R", span).split("\0")
+        earlier = dict(zip(renames[2::3], renames[1::3], strict=True))
+        if path in earlier.values():
+            return []
+        return [
+            Hunk({"LEFT": _lines(*hunk.group(1, 2)), "RIGHT": _lines(*hunk.group(3, 4))}, hunk[0])
+            for hunk in _HUNK.finditer(self.text("diff", "-M", span, "--", path, earlier.get(path, path)))
+        ]
+
+
+def _lines(start: str, length: str | None) -> range:
+    return range(int(start), int(start) + int(length or 1))

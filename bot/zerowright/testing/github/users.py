@@ -1,0 +1,57 @@
+"""The accounts that act on the stand-in. Each has the same role in every repository."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+from zlib import crc32
+
+Json = dict[str, Any]
+
+_LINKS = "avatar events followers following gists organizations received_events repos starred subscriptions"
+
+
+def links(url: str, names: str) -> Json:
+    """The `*_url` fields that GitHub's description requires and no client here follows."""
+    return {f"{name}_url": f"{url}/{name}" for name in names.split()}
+
+
+@dataclass(frozen=True)
+class User:
+    login: str
+    role: Literal["admin", "maintain", "write", "triage", "read", "none"] = "read"
+    type: Literal["User", "Bot", "Organization"] = "User"
+
+    @property
+    def id(self) -> int:
+        return crc32(self.login.encode()) >> 4
+
+    @property
+    def permission(self) -> str:
+        return {"maintain": "write", "triage": "read"}.get(self.role, self.role)
+
+    @property
+    def association(self) -> str:
+        return "NONE" if self.role in ("read", "none") else "COLLABORATOR"
+
+    def json(self, site_url: str) -> Json:
+        url = f"{site_url}/api/v3/users/{self.login}"
+        return links(url, _LINKS) | {
+            "login": self.login,
+            "id": self.id,
+            "node_id": f"U_{self.id}",
+            "type": self.type,
+            "url": url,
+            "html_url": f"{site_url}/{self.login}",
+            "gravatar_id": "",
+            "site_admin": False,
+        }
+
+
+def bot_user(slug: str) -> User:
+    return User(f"{slug}[bot]", "none", "Bot")
+
+
+OWNER = User("example", "none", "Organization")
+MAINTAINER = User("maintainer", "write")
+TRIAGER = User("triager", "triage")
+STRANGER = User("stranger")
+GHOST = User("ghost", "none")  # A deleted account: what it wrote has a null author.

@@ -1,0 +1,171 @@
+"""What all objects on one stand-in share: the App, the clock, the lock and the webhooks."""
+
+import hmac
+import json
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
+from threading import RLock
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import requests
+
+from zerowright.testing.github import auth
+from zerowright.testing.github.forms import Refusal
+from zerowright.testing.github.users import GHOST, MAINTAINER, OWNER, STRANGER, TRIAGER, Json, User, bot_user
+
+if TYPE_CHECKING:
+    from zerowright.testing.github.repository import Repository
+
+
+def stamp(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass
+class Delivery:
+    guid: str
+    event: str
+    payload: Json
+    status: int | None = None  # None until a receiver has answered.
+
+
+class World:
+    app_id = auth.APP_ID
+    installation_id = auth.INSTALLATION_ID
+    slug = "zerowright"
+    bot = bot_user(slug)
+
+    def __init__(self, root: Path, permissions: Mapping[str, str], events: Sequence[str]) -> None:
+        self.root = root.resolve()
+        self.permissions = dict(permissions)
+        self.events = list(events)
+        self.url = ""
+        self.private_key = auth.private_key()
+        self.webhook_secret = secrets.token_hex(20)
+        self.webhook_url: str | None = None
+        self.deliveries: list[Delivery] = []
+        self.tokens: list[auth.Token] = []
+        self.token_lifetime: float = 3600
+        self.repositories: list[Repository] = []
+        self.users = {user.login: user for user in (OWNER, MAINTAINER, TRIAGER, STRANGER, self.bot)}
+        self.ids = count(3_000_000_001)  # GitHub's ids have outgrown 32 bits.
+        self._skew = timedelta()
+        self._lock = RLock()
+        self._unsent: list[Delivery] = []
+        self._depth = 0
+        self._courier = ThreadPoolExecutor(1)
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.url}/api/v3"
+
+    def now(self) -> datetime:
+        return (datetime.now(UTC) + self._skew).replace(microsecond=0)
+
+    def timestamp(self) -> str:
+        return stamp(self.now())
+
+    def advance(self, seconds: float) -> None:
+        self._skew += timedelta(seconds=seconds)
+
+    def token(self, value: str | None) -> auth.Token:
+        for token in self.tokens:
+            if token.value == value and token.expires_at > time.time():
+                return token
+        raise Refusal(401, "Bad credentials")
+
+    def expire_tokens(self) -> None:
+        for token in self.tokens:
+            token.expires_at = 0
+
+    def find_repository(self, full_name: str) -> "Repository | None":
+        """By its present name or an earlier one."""
+        return next((repo for repo in self.repositories if full_name.lower() in repo.known_as), None)
+
+    def author(self, user: User) -> Json:
+        return {
+            "user": None if user == GHOST else user.json(self.url),
+            "author_association": user.association,
+        }
+
+    def app_json(self) -> Json:
+        return {
+            "id": self.app_id,
+            "node_id": f"A_{self.app_id}",
+            "slug": self.slug,
+            "name": self.slug,
+            "owner": OWNER.json(self.url),
+            "description": None,
+            "external_url": self.url,
+            "html_url": f"{self.url}/apps/{self.slug}",
+            "permissions": self.permissions,
+            "events": self.events,
+        } | dict.fromkeys(("created_at", "updated_at"), self.timestamp())
+
+    @contextmanager
+    def acting(self, *, background: bool = False) -> Iterator[None]:
+        """Hold the state lock, and post the webhooks that were emitted once it is released.
+
+        The App's own requests post in the background: its receiver may be waiting for the caller.
+        """
+        with self._lock:
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+            if self._depth:
+                return
+            due, self._unsent = self._unsent, []
+        for delivery in due:
+            if background:
+                self._courier.submit(self._post, delivery)
+            else:
+                self._post(delivery)
+
+    def emit(self, event: str, payload: Json, by: User) -> None:
+        """Queue a webhook if the App subscribes to it. Call while `acting`."""
+        self.users[by.login] = by
+        if event in self.events:
+            installation = {"id": self.installation_id, "node_id": f"I_{self.installation_id}"}
+            self.send(event, payload | {"sender": by.json(self.url), "installation": installation})
+
+    def send(self, event: str, payload: Json, guid: str | None = None) -> Delivery:
+        """Sign and post any payload as it is, subscribed or not."""
+        delivery = Delivery(guid or str(uuid4()), event, payload)
+        with self.acting():
+            self.deliveries.append(delivery)
+            self._unsent.append(delivery)
+        return delivery
+
+    def redeliver(self, delivery: Delivery, guid: str | None = None) -> Delivery:
+        """Post a delivery again, under its own guid unless another is given."""
+        return self.send(delivery.event, delivery.payload, guid or delivery.guid)
+
+    def wait_for_deliveries(self) -> None:
+        """Return once the webhooks for the App's own actions so far have been posted."""
+        self._courier.submit(lambda: None).result()
+
+    def _post(self, delivery: Delivery) -> None:
+        if self.webhook_url is None:
+            return
+        body = json.dumps(delivery.payload, ensure_ascii=False).encode()
+        digest = hmac.new(self.webhook_secret.encode(), body, "sha256").hexdigest()
+        headers = {
+            "Content-Type": "application/json",
+            "X-GitHub-Event": delivery.event,
+            "X-GitHub-Delivery": delivery.guid,
+            "X-Hub-Signature-256": f"sha256={digest}",
+        }
+        # Like GitHub, try once and wait ten seconds.
+        with requests.Session() as session, suppress(requests.RequestException):
+            session.trust_env = False
+            delivery.status = session.post(self.webhook_url, body, headers=headers, timeout=10).status_code
