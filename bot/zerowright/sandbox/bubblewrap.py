@@ -60,12 +60,16 @@ class Bubblewrap:
         self._hidden = [path.resolve() for path in hidden]
         toolchains = discover(environ, [PYTHON])
         self._env = _ENV | toolchains.env
-        self._blanked = toolchains.blanked
+        self._blanked = [path.resolve() for path in toolchains.blanked]
         self._links = [folder for folder in SYSTEM if folder.is_symlink()]
         found = [Mount(folder, folder) for folder in SYSTEM if folder.exists() and folder not in self._links]
         found += [mount for mount in toolchains.mounts if not self._is_hidden(mount.source)]
-        self._mounts = [*found, *map(_operators_mount, mounts)]
-        self._sources = [(mount.source.resolve(), mount.target) for mount in self._mounts]
+        for path in sorted(map(_checked, mounts)):
+            # Where the path is in view already it may be a link, of which only the target is missing.
+            in_view = any(map(path.is_relative_to, [*self._links, *(mount.target for mount in found)]))
+            found.append(Mount(path.resolve(), path.resolve() if in_view else path))
+        self._mounts = found
+        self._masks = self._masks_for(found)
 
     def probe(self) -> None:
         """Start a sandbox, or raise ConfigError with what to change on this machine."""
@@ -125,7 +129,7 @@ class Bubblewrap:
         try:
             door = door_to(room.proxy) if room.proxy else None
             options = [*_ISOLATION, "--json-status-fd", str(writing), "--chdir", str(WORKTREE)]
-            options += self._layout(room, door.mounts if door else [], descriptor)
+            options += self._layout(room, [*room.mounts, *(door.mounts if door else ())], descriptor)
             for name, value in {**self._env, **(door.env if door else {}), **room.env}.items():
                 options += ["--setenv", name, value]
             if any("\0" in word for word in (*options, *argv)):
@@ -144,52 +148,50 @@ class Bubblewrap:
                 os.close(number)
         return stack.enter_context(process), status
 
-    def _layout(self, room: Room, extra: list[Mount], descriptor: Callable[[str], str]) -> Iterator[str]:
+    def _layout(self, room: Room, own: list[Mount], descriptor: Callable[[str], str]) -> Iterator[str]:
         """The file system, in order: each mount covers those before it."""
         for link in self._links:
             yield from ("--symlink", str(link.readlink()), str(link))
         for name, content in _FILES.items():
             yield from ("--file", descriptor(content), name)
         yield from ("--bind", str(room.worktree), str(WORKTREE), "--bind", str(room.home), str(HOME))
-        for mount in self._mounts:
-            # `-try`: a toolchain may be uninstalled while the server runs.
-            yield from ("--ro-bind-try", str(mount.source), _mount_point(mount.target, room))
-
         read_only = ["/dev", "/"]
-        for source, target in self._masks():
-            if source.is_dir():
-                yield from ("--tmpfs", str(target))
-                read_only.append(str(target))
-            elif source.exists():
-                yield from ("--ro-bind-data", descriptor(""), str(target))
-
-        for mount in (*room.mounts, *extra):
-            kind = "--bind" if mount.writable else "--ro-bind"
-            yield from (kind, str(mount.source), _mount_point(mount.target, room))
+        # The room's mounts come last, so that they may lie within a hidden folder.
+        for mounts, masks in ((self._mounts, self._masks), (own, self._masks_for(own))):
+            for mount in mounts:
+                kind = "--bind" if mount.writable else "--ro-bind"
+                yield from (kind, str(mount.source), _mount_point(mount.target, room))
+            for target, secret in masks.items():
+                if secret.is_dir():
+                    yield from ("--tmpfs", str(target))
+                    read_only.append(str(target))
+                elif secret.exists():
+                    yield from ("--ro-bind-data", descriptor(""), str(target))
         for folder in read_only:
             yield from ("--remount-ro", folder)
 
-    def _masks(self) -> list[tuple[Path, Path]]:
-        """Each thing to hide, with each place where a mount would show it."""
+    def _masks_for(self, mounts: list[Mount]) -> dict[Path, Path]:
+        """Each place where `mounts` would show something secret, with that thing's path on the host."""
+        sources = [(mount.source.resolve(), mount.target) for mount in mounts]
         masks = {
             target / secret.relative_to(source): secret
-            for secret in (*self._hidden, *map(Path.resolve, self._blanked))
-            for source, target in self._sources
-            if secret.parts[: len(source.parts)] == source.parts
+            for secret in (*self._hidden, *self._blanked)
+            for source, target in sources
+            if secret.is_relative_to(source)
         }
-        return [(secret, at) for at, secret in masks.items() if masks.keys().isdisjoint(at.parents)]
+        return {at: secret for at, secret in masks.items() if masks.keys().isdisjoint(at.parents)}
 
     def _is_hidden(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, self._hidden))
 
 
-def _operators_mount(path: Path) -> Mount:
+def _checked(path: Path) -> Path:
     path = Path(os.path.normpath(path.expanduser().absolute()))
     if not os.access(path, os.F_OK):
         raise ConfigError(f"sandbox.mounts: {path} does not exist. Create it, or take it off the list.")
     if path.is_relative_to(WORKTREE) or any(own.is_relative_to(path) for own in _OWN):
         raise ConfigError(f"sandbox.mounts: {path} overlaps the sandbox's own folders. Mount another path.")
-    return Mount(path, path)
+    return path
 
 
 def _mount_point(target: Path, room: Room) -> str:

@@ -176,7 +176,7 @@ def _read_request(client: socket.socket) -> _Request:
     try:
         with client.makefile("rb", buffering=0) as stream:  # A buffer would swallow what follows the head.
             method, target, _ = stream.readline(_LINE).decode("latin-1").split()
-            headers = parse_headers(stream)  # type: ignore[arg-type]
+            headers = parse_headers(stream)
         url = urlsplit(f"http://{target}" if method == "CONNECT" else target)
         host, port = split_authority(url.netloc)
         (length,) = headers.get_all("Content-Length", ["0"])

@@ -1,0 +1,293 @@
+"""What every kind of sandbox promises, shown on the real thing. A new kind is one more entry in KINDS."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Event, Thread
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zerowright.core.errors import Cancelled, ConfigError
+from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room
+from zerowright.sandbox.bubblewrap import Bubblewrap, SandboxError
+from zerowright.sandbox.door import PYTHON
+from zerowright.sandbox.egress import Proxy, Reach
+from zerowright.sandbox.process import KEPT_BYTES, Transcript
+
+KINDS = [Bubblewrap]
+ENVIRON = {"PATH": f"{PYTHON.parent}:{os.environ['PATH']}"}
+FETCH = "import sys, urllib.request as web; print(web.urlopen(sys.argv[1]).read().decode())"
+
+
+@pytest.fixture(params=KINDS, scope="module")
+def kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def sandbox(kind):
+    return kind(ENVIRON)
+
+
+@pytest.fixture
+def room(tmp_path):
+    for name in ("tree", "home"):
+        (tmp_path / name).mkdir()
+    return Room(tmp_path / "tree", tmp_path / "home", Event())
+
+
+@pytest.fixture
+def host_port(tmp_path):
+    write(tmp_path / "site/page", "from the host")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server.server_port
+        server.shutdown()
+
+
+@pytest.fixture
+def sleeper():
+    """A script that leaves a detached process, and a function that finds it among the host's."""
+    name = uuid.uuid4().hex
+
+    def alive():
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if name.encode() in (process / "cmdline").read_bytes():
+                    return True
+        return False
+
+    detach = f"setsid sh -c 'touch up; sleep 60; : {name}' >/dev/null 2>&1 &"
+    return f"{detach} until [ -e up ]; do sleep 0.01; done; echo started", alive
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def sh(sandbox, room, script, timeout=30, **options):
+    return sandbox.run(["sh", "-c", script], room, timeout=timeout, **options)
+
+
+def test_a_command_gives_its_status_and_both_streams(sandbox, room):
+    out, err = [], []
+    done = sh(sandbox, room, "pwd; echo oops >&2; exit 3", on_stdout=out.append, on_stderr=err.append)
+    assert (done.exit_code, done.timed_out) == (3, False)
+    assert (b"".join(out), b"".join(err)) == (b"/workspace\n", b"oops\n")
+    assert sorted(done.output.split()) == ["/workspace", "oops"]
+
+
+def test_a_missing_program_exits_127_but_a_broken_sandbox_raises(sandbox, room, tmp_path):
+    assert sandbox.run(["no-such-program"], room, timeout=30).exit_code == 127
+    assert sh(sandbox, room, "echo 'bwrap: a look-alike' >&2; exit 1").exit_code == 1
+    with pytest.raises(SandboxError, match="gone"):
+        sh(sandbox, replace(room, worktree=tmp_path / "gone"), "true")
+    with pytest.raises(SandboxError, match="NUL"):
+        sh(sandbox, replace(room, env={"NAME": "a\0b"}), "true")
+
+
+def test_only_the_worktree_and_home_keep_what_is_written(sandbox, room):
+    assert sh(sandbox, room, "touch a ~/b /tmp/c").exit_code == 0
+    assert (room.worktree / "a").exists()
+    assert (room.home / "b").exists()
+    writable = f"for p in / /usr /etc /etc/passwd /home /dev {PYTHON}; do test -w $p && echo $p; done"
+    assert sh(sandbox, room, f"ls -A /tmp; {writable}").output == ""
+
+
+def test_the_user_is_named_unprivileged_and_alone(sandbox, room):
+    script = "id -u; id -un; echo $HOME $CI; grep CapEff /proc/self/status; ls -d /proc/[0-9]* | wc -l"
+    *facts, processes = sh(sandbox, room, script).output.split()
+    assert facts == ["1000", "zero", str(HOME), "true", "CapEff:", "0" * 16]
+    assert int(processes) < 6
+    for name in ("net", "pid", "ipc", "uts", "mnt", "user"):
+        link = Path("/proc/self/ns", name)
+        assert sh(sandbox, room, f"readlink {link}").output.strip() not in ("", str(link.readlink()))
+
+
+def test_the_hosts_other_files_are_absent(sandbox, room, tmp_path):
+    others = [write(tmp_path / "other-run/file", "x"), "/etc/shadow", "/etc/ssh", "/etc/ssl/private"]
+    assert sh(sandbox, room, "".join(f"test -e {path} && echo {path};" for path in others)).output == ""
+
+
+def test_only_allowed_variables_enter_and_none_shows_in_a_command_line(kind, room, monkeypatch):
+    monkeypatch.setenv("ZERO_PRIVATE", "host-only")
+    sandbox = kind({**ENVIRON, "ZERO_PRIVATE": "host-only", "TZ": "UTC"})
+    room = replace(room, env={"GIVEN": "room-only"})
+    seen = sh(sandbox, room, "env; cat /proc/1/environ").output
+    assert {"TZ=UTC", "GIVEN=room-only"} <= set(seen.splitlines())
+    assert "host-only" not in seen
+    assert "room-only" not in sh(sandbox, room, "cat /proc/[0-9]*/cmdline").output
+
+
+def test_a_git_directory_can_be_mounted_read_only_within_the_worktree(sandbox, room, tmp_path):
+    room = replace(room, mounts=[Mount(write(tmp_path / "git/HEAD", "main\n").parent, WORKTREE / ".git")])
+    done = sh(sandbox, room, "cat .git/HEAD; touch .git/new")
+    assert "main" in done.output
+    assert "Read-only" in done.output
+
+
+def test_a_link_at_a_mount_point_is_refused(sandbox, room, tmp_path):
+    (room.worktree / ".git").symlink_to(room.home)
+    with pytest.raises(SandboxError, match="symbolic link"):
+        sh(sandbox, replace(room, mounts=[Mount(tmp_path, WORKTREE / ".git")]), "true")
+
+
+def test_hidden_paths_stay_hidden_under_every_mount(kind, room, tmp_path):
+    tools, alias = tmp_path / "tools", tmp_path / "alias"
+    alias.symlink_to(tools)
+    write(tools / "shown", "shown\n")
+    hidden = [write(tools / "app.pem", "secret"), write(tools / "state/ledger", "secret").parent]
+    sandbox = kind(ENVIRON, mounts=[tools, alias], hidden=[*hidden, tools / "state/ledger", tools / "unborn"])
+    room = replace(room, mounts=[Mount(tools, Path("/extra"))])
+    script = f"for d in {tools} {alias} /extra; do test -w $d || find $d/ -type f -exec cat {{}} +; done"
+    assert sh(sandbox, room, script).output == "shown\n" * 3
+
+
+def test_a_mount_may_be_a_link_within_another(kind, room, tmp_path):
+    link = write(tmp_path / "tools/readme", "").with_name("agent")
+    link.symlink_to(write(tmp_path / "elsewhere/agent", "found"))
+    assert sh(kind(ENVIRON, mounts=[link, link.parent]), room, f"cat {link}").output == "found"
+
+
+@pytest.mark.parametrize("path", ["/no/such/folder", "/", "/tmp"])
+def test_an_unusable_mount_names_the_setting(kind, path):
+    with pytest.raises(ConfigError, match=r"sandbox\.mounts"):
+        kind(ENVIRON, mounts=[Path(path)])
+
+
+def test_descendants_die_when_the_command_ends(sandbox, room, sleeper):
+    script, alive = sleeper
+    seen = []
+    assert sh(sandbox, room, f"{script}; sleep 0.2", on_stdout=lambda _: seen.append(alive())).exit_code == 0
+    assert (seen, alive()) == ([True], False)
+
+
+def test_descendants_die_on_time_out(sandbox, room, sleeper):
+    script, alive = sleeper
+    done = sh(sandbox, room, f"{script}; sleep 60", timeout=0.3)
+    assert (done.timed_out, done.exit_code, alive()) == (True, 137, False)
+
+
+def test_descendants_die_on_cancel(sandbox, room, sleeper):
+    script, alive = sleeper
+    with pytest.raises(Cancelled):
+        sh(sandbox, room, f"{script}; sleep 60", on_stdout=lambda _: room.cancel.set())
+    assert not alive()
+
+
+def test_descendants_die_when_the_host_process_is_killed(kind, room, sleeper):
+    script, alive = sleeper
+    program = f"""
+import os, pathlib, sys, threading, {kind.__module__} as module
+from zerowright.sandbox.base import Room
+room = Room(*map(pathlib.Path, sys.argv[1:]), threading.Event())
+argv = ["sh", "-c", input()]
+module.{kind.__name__}(os.environ).run(argv, room, timeout=60, on_stdout=lambda chunk: os.write(1, chunk))
+"""
+    command = [sys.executable, "-c", program, room.worktree, room.home]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as host:
+        host.stdin.write(f"{script}; sleep 60\n".encode())
+        assert (host.stdout.readline(), alive()) == (b"started\n", True)
+        host.kill()
+    deadline = time.monotonic() + 10
+    while alive() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not alive()
+
+
+@pytest.mark.parametrize(("program", "echoed"), [("cat", 8_000_000), ("true", 0)])
+def test_large_input_cannot_deadlock(sandbox, room, program, echoed):
+    chunks = []
+    done = sandbox.run([program], room, timeout=30, stdin=b"line 78\n" * 1_000_000, on_stdout=chunks.append)
+    assert (done.exit_code, sum(map(len, chunks))) == (0, echoed)
+
+
+def test_endless_output_ends_the_command_with_a_note(sandbox, room):
+    done = sandbox.run(["yes", "a whole line"], room, timeout=60)
+    notes = [line for line in done.output.splitlines() if line != "a whole line"]
+    assert (done.exit_code, done.timed_out, len(notes)) == (137, False, 2)
+    assert "left out" in notes[0]
+    assert "more than 256 MB" in notes[1]
+    assert len(done.output) < KEPT_BYTES + 200
+
+
+@given(st.lists(st.text("abé", max_size=30)), st.integers(1, 50))
+def test_a_transcript_keeps_whole_lines_from_both_ends(lines, step):
+    text = "".join(f"<{line}>\n" for line in lines)
+    data, transcript = text.encode(), Transcript(limit=64)
+    for start in range(0, len(data), step):
+        transcript.add(data[start : start + step])
+    if len(data) <= 64:
+        assert transcript.text() == text
+    else:
+        head, rest = transcript.text().split("[")
+        tail = rest.partition("]\n")[2]
+        assert text.startswith(head)
+        assert text.endswith(tail)
+        assert set((head + tail).split()) <= set(text.split())
+
+
+def test_the_hosts_loopback_is_out_of_reach(sandbox, room, host_port):
+    fetch = ["python3", "-c", FETCH, f"http://127.0.0.1:{host_port}/page"]
+    assert "Connection refused" in sandbox.run(fetch, room, timeout=30).output
+    with Proxy(Reach(public=True), {}) as proxy:
+        assert (
+            "Connection refused" in sandbox.run(fetch, replace(room, proxy=proxy.socket), timeout=30).output
+        )
+
+
+@pytest.mark.parametrize("entry", ["127.0.0.1", "127.0.0.1:{port}", "localhost", "localhost:{port}"])
+@pytest.mark.parametrize("client", [["python3", "-c", FETCH], ["curl", "-sS"]], ids=["python", "curl"])
+def test_a_listed_loopback_server_is_reached_through_the_proxy(sandbox, room, host_port, entry, client):
+    if not shutil.which(client[0], path=ENVIRON["PATH"]):
+        pytest.skip(f"{client[0]} is not installed")
+    host = entry.partition(":")[0]
+    with Proxy(Reach(listed=frozenset({entry.format(port=host_port)})), {}) as proxy:
+        room = replace(room, proxy=proxy.socket)
+        done = sandbox.run([*client, f"http://{host}:{host_port}/page"], room, timeout=30)
+    assert (done.output.strip(), proxy.used) == ("from the host", {host})
+
+
+def test_the_relay_is_invisible_to_the_command_and_its_own_servers(sandbox, room, host_port):
+    own_server = """
+import http.server as http, threading, urllib.request as web
+server = http.HTTPServer(("127.0.0.1", 0), http.SimpleHTTPRequestHandler)
+threading.Thread(target=server.handle_request).start()
+raise SystemExit(web.urlopen(f"http://127.0.0.1:{server.server_port}").status)
+"""
+    with Proxy(Reach(listed=frozenset({f"127.0.0.1:{host_port}"})), {}) as proxy:
+        room = replace(room, proxy=proxy.socket)
+        assert sandbox.run(["python3", "-c", own_server], room, timeout=30).exit_code == 200
+        assert sh(sandbox, room, "yes | head -1; cat", stdin=b"input").output == "y\ninput"
+        assert sandbox.run(["no-such-program"], room, timeout=30).exit_code == 127
+    assert proxy.used == set()
+
+
+def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(room, tmp_path):
+    venv = write(tmp_path / "project/.env", "secret").with_name(".venv")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    sandbox = Bubblewrap({"PATH": f"{venv}/bin:{os.environ['PATH']}"})
+    done = sh(sandbox, room, f"python -c 'import sys, ssl; print(sys.prefix)'; ls -A {venv.parent}")
+    assert done.output.split() == [str(venv), ".venv"]
+
+
+def test_bubblewraps_probe_names_the_fix(tmp_path):
+    Bubblewrap(ENVIRON).probe()
+    with pytest.raises(ConfigError, match="apt-get install bubblewrap"):
+        Bubblewrap({"PATH": str(tmp_path)}).probe()
+    write(tmp_path / "bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1").chmod(0o755)
+    with pytest.raises(ConfigError, match=r"(?s)uid map: denied.*AppArmor.*sysctl.*container"):
+        Bubblewrap({"PATH": str(tmp_path)}).probe()
