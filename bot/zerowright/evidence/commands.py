@@ -1,0 +1,88 @@
+"""What a check's command and output say of it: whether it runs tests, and which tools it lacks."""
+
+import re
+
+from zerowright.core.policy import Check
+from zerowright.evidence.outcome import Outcome
+
+_LINTER = re.compile(
+    r"(?<![\w.-])(ruff|flake8|pylint|pyflakes|pycodestyle|mypy|pyright|black|isort|bandit|codespell|pre-commit"
+    r"|eslint|prettier|biome|tsc|clippy|rustfmt|gofmt|vet|staticcheck|rubocop|shellcheck|compileall|py_compile"
+    r"|grep|fmt|format|type-?check|[\w-]*lint)(?![\w/=-])"
+)
+_PLUMBING = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
+_TESTS = re.compile(
+    r"(?<![a-z])((py|unit|doc|vi|nex|c|run)?tests?|r?specs?|jest|mocha|ava|tox|nox|bats|(php)?unit|e2e|integration)"
+    r"(?![a-z])",
+    re.IGNORECASE,
+)
+_A_TEST_PASSED = re.compile(
+    r"\b[1-9]\d* (passed|passing)\b|^ok\s|\.\.\. ok$|^\W+pass [1-9]|^Ran [1-9].*\n\nOK|^[FEsx]*\.[.FEsx]*$",
+    re.MULTILINE,
+)
+_NO_TEST_RAN = re.compile(
+    r"^Ran 0 tests|no tests ran|\b0 (passed|passing)\b|^\W+pass 0|\[no test files\]", re.M
+)
+_CANNOT_LOAD = re.compile(
+    r"ImportError|ModuleNotFoundError|Cannot find module|does not provide an export"
+    r"|\[build failed\]|could not compile"
+)
+_NOT_FOUND = re.compile(
+    r"^(?:\S*(?:sh|make(?:\[\d+\])?|env): (?:line )?(?:\d+: )?(?:exec: )?\W?(?P<command>[\w.+-]+)\W?: "
+    r"(?:(?:command )?not found|No such file or directory)"
+    r"|\S*python[\d.]*: No module named (?P<module>[\w.]+))$",
+    re.MULTILINE,
+)
+FAILED_TEST = re.compile(r"^\s*(FAILED |ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ )|\.\.\. FAILED$")
+
+
+def only_lints(check: Check) -> bool:
+    steps = _steps(check)
+    return bool(steps) and all(_LINTER.search(step) for step in steps)
+
+
+def runs_tests(check: Check, *outcomes: Outcome) -> bool:
+    """Whether it plausibly does. Only such a check can prove a change, or flag one."""
+    if only_lints(check):
+        return False
+    return any(
+        _TESTS.search(words) for words in (check.name, *_steps(check)) if not _LINTER.search(words)
+    ) or any(outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes)
+
+
+def failed_in_tests(check: Check, outcome: Outcome) -> bool:
+    """For a suite with no report: it failed, and not in a linter that shares its command."""
+    if outcome.ending == "setup" or outcome.exit_code == 0 or missing(outcome):
+        return False
+    if not any(_LINTER.search(step) for step in _steps(check)):
+        return True
+    return could_not_load(outcome) or any(map(FAILED_TEST.search, outcome.output.splitlines()))
+
+
+def passed_a_test(outcome: Outcome) -> bool:
+    return bool(_A_TEST_PASSED.search(outcome.output))
+
+
+def ran_no_test(outcome: Outcome) -> bool:
+    return bool(_NO_TEST_RAN.search(outcome.output)) and not passed_a_test(outcome)
+
+
+def could_not_load(outcome: Outcome) -> bool:
+    return bool(_CANNOT_LOAD.search(outcome.output))
+
+
+def stopped_early(outcome: Outcome) -> bool:
+    return bool(re.search(r"^!+ (xdist\S+ )?stopping after \d+ failures", outcome.output, re.MULTILINE))
+
+
+def missing(outcome: Outcome) -> list[str]:
+    """The bare commands that the shell could not find, and the modules that `python -m` could not."""
+    if outcome.exit_code == 0 or outcome.tests is not None:
+        return []
+    # Further up, a suite that ran may be quoting its own tests' output.
+    last_words = "\n".join(outcome.output.strip().splitlines()[-8:])
+    return list(dict.fromkeys(hit["command"] or hit["module"] for hit in _NOT_FOUND.finditer(last_words)))
+
+
+def _steps(check: Check) -> list[str]:
+    return [step for step in re.split(r"&&|\|\||[;\n]", check.run) if not _PLUMBING.match(step)]

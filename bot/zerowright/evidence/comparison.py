@@ -1,0 +1,138 @@
+"""Compares a check's reports test by test."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from zerowright.core.evidence import Remark
+from zerowright.evidence.layout import Layout, lies_in
+from zerowright.evidence.outcome import Case, Outcome, Status
+from zerowright.evidence.trial import Trial, family
+
+
+class Comparison:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._base, self._head = trial.base.cases, trial.head.cases
+        self._now = _moves(self._base, self._head)
+        self._before = {self._now.get(test, test): case for test, case in self._base.items()}
+        """Base's results under head's ids."""
+        self._flaky = {remark.test for remark in trial.flaky}
+
+    def broken(self) -> Iterator[Remark]:
+        unloadable = _unloadable(self._trial.base)
+        originals = self._trial.old_tests.cases if self._trial.old_tests else {}
+        for test, case in self._head.items():
+            before = self._before.get(test)
+            if case.failures <= (before.failures if before else 0):
+                continue
+            if before is None and case.place and test in originals and _among(case, unloadable):
+                continue  # It was there on base, where its whole file failed.
+            if before and before.status is Status.FLAKY:
+                continue
+            if case.status is Status.UNLOADABLE:
+                # Node's report does not say why, but its output does.
+                why, output = "cannot load", f"{self._trial.head.output}\n{case.output}"
+            else:
+                why, output = "fails, and did not on base" if before else "is new, and fails", case.output
+            yield self._trial.remark(test, why, output)
+
+    def fixed(self) -> Iterator[Remark]:
+        old_code = self._trial.old_code.cases if self._trial.old_code else {}
+        for test, case in self._passing().items():
+            old = old_code.get(test)
+            if old and old.status is Status.FAILED and old.failures > case.failures:
+                yield self._trial.remark(test, "fails on base's code", old.output)
+
+    def exercised(self) -> Iterator[Remark]:
+        old_code = self._trial.old_code
+        if old_code is None or old_code.ending != "exit" or old_code.exit_code == 0:
+            return
+        unloadable = _unloadable(old_code)
+        found: dict[str, str] = {}
+        for test, case in self._passing().items():
+            if old := old_code.cases.get(test):
+                if old.status is Status.UNLOADABLE:
+                    found[test] = old.output
+            elif old_code.tests is None:
+                found[test] = old_code.output
+            elif file := _among(case, unloadable):
+                found[test] = file.output
+        # Old tests that share a file with new ones show nothing new.
+        for test in [test for test in found if test not in self._before] or found:
+            yield self._trial.remark(test, "cannot load on base's code", found[test])
+
+    def weakened(self) -> Iterator[Remark]:
+        old_tests = self._trial.old_tests
+        unloadable = _unloadable(old_tests) if old_tests else []
+        # Tests that went down with their file are not deleted: the file is reported as broken.
+        crashed = [
+            case
+            for test, case in self._head.items()
+            if case.status is Status.UNLOADABLE and test not in self._before
+        ]
+        for test, before in self._base.items():
+            if not before.passes:
+                continue
+            after = self._head.get(self._now.get(test, test))
+            original = old_tests.cases.get(test) if old_tests else None
+            if after is None:
+                if not _among(before, crashed):
+                    yield self._trial.remark(test, "was deleted, or no longer runs")
+            elif after.status is Status.FLAKY or after.failures > before.failures:
+                continue
+            elif after.passes < before.passes:
+                why = "was deleted" if after.status is Status.PASSED else "is now skipped"
+                yield self._trial.remark(test, why, after.output)
+            elif original and original.failures > before.failures:
+                yield self._trial.remark(test, "fails in its original form", original.output)
+            elif original and original.passes < before.passes and original.status is not Status.FLAKY:
+                yield self._trial.remark(test, "is skipped in its original form", original.output)
+            elif original is None and (file := _among(before, unloadable)):
+                yield self._trial.remark(test, "cannot load in its original form", file.output)
+
+    def never_ran(self, layout: Layout) -> Iterator[Remark]:
+        """The tests that the change touches and that gave no result on head."""
+        fix = "Make `setup` provide what it needs"
+        ran = {family(test) for test, case in self._head.items() if case.status is not Status.SKIPPED}
+        idle = {
+            test: case
+            for test, case in self._head.items()
+            if case.status is Status.UNLOADABLE or (case.status is Status.SKIPPED and family(test) not in ran)
+        }
+        working = {case.place for test, case in self._head.items() if test not in idle}
+        dead = [path for path in layout.touched if not any(lies_in(place, path) for place in working)]
+        for test, case in idle.items():
+            before = self._before.get(test)
+            in_dead_file = any(lies_in(case.place, path) for path in dead)
+            if case.status is Status.UNLOADABLE:
+                if before and in_dead_file:
+                    yield self._trial.remark(
+                        test, f"is changed, but loads on neither side. {fix}", case.output
+                    )
+            elif (in_dead_file and not before.passes) if before else layout.tests or layout.in_source:
+                yield self._trial.remark(test, f"is new or changed, but was skipped. {fix}", case.output)
+
+    def _passing(self) -> dict[str, Case]:
+        return {test: case for test, case in self._head.items() if case.passes and test not in self._flaky}
+
+
+def _moves(base: dict[str, Case], head: dict[str, Case]) -> dict[str, str]:
+    """Pairs each id that vanished with a new one of the same name, best with one that ended the same way."""
+    moves: dict[str, str] = {}
+    for same_ending in (True, False):
+        arrivals: dict[object, list[str]] = defaultdict(list)
+        for test in sorted(head.keys() - base.keys() - set(moves.values()), reverse=True):
+            arrivals[head[test].name, same_ending and head[test].status].append(test)
+        for test in sorted(base.keys() - head.keys() - moves.keys()):
+            if candidates := arrivals[base[test].name, same_ending and base[test].status]:
+                moves[test] = candidates.pop()
+    return moves
+
+
+def _unloadable(outcome: Outcome) -> list[Case]:
+    return [case for case in outcome.cases.values() if case.status is Status.UNLOADABLE]
+
+
+def _among(case: Case, files: list[Case]) -> Case | None:
+    """The one of `files` that holds this test. Any may, when the report gives the test no place."""
+    return next((file for file in files if not case.place or lies_in(case.place, file.place)), None)
