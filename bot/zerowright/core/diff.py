@@ -1,0 +1,70 @@
+"""What a change touches, and which of its lines a review comment can be anchored to."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["added", "modified", "deleted"]
+
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    status: Status
+    binary: bool = False
+    added: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    hunks: list[range] = field(default_factory=list)
+    """The new side's line numbers, context included. GitHub accepts a comment within any one."""
+    added: list[tuple[int, str]] = field(default_factory=list)
+    """Each added line's number and text, without its line feed. A carriage return stays."""
+
+
+def parse(diff: str) -> dict[str, FileDiff]:
+    """Read git's unified diff. Files are keyed by their new path, a deleted one by its last."""
+    files = {}
+    # Every line of content has a prefix, so none can pass for the start of a file.
+    for section in ("\n" + diff).split("\ndiff --git ")[1:]:
+        lines = section.split("\n")  # `splitlines` would also break at form feeds.
+        files[_new_path(lines)] = _hunks(lines)
+    return files
+
+
+def _new_path(lines: list[str]) -> str:
+    for line in lines:
+        if line.startswith(("rename to ", "copy to ")):
+            return _unquote(line.split(" ", 2)[2])
+    # Unmoved, the file is named twice, so the middle is the only place to cut whatever the name holds.
+    both = lines[0]
+    return _unquote(both[len(both) // 2 + 1 :]).removeprefix("b/")
+
+
+def _unquote(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    escaped = name[1:-1].encode(errors="surrogateescape")
+    return codecs.decode(escaped, "unicode_escape").encode("latin-1").decode(errors="surrogateescape")
+
+
+def _hunks(lines: Iterable[str]) -> FileDiff:
+    file = FileDiff()
+    number = end = 0
+    for line in lines:
+        if header := _HUNK.match(line):
+            number = int(header[1])
+            end = number + int(header[2] or 1)
+            if end > number:
+                file.hunks.append(range(number, end))
+        elif number < end and not line.startswith(("-", "\\")):
+            if line.startswith("+"):
+                file.added.append((number, line[1:]))
+            number += 1
+    return file

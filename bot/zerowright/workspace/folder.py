@@ -1,0 +1,127 @@
+"""Reading and clearing a folder that untrusted code wrote to.
+
+Git is never asked to look through it: git opens nested repositories, and waits for ever on a FIFO named
+.gitignore. Every step here goes from an open folder to its child, so no symlink can lead outside.
+"""
+
+import os
+import shutil
+import stat
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from zerowright.workspace.git import GitError
+
+MAX_DEPTH = 200
+
+
+@dataclass
+class Listing:
+    files: dict[str, os.stat_result] = field(default_factory=dict)
+    """Regular files and symlinks."""
+    special: list[str] = field(default_factory=list)
+    """FIFOs, sockets and devices."""
+    closed: set[str] = field(default_factory=set)
+    """Folders that were not read, by choice or for want of permission."""
+
+
+def walk(root: Path, enter: Callable[[str, bool], bool]) -> Listing:
+    """List `root`. `enter` is given each folder's path and whether it holds a repository."""
+    listing = Listing()
+
+    def visit(parent: int | None, name: str, path: str) -> None:
+        if path.count("/") >= MAX_DEPTH:
+            raise GitError(f"Folders nest over {MAX_DEPTH} deep in {path[:80]}. Remove them.")
+        with _opened(name, parent) as folder:
+            children = list(os.scandir(folder))
+            if path and not enter(path, any(child.name == ".git" for child in children)):
+                listing.closed.add(path)
+                return
+            for child in children:
+                if child.name != ".git":
+                    note(folder, child, f"{path}/{child.name}" if path else child.name)
+
+    def note(folder: int, child: os.DirEntry[str], path: str) -> None:
+        with suppress(FileNotFoundError):
+            status = child.stat(follow_symlinks=False)
+            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                listing.files[path] = status
+            elif not stat.S_ISDIR(status.st_mode):
+                listing.special.append(path)
+            else:
+                try:
+                    visit(folder, child.name, path)
+                except OSError:
+                    listing.closed.add(path)
+
+    root.chmod(stat.S_IMODE(root.stat().st_mode) | stat.S_IRWXU)
+    visit(None, str(root), "")
+    return listing
+
+
+def copy(root: Path, path: str, status: os.stat_result, target: Path) -> bool:
+    """Write a file's content, or a symlink's text, to `target`. False if it cannot be read."""
+    with ExitStack() as stack:
+        try:
+            parent, name = stack.enter_context(_parent(root, path))
+            if stat.S_ISLNK(status.st_mode):
+                content = os.fsencode(os.readlink(name, dir_fd=parent))
+            else:
+                descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+                content = stack.enter_context(os.fdopen(descriptor, "rb")).read(status.st_size) or b""
+        except OSError:
+            return False
+    target.write_bytes(content)
+    return True
+
+
+def delete(root: Path, path: str) -> None:
+    """Delete a file, and the folders that this leaves empty."""
+    with (
+        suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError),
+        _parent(root, path) as (at, name),
+    ):
+        os.fchmod(at, os.fstat(at).st_mode | stat.S_IRWXU)
+        os.unlink(name, dir_fd=at)
+    with suppress(OSError):
+        for folder in ancestors(path):
+            with _parent(root, folder) as (at, name):
+                os.rmdir(name, dir_fd=at)
+
+
+def remove(root: Path) -> None:
+    try:
+        shutil.rmtree(root)
+    except (OSError, RecursionError):
+        if root.exists():
+            # Read-only or very deep folders. Neither program follows a symlink that it meets.
+            subprocess.run(["chmod", "-R", "u+rwX", root], capture_output=True, check=False)
+            subprocess.run(["rm", "-rf", root], capture_output=True, check=False)
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders that hold `path`, nearest first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+@contextmanager
+def _opened(name: str, parent: int | None) -> Iterator[int]:
+    descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _parent(root: Path, path: str) -> Iterator[tuple[int, str]]:
+    *folders, name = PurePosixPath(path).parts
+    with ExitStack() as stack:
+        descriptor = stack.enter_context(_opened(str(root), None))
+        for folder in folders:
+            descriptor = stack.enter_context(_opened(folder, descriptor))
+        yield descriptor, name

@@ -1,0 +1,180 @@
+"""The one way to run git: with nothing of the machine's configuration, and nothing that runs code."""
+
+import base64
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from zerowright.core.errors import ConfigError, ZerowrightError
+
+LOCAL_SECONDS = 300
+NETWORK_SECONDS = 1800
+
+# Filters, text converters and diff drivers need no entry: only a config file can define one.
+SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "submodule.recurse": "false",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "120",
+}
+_INHERITED = {
+    *("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+}
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_ALLOW_PROTOCOL": "https:http:file",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_UNCONFIGURED = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_ATTR_NOSYSTEM": "1"}
+
+
+class GitError(ZerowrightError):
+    """Git failed."""
+
+
+class MissingRef(GitError):
+    """The remote has no such ref or commit."""
+
+
+class Moved(GitError):
+    """The branch holds commits that the pushed one does not."""
+
+
+class Refused(GitError):
+    """The remote declined a push."""
+
+
+class Conflict(GitError):
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.paths = list(paths)
+        super().__init__(self.paths)
+
+    def __str__(self) -> str:
+        return f"The merge conflicts in {', '.join(self.paths)}."
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    """An https or http URL, or a local path."""
+    token: Callable[[], str] | None = field(default=None, repr=False)
+    """Asked at each operation, since a run can outlive a token."""
+
+    def __post_init__(self) -> None:
+        if not self.local and "@" in urlsplit(self.url).netloc:
+            raise ConfigError("A remote's URL must hold no credentials. Give the token separately.")
+
+    @property
+    def local(self) -> bool:
+        return not self.url.startswith(("https://", "http://"))
+
+    @property
+    def address(self) -> str:
+        """Absolute if local, so that no folder's name can pass for a host or an option."""
+        return str(Path(self.url.removeprefix("file://")).absolute()) if self.local else self.url
+
+    def settings(self) -> dict[str, str]:
+        if self.local or self.token is None:
+            return {}
+        basic = base64.b64encode(f"x-access-token:{self.token()}".encode()).decode()
+        # Git would send the header on to wherever a redirect points.
+        return {"http.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
+
+
+@dataclass(frozen=True)
+class Output:
+    code: int
+    data: bytes
+    complaint: str
+
+    @property
+    def line(self) -> str:
+        return os.fsdecode(self.data).removesuffix("\n")
+
+    @property
+    def fields(self) -> list[str]:
+        """The output of a command given `-z`."""
+        return os.fsdecode(self.data).split("\0")[:-1]
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    """Where commands start."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    configured: bool = False
+    """Read the user's and the system's config. Only ever for the user's own checkout."""
+
+    def having(self, **env: str | Path) -> "Git":
+        added = {name: str(value) for name, value in env.items()}
+        return Git(self.folder, {**self.env, **added}, self.configured)
+
+    def __call__(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        ok: Collection[int] = (0,),
+        remote: Remote | None = None,
+    ) -> Output:
+        """Run one command. An exit status outside `ok` raises `GitError`."""
+        seconds = NETWORK_SECONDS if remote else LOCAL_SECONDS
+        env = self._environment(SETTINGS | (remote.settings() if remote else {}))
+        pipe = subprocess.PIPE
+        try:
+            process = subprocess.Popen(
+                ["git", *args],
+                cwd=self.folder,
+                env=env,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+            )
+        except OSError as error:
+            if error.filename == "git" and isinstance(error, FileNotFoundError):
+                raise ConfigError("git is not on PATH. Install git 2.38 or later.") from None
+            raise GitError(f"git {args[0]} could not start: {error}") from None
+        with process:
+            try:
+                data, complaint = process.communicate(stdin, timeout=seconds)
+            except subprocess.TimeoutExpired:
+                raise GitError(f"git {args[0]} took over {seconds} seconds and was stopped.") from None
+            finally:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+        output = Output(process.returncode, data, complaint.decode(errors="replace").strip())
+        if output.code not in ok:
+            raise GitError(f"git {args[0]} failed: {output.complaint}")
+        return output
+
+    def _environment(self, settings: Mapping[str, str]) -> dict[str, str]:
+        env = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
+        env |= _ENVIRONMENT | ({} if self.configured else _UNCONFIGURED)
+        env["GIT_CONFIG_COUNT"] = str(len(settings))
+        for number, (key, value) in enumerate(settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return env | dict(self.env)
+
+
+def terminated(fields: Iterable[str]) -> bytes:
+    """The input of a command given `-z`."""
+    return os.fsencode("".join(f"{text}\0" for text in fields))

@@ -1,0 +1,131 @@
+"""Questions about a mirror's commits. Nothing here writes."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from zerowright.core.diff import Change, Status
+from zerowright.core.errors import ConfigError
+from zerowright.workspace.git import GitError, terminated
+from zerowright.workspace.store import SUBMODULE, Store
+
+_STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
+_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
+_NAMES_SHOWN = 10
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        self._store = Store(path)
+        self.path = self._store.path
+
+    def has(self, commit: str) -> bool:
+        return self._peel(commit, "commit") is not None
+
+    def tree(self, commit: str) -> str:
+        return self._require(commit, "tree")
+
+    def merge_base(self, a: str, b: str) -> str:
+        found = self._store.git("merge-base", "--end-of-options", a, b, ok=(0, 1))
+        if found.code:
+            raise GitError(
+                f"{a[:12]} and {b[:12]} share no history. In a shallow clone, run `git fetch --unshallow`."
+            )
+        return found.line
+
+    def is_ancestor(self, a: str, b: str) -> bool:
+        return self._store.git("merge-base", "--is-ancestor", "--end-of-options", a, b, ok=(0, 1)).code == 0
+
+    def read(self, commit: str, path: str, limit: int = 1_000_000) -> bytes | None:
+        """A file's content, through symlinks that stay in the tree. None if absent or a folder."""
+        tree, path = self.tree(commit), posixpath.normpath(path)
+        if path.split("/")[0] in ("", ".", "..") or "\0" in path:
+            return None
+        query = terminated([f"{tree}:{path}"])
+        answer = self._store.git("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=query)
+        match answer.line.split(" "):
+            case [blob, "blob", size] if size.isdecimal():
+                if int(size) > limit:
+                    raise ConfigError(f"{path} has {int(size):,} bytes. Shorten it to at most {limit:,}.")
+                return self._store.git("cat-file", "blob", blob).data
+        return None
+
+    def files(self, commit: str) -> dict[str, str]:
+        """Each file's blob id, by path."""
+        entries = self._store.entries(commit)
+        return {path: entry.id for path, entry in entries.items() if entry.mode != SUBMODULE}
+
+    def absent(self, commit: str) -> list[str]:
+        """Sentences that say what a worktree of this commit will lack."""
+        entries = self._store.entries(commit)
+        notes = []
+        if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
+            notes.append(f"Submodules are not fetched, so these folders are empty: {_some(submodules)}.")
+        if any(path.endswith(".gitattributes") for path in entries) and (
+            pointers := self._marked(commit, entries, "filter", "lfs")
+        ):
+            notes.append(f"Git LFS files are not fetched, so these are only pointers: {_some(pointers)}.")
+        return notes
+
+    def generated(self, commit: str, paths: Iterable[str]) -> set[str]:
+        return set(self._marked(commit, paths, "linguist-generated", "set", "true"))
+
+    def changes(self, base: str, head: str) -> list[Change]:
+        """A move appears as a deletion and an addition, so that rules about paths see both names."""
+        options = ("-z", "--no-renames", "--raw", "--numstat", "--end-of-options")
+        fields = self._store.git(*_DIFF, *options, base, head).fields
+        counts_start = len(fields) // 3 * 2  # Two raw fields a file, then one of counts a file.
+        changes = []
+        for raw, counts in zip(fields[:counts_start:2], fields[counts_start:], strict=True):
+            added, removed, path = counts.split("\t", 2)
+            lines = (0, 0) if added == "-" else (int(added), int(removed))
+            changes.append(Change(path, _STATUSES.get(raw[-1], "modified"), added == "-", *lines))
+        return changes
+
+    def diff(self, base: str, head: str, paths: Sequence[str] | None = None, *, context: int = 3) -> str:
+        """The diff as GitHub shows it. A bare repository reads no .gitattributes, so none hides text."""
+        if paths is not None and not paths:
+            return ""
+        names = self._with_other_names(base, head, paths) if paths else []
+        options = ("--patch", "--find-renames", f"--unified={context}", "--end-of-options")
+        return self._store.git(*_DIFF, *options, base, head, "--", *names).data.decode(errors="replace")
+
+    def patch(self, base: str, head: str) -> str:
+        """For `git apply`."""
+        command = (*_DIFF, "--patch", "--binary", "--end-of-options", base, head)
+        try:
+            return self._store.git(*command).data.decode()
+        except UnicodeDecodeError:
+            # Text in another encoding survives a trip through `str` only in git's binary form.
+            with self._store.scratch("* binary\n") as git:
+                return git(*command).data.decode()
+
+    def _with_other_names(self, base: str, head: str, paths: Sequence[str]) -> list[str]:
+        """Git sees a move only when it is asked about both ends."""
+        options = ("-z", "--find-renames", "--diff-filter=R", "--name-status", "--end-of-options")
+        fields = self._store.git(*_DIFF, *options, base, head).fields
+        names = set(paths)
+        for move in zip(fields[1::3], fields[2::3], strict=True):
+            if names.intersection(move):
+                names.update(move)
+        return sorted(names)
+
+    def _marked(self, commit: str, paths: Iterable[str], attribute: str, *values: str) -> list[str]:
+        with self._store.scratch() as git:
+            git("read-tree", "--end-of-options", commit)
+            fields = git("check-attr", "--cached", "-z", "--stdin", attribute, stdin=terminated(paths)).fields
+        return [path for path, value in zip(fields[::3], fields[2::3], strict=True) if value in values]
+
+    def _peel(self, name: str, kind: str) -> str | None:
+        query = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}")
+        return self._store.git(*query, ok=(0, 1)).line or None
+
+    def _require(self, name: str, kind: str = "commit") -> str:
+        if found := self._peel(name, kind):
+            return found
+        raise GitError(f"The mirror has no commit {name}. Fetch it first.")
+
+
+def _some(paths: Sequence[str]) -> str:
+    more = len(paths) - _NAMES_SHOWN
+    return ", ".join(paths[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

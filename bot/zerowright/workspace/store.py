@@ -1,0 +1,88 @@
+"""A bare repository's objects, and private git directories that borrow them."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from zerowright.workspace.git import Git, terminated
+
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+_REMOVED = Entry("0", "0" * 40)
+
+
+class Store:
+    """Objects are only ever added, so readers need no lock and a commit needs no ref to survive."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.objects = self.path / "objects"
+
+    @cached_property
+    def git(self) -> Git:
+        git = Git(self.path).having(GIT_DIR=self.path)
+        ready = self.path / "ready"
+        if not ready.exists():
+            self.path.mkdir(parents=True, exist_ok=True)
+            with self.lock():
+                if not ready.exists():
+                    git("init", "--bare", "--quiet", "--template=")
+                    ready.touch()
+        return git
+
+    def lock(self) -> FileLock:
+        return FileLock(self.path / "turn")
+
+    def entries(self, commit: str) -> dict[str, Entry]:
+        entries = {}
+        for record in self.git("ls-tree", "-r", "-z", "--end-of-options", commit).fields:
+            about, path = record.split("\t", 1)
+            mode, _, object_id = about.split()
+            entries[path] = Entry(mode, object_id)
+        return entries
+
+    def edit(self, commit: str, edits: Mapping[str, Entry | None]) -> str:
+        """The tree of `commit` with entries set or removed. What stands in a new one's way goes."""
+        records = ((edits[path] or _REMOVED, path) for path in edits)
+        listing = terminated(f"{entry.mode} {entry.id}\t{path}" for entry, path in records)
+        with self.scratch() as git:
+            git("read-tree", "--end-of-options", commit)
+            git("update-index", "-z", "--index-info", stdin=listing)
+            return git("write-tree").line
+
+    def borrow(self, folder: Path, attributes: str = "") -> Git:
+        """Make `folder` a git directory with these objects, and its own refs, index and config."""
+        git = Git(folder, self.git.env).having(GIT_DIR=folder, GIT_OBJECT_DIRECTORY=self.objects)
+        for name in ("objects", "refs", "info"):
+            (folder / name).mkdir(parents=True)
+        (folder / "HEAD").write_text("ref: refs/heads/unborn\n")
+        (folder / "info/attributes").write_text(attributes)
+        self.copy_shallow(folder)
+        return git
+
+    def copy_shallow(self, folder: Path) -> None:
+        """Tell a borrower where history ends, if it came from a shallow clone."""
+        try:
+            shutil.copyfile(self.path / "shallow", folder / "shallow")
+        except FileNotFoundError:
+            (folder / "shallow").unlink(missing_ok=True)
+
+    @contextmanager
+    def scratch(self, attributes: str = "") -> Iterator[Git]:
+        """A throw-away repository with an empty work tree, which is the returned `Git`'s folder."""
+        with TemporaryDirectory(prefix="zerowright-") as name:
+            folder = Path(name)
+            git = self.borrow(folder / ".git", attributes)
+            yield Git(folder, git.env).having(GIT_WORK_TREE=folder)

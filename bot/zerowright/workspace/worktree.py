@@ -1,0 +1,212 @@
+"""A commit's files in a folder that a sandbox may write to, and the way back from there to a tree."""
+
+import fnmatch
+import os
+import re
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from zerowright.workspace import folder
+from zerowright.workspace.folder import Listing, ancestors
+from zerowright.workspace.git import GitError, terminated
+from zerowright.workspace.store import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Store
+
+MAX_FILE_BYTES = 100 * 2**20  # GitHub's own limit.
+
+_LITTER_NAMES = (
+    *("__pycache__", "*.pyc", "*.pyo", "*.egg-info", ".eggs", ".venv", ".tox", ".nox"),
+    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".ipynb_checkpoints"),
+    *(".coverage", ".coverage.*", "htmlcov", "node_modules", ".nyc_output", ".eslintcache", ".DS_Store"),
+)
+_LITTER = re.compile("|".join(map(fnmatch.translate, _LITTER_NAMES)))
+# Files hold their blobs' bytes exactly, both ways, so no .gitattributes can make an untouched one differ.
+_VERBATIM = "* -text -ident -filter -working-tree-encoding\n"
+_OVERSIZE = "oversize"
+
+_Signature = tuple[int, ...]
+_Files = Mapping[str, os.stat_result]
+
+
+class FileTooLarge(GitError):
+    """A file is larger than GitHub accepts."""
+
+
+class Worktree:
+    """Its git directory lies beside it, where no sandbox can write."""
+
+    def __init__(self, store: Store, commit: str, path: Path) -> None:
+        self.path = path
+        self._store = store
+        self._private = _private(path)
+        self._git = store.borrow(self._private, _VERBATIM).having(GIT_WORK_TREE=path)
+        self._forgotten: set[str] = set()
+        self._after_setup: dict[str, Entry | None] = {}
+        self._snapshot_paths: set[str] = set()
+
+        (path / ".git").mkdir(parents=True)  # Only a place to mount on.
+        (self._private / "info/exclude").write_text("\n".join(_LITTER_NAMES) + "\n")
+        self._git("read-tree", "--reset", "-u", commit)
+        self._point_at(commit, store.entries(commit))
+        self._hashed: dict[str, tuple[_Signature, Entry]] = {}
+        self._remember(self._now(), self._walk().files, self._tracked)
+
+    def git_mounts(self, at: Path) -> list[tuple[Path, Path]]:
+        """What to mount read-only, in this order, for git to work with the worktree at `at`."""
+        return [(self._private, at / ".git"), (self._store.objects, at / ".git/objects")]
+
+    def forget_changes(self) -> None:
+        """Keep all that is untracked or modified now out of every later snapshot."""
+        listing = folder.walk(self.path, lambda path, _: path in self._folders)
+        self._forgotten |= (listing.files.keys() - self._tracked.keys()) | (listing.closed - self._folders)
+        self._after_setup = self._differences(listing, {})
+
+    def snapshot(self) -> str:
+        """Store the present files in the mirror, and return their tree."""
+        listing = self._walk()
+        edits = self._edits(listing, self._new_files(listing))
+        for path, entry in edits.items():
+            if entry and entry.mode == _OVERSIZE:
+                raise FileTooLarge(f"{path} is over 100 MB, which GitHub refuses. Remove it or ignore it.")
+        self._snapshot_paths |= edits.keys()
+        if not edits:
+            return self._store.git("rev-parse", f"{self.commit}^{{tree}}").line
+        return self._store.edit(self.commit, edits)
+
+    def checkout(self, commit: str) -> None:
+        """Make all that is tracked, or was in a snapshot, as in `commit`. What `setup` wrote stays."""
+        commit = self._store.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}").line
+        target = self._store.entries(commit)
+        listing = self._walk()
+        moved = {path for path, _ in self._tracked.items() ^ target.items()}
+        stale = moved | self._snapshot_paths | self._edits(listing, {}).keys()
+        for path in (*listing.special, *stale):
+            folder.delete(self.path, path)
+            self._after_setup.pop(path, None)
+        self._git("read-tree", "--reset", "-i", commit)
+        wanted = terminated(sorted(stale & target.keys()))
+        self._git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=wanted)
+        self._snapshot_paths = set()
+        self._point_at(commit, target)
+
+    def _point_at(self, commit: str, entries: dict[str, Entry]) -> None:
+        self.commit = commit
+        self._tracked = entries
+        self._folders = {parent for path in entries for parent in ancestors(path)}
+        (self._private / "HEAD").write_text(f"{commit}\n")
+        (self._private / "packed-refs").write_bytes(self._store.git("show-ref", "--tags", ok=(0, 1)).data)
+        self._store.copy_shallow(self._private)
+
+    def _walk(self) -> Listing:
+        def enter(path: str, is_repository: bool) -> bool:
+            is_submodule = path in self._tracked and self._tracked[path].mode == SUBMODULE
+            return path in self._folders or not (is_repository or is_submodule or self._left_out(path))
+
+        return folder.walk(self.path, enter)
+
+    def _left_out(self, path: str) -> bool:
+        return any(
+            part in self._forgotten or _LITTER.match(part.rpartition("/")[2])
+            for part in (path, *ancestors(path))
+        )
+
+    def _new_files(self, listing: Listing) -> _Files:
+        new = [path for path in listing.files if path not in self._tracked and not self._left_out(path)]
+        if not new:
+            return {}
+        with self._store.scratch() as git:
+            # Git judges the names against copies of the .gitignore files, away from the worktree.
+            for parent in {"", *(parent for path in new for parent in ancestors(path))}:
+                rules = f"{parent}/.gitignore".removeprefix("/")
+                status = listing.files.get(rules)
+                if status and stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES:
+                    (git.folder / parent).mkdir(parents=True, exist_ok=True)
+                    folder.copy(self.path, rules, status, git.folder / rules)
+            # This command refuses literal pathspecs, and takes whatever follows `./` literally.
+            check = git.having(GIT_LITERAL_PATHSPECS="0")
+            names = terminated(f"./{path}" for path in new)
+            ignored = set(check("check-ignore", "--no-index", "-z", "--stdin", stdin=names, ok=(0, 1)).fields)
+        return {path: listing.files[path] for path in new if f"./{path}" not in ignored}
+
+    def _edits(self, listing: Listing, new: _Files) -> dict[str, Entry | None]:
+        """The differences from the commit that are not the work of `setup`."""
+        differences = self._differences(listing, new)
+        return dict(differences.items() - self._after_setup.items())
+
+    def _differences(self, listing: Listing, new: _Files) -> dict[str, Entry | None]:
+        """None stands for a deletion. Submodules, and what cannot be read, never differ."""
+        tracked = {path for path, entry in self._tracked.items() if entry.mode != SUBMODULE}
+        present = self._entries(
+            {path: listing.files[path] for path in tracked & listing.files.keys()} | dict(new)
+        )
+        unread = listing.closed & self._folders
+        deleted = (path for path in tracked - listing.files.keys() if unread.isdisjoint(ancestors(path)))
+        return dict(present.items() - self._tracked.items()) | dict.fromkeys(deleted)
+
+    def _entries(self, files: _Files) -> dict[str, Entry]:
+        """Store the files that can be read. Only those that changed since last time are opened."""
+        started = self._now()
+        entries, unknown = {}, []
+        for path, status in files.items():
+            signature = _signature(status)
+            if (hashed := self._hashed.get(path)) and hashed[0] == signature:
+                entries[path] = hashed[1]
+            elif status.st_size > MAX_FILE_BYTES:
+                entries[path] = Entry(_OVERSIZE, str(signature))
+            else:
+                unknown.append(path)
+        if unknown:
+            with self._store.scratch() as git:
+                copies = {
+                    str(number): path
+                    for number, path in enumerate(unknown)
+                    if folder.copy(self.path, path, files[path], git.folder / str(number))
+                }
+                names = "".join(f"{name}\n" for name in copies).encode()
+                blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).line.split()
+            for path, blob in zip(copies.values(), blobs, strict=True):
+                entries[path] = Entry(_mode(files[path]), blob)
+            self._remember(started, {path: files[path] for path in copies.values()}, entries)
+        return entries
+
+    def _remember(self, now: int, files: _Files, entries: Mapping[str, Entry]) -> None:
+        for path, status in files.items():
+            # A file written in the clock's present tick could change again and look the same.
+            if status.st_ctime_ns < now and path in entries:
+                self._hashed[path] = (_signature(status), entries[path])
+
+    def _now(self) -> int:
+        """The time by the file system's own, coarser clock."""
+        self._private.touch()
+        return self._private.stat().st_ctime_ns
+
+
+@contextmanager
+def open_worktree(store: Store, commit: str, path: Path) -> Iterator[Worktree]:
+    def remove() -> None:
+        folder.remove(path)
+        folder.remove(_private(path))
+
+    if _private(path).exists():  # Left by a process that was killed.
+        remove()
+    if path.exists() and any(path.iterdir()):
+        raise GitError(f"{path} is not empty. A worktree needs a folder of its own.")
+    try:
+        yield Worktree(store, commit, path)
+    finally:
+        remove()
+
+
+def _private(path: Path) -> Path:
+    return path.with_name(f"{path.name}.gitdir")
+
+
+def _signature(status: os.stat_result) -> _Signature:
+    return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _mode(status: os.stat_result) -> str:
+    if stat.S_ISLNK(status.st_mode):
+        return SYMLINK
+    return EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
