@@ -1,0 +1,171 @@
+"""The `builtin` harness: the loop and the key stay on the host, and the tools run in the sandbox."""
+
+import asyncio
+import uuid
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+import pydantic_ai
+from pydantic_ai import Agent, CancellationToken, RunContext, ToolOutput, UsageLimits
+from pydantic_ai.capabilities import AbstractCapability, RaiseContentFilterError, RetryOnModelErrors
+from pydantic_ai.exceptions import (
+    AgentRunError,
+    ModelContextWindowExceededError,
+    RunCancelled,
+    RunTimedOut,
+    UnexpectedModelBehavior,
+)
+from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.models import ModelRequestContext
+
+from zerowright.agents.base import CORRECTIONS, A, Assignment
+from zerowright.agents.clients import http_for, model_for
+from zerowright.agents.deadline import Deadline
+from zerowright.agents.endpoints import Endpoint
+from zerowright.agents.faults import fault_for
+from zerowright.agents.tools import Workbench
+from zerowright.core.errors import Cancelled
+from zerowright.core.spend import Spend
+
+# The banner writes to our terminal, and brings a daily update check with it.
+pydantic_ai.BANNER_ENABLED = False
+
+REQUEST_ATTEMPTS = 6
+BAD_TOOL_CALLS = 10
+FRESH_STARTS = 3
+RECALLED_CHARACTERS = 12_000
+
+INSTRUCTIONS = """\
+Role: {role}. Node: {node}.
+You work alone in a sandbox, in the root of a repository. Nobody reads your messages or replies to them.
+When you have finished, call the `answer` tool. Only that call counts as your answer."""
+
+FRESH_START = """
+
+You began this job already, and filled your context window. The files are as you left them.
+Look at `git status` and `git diff`, then carry on. Your transcript ended with:
+
+"""
+
+
+def run(assignment: Assignment[A], endpoint: Endpoint) -> A:
+    deadline = Deadline(assignment.seconds)
+    try:
+        return asyncio.run(_work(assignment, endpoint, deadline))
+    except RunTimedOut:
+        raise deadline.fault() from None
+    except RunCancelled:
+        raise Cancelled from None
+    except AgentRunError as error:
+        raise fault_for(error, endpoint) from None
+
+
+async def _work(assignment: Assignment[A], endpoint: Endpoint, deadline: Deadline) -> A:
+    token = CancellationToken()
+    relay = asyncio.create_task(_relay(assignment.room.cancel, token))
+    async with http_for(endpoint) as http:
+        agent = Agent(
+            model_for(endpoint, http),
+            name=assignment.node,
+            instructions=INSTRUCTIONS.format(role=assignment.role, node=assignment.node),
+            tools=Workbench(assignment.sandbox, assignment.room, deadline).tools(),
+            output_type=ToolOutput(assignment.answer, name="answer", description="Hand in your answer."),
+            retries={"tools": BAD_TOOL_CALLS, "output": CORRECTIONS},
+            capabilities=[
+                RetryOnModelErrors(max_attempts=REQUEST_ATTEMPTS, initial_delay=2, max_delay=120),
+                RaiseContentFilterError(),
+            ],
+        )
+        try:
+            return await _converse(agent, assignment, deadline, token)
+        finally:
+            relay.cancel()
+
+
+async def _converse(
+    agent: Agent[object, A], assignment: Assignment[A], deadline: Deadline, token: CancellationToken
+) -> A:
+    """Starts afresh from a full context window. Unlike the vendors' compaction, that works on any API."""
+    prompt, fresh_starts = assignment.prompt, 0
+    corrections = _Corrections()
+    while True:
+        transcript = _Transcript(assignment)
+        try:
+            result = await agent.run(
+                prompt,
+                # Gateways use the header to keep a conversation on the server that has it cached.
+                model_settings={"cache": True, "extra_headers": {"X-Session-Id": str(uuid.uuid4())}},
+                capabilities=[transcript, corrections],
+                usage_limits=UsageLimits(request_limit=None),
+                timeout=deadline.remaining(),
+                cancellation_token=token,
+            )
+        except ModelContextWindowExceededError:
+            if not transcript.tail or fresh_starts == FRESH_STARTS:
+                raise
+            assignment.log("[the context window is full: starting afresh from the files]\n")
+            prompt, fresh_starts = assignment.prompt + FRESH_START + transcript.tail, fresh_starts + 1
+        else:
+            return result.output
+
+
+async def _relay(cancel: Event, token: CancellationToken) -> None:
+    while not cancel.is_set():
+        await asyncio.sleep(0.05)
+    token.cancel()
+
+
+@dataclass
+class _Corrections(AbstractCapability[object]):
+    """Counts prose and invalid answers together, where the library gives each a budget of its own."""
+
+    given: int = 0
+
+    async def before_model_request(
+        self, ctx: RunContext[object], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        self.given += any(
+            isinstance(part, RetryFeedbackPart)
+            or (isinstance(part, ToolReturnPart) and part.tool_name == "answer" and part.outcome == "retried")
+            for part in request_context.messages[-1].parts
+        )
+        if self.given > CORRECTIONS:
+            raise UnexpectedModelBehavior(f"No valid answer after {CORRECTIONS} corrections")
+        return request_context
+
+
+@dataclass
+class _Transcript(AbstractCapability[object]):
+    """Reports one conversation's words and cost as it goes."""
+
+    assignment: Assignment[Any]
+    tail: str = ""
+
+    async def before_model_request(
+        self, ctx: RunContext[object], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        for part in request_context.messages[-1].parts:
+            if isinstance(part, ToolReturnPart):
+                self._write(f"← {part.tool_name}\n{part.model_response_str()}")
+            elif isinstance(part, RetryFeedbackPart):
+                self._write(f"← correction\n{part.model_response()}")
+        return request_context
+
+    async def after_model_request(
+        self, ctx: RunContext[object], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        for part in response.parts:
+            if isinstance(part, TextPart):
+                self._write(part.content)
+            elif isinstance(part, ToolCallPart):
+                arguments = "".join(f"\n{name}: {value}" for name, value in part.args_as_dict().items())
+                self._write(f"→ {part.tool_name}{arguments}")
+        usage = response.usage
+        self.assignment.spend(Spend(tokens=usage.total_tokens, dollars=float(usage.cost or 0)))
+        return response
+
+    def _write(self, text: str) -> None:
+        entry = text.rstrip() + "\n\n"
+        self.assignment.log(entry)
+        self.tail = (self.tail + entry)[-RECALLED_CHARACTERS:]

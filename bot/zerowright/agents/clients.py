@@ -1,0 +1,65 @@
+"""Builds the model for an endpoint. Each SDK is imported only when it is spoken."""
+
+import httpx2
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+from zerowright.agents.endpoints import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, Endpoint
+
+MAX_TOKENS = 32_000
+REQUEST_SECONDS = 1200
+
+# Given no key, an SDK would look for one in the process's environment.
+_NO_KEY = "no-key"
+
+
+def http_for(endpoint: Endpoint) -> httpx2.AsyncClient:
+    key = endpoint.key or _NO_KEY
+
+    async def pin_key(request: httpx2.Request) -> None:
+        """The SDKs let headers from their `*_CUSTOM_HEADERS` variables outrank the key they were given."""
+        for header, value in (("Authorization", f"Bearer {key}"), ("X-Api-Key", key)):
+            if header in request.headers:
+                request.headers[header] = value
+
+    timeout = httpx2.Timeout(REQUEST_SECONDS, connect=10)
+    return httpx2.AsyncClient(timeout=timeout, event_hooks={"request": [pin_key]})
+
+
+def model_for(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    key = endpoint.key or _NO_KEY
+    url = endpoint.base_url
+    # The other APIs default to the model's own maximum, and small local models refuse a larger one.
+    capped = ModelSettings(max_tokens=MAX_TOKENS)
+
+    if endpoint.vendor is ANTHROPIC:
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        anthropic = AnthropicProvider(api_key=key, base_url=url, http_client=http)
+        return AnthropicModel(endpoint.model, provider=anthropic, settings=capped)
+
+    if endpoint.vendor is GOOGLE:
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
+        google = GoogleProvider(api_key=key, base_url=url, http_client=http)
+        return GoogleModel(endpoint.model, provider=google)
+
+    if endpoint.vendor is OPENROUTER:
+        from pydantic_ai.models.openrouter import OpenRouterModel
+        from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+        openrouter = OpenRouterProvider(api_key=key, base_url=url, http_client=http)
+        return OpenRouterModel(endpoint.model, provider=openrouter, settings=capped)
+
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    openai = OpenAIProvider(api_key=key, base_url=url, http_client=http)
+    if endpoint.vendor is OPENAI:
+        return OpenAIResponsesModel(endpoint.model, provider=openai)
+    profile = openai.model_profile(endpoint.model) or {}
+    if profile.get("openai_chat_function_tools_require_reasoning_off"):
+        return OpenAIChatModel(endpoint.model, provider=openai, settings=ModelSettings(thinking=False))
+    return OpenAIChatModel(endpoint.model, provider=openai)

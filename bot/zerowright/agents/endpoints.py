@@ -1,0 +1,103 @@
+"""Works out where a builtin runtime's requests go, with which key, and to which model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import get_args
+
+from zerowright.core.config import Api, Config, Connection, Level, Runtime
+from zerowright.core.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Vendor:
+    api: Api
+    base_url: str
+    key_env: str
+    models: tuple[str, str, str]
+    """Small, standard and senior."""
+
+
+ANTHROPIC = Vendor(
+    "anthropic-messages",
+    "https://api.anthropic.com",
+    "ANTHROPIC_API_KEY",
+    ("claude-haiku-5-5", "claude-sonnet-5-5", "claude-opus-5-5"),
+)
+OPENAI = Vendor(
+    "openai-responses",
+    "https://api.openai.com/v1",
+    "OPENAI_API_KEY",
+    ("gpt-6-luna", "gpt-6.2-sol", "gpt-6.3-astra"),
+)
+# Over this API, OpenAI allows tools only with reasoning off, which its newest models cannot do.
+OPENAI_CHAT = replace(OPENAI, api="openai-completions", models=("gpt-6-luna", "gpt-6.1-terra", "gpt-5.6-sol"))
+GOOGLE = Vendor(
+    "google-generative-ai",
+    "https://generativelanguage.googleapis.com",
+    "GEMINI_API_KEY",
+    ("gemini-3.5-flash-lite", "gemini-3.8-flash", "gemini-4-argon"),
+)
+OPENROUTER = Vendor(
+    "openai-completions",
+    "https://openrouter.ai/api/v1",
+    "OPENROUTER_API_KEY",
+    ("anthropic/claude-haiku-5.5", "anthropic/claude-sonnet-5.5", "anthropic/claude-opus-5.5"),
+)
+VENDORS = (ANTHROPIC, OPENAI, GOOGLE, OPENROUTER)
+
+_AUTHOR_OF = {vendor.api: vendor for vendor in (ANTHROPIC, OPENAI, OPENAI_CHAT, GOOGLE)}
+_SUBSTITUTES: dict[Level, tuple[Level, ...]] = {
+    "small": ("standard", "senior"),
+    "standard": ("senior", "small"),
+    "senior": ("standard", "small"),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    vendor: Vendor
+    """Whose conventions the server follows, which a gateway shares with the author of its API."""
+    base_url: str
+    model: str
+    key_env: str | None
+    key: str | None = field(repr=False)
+
+
+def endpoint_for(runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level) -> Endpoint:
+    connection = _connection(runtime, config, environ)
+    base_url = (connection.base_url or _AUTHOR_OF[connection.api].base_url).rstrip("/")
+    is_openrouter = (connection.api, base_url) == (OPENROUTER.api, OPENROUTER.base_url)
+    vendor = OPENROUTER if is_openrouter else _AUTHOR_OF[connection.api]
+    # A vendor's key goes to another address only when the operator says so.
+    key_env = connection.key_env or (vendor.key_env if base_url == vendor.base_url else None)
+    named = (runtime.models.get(choice) for choice in (level, *_SUBSTITUTES[level]))
+    model = next(filter(None, named), vendor.models[get_args(Level).index(level)])
+    key = _key(key_env, environ) if key_env else None
+    return Endpoint(vendor, base_url, model, key_env, key)
+
+
+def _connection(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> Connection:
+    if runtime.connection:
+        return config.connections[runtime.connection]
+    if len(config.connections) == 1:
+        return next(iter(config.connections.values()))
+    for vendor in VENDORS:
+        if environ.get(vendor.key_env, "").strip():
+            return Connection(api=vendor.api, base_url=vendor.base_url)
+    variables = ", ".join(vendor.key_env for vendor in VENDORS)
+    raise ConfigError(
+        f"No model key is set. Set one of {variables}, "
+        "or give the runtime a `connection` in config.yml (in ZERO_HOME, or at ZERO_CONFIG)."
+    )
+
+
+def _key(variable: str, environ: Mapping[str, str]) -> str:
+    key = environ.get(variable, "").strip()
+    if not key:
+        raise ConfigError(
+            f"{variable} is not set. Set it to the model's key, "
+            "or name another variable as the connection's `key_env` in config.yml."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigError(f"{variable} holds a character that no key has. Copy the key again.")
+    return key

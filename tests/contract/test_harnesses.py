@@ -1,0 +1,344 @@
+import json
+import os
+import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from threading import Event
+from typing import get_args
+
+import pytest
+
+from zerowright.agents.base import CORRECTIONS, Assignment
+from zerowright.agents.endpoints import OPENROUTER
+from zerowright.agents.runtimes import Builtin, harness_for
+from zerowright.agents.tools import MAX_OUTPUT
+from zerowright.core.answers import ReviewerAnswer, WorkerAnswer
+from zerowright.core.config import Api, Config, Runtime
+from zerowright.core.errors import AgentFault, Cancelled
+from zerowright.sandbox.base import Room
+from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.testing.model import ScriptedModel, Turn, approve, blocker, change
+
+APIS = get_args(Api)
+DONE = {"status": "done", "summary": "Fixed."}
+
+every_harness = pytest.mark.parametrize("kind", [*APIS, "command"])
+every_api = pytest.mark.parametrize("kind", APIS)
+
+
+class Bench:
+    """Has a harness play a turn: through the scripted model, or as a shell script that does the same."""
+
+    def __init__(self, kind, model, sandbox, folder):
+        self.kind, self.model, self.sandbox = kind, model, sandbox
+        self.worktree, self.home = folder / "tree", folder / "home"
+        self.worktree.mkdir()
+        self.home.mkdir()
+        self.cancel, self.pieces, self.spent = Event(), [], []
+
+    @property
+    def log(self):
+        return "".join(self.pieces)
+
+    def play(self, turn, **changes):
+        if self.kind == "command":
+            return self.run(command("sh", "-c", as_script(turn)), **changes)
+        self.model.script(**{changes.get("role", "worker"): [turn]})
+        return self.run(self.builtin(), **changes)
+
+    def builtin(self, key=None):
+        connection = {"api": self.kind, "base_url": self.model.base_url(self.kind), "key_env": "MY_KEY"}
+        config = Config.model_validate({"connections": {"scripted": connection}})
+        return harness_for(Runtime(), config, {"MY_KEY": key or self.model.key})
+
+    def run(self, harness, **changes):
+        room = Room(self.worktree, self.home, self.cancel)
+        assignment = Assignment(
+            "worker",
+            "fix",
+            "Fix it.",
+            WorkerAnswer,
+            self.sandbox,
+            room,
+            60,
+            self.pieces.append,
+            self.spent.append,
+        )
+        return harness.run(replace(assignment, **changes))
+
+    def results(self, *calls):
+        self.play(Turn(DONE, calls=calls))
+        return self.model.conversations[-1].tool_results
+
+
+def command(*argv):
+    return harness_for(Runtime(harness="command", command=list(argv)), Config(), {})
+
+
+def as_script(turn):
+    attempts = turn.answer if isinstance(turn.answer, list) else [turn.answer]
+    lines = [each if isinstance(each, str) else json.dumps(each) for each in attempts]
+    return "\n".join(
+        [
+            "echo >>~/runs",
+            *(f"printf %s {shlex.quote(text)} >{path}" for path, text in turn.files.items()),
+            *turn.commands,
+            f"printf '%s\\n' {shlex.join(lines)} | head -n $(wc -l <~/runs) | tail -n 1",
+        ]
+    )
+
+
+def wait_for(condition):
+    end = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.01)
+
+
+def fault_of(action, *arguments, **keywords):
+    with pytest.raises(AgentFault) as caught:
+        action(*arguments, **keywords)
+    return caught.value
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    return Bubblewrap({"PATH": os.defpath})
+
+
+@pytest.fixture
+def kind():
+    return "anthropic-messages"
+
+
+@pytest.fixture
+def bench(kind, sandbox, tmp_path):
+    with ScriptedModel() as model:
+        yield Bench(kind, model, sandbox, tmp_path)
+
+
+@every_harness
+def test_a_worker_changes_the_worktree_from_the_sandbox_and_answers(bench):
+    answer = bench.play(change({"a.txt": "é\n"}, "Fixed.", "Fix it", commands=['echo "in $(pwd)"; env']))
+    assert answer == WorkerAnswer(status="done", summary="Fixed.", title="Fix it")
+    assert (bench.worktree / "a.txt").read_text() == "é\n"
+    assert "in /workspace\n" in bench.log
+    assert bench.model.key not in bench.log
+
+
+@every_harness
+def test_a_reviewer_answers_with_findings(bench):
+    answer = bench.play(blocker("Off by one.", line=3), role="reviewer", answer=ReviewerAnswer)
+    assert [(each.severity, each.message, each.line) for each in answer.findings] == [
+        ("blocker", "Off by one.", 3)
+    ]
+
+
+@every_harness
+def test_a_malformed_answer_is_corrected_twice(bench):
+    assert bench.play(Turn(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
+    assert "All done!" in bench.log
+    assert "'done' or 'blocked'" in bench.log
+
+
+@every_harness
+@pytest.mark.parametrize("bad", [["Fine."] * 3, [{}] * 3, ["Fine.", {}, "Fine."], [{}, "Fine.", {}]])
+def test_a_third_malformed_answer_fails_the_node_and_is_no_approval(bench, bad):
+    assert len(bad) == CORRECTIONS + 1
+    turn = Turn([*bad, approve.answer])
+    assert fault_of(bench.play, turn, role="reviewer", answer=ReviewerAnswer).kind == "malformed"
+
+
+@pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
+def test_an_agent_that_overruns_is_stopped(bench):
+    fault = fault_of(bench.play, Turn(DONE, commands=["sleep 600"]), seconds=0.4)
+    assert fault.kind == "timeout"
+    assert "limits.node_minutes" in str(fault)
+
+
+@pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
+def test_cancelling_stops_a_running_command(bench):
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(bench.play, Turn(DONE, commands=["touch started; sleep 600"]))
+        wait_for((bench.worktree / "started").exists)
+        bench.cancel.set()
+        assert isinstance(running.exception(10), Cancelled)
+
+
+@every_api
+def test_cancelling_stops_a_request_in_flight(bench):
+    turn = Turn(DONE, gate=Event())
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(bench.play, turn)
+        assert turn.reached.wait(30)
+        bench.cancel.set()
+        assert isinstance(running.exception(10), Cancelled)
+
+
+def test_a_model_that_never_replies_is_a_timeout(bench):
+    assert fault_of(bench.play, Turn(DONE, gate=Event()), seconds=0.3).kind == "timeout"
+
+
+@every_api
+def test_a_rejected_key_names_its_variable_and_not_its_value(bench):
+    fault = fault_of(bench.run, bench.builtin(key="revoked-key"))
+    assert fault.kind == "provider"
+    assert "Set MY_KEY" in str(fault)
+    assert "revoked-key" not in str(fault)
+
+
+@every_api
+@pytest.mark.parametrize(
+    ("turn", "expected", "fix"),
+    [
+        (Turn(status=404), "provider", "`models`"),
+        (Turn(status=429), "limit", "`concurrency`"),
+        (Turn(status=500), "provider", "Try again later"),
+        (Turn("I will not.", refused=True), "refusal", "Reword"),
+    ],
+)
+def test_a_providers_failure_names_the_fix(bench, turn, expected, fix):
+    fault = fault_of(bench.play, turn)
+    assert fault.kind == expected
+    assert fix in str(fault)
+    assert not bench.model.unscripted
+
+
+@every_api
+def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(bench, monkeypatch):
+    for vendor in ("ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE", "GOOGLE_GEMINI"):
+        monkeypatch.setenv(f"{vendor}_API_KEY", "ambient")
+        monkeypatch.setenv(f"{vendor}_AUTH_TOKEN", "ambient")
+        monkeypatch.setenv(f"{vendor}_BASE_URL", f"{bench.model.url}/ambient/")
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "x-api-key: ambient\nauthorization: Bearer ambient")
+    bench.play(Turn(DONE, commands=["echo hello"]))
+    assert [(spend.tokens, spend.dollars > 0) for spend in bench.spent] == [(1100, True)] * 2
+    (conversation,) = bench.model.conversations
+    assert (conversation.role, conversation.node, conversation.prompt) == ("worker", "fix", "Fix it.")
+    assert conversation.tool_results == ["hello\n[exit code 0]"]
+
+
+@pytest.mark.parametrize("kind", ["openai-completions"])
+@pytest.mark.parametrize(
+    ("changes", "priced"),
+    [({"vendor": OPENROUTER, "model": OPENROUTER.models[1]}, True), ({"model": "home-made"}, False)],
+)
+def test_openrouter_is_priced_and_an_unknown_model_is_free(bench, changes, priced):
+    bench.model.script(worker=[Turn(DONE)])
+    bench.run(Builtin(replace(bench.builtin().endpoint, **changes)))
+    assert [(spend.tokens, spend.dollars > 0) for spend in bench.spent] == [(1100, priced)]
+
+
+def test_a_spent_budget_ends_the_node_before_the_next_tool(bench):
+    def refuse(spend):
+        raise AgentFault("limit", "Over budget.")
+
+    assert str(fault_of(bench.play, change({"a": ""}), spend=refuse)) == "Over budget."
+    assert not (bench.worktree / "a").exists()
+
+
+def test_a_long_job_goes_past_fifty_requests(bench):
+    assert len(bench.results(*[("edit_file", {"path": "a", "old_text": "", "new_text": ""})] * 51)) == 51
+
+
+def test_a_full_context_window_starts_afresh_from_the_files(bench):
+    full = Turn(commands=["echo so far"], status=400, error="prompt is too long: 9 tokens > 8 maximum")
+    bench.model.script(worker=[full])
+    assert bench.play(Turn(DONE)).status == "done"
+    assert bench.model.prompts("fix")[1].startswith("Fix it.")
+    assert "so far\n[exit code 0]" in bench.model.prompts("fix")[1]
+    assert fault_of(bench.play, replace(full, commands=())).kind == "limit"
+
+
+def test_one_harness_serves_several_threads_and_each_node_plays_its_own_turn(bench):
+    gate, nodes, harness = Event(), ["a", "b", "c"], bench.builtin()
+    turns = {node: Turn({**DONE, "summary": node}, gate=gate) for node in nodes}
+    bench.model.script(worker=[approve], **{node: [turn] for node, turn in turns.items()})
+    with ThreadPoolExecutor(3) as pool:
+        answers = pool.map(lambda node: bench.run(harness, node=node), nodes)
+        wait_for(lambda: all(turn.reached.is_set() for turn in turns.values()))
+        gate.set()
+        assert [answer.summary for answer in answers] == nodes
+    assert bench.model.unused == [approve]
+
+
+def test_a_request_beyond_the_script_fails_and_is_recorded(bench):
+    assert fault_of(bench.run, bench.builtin()).kind == "provider"
+    assert [each.node for each in bench.model.unscripted] == ["fix"]
+
+
+def test_an_edit_keeps_line_ends_and_foreign_bytes_and_explains_a_miss(bench):
+    (bench.worktree / "-a b").write_bytes(b"\xff\r\nx\r\nx\r\ny\r\n")
+    edits = [{"old_text": old, "new_text": "x\nz"} for old in ("x", "missing", "x\ny")]
+    ambiguous, missing, _ = bench.results(*(("edit_file", {"path": "-a b", **edit}) for edit in edits))
+    assert "occurs 2 times" in ambiguous
+    assert "is not in -a b" in missing
+    assert (bench.worktree / "-a b").read_bytes() == b"\xff\r\nx\r\nx\r\nz\r\n"
+
+
+def test_reading_and_output_are_bounded_and_say_how_to_go_on(bench):
+    (bench.worktree / "big").write_text("x" * 100_000 + "\n" + "line\n" * 100_000)
+    page, whole, output, slow = bench.results(
+        ("read_file", {"path": "big", "start_line": 2, "max_lines": 1}),
+        ("read_file", {"path": "big", "max_lines": 1_000_000}),
+        ("shell", {"command": "seq 100000; exit 3"}),
+        ("shell", {"command": "sleep 600", "timeout_seconds": 1}),
+    )
+    assert page == "2\tline\n[more follows: read on with start_line=3]"
+    assert "x [line cut]\n2\tline\n" in whole
+    assert output.startswith("1\n2\n")
+    assert output.endswith("\n100000\n[exit code 3]")
+    assert max(len(whole), len(output)) < MAX_OUTPUT + 200
+    assert "raise timeout_seconds" in slow
+
+
+def test_file_tools_follow_no_symlink_to_the_host_and_bad_calls_are_survived(bench, tmp_path):
+    outside = tmp_path / "outside"
+    outside.write_text("private")
+    (bench.worktree / "link").symlink_to(outside)
+    read, _, nul, unknown = bench.results(
+        ("read_file", {"path": "link"}),
+        ("write_file", {"path": "link", "content": "changed"}),
+        ("shell", {"command": "a\0b"}),
+        ("browse", {}),
+    )
+    assert "link is not a file" in read
+    assert outside.read_text() == "private"
+    assert "NUL" in nul
+    assert "browse" in unknown
+
+
+def test_a_command_gets_its_role_the_prompt_the_schema_and_what_was_wrong(bench):
+    script = as_script(
+        Turn([{"status": "done"}, DONE], commands=["cat >prompt", "echo $ZERO_ROLE $ZERO_NODE >&2"])
+    )
+    bench.run(command("sh", "-c", script))
+    prompt = (bench.worktree / "prompt").read_text()
+    assert prompt.startswith("Fix it.")
+    assert json.dumps(WorkerAnswer.model_json_schema()) in prompt
+    assert "summary: Field required" in prompt
+    assert "worker fix\n" in bench.log
+    assert "Fixed." not in bench.log
+
+
+@pytest.mark.parametrize(("size", "fits"), [(990_000, True), (1_100_000, False)])
+def test_a_commands_answer_may_be_a_megabyte(bench, size, fits):
+    harness = command("sh", "-c", f"""printf '{{"status": "done", "summary": "%0{size}d"}}\\r\\n\\n' 0""")
+    if fits:
+        assert len(bench.run(harness).summary) == size
+    else:
+        assert "at most 1 MB" in str(fault_of(bench.run, harness))
+
+
+@pytest.mark.parametrize(
+    ("argv", "fix"),
+    [
+        (["/opt/absent/agent"], "`sandbox.mounts`"),
+        (["sh", "-c", f"echo '{json.dumps(DONE)}'; exit 4"], "code 4"),
+    ],
+)
+def test_a_command_that_fails_is_a_crash_whatever_it_printed(bench, argv, fix):
+    fault = fault_of(bench.run, command(*argv))
+    assert fault.kind == "crash"
+    assert fix in str(fault)
