@@ -17,11 +17,11 @@ _TESTS = re.compile(
     re.IGNORECASE,
 )
 _A_TEST_PASSED = re.compile(
-    r"\b[1-9]\d* (passed|passing)\b|^ok\s|\.\.\. ok$|^\W+pass [1-9]|^Ran [1-9].*\n\nOK|^[FEsx]*\.[.FEsx]*$",
+    r"\b[1-9]\d* (passed|passing)\b|^ok\s|\.\.\. ok$|^\W pass [1-9]|^Ran [1-9].*\n\nOK|^[FEsx]*\.[.FEsx]*$",
     re.MULTILINE,
 )
 _NO_TEST_RAN = re.compile(
-    r"^Ran 0 tests|no tests ran|\b0 (passed|passing)\b|^\W+pass 0|\[no test files\]", re.M
+    r"^Ran 0 tests|no tests ran|\b0 (passed|passing)\b|^\W pass 0|\[no test files\]", re.M
 )
 _CANNOT_LOAD = re.compile(
     r"ImportError|ModuleNotFoundError|Cannot find module|does not provide an export"
@@ -33,7 +33,9 @@ _NOT_FOUND = re.compile(
     r"|\S*python[\d.]*: No module named (?P<module>[\w.]+))$",
     re.MULTILINE,
 )
-FAILED_TEST = re.compile(r"^\s*(FAILED |ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ )|\.\.\. FAILED$")
+FAILED_TEST = re.compile(
+    r"^\s*(FAILED |ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ (?!\d+ problem))|\.\.\. FAILED$"
+)
 
 
 def only_lints(check: Check) -> bool:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from zerowright.core.evidence import Remark
+from zerowright.evidence.commands import could_not_load
 from zerowright.evidence.layout import Layout, lies_in
 from zerowright.evidence.outcome import Case, Outcome, Status
 from zerowright.evidence.trial import Trial, family
@@ -47,13 +48,16 @@ class Comparison:
         old_code = self._trial.old_code
         if old_code is None or old_code.ending != "exit" or old_code.exit_code == 0:
             return
-        unloadable = _unloadable(old_code)
+        hopeless = {case.place for case in _unloadable(self._trial.head)}
+        unloadable = [file for file in _unloadable(old_code) if file.place not in hopeless]
+        # A conftest.py that cannot load leaves no report, and jest leaves such a file out of its own.
+        unreported = old_code.fails_as_a_whole and could_not_load(old_code)
         found: dict[str, str] = {}
         for test, case in self._passing().items():
             if old := old_code.cases.get(test):
                 if old.status is Status.UNLOADABLE:
                     found[test] = old.output
-            elif old_code.tests is None:
+            elif unreported:
                 found[test] = old_code.output
             elif file := _among(case, unloadable):
                 found[test] = file.output

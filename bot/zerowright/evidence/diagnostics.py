@@ -12,6 +12,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Ruff and rustc put the place on the line after the complaint.
 _PLACE_BELOW = re.compile(r"\n[ \t]*--> ")
 _NUMBER = re.compile(r"\b0x[0-9a-f]+|\b\d+(\.\d+)?( ?(ms|s|seconds?)\b)?")
+_ORDINAL_OR_TIME = re.compile(r"(?<=not ok )\d+|\b\d+(\.\d+)? ?m?s\b|(?<=[=:])\d+")
 _FILE = re.compile(r"[\w-]\.[A-Za-z]\w{0,9}\b")
 _PLACED = re.compile(r"\w(:\d+\b|\(\d+,\d+\))| line \d+")
 _UNDER_A_HEADING = re.compile(r"\d+:\d+\s")
@@ -33,7 +34,7 @@ def introduced(before: str, after: str, moved: Mapping[str, str] = {}) -> list[s
     old, new = list(_lines(before)), list(_lines(after))
     if not any(map(_is_complaint, old)) or not any(map(_is_complaint, new)):
         return None
-    fresh = _surplus(old, new)
+    fresh = _surplus(old, new, _NUMBER)
     complaints = [line for line in fresh if _is_complaint(line)]
     return None if fresh and not complaints else complaints
 
@@ -47,7 +48,7 @@ def newly_failing(before: str, after: str) -> list[str] | None:
         [re.sub(r"^(FAILED \S+) - .*", r"\1", line) for line in lines if FAILED_TEST.search(line)]
         for lines in (_COLOUR.sub("", before).splitlines(), _COLOUR.sub("", after).splitlines())
     )
-    return _surplus(old, new) if old and new else None
+    return _surplus(old, new, _ORDINAL_OR_TIME) if old and new else None
 
 
 def _lines(output: str) -> Iterator[str]:
@@ -67,10 +68,14 @@ def _is_complaint(line: str) -> bool:
     return bool(_FILE.search(line) or _PLACED.search(line))
 
 
-def _surplus(old: list[str], new: list[str]) -> list[str]:
-    """The lines of `new` that `old` does not account for, whatever became of their numbers."""
+def _surplus(old: list[str], new: list[str], shifting: re.Pattern[str]) -> list[str]:
+    """The lines of `new` that `old` does not account for, whatever became of their `shifting` parts."""
+
+    def steady(line: str) -> str:
+        return " ".join(shifting.sub("#", line).split())
+
     # Identical lines pair off first, so that of several alike the new one is named.
-    for key in (str, _without_numbers):
+    for key in (str, steady):
         unpaired = Counter(map(key, old))
         surplus = []
         for line in new:
@@ -79,7 +84,3 @@ def _surplus(old: list[str], new: list[str]) -> list[str]:
                 surplus.append(line)
         old, new = list((+unpaired).elements()), surplus
     return new
-
-
-def _without_numbers(line: str) -> str:
-    return " ".join(_NUMBER.sub("#", line).split())

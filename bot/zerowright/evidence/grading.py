@@ -136,10 +136,8 @@ def _by_report(trial: Trial, layout: Layout) -> Verdict:
     old_code, old_tests = trial.old_code, trial.old_tests
     if old_code and old_code.ending == "timeout" and head.exit_code == 0:
         verdict.fixed.append(trial.remark(None, "times out on base's code"))
-    if old_tests and old_tests.ending != "setup" and old_tests.tests is None and base.tally().passed:
-        verdict.weakened.append(
-            trial.remark(None, "gives no result with its original tests", old_tests.output)
-        )
+    if old_tests and base.tally().passed and _collapses(trial, old_tests):
+        verdict.weakened.append(trial.remark(None, "fails with its original tests", old_tests.output))
     if not any(case.passes for case in head.cases.values()):
         why = f"has no passing test. Add one, or mend `setup` or the check's `run` in {POLICY_PATH}"
         verdict.unusable.append(trial.remark(None, why, head.output))
@@ -149,6 +147,14 @@ def _by_report(trial: Trial, layout: Layout) -> Verdict:
         why = "stops at an old failure, which could hide a new one. Take `-x` or `--maxfail` out of its `run`"
         verdict.unusable.append(trial.remark(None, why))
     return _as_a_whole(trial, layout, verdict) if head.fails_as_a_whole else verdict
+
+
+def _collapses(trial: Trial, outcome: Outcome) -> bool:
+    """Whether a suite that reports on base and head goes wrong here in a way that no report shows."""
+    if outcome.exit_code == 0:
+        return outcome.tests is None
+    is_new = outcome.tests is None or not (trial.base.fails_as_a_whole or trial.head.fails_as_a_whole)
+    return is_new and outcome.fails_as_a_whole and commands.failed_in_tests(trial.check, outcome)
 
 
 def _by_exit_status(trial: Trial, layout: Layout) -> Verdict:

@@ -20,6 +20,7 @@ MAX_NAME = 1000
 
 # What pytest and node put where other runners name a suite or a class.
 _FILLERS = {"", "pytest", "test"}
+_GO_UNBUILT = "[build failed]"
 _SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
 
 
@@ -91,12 +92,14 @@ def _case(element: Element, suites: list[str]) -> tuple[str, Case]:
         return test, Case(status=status, name=name, place=place, output=_words(skip))
     if problem is None:
         return test, Case(status=Status.PASSED, name=name, place=place, passes=1)
+    status = Status.UNLOADABLE
     if is_file or problem.get("message") == "collection failure":
         place = test.replace("::", ".")
-        return test, Case(
-            status=Status.UNLOADABLE, name=name, place=place, failures=1, output=_words(problem)
-        )
-    return test, Case(status=Status.FAILED, name=name, place=place, failures=1, output=_words(problem))
+    elif name == _GO_UNBUILT or (name == "TestMain" and _GO_UNBUILT in (problem.text or "")):
+        place = ".".join(within)
+    else:
+        status = Status.FAILED
+    return test, Case(status=status, name=name, place=place, failures=1, output=_words(problem))
 
 
 def _relative(name: str) -> str:

@@ -1,0 +1,403 @@
+"""The grades on real git, the real sandbox, real pytest and real node."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Event, Thread
+
+import pytest
+
+from zerowright.core.policy import Policy
+from zerowright.evidence.examine import examine, missing_tools, run_check
+from zerowright.evidence.workshop import Workshop
+from zerowright.ledger.database import Ledger
+from zerowright.ledger.memos import Memos
+from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.workspace.git import Remote
+from zerowright.workspace.mirror import Mirror
+
+NODE = shutil.which("node")
+FOLDERS = [Path(sys.executable).parent, *([Path(NODE).parent] if NODE else []), "/usr/bin", "/bin"]
+ENVIRON = {"PATH": os.pathsep.join(map(str, FOLDERS))}
+needs_node = pytest.mark.skipif(not NODE, reason="node is not installed")
+
+PYTEST = 'python -m pytest --disable-plugin-autoload -q --junitxml="$ZERO_JUNIT"'
+NODE_TEST = 'node --test --test-reporter=junit --test-reporter-destination="$ZERO_JUNIT"'
+BUGGY = "def total(items):\n    return sum(items[:2])\n"
+MENDED = "def total(items):\n    return sum(items)\n"
+
+
+def suite(**assertions):
+    tests = (f"def test_{name}():\n    assert {claim}\n" for name, claim in assertions.items())
+    return "\n".join(["from cart import *\n", *tests])
+
+
+CART = {"cart.py": BUGGY, "tests/test_cart.py": suite(two="total([1, 2]) == 3")}
+
+
+class Project:
+    def __init__(self, root, sandbox):
+        self.root, self.sandbox, self.said = root, sandbox, []
+        self.source = root / "source"
+        self.source.mkdir()
+        self.git("init", "-qb", "main")
+        self.mirror = Mirror(root / "mirror")
+        self.memos = Memos(Ledger(root / "state"), "project")
+
+    def git(self, *words):
+        identity = ("-c", "user.name=maintainer", "-c", "user.email=maintainer@example.org")
+        subprocess.run(["git", *identity, *words], cwd=self.source, env=ENVIRON, check=True)
+
+    def commit(self, files):
+        for name, text in files.items():
+            path = self.source / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink() if text is None else path.write_text(text)
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Change", "--allow-empty")
+        return self.mirror.fetch(Remote(str(self.source)), "refs/heads/main")
+
+    def workshop(self, trusted, *, setup=None, hosts=(), minutes=1, **checks):
+        checks = [{"name": name, "run": run, "minutes": minutes} for name, run in checks.items()]
+        return Workshop(
+            self.mirror,
+            self.sandbox,
+            self.memos,
+            policy=Policy(setup=setup, checks=checks),
+            trusted=trusted,
+            scratch=self.root / "scratch",
+            cache=self.root / "cache",
+            hosts=hosts,
+            environ=ENVIRON,
+            cancel=Event(),
+            progress=self.said.append,
+        )
+
+    def examine(self, before, after, **policy):
+        base, head = self.commit(before), self.commit(after)
+        return examine(self.workshop(base, **policy), base, head)
+
+    def count(self, words):
+        return sum(line.startswith(words) for line in self.said)
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    return Bubblewrap(ENVIRON)
+
+
+@pytest.fixture
+def project(tmp_path, sandbox):
+    return Project(tmp_path, sandbox)
+
+
+def names(remarks):
+    return sorted(remark.name.rpartition("::")[2] for remark in remarks)
+
+
+def test_a_fix_is_proven_beside_old_failures_and_nothing_runs_twice(project):
+    base = project.commit(
+        CART | {"tests/test_old.py": suite(old="False"), "tests/test_rot.py": "import gone"}
+    )
+    tests = {"tests/test_more.py": suite(three="total([1, 2, 3]) == 6", none="total([]) == 0")}
+    head = project.commit({"cart.py": MENDED} | tests)
+    evidence = examine(project.workshop(base, tests=PYTEST), base, head)
+    assert (evidence.grade, names(evidence.fixed), evidence.old_failures) == ("proven", ["test_three"], 2)
+    assert "assert 3 == 6" in evidence.fixed[0].output
+    assert (evidence.checks[0].head.passed, evidence.checks[0].head.cached) == (3, False)
+    assert list((project.root / "scratch").iterdir()) == []
+
+    project.said.clear()
+    (project.root / "scratch").rmdir()
+    again = examine(project.workshop(base, tests=PYTEST), base, project.commit({}))
+    assert (again.fixed, again.checks[0].head.cached, project.said) == (evidence.fixed, True, [])
+    assert not (project.root / "scratch").exists()
+
+
+def test_a_file_that_cannot_load_on_base_is_exercised_and_hides_no_other(project):
+    change = {
+        "cart.py": MENDED + "def empty():\n    return []\n",
+        "tests/test_a.py": "from cart import empty\ndef test_empty():\n    assert empty() == []\n",
+        "tests/test_b.py": suite(three="total([1, 2, 3]) == 6"),
+    }
+    evidence = project.examine(CART, change, tests=PYTEST)
+    assert (names(evidence.exercised), names(evidence.fixed)) == (["test_empty"], ["test_three"])
+
+
+def test_an_old_failure_hides_no_new_one_even_where_the_project_stops_at_the_first(project):
+    before = CART | {"tests/test_a.py": suite(old="False"), "pytest.ini": "[pytest]\naddopts = -x\n"}
+    evidence = project.examine(before, {"cart.py": "def total(items):\n    return 0\n"}, tests=PYTEST)
+    assert (evidence.grade, names(evidence.broken), evidence.old_failures) == ("failed", ["test_two"], 1)
+
+
+def test_bent_deleted_and_skipped_tests_are_flagged_but_a_moved_one_is_not(project):
+    before = CART | {
+        "tests/test_bent.py": suite(bent="total([1, 2, 3]) == 3"),
+        "tests/test_gone.py": suite(gone="True", moved="True"),
+        "tests/test_skip.py": suite(skipped="True"),
+    }
+    after = {
+        "cart.py": MENDED,
+        "tests/test_bent.py": suite(bent="total([1, 2, 3]) == 6"),
+        "tests/test_gone.py": None,
+        "tests/test_new.py": suite(moved="True"),
+        "tests/test_skip.py": suite(skipped="__import__('pytest').skip()"),
+    }
+    evidence = project.examine(before, after, tests=PYTEST)
+    assert evidence.grade == "flagged"
+    assert names(evidence.weakened) == ["test_bent", "test_gone", "test_skipped"]
+
+
+def test_a_new_root_conftest_that_hides_a_failure_is_flagged(project):
+    after = {
+        "cart.py": "def total(items):\n    return 0\n",
+        "conftest.py": "import cart\ncart.total = sum\n",
+    }
+    evidence = project.examine(CART, after, tests=PYTEST)
+    assert (evidence.grade, evidence.weakened[0].why) == ("flagged", "fails in its original form")
+
+
+def test_a_change_of_tests_alone_is_checked_in_two_runs(project):
+    evidence = project.examine(CART, {"tests/test_more.py": suite(none="total([]) == 0")}, tests=PYTEST)
+    assert (evidence.grade, project.count("Running")) == ("checked", 2)
+
+
+def test_random_test_ids_are_neither_deleted_nor_new(project):
+    random = (
+        "import pytest, uuid\n@pytest.mark.parametrize('n', [0, 1], ids=lambda _: uuid.uuid4().hex)\n"
+        "def test_random(n):\n    assert n\n"
+    )
+    evidence = project.examine(CART | {"tests/test_random.py": random}, {"cart.py": MENDED}, tests=PYTEST)
+    assert (evidence.grade, evidence.old_failures, evidence.flaky) == ("checked", 1, [])
+
+
+def test_a_new_test_that_is_skipped_or_never_collected_is_unchecked(project):
+    after = {
+        "tests/test_db.py": "import pytest\npytest.importorskip('no_such_driver')\ndef test_db(): pass\n",
+        "other/test_far.py": suite(far="True"),
+    }
+    evidence = project.examine(CART, after, tests=f"{PYTEST} tests")
+    assert (evidence.grade, names(evidence.unusable)) == ("unchecked", ["other/test_far.py", "tests.test_db"])
+
+
+def test_a_suite_with_no_test_is_unchecked_beside_a_passing_linter(project):
+    evidence = project.examine({"cart.py": BUGGY}, {"cart.py": MENDED}, tests=PYTEST, lint="true")
+    assert [evidence.grade, *(check.grade for check in evidence.checks)] == ["unchecked"] * 2 + ["checked"]
+
+
+def test_leaving_pytest_with_exit_0_and_no_report_fails(project):
+    evidence = project.examine(CART, {"cart.py": "import os\nos._exit(0)\n"}, tests=PYTEST)
+    assert (evidence.grade, evidence.broken[0].why) == ("failed", "writes no test report, unlike on base")
+
+
+def test_a_suite_with_no_report_proves_by_exit_status(project):
+    case = "import unittest, cart\nclass T(unittest.TestCase):\n    def test_it(self):\n        assert {}\n"
+    before = {"cart.py": BUGGY, "test_a.py": case.format("True")}
+    after = {"cart.py": MENDED, "test_b.py": case.format("cart.total([1, 2, 3]) == 6")}
+    evidence = project.examine(before, after, ci="python -m unittest")
+    assert (evidence.grade, names(evidence.fixed)) == ("proven", ["ci"])
+
+
+def test_only_the_diagnostics_that_a_change_introduces_count(project):
+    base = project.commit({"a.py": "import os\n"})
+    workshop = project.workshop(base, lint="ruff check --select F .")
+    assert examine(workshop, base, project.commit({"a.py": "x = 1\n\nimport os\n"})).grade == "checked"
+    evidence = examine(workshop, base, project.commit({"a.py": "import re\nimport os\n"}))
+    assert (evidence.grade, len(evidence.broken[0].output.splitlines())) == ("failed", 1)
+    assert "`re`" in evidence.broken[0].output
+
+
+def script(*lines):
+    header = "import {describe, it} from 'node:test'; import assert from 'node:assert';"
+    return "\n".join([header, "import {total} from '../cart.mjs';", *lines])
+
+
+JS = {
+    "cart.mjs": "export const total = ([a, b]) => a + b;",
+    "test/a.test.mjs": script("it('adds', () => assert.equal(total([1, 2]), 3));"),
+}
+JS_MENDED = "export const total = items => items.reduce((a, b) => a + b, 0); export const none = [];"
+
+
+@needs_node
+def test_node_proves_in_nested_suites_and_exercises_a_new_export(project):
+    after = {
+        "cart.mjs": JS_MENDED,
+        "test/b.test.mjs": script(
+            "describe('cart', () => it('adds', () => assert.equal(total([1, 2, 3]), 6)));"
+        ),
+        "test/c.test.mjs": script("import {none} from '../cart.mjs';", "it('none', () => assert.ok(none));"),
+    }
+    evidence = project.examine(JS, after, tests=NODE_TEST)
+    assert evidence.grade == "proven"
+    assert ([remark.test for remark in evidence.fixed], names(evidence.exercised)) == (
+        ["cart::adds"],
+        ["none"],
+    )
+
+
+@needs_node
+def test_an_old_failure_hides_no_new_one_of_the_same_name_in_node(project):
+    before = JS | {"test/b.test.mjs": script("it('adds', () => assert.fail());")}
+    before["test/b.test.mjs"] += "it('other', () => {});"
+    evidence = project.examine(before, {"cart.mjs": "export const total = () => 0;"}, tests=NODE_TEST)
+    assert (evidence.grade, names(evidence.broken)) == ("failed", ["adds"])
+
+
+@needs_node
+def test_a_failure_that_node_leaves_out_of_its_report_still_fails(project):
+    parent = script("import {test} from 'node:test';", "test('p', async t => {await t.test('k'); throw 1});")
+    evidence = project.examine(JS, {"test/b.test.mjs": parent}, tests=NODE_TEST)
+    assert evidence.grade == "failed"
+
+
+@pytest.fixture
+def server():
+    """Answers each request with how many it has had."""
+
+    class Counter(BaseHTTPRequestHandler):
+        requests = 0
+
+        def do_GET(self):
+            Counter.requests += 1
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(str(Counter.requests).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Counter) as http:
+        Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"127.0.0.1:{http.server_port}"
+        http.shutdown()
+
+
+def download(address):
+    """Through the proxy by name, since programs take loopback to mean the sandbox's own."""
+    code = f"import urllib.request as r; print(r.urlopen('http://{address}/').read().decode())"
+    return f'no_proxy= NO_PROXY= python -Ic "{code}"'
+
+
+def test_a_failure_that_a_rerun_does_not_repeat_is_flaky(project, server):
+    before = CART | {"tests/test_luck.py": suite(luck="open('turn').read().strip() != '2'")}
+    evidence = project.examine(
+        before, {"cart.py": MENDED}, setup=f"{download(server)} > turn", hosts=[server], tests=PYTEST
+    )
+    assert (evidence.grade, names(evidence.flaky)) == ("checked", ["test_luck"])
+
+
+def test_a_worker_reaches_listed_hosts_and_a_check_reaches_none(project, server):
+    commit = project.commit(CART)
+    workshop = project.workshop(commit, hosts=[server])
+    with workshop.bench(commit, online=True) as bench:
+        assert bench.shell(download(server), seconds=20).output == "1\n"
+    with workshop.bench(commit) as bench:
+        assert bench.shell(download(server), seconds=20).exit_code == 1
+
+
+def test_a_refused_host_is_named_with_the_fix(project, server):
+    commit = project.commit(CART)
+    with project.workshop(commit, setup=[download(server), "touch later"]).bench(commit) as bench:
+        assert "refused 127.0.0.1" in bench.setup_failure
+        assert "sandbox.hosts" in bench.setup_failure
+        assert not (bench.worktree.path / "later").exists()
+
+
+def test_the_trusted_setup_runs_first_and_its_hosts_outlast_a_warm_cache(project, server):
+    setup = f"test ! -e online || {download(server)}"
+    trusted, change = project.commit({"online": ""}), project.commit({"online": None})
+    for _ in range(2):
+        with project.workshop(trusted, setup=setup, hosts=[server]).bench(change) as bench:
+            assert bench.setup_failure is None
+    assert project.said == [f"Setting up {commit[:7]}" for commit in (trusted, change, change)]
+    with project.workshop(change, setup=setup).bench(change):
+        assert json.loads(project.memos.get("setup-hosts")) == ["127.0.0.1"]
+
+
+def test_only_the_trusted_setup_fills_the_download_cache(project):
+    outside = project.root / "outside/_cacache"
+    outside.mkdir(parents=True)
+    (outside / "private").touch()
+    setup = (
+        f"mkdir -p ~/.cache/pip; cat who >> ~/.cache/pip/log; ls -A ~ > seen; ln -s {outside.parent} ~/.npm"
+    )
+    trusted, change = project.commit({"who": "trusted "}), project.commit({"who": "fork "})
+
+    def log(_):
+        with project.workshop(trusted, setup=setup).bench(change) as bench:
+            return bench.shell("cat ~/.cache/pip/log seen", seconds=20).output
+
+    with ThreadPoolExecutor() as pool:
+        assert {*pool.map(log, range(3)), log(None)} == {"trusted fork .cache\n"}
+    assert len(list((project.root / "cache/downloads").iterdir())) == 1
+
+
+def test_a_virtualenv_from_setup_leads_the_path_and_is_never_committed(project):
+    commit = project.commit(CART)
+    setup = ["python -m venv --without-pip .venv", "command -v python > found"]
+    with project.workshop(commit, setup=setup).bench(commit) as bench:
+        assert (
+            bench.shell("cat found; command -v python", seconds=20).output
+            == "/workspace/.venv/bin/python\n" * 2
+        )
+        assert bench.worktree.snapshot() == project.mirror.tree(commit)
+
+
+def test_checks_share_a_setup_unless_one_changes_what_was_there(project):
+    commit = project.commit({"data": "clean"})
+    clean = "test ! -e litter; test ! -e ~/litter; grep -qx clean data; test -e built"
+    checks = {
+        "a": "mkdir litter; touch litter/x ~/litter",
+        "b": clean,
+        "c": "echo x > data",
+        "d": f"{clean}; :",
+    }
+    evidence = examine(project.workshop(commit, setup="touch built", **checks), commit, commit)
+    assert ([check.head.exit_code for check in evidence.checks], project.count("Setting up")) == ([0] * 4, 2)
+
+
+def test_a_setup_that_fails_is_failed_on_head_alone_and_unchecked_on_both(project):
+    good, bad = project.commit({"needed": ""}), project.commit({"needed": None})
+    workshop = project.workshop(good, setup="cat needed", a="true", b="true")
+    evidence = examine(workshop, good, bad)
+    assert (evidence.grade, names(evidence.broken)) == ("failed", ["setup"])
+    assert "No such file" in evidence.broken[0].output
+    assert examine(workshop, bad, project.commit({"other": ""})).grade == "unchecked"
+    assert examine(workshop, bad, good).grade == "checked"
+
+
+def test_a_time_out_is_never_cached(project):
+    commit = project.commit(CART)
+    workshop = project.workshop(commit, minutes=0.003, tests="sleep 30")
+    for runs in (1, 2):
+        evidence = examine(workshop, commit, commit)
+        assert (evidence.grade, project.count("Running")) == ("unchecked", runs)
+    assert "`minutes`" in evidence.unusable[0].why
+
+
+def test_no_check_is_unchecked(project):
+    evidence = project.examine(CART, {"cart.py": MENDED})
+    assert (evidence.grade, project.said) == ("unchecked", [])
+    assert ".github/zero.yml" in evidence.unusable[0].why
+
+
+def test_missing_programs_and_modules_are_named_but_not_the_repositorys_own_scripts(project):
+    commit = project.commit(CART)
+    checks = {"a": "no-such-tool --all", "b": "python -m no_such_module", "c": "./later.sh", "d": "false"}
+    assert missing_tools(project.workshop(commit, **checks), commit) == ["no-such-tool", "no_such_module"]
+    assert missing_tools(project.workshop(commit, setup="no-installer", a="true"), commit) == ["no-installer"]
+
+
+def test_an_agent_runs_a_named_check_through_the_cache(project):
+    commit = project.commit(CART | {"tests/test_old.py": suite(old="False")})
+    workshop = project.workshop(commit, tests=PYTEST)
+    text = run_check(workshop, commit, "tests")
+    assert "1 passed, 1 failed, 0 skipped.\nFailed: tests.test_old::test_old" in text
+    assert (run_check(workshop, commit, "tests"), project.count("Running")) == (text, 1)
+    assert "The checks are: tests" in run_check(workshop, commit, "lint")
