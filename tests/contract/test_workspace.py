@@ -11,8 +11,9 @@ import pytest
 
 from zerowright.core.diff import Change, parse
 from zerowright.core.errors import ConfigError
+from zerowright.core.identity import Identity
 from zerowright.workspace.checkout import Checkout
-from zerowright.workspace.git import Conflict, GitError, Identity, MissingRef, Moved, Refused, Remote
+from zerowright.workspace.git import Conflict, GitError, MissingRef, Moved, Refused, Remote
 from zerowright.workspace.mirror import Mirror
 
 AUTHOR = Identity("maintainer", "maintainer@example.com")

@@ -15,6 +15,14 @@ class ConfigError(ZerowrightError):
     exit_code = 2
 
 
+class RetryLater(ZerowrightError):
+    """Another service is having a bad moment. `seconds` is how long it asked us to wait."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Cancelled(Exception):
     """The run was stopped, or another worker took it over: unwind, and record nothing."""
 

@@ -1,8 +1,10 @@
 """What the host saw when it ran the checks on a change."""
 
 from enum import StrEnum
+from typing import ClassVar
 
 from zerowright.core.model import Record
+from zerowright.core.text import count
 
 
 class Grade(StrEnum):
@@ -52,6 +54,15 @@ class Tally(Record):
     skipped: int = 0
     cached: bool = False
 
+    def __str__(self) -> str:
+        if self.exit_code is None:
+            return "did not finish"
+        counts = {"passed": self.passed, "failed": self.failed, "skipped": self.skipped}
+        words = [f"{number:,} {word}" for word, number in counts.items() if number]
+        if not words or (self.exit_code and not self.failed):
+            words.append(f"exit {self.exit_code}")
+        return f"{', '.join(words)} ({self.seconds:.1f} s)"
+
 
 class CheckResult(Record):
     name: str
@@ -62,6 +73,8 @@ class CheckResult(Record):
 
 
 class Evidence(Record):
+    LIMIT: ClassVar[str] = "Code under test can lie to its own runner, which is why reviewers read it too."
+
     grade: Grade
     base: str
     head: str
@@ -78,3 +91,25 @@ class Evidence(Record):
     old_failures: int = 0
     notes: list[str] = []
     """Plain sentences on what this evidence rests on, or could not tell."""
+
+    @property
+    def sections(self) -> list[tuple[str, list[Remark]]]:
+        """The lists that a receipt shows, worst first."""
+        sections = {
+            "Broken": self.broken,
+            "No usable result": self.unusable,
+            "Weakened": self.weakened,
+            "Fixed": self.fixed,
+            "New code, exercised": self.exercised,
+            "Flaky, so proving nothing": self.flaky,
+        }
+        return [(heading, remarks) for heading, remarks in sections.items() if remarks]
+
+    @property
+    def remarks(self) -> list[str]:
+        old = f"Not held against this change: {count(self.old_failures, 'failure')} that base has too."
+        return [old, *self.notes] if self.old_failures else self.notes
+
+    @property
+    def rerun(self) -> str:
+        return f"zerowright verify {self.base[:12]} {self.head[:12]}"

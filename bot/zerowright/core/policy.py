@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from zerowright.core import yamlfile
 from zerowright.core.evidence import Grade
@@ -10,7 +10,12 @@ from zerowright.core.model import AnyCase, OneOrMore, Section
 
 POLICY_PATH = ".github/zero.yml"
 
-Command = Annotated[str, Field(min_length=1, max_length=20_000, pattern=r"^[^\x00]*$")]
+Command = Annotated[
+    str,
+    Field(min_length=1, max_length=20_000, pattern=r"^[^\x00]*$"),
+    # `true` and `false` are programs too.
+    BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value),
+]
 
 
 class Check(Section):

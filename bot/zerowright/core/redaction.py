@@ -44,3 +44,22 @@ class Redactor:
         for secret in self._held:
             text = text.replace(secret, MASK)
         return Redacted(_FORMATS.sub(MASK, text))
+
+    def stream(self) -> "Stream":
+        return Stream(self)
+
+
+class Stream:
+    """Redacts text that arrives in pieces, by holding back the line that is still open."""
+
+    def __init__(self, redact: Redactor) -> None:
+        self._redact = redact
+        self._open = ""
+
+    def feed(self, text: str) -> Redacted:
+        whole, line_end, self._open = (self._open + text).rpartition("\n")
+        return self._redact(whole + line_end)
+
+    def close(self) -> Redacted:
+        rest, self._open = self._open, ""
+        return self._redact(rest)

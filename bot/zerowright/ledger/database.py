@@ -52,6 +52,10 @@ class Ledger:
         for callback in transaction.after_commit:
             callback()
 
+    def ping(self) -> None:
+        with self.transaction() as tx:
+            tx.execute(sa.text("SELECT version_num FROM alembic_version"))
+
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = "IMMEDIATE"

@@ -42,6 +42,9 @@ class Finished:
 
 
 class Sandbox(Protocol):
+    def probe(self) -> None:
+        """Really start one, and raise `ConfigError` with the fix when that fails."""
+
     def run(
         self,
         argv: Sequence[str],

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zerowright.core.errors import ConfigError
-from zerowright.workspace.git import Git, Identity
+from zerowright.core.identity import Identity
+from zerowright.workspace.git import Git
 
 _CONFIG_LOCATIONS = (
     "HOME",

@@ -66,12 +66,6 @@ class Conflict(GitError):
 
 
 @dataclass(frozen=True)
-class Identity:
-    name: str
-    email: str
-
-
-@dataclass(frozen=True)
 class Remote:
     url: str
     """An https or http URL, or a local path."""

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from zerowright.core.identity import Identity
 from zerowright.workspace.git import (
     SETTINGS,
     Conflict,
     Git,
     GitError,
-    Identity,
     MissingRef,
     Moved,
     Refused,
@@ -21,8 +21,6 @@ from zerowright.workspace.git import (
 )
 from zerowright.workspace.history import History
 from zerowright.workspace.worktree import Worktree, open_worktree
-
-__all__ = ["Conflict", "Mirror", "MissingRef", "Moved", "Refused"]
 
 _GRAFTER = Identity("Zerowright", "zerowright@localhost")
 _GRAFT_DATE = "2000-01-01T00:00:00Z"

@@ -1,0 +1,83 @@
+"""Says why a run came to rest, and what to do next."""
+
+from dataclasses import dataclass
+
+from zerowright.core.decide import Halt
+from zerowright.core.notification import NotificationType
+from zerowright.core.run import Notice, Run
+from zerowright.core.steps import Fault
+from zerowright.core.text import count
+
+_FAULTS = {
+    "timeout": "ran out of time",
+    "crash": "failed",
+    "malformed": "gave no valid answer, even after two corrections",
+    "refusal": "was refused by its model",
+    "provider": "could not use its model",
+    "limit": "reached a limit",
+}
+
+
+@dataclass(frozen=True)
+class Ending:
+    type: NotificationType
+    notice: Notice
+
+
+def ending(run: Run, halt: Halt) -> Ending:
+    if halt.cause in _FAULTS:
+        return _fault(run, halt)
+    if halt.state == "waiting":
+        advice = f"Answer with `{run.command('resume')} your answer`."
+        notice = Notice(headline="Blocked: the worker has a question.", detail=run.last_words, advice=advice)
+        return Ending("awaiting_input", notice)
+    if not run.changed:
+        advice = f"If a change is needed, say which: `{run.command('resume')} what to change`."
+        return Ending(
+            "completion", Notice(headline="No change was made.", detail=run.last_words, advice=advice)
+        )
+    if halt.state == "failed":
+        return Ending("verify_failed", _unverified(run, halt))
+    return finished(run)
+
+
+def setback(run: Run, message: str) -> Ending:
+    """The ending of a run that met trouble outside any node."""
+    advice = f"Once that is mended, `{run.command('resume')}` continues."
+    headline = "The run could not go on." if run.pinned else "The run could not start."
+    return Ending("error", Notice(headline=headline, detail=message, advice=advice))
+
+
+def _fault(run: Run, halt: Halt) -> Ending:
+    step = next(step for step in reversed(run.steps) if step.outcome == halt.cause)
+    paused = halt.state == "waiting"
+    notice = Notice(
+        headline=f"{'Paused' if paused else 'Not verified'}: {step.node} {_FAULTS[halt.cause]}.",
+        detail=step.result.message if isinstance(step.result, Fault) else "",
+        advice=f"Finished work is kept. `{run.command('resume')}` runs this step again.",
+    )
+    return Ending("awaiting_input" if paused else "error", notice)
+
+
+def _unverified(run: Run, halt: Halt) -> Notice:
+    blockers = sum(len(review.blockers) for review in run.reviews.values())
+    reason = f"{count(blockers, 'blocker')} from review" if blockers else "the checks fail"
+    stalled = halt.cause == "unchanged"
+    progress = ", and the last repair brought nothing new" if stalled else ""
+    return Notice(
+        headline=f"Verification failed after {count(run.rounds, 'round')}: {reason}{progress}.",
+        detail=run.last_words if stalled else "",
+        advice=f"Take the work over, or steer another attempt with `{run.command('resume')} a hint`.",
+    )
+
+
+def finished(run: Run) -> Ending:
+    assert run.evidence
+    grade = run.evidence.grade
+    if run.sound:
+        approvals = f", and approved by {count(len(run.reviews), 'reviewer')}" if run.reviews else ""
+        return Ending("completion", Notice(headline=f"Verified: graded {grade}{approvals}."))
+    advice = "Read the receipt. `/zero approve` on the pull request accepts this commit."
+    return Ending(
+        "awaiting_input", Notice(headline=f"Not verified: graded {grade}. {grade.meaning}", advice=advice)
+    )

@@ -1,0 +1,64 @@
+"""Which handler wants which webhook, and what a handler may ask GitHub."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from zerowright.core.events import Comment, Event, Issue
+from zerowright.core.intents import Intent
+
+E = TypeVar("E", bound=Event)
+
+
+class Facts(Protocol):
+    """The event's repository as it is now. Webhooks come late and out of order, so handlers ask."""
+
+    def can_write(self, login: str) -> bool: ...
+
+    def issue(self, number: int) -> Issue: ...
+
+    def comments(self, number: int) -> Sequence[Comment]: ...
+
+
+@dataclass(frozen=True)
+class Route(Generic[E]):
+    event: type[E]
+    actions: Sequence[str]
+    wants: Callable[[E], bool]
+    handle: Callable[[E, Facts], Iterable[Intent]]
+
+
+@dataclass(frozen=True)
+class Match:
+    route: Route[Any]
+    event: Event
+
+
+class Router:
+    def __init__(self) -> None:
+        self._routes: list[Route[Any]] = []
+
+    def on(
+        self,
+        event: type[E],
+        *actions: str,
+        handle: Callable[[E, Facts], Iterable[Intent]],
+        when: Callable[[E], bool] = lambda _: True,
+    ) -> None:
+        """`when` runs in the receiver, before anything is stored, so it must be quick and pure."""
+        self._routes.append(Route(event, actions, when, handle))
+
+    @property
+    def events(self) -> set[str]:
+        return {route.event.name for route in self._routes}
+
+    def match(self, name: str, payload: Mapping[str, object]) -> list[Match]:
+        """Raises pydantic's ValidationError when a wanted event lacks what its handler reads."""
+        if not payload.get("installation"):
+            return []
+        candidates = [
+            Match(route, route.event.model_validate(payload))
+            for route in self._routes
+            if route.event.name == name and (not route.actions or payload.get("action") in route.actions)
+        ]
+        return [match for match in candidates if match.route.wants(match.event)]

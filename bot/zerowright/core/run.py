@@ -1,0 +1,154 @@
+"""A run as the ledger holds it, and all that follows from its history."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from zerowright.core.config import Limits
+from zerowright.core.evidence import Evidence
+from zerowright.core.graph import Graph
+from zerowright.core.identity import Identity
+from zerowright.core.model import Record
+from zerowright.core.order import Order
+from zerowright.core.policy import Policy
+from zerowright.core.redaction import Redacted
+from zerowright.core.spend import Spend
+from zerowright.core.steps import Delivered, Examined, Result, Resumed, Reviewed, Step, Worked
+
+State = Literal["queued", "running", "waiting", "stopped", "done", "failed"]
+ACTIVE: tuple[State, ...] = ("queued", "running")
+
+R = TypeVar("R", bound=Result)
+
+
+class Pins(Record):
+    """What a run fixes when it starts, so that nothing which happens later changes its rules."""
+
+    trusted: str
+    """The default branch's commit, from which the policy and instructions were read."""
+    base_branch: str
+    base: str
+    start: str
+    """The commit on which work begins."""
+    policy: Policy
+    graph: Graph
+    limits: Limits
+    author: Identity
+    instructions: str = ""
+    notes: list[str] = []
+
+
+class Notice(Record):
+    """Where a run stands, for a person."""
+
+    headline: str
+    detail: str = ""
+    """An agent's or a tool's own words."""
+    advice: str = ""
+    """What to do next. Ours alone, so it may hold Markdown."""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    lane: str
+    state: State
+    epoch: int
+    order: Order
+    pinned: Pins | None
+    steps: list[Step]
+    notice: Notice
+    created: float
+    updated: float
+
+    @property
+    def pins(self) -> Pins:
+        assert self.pinned, "only a run that has started has pins"
+        return self.pinned
+
+    def results(self, kind: type[R], at: str | None = None) -> list[R]:
+        """The results of one kind, oldest first, and with `at` only those about that commit."""
+        steps = [step for step in self.steps if at in (None, step.commit)]
+        return [step.result for step in steps if isinstance(step.result, kind)]
+
+    def latest(self, kind: type[R], at: str | None = None) -> R | None:
+        return next(reversed(self.results(kind, at)), None)
+
+    @property
+    def head(self) -> str:
+        return self.steps[-1].commit if self.steps else self.pins.start
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.steps) and self.head != self.pins.start
+
+    @property
+    def parents(self) -> list[str]:
+        """Each round replaces the last one's commit, so nothing that was rejected is ever pushed."""
+        return next((step.parents for step in reversed(self.steps) if step.parents), [self.pins.start])
+
+    @property
+    def rounds(self) -> int:
+        return len(self.results(Worked))
+
+    @property
+    def spend(self) -> Spend:
+        return sum((step.spend for step in self.steps), Spend())
+
+    @property
+    def evidence(self) -> Evidence | None:
+        examined = self.latest(Examined, self.head) if self.steps else None
+        return examined.evidence if examined else None
+
+    @property
+    def reviews(self) -> dict[str, Reviewed]:
+        """Each reviewer's last word on the head commit."""
+        steps = [step for step in self.steps if step.commit == self.head]
+        return {step.node: step.result for step in steps if isinstance(step.result, Reviewed)}
+
+    @property
+    def rejected(self) -> bool:
+        return any(review.blockers for review in self.reviews.values())
+
+    @property
+    def sound(self) -> bool:
+        """Nothing known so far speaks against the head commit."""
+        return bool(self.evidence and self.evidence.grade in self.pins.policy.accept and not self.rejected)
+
+    @property
+    def verified(self) -> bool:
+        return self.state == "done" and self.sound
+
+    @property
+    def delivery(self) -> Delivered | None:
+        return self.latest(Delivered)
+
+    @property
+    def title(self) -> str:
+        titles = [work.title for work in self.results(Worked) if work.title and work.title.strip()]
+        return titles[-1] if titles else self.order.task.title
+
+    @property
+    def summary(self) -> str:
+        """The words of the worker that wrote the head commit."""
+        work = self.results(Worked, self.head)[:1] or self.results(Worked)[-1:]
+        return work[0].summary if work else ""
+
+    @property
+    def last_words(self) -> str:
+        work = self.latest(Worked)
+        return work.summary if work else ""
+
+    @property
+    def hints(self) -> list[Resumed]:
+        return [resumed for resumed in self.results(Resumed) if resumed.hint]
+
+    def branch(self, title: Redacted) -> str:
+        words = re.findall("[a-z0-9]+", title.lower())[:6]
+        return (
+            "zero/" + "-".join([str(self.order.thread.number), *words])[:50].rstrip("-") + f"-{self.id[:4]}"
+        )
+
+    def command(self, verb: str) -> str:
+        """How the person who started this run tells it to `verb`."""
+        return f"/zero {verb}"

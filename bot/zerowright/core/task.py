@@ -1,0 +1,67 @@
+"""The task: what people wrote, less whatever a maintainer reading it could not have seen."""
+
+import re
+import unicodedata
+
+from markdown_it import MarkdownIt
+
+from zerowright.core.model import Record
+
+_MARK = "\ue000"
+_VISIBLE_TOKENS = {"text", "code_inline", "fence", "code_block"}
+_INVISIBLE_CATEGORIES = {"Cc", "Cf", "Co", "Cs"}
+# Variation selectors and fillers: blank on screen, though Unicode files them under marks and letters.
+_BLANKS = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0f\U000e0000-\U000e0fff]")
+_LINK_AS_COMMENT = re.compile(r"^ {0,3}\[[^\]\n]{1,100}\]: *(?:#|<>)[ \t].*$", re.MULTILINE)
+
+
+class Passage(Record):
+    source: str
+    """Who wrote it, or where it stood."""
+    text: str
+    trusted: bool
+
+
+class Task(Record):
+    title: str
+    body: str = ""
+    context: list[Passage] = []
+
+
+def visible(markdown: str | None) -> str:
+    """What GitHub shows of a text: no HTML comments outside code, and no invisible characters."""
+    text = (markdown or "").replace("\r\n", "\n").replace(_MARK, "\ufffd")
+    return without_invisible(_LINK_AS_COMMENT.sub("", _without_comments(text))).strip()
+
+
+def without_invisible(text: str) -> str:
+    hidden = {
+        ord(char): None
+        for char in set(text)
+        if char not in "\n\t" and (unicodedata.category(char) in _INVISIBLE_CATEGORIES or _BLANKS.match(char))
+    }
+    return text.translate(hidden)
+
+
+def _without_comments(text: str) -> str:
+    first, *rest = text.split("<!--")
+    if not rest:
+        return text
+    # The parser does not say where inline code stands, so number each opener and see which ones show.
+    numbered = first + "".join(f"<!--{_MARK}{index}{_MARK}{piece}" for index, piece in enumerate(rest))
+    shown = {
+        int(index)
+        for block in MarkdownIt().parse(numbered)
+        for token in block.children or [block]
+        if token.type in _VISIBLE_TOKENS
+        for index in re.findall(rf"<!--{_MARK}(\d+){_MARK}", token.content)
+    }
+    kept, hiding = [first], False
+    for index, piece in enumerate(rest):
+        if index in shown and not hiding:
+            kept.append("<!--" + piece)
+        else:
+            _, closer, after = piece.partition("-->")
+            hiding = not closer
+            kept.append(after)
+    return "".join(kept)

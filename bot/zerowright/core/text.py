@@ -1,0 +1,27 @@
+"""Small things that every text for a person needs."""
+
+import re
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, limit: int) -> str:
+    """Redact first: a secret that is cut in half is no longer recognised."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def backticks(text: str, at_least: int) -> str:
+    """A run of backticks that nothing in `text` can close."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = backticks(text, 3)
+    lines = text.rstrip("\n")
+    return f"{fence}{language}\n{lines}\n{fence}"

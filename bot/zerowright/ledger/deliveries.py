@@ -1,0 +1,50 @@
+"""Webhooks, stored before they are acknowledged."""
+
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from zerowright.core.redaction import Redacted
+from zerowright.ledger.database import Transaction
+from zerowright.ledger.tables import deliveries
+
+
+@dataclass(frozen=True)
+class Delivery:
+    guid: str
+    event: str
+    lane: str
+    payload: bytes
+    attempts: int = 0
+
+
+def add(tx: Transaction, delivery: Delivery) -> bool:
+    """False for a duplicate."""
+    return tx.insert_new(deliveries, **vars(delivery), state="pending", not_before=0, created=time.time())
+
+
+def next_due(tx: Transaction, lane: str) -> Delivery | None:
+    """One that waits for a retry is passed over, so that it cannot hold up a `stop`."""
+    c = deliveries.c
+    row = tx.execute(
+        sa.select(c.guid, c.event, c.lane, c.payload, c.attempts)
+        .where(c.lane == lane, c.state == "pending", c.not_before <= time.time())
+        .order_by(c.seq)
+        .limit(1)
+    ).first()
+    return Delivery(**row._asdict()) if row else None
+
+
+def finish(tx: Transaction, guid: str, error: Redacted | None = None) -> bool:
+    """False when another worker got there first."""
+    return _update(tx, guid, state="failed" if error else "done", error=error)
+
+
+def postpone(tx: Transaction, guid: str, seconds: float, error: Redacted) -> None:
+    _update(tx, guid, attempts=deliveries.c.attempts + 1, not_before=time.time() + seconds, error=error)
+
+
+def _update(tx: Transaction, guid: str, **values: object) -> bool:
+    pending = deliveries.update().where(deliveries.c.guid == guid, deliveries.c.state == "pending")
+    return tx.execute(pending.values(values)).rowcount == 1

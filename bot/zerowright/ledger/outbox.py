@@ -1,0 +1,78 @@
+"""What waits to be sent. A key names one thing in the world outside, which is made once."""
+
+import time
+from dataclasses import dataclass, fields
+from typing import Literal
+
+import sqlalchemy as sa
+
+from zerowright.core.redaction import Redacted
+from zerowright.ledger.database import Transaction
+from zerowright.ledger.tables import outbox
+
+
+@dataclass(frozen=True)
+class Letter:
+    key: str
+    run: str | None
+    lane: str
+    effect: str
+    state: Literal["pending", "sent", "failed"]
+    attempts: int
+    not_before: float
+    revision: int
+    result: str | None
+    error: str | None
+
+
+_LETTERS = sa.select(*(outbox.c[field.name] for field in fields(Letter)))
+
+
+def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str) -> bool:
+    """False when the key is taken."""
+    fresh = {"state": "pending", "attempts": 0, "not_before": 0, "revision": 0, "created": time.time()}
+    return tx.insert_new(outbox, key=key, run=run, lane=lane, effect=effect, **fresh)
+
+
+def revise(tx: Transaction, key: str, effect: str) -> bool:
+    """Replaces what a letter says. Revisions that pile up before it is sent cost one request."""
+    stale = outbox.update().where(outbox.c.key == key, outbox.c.effect != effect)
+    return bool(
+        tx.execute(stale.values(effect=effect, state="pending", revision=outbox.c.revision + 1)).rowcount
+    )
+
+
+def find(tx: Transaction, key: str) -> Letter | None:
+    row = tx.execute(_LETTERS.where(outbox.c.key == key)).first()
+    return Letter(**row._asdict()) if row else None
+
+
+def first_pending(tx: Transaction, lane: str) -> Letter | None:
+    pending = _LETTERS.where(outbox.c.lane == lane, outbox.c.state == "pending")
+    row = tx.execute(pending.order_by(outbox.c.seq).limit(1)).first()
+    return Letter(**row._asdict()) if row else None
+
+
+def count_attempt(tx: Transaction, letter: Letter) -> None:
+    """Recorded before sending, so that after a crash we know to look before we send again."""
+    _update(tx, letter, attempts=letter.attempts + 1)
+
+
+def mark_sent(tx: Transaction, letter: Letter, result: str) -> None:
+    _update(tx, letter, state=_unless_revised(letter, "sent"), result=result, attempts=0, error=None)
+
+
+def mark_failed(tx: Transaction, letter: Letter, error: Redacted) -> None:
+    _update(tx, letter, state=_unless_revised(letter, "failed"), error=error)
+
+
+def postpone(tx: Transaction, letter: Letter, seconds: float, error: Redacted) -> None:
+    _update(tx, letter, not_before=time.time() + seconds, error=error)
+
+
+def _unless_revised(letter: Letter, state: str) -> sa.Case[str]:
+    return sa.case((outbox.c.revision == letter.revision, state), else_="pending")
+
+
+def _update(tx: Transaction, letter: Letter, **values: object) -> None:
+    tx.execute(outbox.update().where(outbox.c.key == letter.key).values(values))

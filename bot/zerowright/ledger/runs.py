@@ -1,0 +1,116 @@
+"""Runs and their histories. Whoever raised a run's epoch last is the only one who may add to it."""
+
+import secrets
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from zerowright.core.errors import Cancelled
+from zerowright.core.order import Order
+from zerowright.core.run import ACTIVE, Notice, Pins, Run, State
+from zerowright.core.steps import Step
+from zerowright.ledger.database import Transaction
+from zerowright.ledger.tables import bundles, runs, steps
+
+
+def create(tx: Transaction, trigger: str, order: Order, lane: str) -> Run | None:
+    """None when this trigger already has its run."""
+    run_id, now = secrets.token_hex(6), time.time()
+    is_new = tx.insert_new(
+        runs,
+        id=run_id,
+        trigger=trigger,
+        repository=order.home,
+        lane=lane,
+        state="queued",
+        epoch=0,
+        attempts=0,
+        order=order.model_dump_json(),
+        notice=Notice(headline="Queued.").model_dump_json(),
+        created=now,
+        updated=now,
+    )
+    return load(tx, run_id) if is_new else None
+
+
+def load(tx: Transaction, run_id: str) -> Run:
+    return _run(tx, tx.execute(runs.select().where(runs.c.id == run_id)).one())
+
+
+def in_line(tx: Transaction, lane: str) -> list[str]:
+    """The runs that want this lane, the one whose turn it is first."""
+    query = sa.select(runs.c.id).where(runs.c.lane == lane, runs.c.state.in_(ACTIVE))
+    return list(tx.execute(query.order_by(runs.c.state != "running", runs.c.seq)).scalars())
+
+
+def claim(tx: Transaction, run_id: str) -> Run | None:
+    """Takes an active run from whoever held it."""
+    active = runs.update().where(runs.c.id == run_id, runs.c.state.in_(ACTIVE))
+    claimed = tx.execute(active.values(epoch=runs.c.epoch + 1, state="running")).rowcount
+    return load(tx, run_id) if claimed else None
+
+
+def holds(tx: Transaction, run: Run) -> bool:
+    return bool(tx.execute(sa.select(runs.c.epoch).where(runs.c.id == run.id)).scalar() == run.epoch)
+
+
+def fence(tx: Transaction, run: Run) -> None:
+    """Locks the run for this transaction, or raises `Cancelled` when it is no longer ours."""
+    ours = runs.update().where(runs.c.id == run.id, runs.c.epoch == run.epoch)
+    if not tx.execute(ours.values(updated=time.time())).rowcount:
+        raise Cancelled
+
+
+def pin(tx: Transaction, run_id: str, pins: Pins) -> None:
+    _update(tx, run_id, pins=pins.model_dump_json(), attempts=0)
+
+
+def append(tx: Transaction, run_id: str, step: Step) -> None:
+    row = {"run": run_id, "address": step.address, "step": step.model_dump_json(), "created": time.time()}
+    tx.execute(steps.insert().values(row))
+    _update(tx, run_id, attempts=0)
+
+
+def set_state(tx: Transaction, run_id: str, state: State, notice: Notice) -> None:
+    _update(tx, run_id, state=state, notice=notice.model_dump_json(), updated=time.time())
+
+
+def count_attempt(tx: Transaction, run_id: str) -> int:
+    """How often in a row the run has now been put off."""
+    counted = runs.update().where(runs.c.id == run_id).values(attempts=runs.c.attempts + 1)
+    return int(tx.execute(counted.returning(runs.c.attempts)).scalar_one())
+
+
+def keep_bundle(tx: Transaction, run_id: str, commit: str, bundle: bytes) -> None:
+    tx.execute(bundles.insert().values(run=run_id, commit=commit, bundle=bundle))
+
+
+def bundled_commits(tx: Transaction, run_id: str) -> list[str]:
+    query = sa.select(bundles.c.commit).where(bundles.c.run == run_id).order_by(bundles.c.seq)
+    return list(tx.execute(query).scalars())
+
+
+def bundle(tx: Transaction, run_id: str, commit: str) -> bytes:
+    query = sa.select(bundles.c.bundle).where(bundles.c.run == run_id, bundles.c.commit == commit)
+    return bytes(tx.execute(query.limit(1)).scalar_one())
+
+
+def _update(tx: Transaction, run_id: str, **values: object) -> None:
+    tx.execute(runs.update().where(runs.c.id == run_id).values(values))
+
+
+def _run(tx: Transaction, row: sa.Row[Any]) -> Run:
+    history = tx.execute(sa.select(steps.c.step).where(steps.c.run == row.id).order_by(steps.c.seq)).scalars()
+    return Run(
+        id=row.id,
+        lane=row.lane,
+        state=row.state,
+        epoch=row.epoch,
+        order=Order.model_validate_json(row.order),
+        pinned=Pins.model_validate_json(row.pins) if row.pins else None,
+        steps=[Step.model_validate_json(step) for step in history],
+        notice=Notice.model_validate_json(row.notice),
+        created=row.created,
+        updated=row.updated,
+    )

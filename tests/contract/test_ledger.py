@@ -1,0 +1,60 @@
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from zerowright.core.errors import Cancelled, ConfigError
+from zerowright.core.order import Order, Repository, Thread
+from zerowright.core.task import Task
+from zerowright.ledger import outbox, runs, tables
+from zerowright.ledger.database import REVISION, Ledger
+
+ORDER = Order(
+    task=Task(title="Wrong total"),
+    by="maintainer",
+    repository=Repository(id=1, name="example/shop", installation=2),
+    thread=Thread(number=3, url=""),
+)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    ledger = Ledger(tmp_path)
+    yield ledger
+    ledger.engine.dispose()
+
+
+def test_the_migrations_build_exactly_the_schema(ledger):
+    with ledger.engine.connect() as connection:
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, tables.metadata) == []
+        assert context.get_current_revision() == REVISION
+
+
+def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path):
+    with ledger.transaction() as tx:
+        tx.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+
+    with pytest.raises(ConfigError, match="Upgrade"):
+        Ledger(tmp_path)
+
+
+def test_a_worker_that_lost_its_run_writes_nothing(ledger):
+    with ledger.transaction() as tx:
+        run = runs.create(tx, "trigger", ORDER, "lane")
+        assert runs.create(tx, "trigger", ORDER, "lane") is None
+        earlier, later = runs.claim(tx, run.id), runs.claim(tx, run.id)
+        runs.fence(tx, later)
+        with pytest.raises(Cancelled):
+            runs.fence(tx, earlier)
+
+
+def test_a_letter_revised_while_it_is_being_sent_is_sent_again(ledger):
+    with ledger.transaction() as tx:
+        outbox.add(tx, "status", None, "lane", "first")
+        in_flight = outbox.first_pending(tx, "lane")
+        outbox.revise(tx, "status", "second")
+        outbox.mark_sent(tx, in_flight, "comment 7")
+
+        again = outbox.first_pending(tx, "lane")
+    assert (again.effect, again.result) == ("second", "comment 7")
