@@ -1,0 +1,12 @@
+# The GitHub App's manifest. It asks for no more than Zerowright uses.
+name: Zerowright
+description: Label an issue `zero`, and get a pull request with proof.
+public: false
+default_permissions:
+  checks: write # the check run `zero`
+  contents: write # fetching, and pushing our branches
+  issues: write # status comments and reactions
+  metadata: read # who may give orders
+  pull_requests: write # pull requests and reviews
+default_events:
+  - issues

@@ -1,0 +1,71 @@
+"""The App's identity, and the tokens that it mints, each good for one repository."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+from urllib.parse import quote
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from zerowright.core.errors import ConfigError
+from zerowright.core.events import User
+from zerowright.core.order import Repository
+from zerowright.github.api import Api
+
+CLOCK_DRIFT = 60
+JWT_LIFETIME = 540
+RENEW_BEFORE_EXPIRY = 300
+
+
+class App:
+    def __init__(self, api_url: str, app_id: str, private_key: str, on_mint: Callable[[str], None]) -> None:
+        self.api_url = api_url
+        self.api = Api(api_url, lambda _renew: self._jwt())
+        self._id = app_id
+        self._key = _read_key(private_key)
+        self._on_mint = on_mint
+        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self._user: User | None = None
+
+    def token(self, repository: Repository, renew: bool = False) -> str:
+        key = (repository.installation, repository.id)
+        token, expiry = self._tokens.get(key, ("", 0))
+        if renew or expiry - time.time() < RENEW_BEFORE_EXPIRY:
+            path = f"/app/installations/{repository.installation}/access_tokens"
+            minted = self.api.send("POST", path, repository_ids=[repository.id])
+            token = minted["token"]
+            self._on_mint(token)
+            self._tokens[key] = token, datetime.fromisoformat(minted["expires_at"]).timestamp()
+        return token
+
+    @cached_property
+    def login(self) -> str:
+        return f"{self.api.get('/app')['slug']}[bot]"
+
+    def user(self, api: Api) -> User:
+        """The bot's account, whose id is not the App's. Only an installation may look it up."""
+        self._user = self._user or User.model_validate(api.get(f"/users/{quote(self.login)}"))
+        return self._user
+
+    def _jwt(self) -> str:
+        now = int(time.time())
+        claims = {"iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFETIME, "iss": self._id}
+        return jwt.encode(claims, self._key, algorithm="RS256")
+
+
+def _read_key(pem: str) -> RSAPrivateKey:
+    # Hosts that allow a variable only one line get the key with `\n` spelled out.
+    content = pem.replace("\\n", "\n").encode()
+    try:
+        key = load_pem_private_key(content, password=None)
+    except (ValueError, TypeError):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        raise ConfigError(
+            "The App's private key is not an RSA key in PEM form. Generate one in the App's settings on "
+            "GitHub, and give the .pem file as ZERO_PRIVATE_KEY_PATH."
+        )
+    return key

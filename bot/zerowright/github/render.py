@@ -1,0 +1,51 @@
+"""Fills the Markdown templates. A value is redacted, then cut, then escaped, unless it is our own markup."""
+
+from collections.abc import Callable
+
+import jinja2
+from markupsafe import Markup
+
+from zerowright.core.redaction import Redacted, Redactor
+from zerowright.core.text import clip, count, one_line
+from zerowright.github import markdown
+
+# GitHub's limit is 65,536, for comments, reviews and check runs alike. The rest is for our marker.
+MAX_BODY = 65_000
+MAX_TITLE = 120
+
+
+class Renderer:
+    def __init__(self, redact: Redactor) -> None:
+        self.redact = redact
+        as_text = self._filter(markdown.text, 1_000)
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("zerowright.github"),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            finalize=lambda value: value if isinstance(value, Markup) else as_text(value),
+        )
+        self._templates.filters.update(
+            code=self._filter(markdown.code, 300),
+            cell=self._filter(lambda words: markdown.code(words).replace("|", "\\|"), 200),
+            block=self._filter(markdown.block, 6_000),
+            prose=self._filter(markdown.prose, 8_000),
+            quote=self._filter(markdown.quote, 8_000),
+            counted=count,
+        )
+
+    def __call__(self, template: str, **values: object) -> Redacted:
+        body = self._templates.get_template(f"{template}.md").render(values)
+        return self.redact(clip(self.redact(body).strip(), MAX_BODY))
+
+    def title(self, words: str) -> Redacted:
+        return self.plain(one_line(self.redact(words)), MAX_TITLE)
+
+    def plain(self, words: str, limit: int) -> Redacted:
+        return self.redact(markdown.plain(clip(self.redact(words), limit)))
+
+    def _filter(self, escape: Callable[..., str], default_limit: int) -> Callable[..., Markup]:
+        def apply(value: object, *arguments: str, limit: int = default_limit) -> Markup:
+            return Markup(escape(clip(self.redact(str(value)), limit), *arguments))
+
+        return apply

@@ -1,0 +1,75 @@
+"""One repository on GitHub, as it is now."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from http import HTTPStatus
+from urllib.parse import quote
+
+from zerowright.core.events import Comment, Issue
+from zerowright.core.identity import Identity
+from zerowright.core.model import Record
+from zerowright.core.order import Repository
+from zerowright.github.api import Api, GitHubError
+from zerowright.github.app import App
+from zerowright.workspace.git import Remote
+
+
+class Details(Record):
+    full_name: str
+    clone_url: str
+    html_url: str
+    default_branch: str
+
+
+class Repo:
+    """Make one for each job: it remembers what it was told, and that soon goes stale."""
+
+    def __init__(self, app: App, repository: Repository) -> None:
+        self.api = Api(app.api_url, lambda renew: app.token(repository, renew))
+        self._app = app
+        self._repository = repository
+        self._writers: dict[str, bool] = {}
+
+    @cached_property
+    def details(self) -> Details:
+        return Details.model_validate(self.api.get(f"/repositories/{self._repository.id}"))
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.details.full_name}"
+
+    @property
+    def remote(self) -> Remote:
+        return Remote(self.details.clone_url, lambda: self._app.token(self._repository, renew=True))
+
+    @property
+    def login(self) -> str:
+        """Ours."""
+        return self._app.login
+
+    @property
+    def author(self) -> Identity:
+        user = self._app.user(self.api)
+        return Identity(name=user.login, email=f"{user.id}+{user.login}@users.noreply.github.com")
+
+    def can_write(self, login: str) -> bool:
+        if login not in self._writers:
+            self._writers[login] = self._permission(login) in ("admin", "write")
+        return self._writers[login]
+
+    def issue(self, number: int) -> Issue:
+        return Issue.model_validate(self.api.get(f"{self.path}/issues/{number}"))
+
+    def comments(self, number: int) -> Sequence[Comment]:
+        return [
+            Comment.model_validate(item) for item in self.api.pages(f"{self.path}/issues/{number}/comments")
+        ]
+
+    def _permission(self, login: str) -> str:
+        path = f"{self.path}/collaborators/{quote(login, safe='')}/permission"
+        try:
+            return str(self.api.get(path)["permission"])
+        except GitHubError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return "none"
+            raise

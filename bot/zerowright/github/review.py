@@ -1,0 +1,82 @@
+"""Lays findings out as one review, within what GitHub accepts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from zerowright.core.answers import Finding
+from zerowright.core.diff import FileDiff
+from zerowright.core.redaction import Redacted
+from zerowright.core.run import Run
+from zerowright.core.steps import Reviewed
+from zerowright.core.text import fenced, one_line
+from zerowright.github.render import MAX_BODY, Renderer
+from zerowright.github.writes import InlineComment
+
+MAX_INLINE = 15
+MAX_SUGGESTION_LINES = 15
+
+
+@dataclass(frozen=True)
+class Layout:
+    pages: list[Redacted]
+    """The review's body, then as many comments as the rest of it needs."""
+    comments: list[InlineComment]
+
+
+def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> Layout:
+    """With an empty `diff` nothing can be anchored, and every finding goes into the body."""
+    findings = merged(finding for review in run.reviews.values() for finding in review.findings)
+    comments: list[InlineComment] = []
+    parts = [render("review", run=run, findings=findings)]
+    for finding in findings:
+        anchor = _anchor(finding, diff) if len(comments) < MAX_INLINE else None
+        suggestion = _suggestion(render, finding) if anchor else None
+        body = render("finding", finding=finding, inline=bool(anchor), suggestion=suggestion)
+        if anchor:
+            comments.append(InlineComment(path=anchor[0], line=anchor[1], body=body))
+        else:
+            parts.append(body)
+    earlier = [finding for review in run.results(Reviewed) for finding in review.blockers]
+    if repaired := [finding for finding in merged(earlier) if finding not in findings]:
+        parts.append(render("repaired", findings=repaired))
+    return Layout([render.redact(page) for page in _pages(parts)], comments)
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Blockers first, and each finding once."""
+    distinct: dict[tuple[object, ...], Finding] = {}
+    for finding in sorted(findings, key=lambda finding: finding.severity != "blocker"):
+        distinct.setdefault((finding.path, finding.line, one_line(finding.message).casefold()), finding)
+    return list(distinct.values())
+
+
+def _anchor(finding: Finding, diff: Mapping[str, FileDiff]) -> tuple[str, int] | None:
+    path, line = finding.path, finding.line
+    if path and line and path in diff and any(line in hunk for hunk in diff[path].hunks):
+        return path, line
+    return None
+
+
+def _suggestion(render: Renderer, finding: Finding) -> Markup | None:
+    """One click commits a suggestion, so it is offered exactly as written or not at all."""
+    code = finding.suggestion
+    if (
+        not code
+        or code.count("\n") >= MAX_SUGGESTION_LINES
+        or len(code) > 2_000
+        or render.redact(code) != code
+    ):
+        return None
+    return Markup(fenced(code, "suggestion"))
+
+
+def _pages(parts: Sequence[str]) -> list[str]:
+    pages = [parts[0]]
+    for part in parts[1:]:
+        if len(pages[-1]) + len(part) + 2 > MAX_BODY:
+            pages.append(part)
+        else:
+            pages[-1] += "\n\n" + part
+    return pages

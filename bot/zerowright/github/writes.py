@@ -1,0 +1,218 @@
+"""Everything that we write to GitHub. Each write takes only redacted text, and is safe to repeat."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, Literal
+from urllib.parse import quote
+
+from zerowright.core.errors import RetryLater
+from zerowright.core.model import Record
+from zerowright.core.order import Repository
+from zerowright.core.redaction import Redacted
+from zerowright.github.api import GitHubError
+from zerowright.github.repo import Repo
+from zerowright.workspace.git import GitError, Moved, Refused
+from zerowright.workspace.mirror import Mirror
+
+CHECK_NAME = "zero"
+
+
+class Made(Record):
+    """What a write made: a comment's id, or a pull request's number, and where to see it."""
+
+    id: int = 0
+    url: str = ""
+    declined: bool = False
+    """GitHub said no in a way that the sender expects, and has an answer to."""
+
+    @classmethod
+    def of(cls, reply: Any) -> "Made":
+        return cls(id=reply.get("number") or reply["id"], url=reply.get("html_url") or "")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    repo: Repo
+    mirror: Callable[[], Mirror]
+    """Gives a mirror that holds the run's commits."""
+    key: str
+    made: Made | None
+    """What an earlier revision of this write made."""
+    unsure: bool
+    """An earlier attempt may have reached GitHub, though we never heard back."""
+
+    def marked(self, body: str) -> str:
+        return f"{self._marker}\n{body}"
+
+    def find(self, candidates: Iterable[Any]) -> Made | None:
+        """Anyone can type our marker, so it counts only as the first line of a text of our own."""
+        for item in candidates if self.unsure else ():
+            ours = (item["user"] or {}).get("login") == self.repo.login
+            if ours and (item["body"] or "").startswith(self._marker):
+                return Made.of(item)
+        return None
+
+    @property
+    def _marker(self) -> str:
+        return f"<!-- zerowright {self.key} -->"
+
+
+class Write(Record):
+    repository: Repository
+
+
+class React(Write):
+    kind: Literal["react"] = "react"
+    subject: str
+    """As in `issues/12` or `issues/comments/345`."""
+
+    def perform(self, attempt: Attempt) -> Made:
+        repo = attempt.repo
+        return Made.of(repo.api.send("POST", f"{repo.path}/{self.subject}/reactions", content="eyes"))
+
+
+class Comment(Write):
+    """Posted once, and edited in place when it is revised."""
+
+    kind: Literal["comment"] = "comment"
+    number: int
+    body: Redacted
+
+    def perform(self, attempt: Attempt) -> Made:
+        api, path = attempt.repo.api, attempt.repo.path
+        thread, body = f"{path}/issues/{self.number}/comments", attempt.marked(self.body)
+        if made := attempt.made or attempt.find(api.pages(thread)):
+            try:
+                return Made.of(api.send("PATCH", f"{path}/issues/comments/{made.id}", body=body))
+            except GitHubError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+        return Made.of(api.send("POST", thread, body=body))
+
+
+class Push(Write):
+    """Declined when the branch has commits that ours lacks: we never force."""
+
+    kind: Literal["push"] = "push"
+    commit: str
+    branch: str
+
+    def perform(self, attempt: Attempt) -> Made:
+        try:
+            attempt.mirror().push(attempt.repo.remote, self.commit, self.branch)
+        except Moved:
+            return Made(declined=True)
+        except Refused:
+            raise
+        except GitError as error:
+            raise RetryLater(str(error)) from None
+        return Made(url=f"{attempt.repo.details.html_url}/tree/{quote(self.branch)}")
+
+
+class Pull(Write):
+    """Opens the branch's pull request, or brings the open one up to date."""
+
+    kind: Literal["pull"] = "pull"
+    branch: str
+    base: str
+    title: Redacted
+    body: Redacted
+    draft: bool
+
+    def perform(self, attempt: Attempt) -> Made:
+        api, pulls = attempt.repo.api, f"{attempt.repo.path}/pulls"
+        owner = attempt.repo.details.full_name.partition("/")[0]
+        if found := api.get(pulls, head=f"{owner}:{self.branch}", state="open"):
+            pull = api.send("PATCH", f"{pulls}/{found[0]['number']}", body=self.body)
+            set_draft(attempt.repo, pull, self.draft)
+            return Made.of(pull)
+        fields = {"head": self.branch, "base": self.base, "title": self.title, "body": self.body}
+        try:
+            return Made.of(api.send("POST", pulls, **fields, draft=self.draft))
+        except GitHubError as error:
+            if not (self.draft and _lacks_drafts(error)):
+                raise
+        return Made.of(api.send("POST", pulls, **fields))
+
+
+class InlineComment(Record):
+    path: str
+    line: int
+    body: Redacted
+
+
+class Review(Write):
+    kind: Literal["review"] = "review"
+    number: int
+    commit: str
+    body: Redacted
+    comments: list[InlineComment]
+
+    def perform(self, attempt: Attempt) -> Made:
+        api, reviews = attempt.repo.api, f"{attempt.repo.path}/pulls/{self.number}/reviews"
+        if made := attempt.find(api.pages(reviews)):
+            return made
+        comments = [{**comment.model_dump(), "side": "RIGHT"} for comment in self.comments]
+        # GitHub lets nobody approve their own pull request, so the verdict is the check run's.
+        fields = {"event": "COMMENT", "commit_id": self.commit, "body": attempt.marked(self.body)}
+        try:
+            return Made.of(api.send("POST", reviews, **fields, comments=comments))
+        except GitHubError as error:
+            # One anchor that GitHub's diff lacks costs the whole review.
+            if error.status == HTTPStatus.UNPROCESSABLE_ENTITY and comments:
+                return Made(declined=True)
+            raise
+
+
+Conclusion = Literal["success", "failure", "action_required"]
+
+
+class CheckRun(Write):
+    """Created already completed, so that no crash can leave one in progress."""
+
+    kind: Literal["check"] = "check"
+    commit: str
+    conclusion: Conclusion
+    title: Redacted
+    summary: Redacted
+    details_url: str
+
+    def perform(self, attempt: Attempt) -> Made:
+        api, path = attempt.repo.api, attempt.repo.path
+        earlier = api.pages(f"{path}/commits/{self.commit}/check-runs", "check_runs", check_name=CHECK_NAME)
+        for check in earlier if attempt.unsure else ():
+            if check["external_id"] == attempt.key:
+                return Made.of(check)
+        check = api.send(
+            "POST",
+            f"{path}/check-runs",
+            name=CHECK_NAME,
+            head_sha=self.commit,
+            external_id=attempt.key,
+            status="completed",
+            conclusion=self.conclusion,
+            details_url=self.details_url,
+            output={"title": self.title, "summary": self.summary},
+        )
+        return Made.of(check)
+
+
+AnyWrite = React | Comment | Push | Pull | Review | CheckRun
+
+
+def set_draft(repo: Repo, pull: Any, draft: bool) -> None:
+    if bool(pull.get("draft")) == draft:
+        return
+    mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
+    query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+    try:
+        repo.api.graphql(query, id=pull["node_id"])
+    except GitHubError as error:
+        if not (draft and _lacks_drafts(error)):
+            raise
+
+
+def _lacks_drafts(error: GitHubError) -> bool:
+    """Some plans have no drafts. The check run still keeps the change from merging unnoticed."""
+    return error.status == HTTPStatus.UNPROCESSABLE_ENTITY and "draft" in str(error).lower()
