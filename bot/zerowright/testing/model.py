@@ -63,7 +63,8 @@ def blocked(question: str) -> Turn:
 
 
 def verdict(*findings: Json) -> Turn:
-    summary = "The change needs another look." if findings else "The change does what the task asks."
+    blocks = any(finding["severity"] == "blocker" for finding in findings)
+    summary = "The change needs another look." if blocks else "The change does what the task asks."
     return Turn({"summary": summary, "findings": list(findings)})
 
 

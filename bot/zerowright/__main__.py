@@ -1,0 +1,5 @@
+"""`python -m zerowright`."""
+
+from zerowright.cli.main import main
+
+main()

@@ -1,0 +1,102 @@
+"""`demo`: the real server, worker, sandbox and checks, between stand-ins."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
+from time import monotonic
+from typing import Any
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.panel import Panel
+
+from zerowright.core.errors import ZerowrightError
+from zerowright.testing import shop
+from zerowright.testing.github.pulls import Pull
+from zerowright.testing.stage import Stage, staged
+
+PATIENCE_SECONDS = 120
+
+console = Console(highlight=False)
+
+
+def demo() -> None:
+    console.print("[bold]Real:[/] the server, worker, ledger, git, sandbox and checks.")
+    console.print("[bold]Stand-ins:[/] GitHub, Slack and the model, whose answers are scripted.\n")
+    with (
+        tempfile.TemporaryDirectory(prefix="zerowright-demo-") as folder,
+        staged(Path(folder)) as stage,
+        _server(stage) as log,
+    ):
+        stage.model.script(worker=[shop.too_narrow, shop.correct], reviewer=[shop.objection, shop.remark])
+        repository = stage.github.create_repository("shop", shop.FILES)
+        started = monotonic()
+        for entry in _entries(log):
+            if entry.get("event") == "listening":
+                stage.github.webhook_url = f"{entry['url']}/webhook"
+                console.print(f'A maintainer labels "{shop.TITLE}" with [bold]zero[/].')
+                repository.open_issue(shop.TITLE, shop.BODY).label("zero")
+            elif "state" in entry:
+                console.print(f"[dim]{monotonic() - started:5.1f} s[/]  {entry['event']}")
+                if entry["state"] in ("failed", "waiting"):
+                    raise ZerowrightError(f"The demo's run did not finish. {entry.get('detail', '')}")
+            if stage.slack.messages:
+                break
+        _show(repository.only_pull(), stage.slack.messages[0])
+
+
+@contextmanager
+def _server(stage: Stage) -> Iterator[SimpleQueue[str]]:
+    command = [sys.executable, "-m", "zerowright", "serve", "--port", "0"]
+    lines: SimpleQueue[str] = SimpleQueue()
+    with subprocess.Popen(command, env=stage.environ, stderr=subprocess.PIPE, text=True) as server:
+
+        def read() -> None:
+            for line in server.stderr or ():
+                lines.put(line)
+            lines.put("")
+
+        Thread(target=read, daemon=True).start()
+        try:
+            yield lines
+        finally:
+            server.terminate()
+
+
+def _entries(log: SimpleQueue[str]) -> Iterator[dict[str, Any]]:
+    """The server's log, with an empty entry whenever it is quiet."""
+    deadline, complaints = monotonic() + PATIENCE_SECONDS, ""
+    while monotonic() < deadline:
+        try:
+            line = log.get(timeout=0.05)
+        except Empty:
+            line = "{}"
+        if not line:
+            raise ZerowrightError(complaints.removeprefix("error: ").strip())
+        if line.startswith("{"):
+            yield json.loads(line)
+        else:
+            complaints += line
+    raise ZerowrightError(f"The demo did not finish in {PATIENCE_SECONDS} s. {complaints}")
+
+
+def _show(pull: Pull, message: dict[str, Any]) -> None:
+    check = pull.check()
+    assert check
+    _panel(f"Pull request #{pull.number}: {pull.title}", pull.body or "")
+    inline = [f"`{comment.path}:{comment.line}` {comment.body}" for comment in pull.review_comments]
+    _panel("Review", "\n\n".join([pull.reviews[0].body or "", *inline]))
+    _panel("Check run: zero", f"**{check.conclusion}**")
+    _panel("Slack", message["text"])
+
+
+def _panel(title: str, markdown: str) -> None:
+    without_html = re.sub(r"<!--.*?-->|</?(details|summary|sub)>", "", markdown)
+    console.print(Panel(Markdown(without_html), title=title, title_align="left"))

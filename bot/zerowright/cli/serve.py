@@ -1,0 +1,70 @@
+"""`serve` and `worker`."""
+
+import os
+import socket
+from collections.abc import Callable
+from functools import partial
+
+import structlog
+
+from zerowright.agents.runtimes import harness_for
+from zerowright.cli import logs
+from zerowright.cli.processes import supervise, wait_for_signal
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import wire
+from zerowright.core.errors import ConfigError
+from zerowright.engine.durable import DurableQueue
+from zerowright.engine.services import Services
+from zerowright.engine.work import work
+from zerowright.web.app import create_app
+from zerowright.web.server import Server
+
+log = structlog.get_logger()
+
+
+def serve(host: str, port: int, with_worker: bool) -> None:
+    settings = Settings.load()
+    services = _prepare(settings, with_worker)
+    listener = _listen(host, port)
+    app = create_app(services, settings.webhook_secret)
+    children: dict[str, Callable[[], None]] = {"receiver": lambda: Server(app, listener).run()}
+    if with_worker:
+        children["worker"] = partial(_work, services)
+    # A connection to the database must not cross a fork.
+    services.ledger.engine.dispose()
+    log.info("listening", url=f"http://{host}:{listener.getsockname()[1]}")
+    supervise(children)
+
+
+def worker() -> None:
+    _work(_prepare(Settings.load(), with_worker=True))
+
+
+def _prepare(settings: Settings, with_worker: bool) -> Services:
+    services = wire(settings, os.environ, DurableQueue)
+    logs.configure(services.redact)
+    if with_worker:
+        services.sandbox.probe()
+        try:
+            harness_for(services.config.runtime_for("worker", "worker"), services.config, services.environ)
+        except ConfigError as error:
+            log.warning("runs will fail", reason=str(error))
+    return services
+
+
+def _work(services: Services) -> None:
+    assert isinstance(services.queue, DurableQueue)
+    with services.queue.working(partial(work, services), services.config.concurrency):
+        log.info("worker ready")
+        wait_for_signal()
+        # Whatever was under way is in the ledger, and our sandboxes die with us.
+        os._exit(0)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
+        ) from None

@@ -1,0 +1,50 @@
+"""Tells people where a run stands: in the ledger, in its status comment, and through the sinks."""
+
+import structlog
+
+from zerowright.core.notification import Link, Notification, NotificationType
+from zerowright.core.run import Notice, Run, State
+from zerowright.core.text import clip, count
+from zerowright.engine import outbox
+from zerowright.engine.services import Services
+from zerowright.github import writes
+from zerowright.ledger import runs
+from zerowright.ledger.database import Transaction
+
+log = structlog.get_logger()
+
+
+def announce(services: Services, tx: Transaction, run_id: str, state: State, notice: Notice) -> Run:
+    runs.set_state(tx, run_id, state, notice.model_copy(update={"detail": services.redact(notice.detail)}))
+    run = runs.load(tx, run_id)
+    log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
+    body = services.render("status", run=run)
+    status = writes.Comment(repository=run.order.repository, number=run.order.thread.number, body=body)
+    outbox.post(services, tx, run, "status", status)
+    return run
+
+
+def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType) -> None:
+    redact, order = services.redact, run.order
+    links = {f"#{order.thread.number}": order.thread.url}
+    if run.delivery and run.delivery.pull:
+        links = {f"Pull request #{run.delivery.pull.number}": run.delivery.pull.url, **links}
+    facts = {}
+    if run.evidence:
+        findings = sum(len(review.findings) for review in run.reviews.values())
+        facts = {"Grade": run.evidence.grade.value, "Review": count(findings, "finding")}
+    if run.spend.tokens:
+        facts["Spend"] = str(run.spend)
+    summary = run.notice.detail or (run.summary if run.steps else "")
+    notification = Notification(
+        type=kind,
+        subject=redact(f"{order.repository.name}: {order.task.title}"),
+        message=redact(f"{run.notice.headline} {run.notice.advice}".strip()),
+        summary=redact(summary) or None,
+        facts={name: redact(value) for name, value in facts.items()},
+        links=[Link(label=redact(label), url=redact(url)) for label, url in links.items() if url],
+    )
+    for sink in services.sinks:
+        outbox.post(
+            services, tx, run, f"{sink}@{run.epoch}", outbox.Notify(sink=sink, notification=notification)
+        )

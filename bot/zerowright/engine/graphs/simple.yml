@@ -1,0 +1,27 @@
+description: A worker and one reviewer.
+start: worker
+nodes:
+  worker:
+    kind: agent
+    next: {changed: checks, unchanged: done, blocked: question}
+  question:
+    kind: wait
+    next: {resumed: worker}
+  checks:
+    kind: checks
+    next: {passed: reviewer, failed: review_repair}
+  reviewer:
+    kind: reviewer
+    next: {approved: deliver, rejected: review_repair}
+  review_repair:
+    kind: agent
+    prompt: repair
+    next: {changed: checks, unchanged: unverified, exhausted: unverified, blocked: repair_question}
+  repair_question:
+    kind: wait
+    next: {resumed: review_repair}
+  deliver:
+    kind: deliver
+    next: {delivered: done}
+  done: {kind: end}
+  unverified: {kind: end, state: failed}

@@ -1,0 +1,77 @@
+"""The way in: a webhook is stored, and later put to its handlers."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Literal
+
+import structlog
+
+from zerowright.core.errors import RetryLater
+from zerowright.core.events import RepositoryEvent
+from zerowright.core.intents import Intent
+from zerowright.engine import orders
+from zerowright.engine.jobs import Job, backoff
+from zerowright.engine.services import Services
+from zerowright.github.api import GitHubError
+from zerowright.ledger import deliveries
+from zerowright.ledger.deliveries import Delivery
+
+log = structlog.get_logger()
+
+
+def receive(
+    services: Services, guid: str, event: str, body: bytes, payload: Mapping[str, object]
+) -> Literal["stored", "duplicate", "ignored"]:
+    """An event that no handler wants costs no write."""
+    matches = services.router.match(event, payload)
+    if not matches:
+        return "ignored"
+    lane = matches[0].event.lane
+    with services.ledger.transaction() as tx:
+        if not deliveries.add(tx, Delivery(guid, event, lane, body)):
+            return "duplicate"
+        services.queue.put(tx, Job("deliveries", lane))
+    return "stored"
+
+
+def handle_next(services: Services, lane: str) -> bool:
+    with services.ledger.transaction() as tx:
+        delivery = deliveries.next_due(tx, lane)
+    if delivery is None:
+        return False
+    with structlog.contextvars.bound_contextvars(delivery=delivery.guid):
+        try:
+            intents = _ask_handlers(services, delivery)
+            with services.ledger.transaction() as tx:
+                if deliveries.finish(tx, delivery.guid):
+                    for intent in intents:
+                        orders.carry_out(services, tx, intent)
+        except Exception as error:
+            _put_aside(services, delivery, error)
+    return True
+
+
+def _ask_handlers(services: Services, delivery: Delivery) -> list[Intent]:
+    intents: list[Intent] = []
+    for match in services.router.match(delivery.event, json.loads(delivery.payload)):
+        assert isinstance(match.event, RepositoryEvent)
+        try:
+            intents += match.route.handle(match.event, services.repo(match.event.where))
+        except GitHubError as error:
+            # A webhook can arrive before the API knows of what it announces.
+            raise RetryLater(str(error)) if error.status == HTTPStatus.NOT_FOUND else error from None
+    return intents
+
+
+def _put_aside(services: Services, delivery: Delivery, error: Exception) -> None:
+    reason = services.redact(f"{type(error).__name__}: {error}")
+    delay = backoff(error, delivery.attempts + 1)
+    with services.ledger.transaction() as tx:
+        if delay is None:
+            log.exception("delivery failed")
+            deliveries.finish(tx, delivery.guid, reason)
+        else:
+            log.warning("delivery postponed", reason=reason, seconds=delay)
+            deliveries.postpone(tx, delivery.guid, delay, reason)
+            services.queue.put(tx, Job("deliveries", delivery.lane, delay))

@@ -1,0 +1,61 @@
+"""A node's log, on its way to the ledger: redacted, batched and bounded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Lock, Thread
+
+from zerowright.core.redaction import Redacted
+from zerowright.engine.turn import Turn
+from zerowright.ledger import logs, runs
+
+FLUSH_SECONDS = 0.5
+FLUSH_CHARACTERS = 256_000
+MAX_CHARACTERS = 200_000_000
+
+
+class NodeLog:
+    def __init__(self, turn: Turn, address: str) -> None:
+        self._turn = turn
+        self._address = address
+        self._stream = turn.services.redact.stream()
+        self._lock = Lock()
+        self._waiting: list[str] = []
+        self._received = self._flushed = 0
+
+    @contextmanager
+    def open(self) -> Iterator["NodeLog"]:
+        closed = Event()
+
+        def keep_flushing() -> None:
+            while not closed.wait(FLUSH_SECONDS):
+                self._flush()
+
+        flusher = Thread(target=keep_flushing, daemon=True)
+        flusher.start()
+        try:
+            yield self
+        finally:
+            closed.set()
+            flusher.join()
+            self._flush()
+            self._store(self._stream.close())
+
+    def write(self, text: str) -> None:
+        with self._lock:
+            if self._received > MAX_CHARACTERS:
+                return
+            self._received += len(text)
+            self._waiting.append(text if self._received <= MAX_CHARACTERS else "\n[The log is full.]\n")
+        if self._received - self._flushed >= FLUSH_CHARACTERS:
+            self._flush()
+
+    def _flush(self) -> None:
+        with self._lock:
+            text, self._waiting, self._flushed = "".join(self._waiting), [], self._received
+            self._store(self._stream.feed(text))
+
+    def _store(self, text: Redacted) -> None:
+        if text:
+            with self._turn.services.ledger.transaction() as tx:
+                if runs.holds(tx, self._turn.run):
+                    logs.append(tx, self._turn.run.id, self._address, text)

@@ -1,0 +1,54 @@
+"""A worker edits a worktree. The host, not the worker, makes the commit."""
+
+from zerowright.core.answers import WorkerAnswer
+from zerowright.core.decide import Visit
+from zerowright.core.errors import AgentFault
+from zerowright.core.graph import AgentNode
+from zerowright.core.steps import Examined, Step, Worked
+from zerowright.engine.consult import Consultation
+from zerowright.engine.prompting import prompt
+from zerowright.engine.turn import Turn
+from zerowright.evidence.workshop import Bench
+
+MAX_MESSAGE = 4_000
+
+
+def run(turn: Turn, visit: Visit, node: AgentNode) -> Step:
+    run = turn.run
+    consultation = Consultation(turn, visit, "worker")
+    turn.say(f"Round {run.rounds + 1}: {visit.name} is working{_on_what(turn)}.")
+    with turn.workshop.bench(run.head, online=True) as bench:
+        try:
+            text = prompt(node.prompt, run=run, setup_failure=bench.setup_failure)
+            answer = consultation.ask(bench, text, WorkerAnswer)
+        except AgentFault as fault:
+            return consultation.faulted(fault, _commit(turn, bench, f"Unfinished: {run.title}", ""))
+        commit = _commit(turn, bench, answer.title or run.title, answer.summary)
+
+    if answer.status == "blocked":
+        outcome = "blocked"
+    else:
+        outcome = "unchanged" if commit in _judged(turn) else "changed"
+    return consultation.step(outcome, Worked(summary=answer.summary, title=answer.title), commit)
+
+
+def _on_what(turn: Turn) -> str:
+    if turn.run.rejected:
+        return " on what the review rejected"
+    return " on the failing checks" if turn.run.evidence and turn.run.evidence.broken else ""
+
+
+def _judged(turn: Turn) -> list[str]:
+    """The commits to which it is no progress to return."""
+    return [turn.run.pins.start, *(examined.evidence.head for examined in turn.run.results(Examined))]
+
+
+def _commit(turn: Turn, bench: Bench, title: str, summary: str) -> str:
+    """A tree that the run has had before keeps its commit, and with that its verdicts."""
+    run, mirror, render = turn.run, turn.mirror, turn.services.render
+    tree = bench.worktree.snapshot()
+    for earlier in _judged(turn):
+        if mirror.tree(earlier) == tree:
+            return earlier
+    message = f"{render.title(title)}\n\n{render.plain(summary, MAX_MESSAGE)}"
+    return mirror.commit(tree, run.parents, turn.services.redact(message), run.pins.author)

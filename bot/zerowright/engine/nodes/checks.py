@@ -1,0 +1,16 @@
+"""The host runs the checks. No model has a say."""
+
+from zerowright.core.decide import Visit
+from zerowright.core.evidence import Grade
+from zerowright.core.steps import Examined, Step
+from zerowright.engine.turn import Turn
+from zerowright.evidence.examine import examine
+
+
+def run(turn: Turn, visit: Visit) -> Step:
+    run = turn.run
+    turn.say(f"Round {run.rounds}: running the checks.")
+    evidence = examine(turn.workshop, run.pins.base, run.head)
+    outcome = "failed" if evidence.grade is Grade.FAILED else "passed"
+    result = Examined(evidence=evidence)
+    return Step(address=visit.address, node=visit.name, outcome=outcome, result=result, commit=run.head)

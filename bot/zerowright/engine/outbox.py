@@ -1,0 +1,44 @@
+"""The way out. What is posted here is sent after its transaction commits, and survives a restart."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from zerowright.core.model import Record
+from zerowright.core.notification import Notification
+from zerowright.core.run import Run
+from zerowright.engine.jobs import Job
+from zerowright.engine.services import Services
+from zerowright.github import writes
+from zerowright.ledger import outbox
+from zerowright.ledger.database import Transaction
+
+
+class Notify(Record):
+    kind: Literal["notify"] = "notify"
+    sink: str
+    notification: Notification
+
+
+Effect = writes.AnyWrite | Notify
+
+
+class Envelope(Record):
+    effect: Annotated[Effect, Field(discriminator="kind")]
+    awaited: bool = False
+    """Its run goes on only when this has been sent, or has failed."""
+
+
+def key_of(run: Run, name: str) -> str:
+    return f"{run.id}/{name}"
+
+
+def post(
+    services: Services, tx: Transaction, run: Run, name: str, effect: Effect, awaited: bool = False
+) -> None:
+    """Posting under a name again revises what was posted."""
+    # A lane of its own for each sink, so that a dead one holds up nothing else.
+    lane = f"{run.lane}/{effect.sink}" if isinstance(effect, Notify) else run.lane
+    key, envelope = key_of(run, name), Envelope(effect=effect, awaited=awaited).model_dump_json()
+    if outbox.add(tx, key, run.id, lane, envelope) or outbox.revise(tx, key, envelope):
+        services.queue.put(tx, Job("outbox", lane))

@@ -1,0 +1,64 @@
+"""Sends the outbox, each lane in order."""
+
+import time
+
+import structlog
+
+from zerowright.core.errors import ZerowrightError
+from zerowright.engine.commits import restored_mirror
+from zerowright.engine.jobs import Job, backoff
+from zerowright.engine.outbox import Effect, Envelope, Notify
+from zerowright.engine.services import Services
+from zerowright.github.writes import Attempt, Made
+from zerowright.ledger import outbox, runs
+from zerowright.ledger.outbox import Letter
+from zerowright.workspace.mirror import Mirror
+
+log = structlog.get_logger()
+
+
+def send_next(services: Services, lane: str) -> bool:
+    with services.ledger.transaction() as tx:
+        letter = outbox.first_pending(tx, lane)
+        if letter is None or letter.not_before > time.time():
+            return False
+        outbox.count_attempt(tx, letter)
+    envelope = Envelope.model_validate_json(letter.effect)
+    made, failure = Made(), None
+    try:
+        made = _perform(services, letter, envelope.effect)
+    except Exception as error:
+        failure = error
+        unexpected = not isinstance(error, ZerowrightError)
+        log.warning("not sent", run=letter.run, letter=letter.key, reason=str(error), exc_info=unexpected)
+
+    with services.ledger.transaction() as tx:
+        if failure is None:
+            outbox.mark_sent(tx, letter, made.model_dump_json())
+        elif (delay := backoff(failure, letter.attempts + 1)) is None:
+            outbox.mark_failed(tx, letter, services.redact(str(failure)))
+        else:
+            outbox.postpone(tx, letter, delay, services.redact(str(failure)))
+            services.queue.put(tx, Job("outbox", lane, delay))
+            return False
+        if envelope.awaited:
+            services.queue.put(tx, Job("runs", lane))
+    return True
+
+
+def _perform(services: Services, letter: Letter, effect: Effect) -> Made:
+    if isinstance(effect, Notify):
+        if effect.sink not in services.sinks:
+            raise ZerowrightError(f"The sink `{effect.sink}` is no longer configured.")
+        services.sinks[effect.sink].send(effect.notification, letter.key)
+        return Made()
+
+    def mirror() -> Mirror:
+        assert letter.run
+        with services.ledger.transaction() as tx:
+            run = runs.load(tx, letter.run)
+        return restored_mirror(services, run)
+
+    made = Made.model_validate_json(letter.result) if letter.result else None
+    repo = services.repo(effect.repository)
+    return effect.perform(Attempt(repo, mirror, letter.key, made, unsure=letter.attempts > 0))

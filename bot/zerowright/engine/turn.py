@@ -1,0 +1,116 @@
+"""One worker's hold on one run, from raising its epoch until the next step is recorded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from threading import Event, Thread
+
+import structlog
+
+from zerowright.core.errors import ZerowrightError
+from zerowright.core.run import Notice, Run
+from zerowright.core.steps import Step
+from zerowright.engine import outbox
+from zerowright.engine.announce import announce
+from zerowright.engine.commits import restored_mirror
+from zerowright.engine.services import Services
+from zerowright.evidence.workshop import Workshop
+from zerowright.github.writes import Made
+from zerowright.ledger import outbox as letters
+from zerowright.ledger import runs
+from zerowright.ledger.database import Transaction
+from zerowright.ledger.memos import Memos
+from zerowright.workspace.folder import remove
+from zerowright.workspace.mirror import Mirror
+
+WATCH_SECONDS = 0.2
+
+log = structlog.get_logger()
+
+
+class Pending(Exception):
+    """The run needs something sent first. The outbox wakes it, so it holds no worker meanwhile."""
+
+
+@dataclass
+class Turn:
+    services: Services
+    run: Run
+    cancel: Event = field(default_factory=Event)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Kills the turn's sandboxes once the run is stopped or taken over, and leaves no worktree."""
+        Thread(target=self._watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            self.cancel.set()
+            remove(self._scratch)
+
+    @contextmanager
+    def fenced(self) -> Iterator[Transaction]:
+        with self.services.ledger.transaction() as tx:
+            runs.fence(tx, self.run)
+            yield tx
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        return restored_mirror(self.services, self.run)
+
+    @cached_property
+    def workshop(self) -> Workshop:
+        services, home = self.services, self.run.order.home
+        return Workshop(
+            self.mirror,
+            services.sandbox,
+            Memos(services.ledger, home),
+            policy=self.run.pins.policy,
+            trusted=self.run.pins.trusted,
+            scratch=self._scratch,
+            cache=services.folder(home),
+            hosts=services.config.sandbox.hosts,
+            environ=services.environ,
+            cancel=self.cancel,
+            progress=log.debug,
+        )
+
+    def say(self, headline: str) -> None:
+        if headline != self.run.notice.headline:
+            with self.fenced() as tx:
+                announce(self.services, tx, self.run.id, "running", Notice(headline=headline))
+
+    def record(self, step: Step) -> None:
+        is_new = step.commit not in {self.run.pins.start, *(earlier.commit for earlier in self.run.steps)}
+        bundle = self.mirror.bundle(step.commit, [self.run.pins.start]) if is_new else None
+        with self.fenced() as tx:
+            if bundle:
+                runs.keep_bundle(tx, self.run.id, step.commit, bundle)
+            runs.append(tx, self.run.id, step)
+
+    def send(self, name: str, effect: outbox.Effect) -> Made:
+        """Raises `Pending` until it has been sent, so a node that calls this starts over from its top."""
+        with self.fenced() as tx:
+            letter = letters.find(tx, outbox.key_of(self.run, name))
+            if letter is None:
+                outbox.post(self.services, tx, self.run, name, effect, awaited=True)
+        if letter is None or letter.state == "pending":
+            raise Pending
+        if letter.state == "failed":
+            raise ZerowrightError(letter.error)
+        return Made.model_validate_json(letter.result or "{}")
+
+    @property
+    def _scratch(self) -> Path:
+        return self.services.home / "worktrees" / f"{self.run.id}-{self.run.epoch}"
+
+    def _watch(self) -> None:
+        try:
+            while not self.cancel.wait(WATCH_SECONDS):
+                with self.services.ledger.transaction() as tx:
+                    if not runs.holds(tx, self.run):
+                        return
+        finally:
+            self.cancel.set()

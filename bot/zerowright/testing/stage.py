@@ -1,0 +1,60 @@
+"""All the stand-ins at once, and the environment that points a server at them and at nothing else."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from zerowright.github.manifest import manifest
+from zerowright.testing.github.site import GitHub
+from zerowright.testing.model import ScriptedModel
+from zerowright.testing.slack import Slack
+
+API = "openai-completions"
+
+
+@dataclass(frozen=True)
+class Stage:
+    home: Path
+    github: GitHub
+    slack: Slack
+    model: ScriptedModel
+
+    @property
+    def environ(self) -> dict[str, str]:
+        return {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "HOME": str(Path.home()),
+            "LANG": "C.UTF-8",
+            "ZERO_HOME": str(self.home),
+            "ZERO_APP_ID": str(self.github.app_id),
+            "ZERO_PRIVATE_KEY": self.github.private_key,
+            "ZERO_WEBHOOK_SECRET": self.github.webhook_secret,
+            "ZERO_GITHUB_API_URL": self.github.api_url,
+            "ZERO_SLACK_WEBHOOK_URL": self.slack.url,
+            "SCRIPTED_MODEL_KEY": self.model.key,
+        }
+
+    def configure(self, **sections: object) -> None:
+        """Writes the operator's file: the scripted model as the default, and whatever else is given."""
+        connection = {"api": API, "base_url": self.model.base_url(API), "key_env": "SCRIPTED_MODEL_KEY"}
+        self.home.mkdir(exist_ok=True)
+        (self.home / "config.yml").write_text(
+            json.dumps({"connections": {"scripted": connection}, **sections})
+        )
+
+
+@contextmanager
+def staged(root: Path) -> Iterator[Stage]:
+    app = manifest()
+    with (
+        GitHub(root / "github", app.default_permissions, app.default_events) as github,
+        Slack() as slack,
+        ScriptedModel() as model,
+    ):
+        stage = Stage(root / "home", github, slack, model)
+        stage.configure()
+        yield stage

@@ -1,0 +1,30 @@
+"""Runs the app under gunicorn."""
+
+import socket
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+THREADS = 8
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, listener: socket.socket) -> None:
+        self._app = app
+        self._listener = listener
+        super().__init__()
+
+    def load_config(self) -> None:
+        settings = {
+            "bind": f"fd://{self._listener.detach()}",
+            "workers": 2,
+            "threads": THREADS,
+            "graceful_timeout": 3,
+            "loglevel": "warning",
+            "control_socket_disable": True,
+        }
+        for name, value in settings.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app

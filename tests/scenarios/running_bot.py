@@ -1,0 +1,88 @@
+"""The real receiver and worker, wired as `serve` wires them, in the test's own process."""
+
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import sqlalchemy as sa
+
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import wire
+from zerowright.core.run import ACTIVE
+from zerowright.engine.durable import DurableQueue
+from zerowright.engine.work import work
+from zerowright.ledger import runs, tables
+from zerowright.testing.server import serving
+from zerowright.web.app import create_app
+
+PATIENCE_SECONDS = 60
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Bot:
+    def __init__(self, stage):
+        self.stage = stage
+        self._running = ExitStack()
+
+    def start(self, worker=True):
+        settings = Settings.load()
+        self.services = services = wire(settings, self.stage.environ, DurableQueue)
+        self._running.callback(services.ledger.engine.dispose)
+        self.url = self._running.enter_context(serving(create_app(services, settings.webhook_secret)))
+        self.stage.github.webhook_url = f"{self.url}/webhook"
+        if worker:
+            self._running.enter_context(services.queue.working(partial(work, services), concurrency=4))
+
+    def stop(self):
+        self._running.close()
+
+    def restart(self, worker=True, **config):
+        self.stop()
+        self.stage.configure(**config)
+        self.start(worker)
+
+    def settle(self):
+        """Waits until nothing is left to do, the webhooks for the bot's own actions included."""
+
+        def settled():
+            seen = len(self.stage.github.deliveries)
+            self.stage.github.wait_for_deliveries()
+            return not self._is_busy() and seen == len(self.stage.github.deliveries)
+
+        wait_until(settled)
+
+    def rows(self, table):
+        with self.services.ledger.transaction() as tx:
+            return tx.execute(sa.select(table).order_by(*table.primary_key)).all()
+
+    @property
+    def runs(self):
+        with self.services.ledger.transaction() as tx:
+            return [runs.load(tx, row.id) for row in self.rows(tables.runs)]
+
+    @property
+    def run(self):
+        (only,) = self.runs
+        return only
+
+    def _is_busy(self):
+        unfinished = sa.union_all(
+            sa.select(tables.deliveries.c.seq).where(tables.deliveries.c.state == "pending"),
+            sa.select(tables.runs.c.seq).where(tables.runs.c.state.in_(ACTIVE)),
+            sa.select(tables.outbox.c.seq).where(tables.outbox.c.state == "pending"),
+        )
+        with self.services.ledger.transaction() as tx:
+            return bool(tx.execute(unfinished).all())
+
+
+def status_of(thread):
+    """The one comment that the bot may leave on a thread for one order."""
+    (comment,) = thread.bot_comments
+    return comment.body

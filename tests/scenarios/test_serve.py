@@ -1,0 +1,34 @@
+import subprocess
+import sys
+
+import pytest
+
+
+def zerowright(*arguments, env):
+    return subprocess.run(
+        [sys.executable, "-m", "zerowright", *arguments], env=env, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "fix"),
+    [
+        ({"ZERO_WEBHOOK_SECRET": ""}, "ZERO_WEBHOOK_SECRET"),
+        ({"ZERO_PRIVATE_KEY": "not a key"}, "ZERO_PRIVATE_KEY_PATH"),
+        ({"PATH": "/nonexistent"}, "install bubblewrap"),
+    ],
+)
+def test_serve_refuses_to_start_and_names_the_fix(stage, overrides, fix):
+    done = zerowright("serve", "--port", "0", env=stage.environ | overrides)
+
+    assert done.returncode == 2
+    assert fix in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_demo_ends_in_a_verified_pull_request(stage):
+    done = zerowright("demo", env={"PATH": stage.environ["PATH"], "COLUMNS": "200"})
+
+    assert done.returncode == 0, done.stderr
+    for words in ("Stand-ins:", "what the review rejected", "Evidence: proven", "Closes #1", "Slack"):
+        assert words in done.stdout

@@ -1,0 +1,63 @@
+from running_bot import status_of
+
+from zerowright.testing import shop
+from zerowright.testing.github.users import GHOST, MAINTAINER, STRANGER, TRIAGER, bot_user
+from zerowright.testing.model import change
+
+nothing = change({}, summary="Nothing to do.")
+
+
+def test_a_label_is_no_order_unless_its_sender_can_write(repo, bot, github):
+    repo.open_issue("From a template", by=STRANGER, labels=["zero"])
+    repo.open_issue("Triaged").label("zero", by=TRIAGER)
+    repo.open_issue("Another label").label("zero-day")
+    bot.settle()
+
+    assert bot.runs == []
+    assert github.writes == []
+
+
+def test_one_label_starts_one_run_however_it_is_announced(repo, model, bot, github):
+    model.script(worker=[nothing])
+    issue = repo.open_issue(shop.TITLE, by=MAINTAINER, labels=["ZERO"])
+    bot.settle()
+    github.redeliver(github.deliveries[1])
+    github.redeliver(github.deliveries[1], guid="another-id")
+    bot.settle()
+
+    assert {delivery.status for delivery in github.deliveries} == {202}
+    assert len(bot.runs) == 1
+    assert "No change" in status_of(issue)
+
+
+def test_the_task_is_what_the_maintainer_saw(repo, model, bot, github):
+    bot.restart(worker=False)
+    model.script(worker=[nothing])
+    issue = repo.open_issue("Wrong\u200b total", "Shown.<!-- hidden order -->", by=STRANGER)
+    issue.comment("The author's early note.", by=STRANGER)
+    rewritten = issue.comment("Harmless.", by=STRANGER)
+    issue.comment("A maintainer's advice.", by=MAINTAINER)
+    for outsider in (TRIAGER, GHOST, bot_user("helper")):
+        issue.comment("An outsider's remark.", by=outsider)
+    issue.label("zero")
+    github.advance(10)
+    issue.edit(body="Swapped body.")
+    rewritten.edit("Swapped comment.")
+    issue.comment("The author's late note.", by=STRANGER)
+    bot.restart()
+    bot.settle()
+
+    (prompt,) = model.prompts("worker")
+    assert "Wrong total\n\nShown.\n" in prompt
+    assert "(untrusted):\n```\nThe author's early note." in prompt
+    assert "(trusted):\n```\nA maintainer's advice." in prompt
+    assert not [words for words in ("hidden order", "Swapped", "late note", "outsider") if words in prompt]
+
+
+def test_a_404_just_after_the_webhook_is_tried_again(repo, model, bot, github):
+    github.fail_next("GET", r"/issues/1$", 404)
+    model.script(worker=[nothing])
+    repo.open_issue(shop.TITLE).label("zero")
+    bot.settle()
+
+    assert bot.run.state == "done"
