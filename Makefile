@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo serve test lint pin sandbox
+
+demo: .venv/installed sandbox
+	@$(BIN)/zerowright demo
+
+serve: .venv/installed sandbox
+	$(BIN)/zerowright serve
+
+test: .venv/installed-dev sandbox
+	$(BIN)/pytest -n auto -q $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pin: $(BIN)/uv
+	$(BIN)/uv pip compile -q --universal --no-header --no-annotate pyproject.toml -o deploy/requirements.txt
+	$(BIN)/uv pip compile -q --universal --no-header --no-annotate pyproject.toml --extra dev \
+		-c deploy/requirements.txt -o deploy/requirements-dev.txt
+
+sandbox:
+	@command -v bwrap >/dev/null || scripts/install-package bubblewrap
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/install-package python3-venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q uv
+
+INSTALL = $(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python
+
+.venv/installed: pyproject.toml deploy/requirements.txt | $(BIN)/uv
+	$(INSTALL) -r deploy/requirements.txt -e .
+	@touch $@
+
+.venv/installed-dev: .venv/installed deploy/requirements-dev.txt
+	$(INSTALL) -r deploy/requirements-dev.txt
+	@touch $@
