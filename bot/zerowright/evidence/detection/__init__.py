@@ -1,0 +1,1 @@
+"""Finds `setup` and checks for a repository that configures none."""
