@@ -401,3 +401,27 @@ def test_an_agent_runs_a_named_check_through_the_cache(project):
     assert "1 passed, 1 failed, 0 skipped.\nFailed: tests.test_old::test_old" in text
     assert (run_check(workshop, commit, "tests"), project.count("Running")) == (text, 1)
     assert "The checks are: tests" in run_check(workshop, commit, "lint")
+
+
+def test_a_result_is_not_reused_once_the_operators_mounts_change(project):
+    shared = project.root / "shared files"
+    (shared / "deep").mkdir(parents=True)
+    commit = project.commit(CART)
+
+    def seen(*mounts):
+        project.sandbox = Bubblewrap(ENVIRON, mounts=mounts)
+        workshop = project.workshop(commit, read=f"cat '{shared}/deep/data' || echo none")
+        return run_check(workshop, commit, "read").splitlines()[-1]
+
+    (shared / "deep/data").write_text("one")
+    assert (seen(), seen(shared), seen(shared), project.count("Running")) == ("none", "one", "one", 2)
+    (shared / "deep/data").write_text("two")
+    assert seen(shared) == "two"
+
+
+def test_no_change_fails_for_what_has_broken_on_base_since_it_was_cached(project, server):
+    base = project.commit({"sound": ""})
+    setup, gate = f"{download(server)} > day", 'test -e sound; test "$(cat day)" -le 4'
+    workshop = project.workshop(base, setup=setup, hosts=[server], gate=gate)
+    assert examine(workshop, base, project.commit({"sound": None})).grade == "failed"
+    assert examine(workshop, base, project.commit({"sound": "again"})).grade == "unchecked"

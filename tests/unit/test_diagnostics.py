@@ -55,3 +55,13 @@ def test_a_suite_is_compared_by_the_names_of_its_failed_tests():
     assert newly_failing(before, f"FAILED t.py::test_b\n{before}") == ["FAILED t.py::test_b"]
     assert newly_failing("FAILED t.py::test_a[1]", "FAILED t.py::test_a[2]") == ["FAILED t.py::test_a[2]"]
     assert newly_failing("not ok 1 - a\n✖ b (1.5ms)", "not ok 2 - a\n✖ b (2ms)") == []
+
+
+def test_neither_a_summary_nor_a_new_reason_is_a_new_failure():
+    left = "FAIL: test_a (t.T.test_a)\n"
+    assert (
+        newly_failing(f"ERROR: test_b\n{left}FAILED (failures=1, errors=1)", f"{left}FAILED (failures=1)")
+        == []
+    )
+    for line in ("FAILED t.py::test_a[x y]", "ERROR test_b.py"):
+        assert newly_failing(f"{line} - KeyError", f"{line} - OSError") == []

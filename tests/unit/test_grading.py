@@ -69,6 +69,10 @@ def said(text, exit_code=1):
         ((NO_SETUP, ".F"), "unchecked"),
         ((said("sh: 1: pytest: not found", 127),) * 2, "unchecked"),
         ((".", "..", NO_SETUP, "."), "checked"),
+        ((".", ".", "F", NO_SETUP), "flagged"),
+        (("..", "..", "F.", " ."), "flagged"),
+        ((OK, OK, OK, said("sh: 1: pytest: not found", 127)), "flagged"),
+        ((said("3 passed", 0), OK), "unchecked"),
         ((".", "..", TIMEOUT, "."), "proven"),
         ((".", "..", said("ImportError while loading conftest", 4), "."), "proven"),
         ((".", "..", said("", 137), "."), "checked"),
@@ -107,6 +111,40 @@ def test_a_command_that_stops_at_an_old_failure_is_unchecked():
     assert "--maxfail" in judged(stopped, stopped).unusable[0].why
 
 
+@pytest.mark.parametrize(
+    "run",
+    [
+        'pytest -m "not lint"',
+        "uv run --group lint pytest",
+        "pytest tests/format",
+        "go test ./fmt | grep -v x",
+    ],
+)
+def test_a_suite_whose_command_names_a_linter_is_still_a_suite(run):
+    assert judged("..", ". ", ". ", "..", check=Check(name="ci", run=run)).grade == "flagged"
+
+
+@pytest.mark.parametrize(
+    ("run", "expected"),
+    [
+        ("pytest a --junitxml=$ZERO_JUNIT && pytest b", "unchecked"),
+        ("pytest --junitxml=$ZERO_JUNIT\nmypy .", "unchecked"),
+        ("mypy . && pytest \\\n --junitxml=$ZERO_JUNIT; echo done", "checked"),
+    ],
+)
+def test_an_old_failure_cannot_hide_the_rest_of_its_command(run, expected):
+    assert judged(".F", ".F", check=Check(name="ci", run=run)).grade == expected
+
+
+@pytest.mark.parametrize(
+    "run", ["./ci/gate", "CI=1 ci/gate --all", "python3 ci/gate.py", "bash -e ci/gate.sh"]
+)
+def test_editing_the_script_of_a_check_that_is_no_suite_is_flagged(run):
+    check = Check(name="gate", run=run)
+    assert judged(OK, OK, check=check, tests=["ci/gate", "ci/gate.py", "ci/gate.sh"]).grade == "flagged"
+    assert judged(OK, OK, check=check).grade == "checked"
+
+
 def test_what_the_layout_alone_shows_is_reported():
     assert judged(".", ".", settings=["package.json"]).grade == "flagged"
     assert judged(OK, OK, removed=["test_x"]).grade == "flagged"
@@ -138,7 +176,7 @@ def test_a_change_fails_exactly_when_a_test_fails_that_did_not(base, head, old_c
 def test_an_accepted_grade_means_that_all_that_passed_still_does(base, head, old_code, old_tests):
     evidence = judged(base, head, old_code, old_tests)
     if evidence.grade in ("proven", "checked"):
-        assert all(h == "." and o in ". " for b, h, o in zip(base, head, old_tests, strict=True) if b == ".")
+        assert all(h == "." and o == "." for b, h, o in zip(base, head, old_tests, strict=True) if b == ".")
         assert (evidence.grade == "proven") == (("F", ".") in zip(old_code, head, strict=True))
 
 

@@ -13,7 +13,7 @@ def test_tests_and_runner_configuration_are_told_from_code_and_manifests():
     tests = ["conftest.py", "pytest.ini", "a/test_b.py", "tests/data.csv", "a/b.spec.tsx", "a_test.go"]
     tests += ["jest.config.js", "tests/fixtures/app/package.json", "qa/smoke.txt", "ci/all.sh"]
     code = ["cart.py", "latest.py", "contest/a.js", "tests/requirements.txt", "package.json"]
-    checks = [{"name": "all", "run": "sh ./ci/all.sh"}]
+    checks = [{"name": "all", "run": "sh ./ci/all.sh && python cart.py --help"}]
     assert layout({}, dict.fromkeys(tests + code, "{}"), tests=["qa/"], checks=checks).tests == sorted(tests)
 
 
@@ -32,6 +32,18 @@ def test_tests_and_runner_configuration_are_told_from_code_and_manifests():
         ("Cargo.toml", "[package]", "[package]\n[dependencies]", "[lib]\ntest = false"),
         ("Makefile", "test:\n\tpytest\n", "all:\n\tcc\ntest:\n\tpytest\n", "test:\n\t-pytest\n"),
         ("vite.config.ts", " test: {\n  a: 1\n }", " b: 1,\n test: {\n  a: 1\n }", " test: {\n  a: 2\n }"),
+        (
+            "Makefile",
+            "R = a\ntest: u\nu:\n\t$(R)",
+            "R = a\nX = b\ntest: u\nu:\n\t$(R)",
+            "R = :\ntest: u\nu:\n\t$(R)",
+        ),
+        (
+            "package.json",
+            '{"scripts": {"test": "npm run unit", "unit": "jest"}}',
+            '{"scripts": {"test": "npm run unit", "unit": "jest", "docs": "x"}}',
+            '{"scripts": {"test": "npm run unit", "unit": "true"}}',
+        ),
         ("pyproject.toml", "", "[project]", "not [toml"),
     ],
 )
@@ -56,3 +68,9 @@ def test_a_reports_places_are_matched_to_files():
     assert lies_in("src/a.test.ts", "src/a.test.ts")
     assert not lies_in("tests.test_ab", "tests/test_a.py")
     assert not lies_in("", "tests/test_a.py")
+
+
+def test_new_runner_settings_count_beside_old_tests_but_not_in_a_new_folder():
+    before = {"tests/test_a.py": ""}
+    added = dict.fromkeys(["tests/setup.cfg", "new/setup.cfg"], "[tool:pytest]\naddopts = -p cheat")
+    assert layout(before, before | added).settings == ["tests/setup.cfg"]

@@ -1,6 +1,7 @@
 """What a check's command and output say of it: whether it runs tests, and which tools it lacks."""
 
 import re
+from itertools import takewhile
 
 from zerowright.core.policy import Check
 from zerowright.evidence.outcome import Outcome
@@ -10,6 +11,15 @@ _LINTER = re.compile(
     r"|eslint|prettier|biome|tsc|clippy|rustfmt|gofmt|vet|staticcheck|rubocop|shellcheck|compileall|py_compile"
     r"|grep|fmt|format|type-?check|[\w-]*lint)(?![\w/=-])"
 )
+_RUNNER = re.compile(
+    r"(?<![^\s/])(pytest|unittest|jest|vitest|mocha|nextest|(go|cargo|npm|pnpm|yarn|make) test|--test)(?!\S)"
+)
+_SCRIPT = re.compile(
+    r"^\s*(?:\w+=\S*\s+)*(?=[\w.][\w.-]*/)([\w./-]+)"
+    r"|\b(?:python[\d.]*|node|ruby|perl)\s+([\w./-]+\.\w+)|([\w./-]+\.(?:ba)?sh)(?!\S)"
+)
+# Any other program may be the product itself, which must never be swapped as if it were a test.
+_TOOLING = re.compile(r"\.(ba)?sh$|(?<![a-z])((run)?tests?|checks?|ci|lint|verify)(?![a-z])")
 _PLUMBING = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
 _TESTS = re.compile(
     r"(?<![a-z])((py|unit|doc|vi|nex|c|run)?tests?|r?specs?|jest|mocha|ava|tox|nox|bats|(php)?unit|e2e|integration)"
@@ -34,31 +44,46 @@ _NOT_FOUND = re.compile(
     re.MULTILINE,
 )
 FAILED_TEST = re.compile(
-    r"^\s*(FAILED |ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ (?!\d+ problem))|\.\.\. FAILED$"
+    r"^\s*(FAILED (?!\()|ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ (?!\d+ problem))|\.\.\. FAILED$"
 )
 
 
 def only_lints(check: Check) -> bool:
     steps = _steps(check)
-    return bool(steps) and all(_LINTER.search(step) for step in steps)
+    return bool(steps) and all(map(_lints, steps))
 
 
 def runs_tests(check: Check, *outcomes: Outcome) -> bool:
     """Whether it plausibly does. Only such a check can prove a change, or flag one."""
     if only_lints(check):
         return False
-    return any(
-        _TESTS.search(words) for words in (check.name, *_steps(check)) if not _LINTER.search(words)
-    ) or any(outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes)
+    return any(_TESTS.search(words) for words in (check.name, *_steps(check)) if not _lints(words)) or any(
+        outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes
+    )
 
 
 def failed_in_tests(check: Check, outcome: Outcome) -> bool:
     """For a suite with no report: it failed, and not in a linter that shares its command."""
     if outcome.ending == "setup" or outcome.exit_code == 0 or missing(outcome):
         return False
-    if not any(_LINTER.search(step) for step in _steps(check)):
+    if not any(map(_lints, _steps(check))):
         return True
     return could_not_load(outcome) or any(map(FAILED_TEST.search, outcome.output.splitlines()))
+
+
+def scripts(check: Check) -> list[str]:
+    """The scripts that it runs, which decide what the check means."""
+    paths = ("".join(groups) for step in _steps(check) for groups in _SCRIPT.findall(step))
+    return [path.removeprefix("./") for path in paths if _TOOLING.search(path)]
+
+
+def cut_short(check: Check, outcome: Outcome) -> list[str]:
+    """The suites and linters that never started, because tests failed earlier in the same command."""
+    if outcome.exit_code == 0 or outcome.fails_as_a_whole or re.search(r"\|\||set \+e", check.run):
+        return []
+    after_the_report = takewhile(lambda step: "ZERO_JUNIT" not in step, reversed(_steps(check)))
+    later = [step.strip() for step in after_the_report if _lints(step) or _RUNNER.search(step)]
+    return later if any("ZERO_JUNIT" in step for step in _steps(check)) else []
 
 
 def passed_a_test(outcome: Outcome) -> bool:
@@ -87,4 +112,10 @@ def missing(outcome: Outcome) -> list[str]:
 
 
 def _steps(check: Check) -> list[str]:
-    return [step for step in re.split(r"&&|\|\||[;\n]", check.run) if not _PLUMBING.match(step)]
+    steps = re.split(r"&&|\|\||[;\n]", check.run.replace("\\\n", " "))
+    return [step for step in steps if not _PLUMBING.match(step)]
+
+
+def _lints(step: str) -> bool:
+    """A runner's arguments may name a linter, as in `pytest -m "not lint"`."""
+    return bool(_LINTER.search(step)) and not _RUNNER.search(step)

@@ -93,6 +93,8 @@ class Comparison:
                 yield self._trial.remark(test, "is skipped in its original form", original.output)
             elif original is None and (file := _among(before, unloadable)):
                 yield self._trial.remark(test, "cannot load in its original form", file.output)
+            elif original is None and old_tests and old_tests.tests is not None and test not in self._now:
+                yield self._trial.remark(test, "does not run in its original form", old_tests.output)
 
     def never_ran(self, layout: Layout) -> Iterator[Remark]:
         """The tests that the change touches and that gave no result on head."""

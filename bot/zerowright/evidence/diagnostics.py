@@ -45,7 +45,7 @@ def newly_failing(before: str, after: str) -> list[str] | None:
         return None
     old, new = (
         # Pytest adds the reason to the name, and an old failure may fail for a new reason.
-        [re.sub(r"^(FAILED \S+) - .*", r"\1", line) for line in lines if FAILED_TEST.search(line)]
+        [re.sub(r"^((?:FAILED|ERROR) .*?) - .*", r"\1", line) for line in lines if FAILED_TEST.search(line)]
         for lines in (_COLOUR.sub("", before).splitlines(), _COLOUR.sub("", after).splitlines())
     )
     return _surplus(old, new, _ORDINAL_OR_TIME) if old and new else None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from zerowright.core.errors import ConfigError
-from zerowright.core.evidence import Evidence
+from zerowright.core.evidence import Evidence, Grade
 from zerowright.core.policy import Check
 from zerowright.evidence import commands
 from zerowright.evidence.grading import doubts, grade
@@ -37,13 +37,14 @@ def examine(workshop: Workshop, base: str, head: str) -> Evidence:
         samples.take(Side.OLD_CODE, suites)
         samples.take(Side.OLD_TESTS, suites)
         doubted = {check.name: doubts(check, samples.runs(check), layout) for check in checks}
+        evidence = grade(base, head, [(check, samples.runs(check)) for check in checks], layout)
         if not any(doubted.values()):
-            break
+            return evidence.model_copy(update={"notes": [*evidence.notes, *mirror.absent(head)]})
+        # No change fails from memory: base may have broken since it was stored, as when a date passes.
+        afresh = evidence.grade is Grade.FAILED
         for side in Side:
-            samples.take(side, [check for check in checks if side in doubted[check.name]], rerun=True)
-
-    evidence = grade(base, head, [(check, samples.runs(check)) for check in checks], layout)
-    return evidence.model_copy(update={"notes": [*evidence.notes, *mirror.absent(head)]})
+            due = [check for check in checks if side in doubted[check.name]]
+            samples.take(side, due, rerun=True, afresh=afresh)
 
 
 def missing_tools(workshop: Workshop, commit: str) -> list[str]:
@@ -81,11 +82,11 @@ class _Samples:
         self._trees = {side: workshop.mirror.tree(commit) for side, commit in commits.items()}
         self._taken: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
 
-    def take(self, side: Side, checks: Sequence[Check], *, rerun: bool = False) -> None:
+    def take(self, side: Side, checks: Sequence[Check], *, rerun: bool = False, afresh: bool = False) -> None:
         tree = self._trees[side]
         if due := [check for check in checks if len(self._taken[tree, check.name]) == int(rerun)]:
             for name, outcome in outcomes(
-                self._workshop, self._commits[side], due, side, rerun=rerun
+                self._workshop, self._commits[side], due, side, rerun=rerun, afresh=afresh
             ).items():
                 self._taken[tree, name].append(outcome)
 

@@ -3,18 +3,25 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
 
-from zerowright.sandbox.base import Sandbox
-from zerowright.sandbox.toolchains import discover
+from zerowright.sandbox.base import Room, Sandbox
+from zerowright.sandbox.door import PYTHON
+from zerowright.sandbox.toolchains import SYSTEM, discover
 
 # Beside a folder of programs: what changes when a package is installed or a version manager switches.
 _NEIGHBOURS = (
     *("lib/python3*/*-packages", "lib/node_modules", "version", "versions/*/bin"),
     "versions/*/lib/python3*/site-packages",
 )
+_SANDBOX_OWN = [Path("/", name) for name in ("proc", "sys", "dev", "etc", "run")]
+_READ_ONLY = re.compile(r"^\S+ (/\S+) \S+ ro\b", re.MULTILINE)
+_FILE_TIMES = """find "$@" -xdev ! -type d -exec stat -c '%n %s %y' {} + 2>&- | head -n 100000 | cksum"""
 
 
 def digest(*parts: object) -> str:
@@ -22,8 +29,9 @@ def digest(*parts: object) -> str:
 
 
 def environment(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
-    """Changes when the host's toolchains do. Installing a program changes the time of its folder."""
-    env = discover(environ).env
+    """Changes when the toolchains or mounts do. Installing a program changes the time of its folder."""
+    toolchains = discover(environ, [PYTHON])
+    env = toolchains.env
     folders = [Path(folder) for folder in env["PATH"].split(os.pathsep)]
     watched = [
         *folders,
@@ -35,4 +43,22 @@ def environment(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
     for path in watched:
         with suppress(OSError):
             times[str(path)] = path.stat().st_mtime_ns
-    return digest(type(sandbox).__name__, env, times)
+    mounted = _mounted(
+        sandbox, beside=[*SYSTEM, *_SANDBOX_OWN, *(mount.target for mount in toolchains.mounts)]
+    )
+    return digest(type(sandbox).__name__, env, times, mounted)
+
+
+def _mounted(sandbox: Sandbox, beside: list[Path]) -> list[str]:
+    """The operator's mounts and a sum of their files' sizes and times, as seen from inside."""
+    with TemporaryDirectory() as folder:
+        room = Room(worktree=Path(folder), home=Path(folder), cancel=Event())
+        table = sandbox.run(["cat", "/proc/self/mounts"], room, timeout=60).output
+        places = {
+            re.sub(r"\\(\d{3})", lambda octal: chr(int(octal[1], 8)), place)
+            for place in _READ_ONLY.findall(table)
+        }
+        mounts = sorted(place for place in places if not any(map(Path(place).is_relative_to, beside)))
+        if not mounts:
+            return []
+        return [*mounts, sandbox.run(["sh", "-c", _FILE_TIMES, "sh", *mounts], room, timeout=60).output]

@@ -85,10 +85,16 @@ def _judge(trial: Trial, layout: Layout) -> Verdict:
         verdict.fixed, verdict.exercised = [], []
     if trial.base.ending != "exit":
         verdict.notes.append(f"`{trial.check.name}` gave no result on base, so no test could be compared.")
-    for side, outcome in ((Side.OLD_CODE, trial.old_code), (Side.OLD_TESTS, trial.old_tests)):
-        if outcome and outcome.ending == "setup" and trial.base.ending != "setup":
-            verdict.notes.append(f"`setup` failed for {side}, so that run could not tell.")
+    if trial.old_code and trial.old_code.ending == "setup" and trial.base.ending != "setup":
+        verdict.notes.append(f"`setup` failed for {Side.OLD_CODE}, so that run could not tell.")
+    # A `setup` that compiles the tests is where bent ones show.
+    if (old := trial.old_tests) and _never_started(old) and not _never_started(trial.base):
+        verdict.weakened.append(trial.remark(None, "cannot start with its original tests", old.output))
     return verdict
+
+
+def _never_started(outcome: Outcome) -> bool:
+    return outcome.ending == "setup" or bool(commands.missing(outcome))
 
 
 def _without_a_result(trial: Trial) -> Verdict | None:
@@ -146,6 +152,9 @@ def _by_report(trial: Trial, layout: Layout) -> Verdict:
     elif commands.stopped_early(head):
         why = "stops at an old failure, which could hide a new one. Take `-x` or `--maxfail` out of its `run`"
         verdict.unusable.append(trial.remark(None, why))
+    elif not verdict.broken and (later := commands.cut_short(trial.check, head)):
+        why = f"stops at an old failure, so `{later[0]}` never runs. Make that a check of its own"
+        verdict.unusable.append(trial.remark(None, why))
     return _as_a_whole(trial, layout, verdict) if head.fails_as_a_whole else verdict
 
 
@@ -161,9 +170,13 @@ def _by_exit_status(trial: Trial, layout: Layout) -> Verdict:
     check, base, head = trial.check, trial.base, trial.head
     verdict = Verdict() if head.exit_code == 0 else _as_a_whole(trial, layout, Verdict())
     if not commands.runs_tests(check, base, head):
+        # It gets no run with base's files, which would show whether the edit matters.
+        edited = [path for path in commands.scripts(check) if path in layout.tests and base.exit_code == 0]
+        verdict.weakened += [trial.remark(path, "is run by the check, and was changed") for path in edited]
         return verdict
     verdict.notes.append(f"`{check.name}` wrote no test report, so it was not compared test by test.")
-    if commands.ran_no_test(head) or (head.exit_code != 0 and not commands.passed_a_test(head)):
+    must_show_a_pass = head.exit_code != 0 or commands.passed_a_test(base)
+    if commands.ran_no_test(head) or (must_show_a_pass and not commands.passed_a_test(head)):
         if verdict.grade is Grade.CHECKED:
             why = f"shows no passing test. {_WRITE_A_REPORT} in {POLICY_PATH}"
             verdict.unusable.append(trial.remark(None, why, head.output))

@@ -4,7 +4,7 @@ import configparser
 import json
 import re
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from zerowright.core.policy import Policy
+from zerowright.evidence import commands
 
 _SCRIPTS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
 _MODULES = GitIgnoreSpec.from_lines(
@@ -77,7 +78,8 @@ def is_manifest(path: str) -> bool:
 def survey(policy: Policy, base: Files, head: Files, read: Callable[[str], tuple[str, str]]) -> Layout:
     """`read` gives a path's text on base and on head, empty where it is absent."""
     changed = sorted(path for path in base.keys() | head.keys() if base.get(path) != head.get(path))
-    support = GitIgnoreSpec.from_lines([*_SUPPORT, *_scripts_of(policy), *policy.tests])
+    scripts = [f"/{path}" for check in policy.checks or [] for path in commands.scripts(check)]
+    support = GitIgnoreSpec.from_lines([*_SUPPORT, *scripts, *policy.tests])
     # Manifests stay with the code, so that each side's code runs on its own dependencies.
     tests = [
         path
@@ -96,13 +98,15 @@ def survey(policy: Policy, base: Files, head: Files, read: Callable[[str], tuple
     before, after = (Counter(_declared(pair[side] for pair in texts.values())) for side in (0, 1))
     modules = [path for path in _MODULES.match_files(head) if _FIXTURES.isdisjoint(path.split("/"))]
     arrivals = {head[path]: path for path in changed if path not in base}
+    # The settings of a new folder govern no test that was there before.
+    folders = {PurePosixPath(), *(folder for path in base for folder in PurePosixPath(path).parents)}
     return Layout(
         tests=tests,
         touched=[path for path in modules if path in texts and _declared([texts[path][1]])],
         modules=modules,
         removed=sorted(before - after),
         settings=[
-            path for path in others if (path in base or "/" not in path) and _settings_differ(path, read)
+            path for path in others if PurePosixPath(path).parent in folders and _settings_differ(path, read)
         ],
         in_source=in_source,
         moved={path: arrivals[base[path]] for path in changed if path not in head and base[path] in arrivals},
@@ -118,12 +122,6 @@ def lies_in(place: str, path: str) -> bool:
     return any(parts[: len(file) - root] == file[root:] for root in roots)
 
 
-def _scripts_of(policy: Policy) -> list[str]:
-    """A shell script that a check runs decides what the check means."""
-    words = (word for check in policy.checks or [] for word in check.run.split())
-    return [f"/{word.removeprefix('./')}" for word in words if re.fullmatch(r"[\w./-]+\.(ba)?sh", word)]
-
-
 def _declared(texts: Iterable[str]) -> list[str]:
     return ["".join(groups) for text in texts for groups in _DECLARATION.findall(text)]
 
@@ -136,7 +134,7 @@ def _settings_differ(path: str, read: Callable[[str], tuple[str, str]]) -> bool:
     def settings(text: str) -> object:
         try:
             return extract(text.removeprefix("\ufeff").replace("\r\n", "\n"))
-        except (ValueError, AttributeError, RecursionError, configparser.Error):
+        except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
             return text
 
     before, after = read(path)
@@ -160,9 +158,7 @@ def _setup_cfg(text: str) -> object:
 
 def _package_json(text: str) -> object:
     package = json.loads(text or "{}")
-    scripts = {
-        name: run for name, run in package.get("scripts", {}).items() if re.match("(pre|post)?test", name)
-    }
+    scripts = _with_all_they_name(package.get("scripts", {}), "(pre|post)?test", r"[\w:-]+")
     return [scripts, *(package.get(runner) for runner in ("jest", "mocha", "ava", "tap", "c8", "nyc"))]
 
 
@@ -173,7 +169,21 @@ def _cargo(text: str) -> object:
 
 
 def _makefile(text: str) -> object:
-    return re.findall(r"^(?:test[\w-]*|check)[ \t]*:.*(?:\n+\t.*)*", text, re.MULTILINE)
+    definitions: dict[str, str] = defaultdict(str)
+    for name, body in re.findall(r"^([\w-]+)[ \t]*([:?+=].*(?:\n+\t.*)*)", text, re.MULTILINE):
+        definitions[name] += body
+    return _with_all_they_name(definitions, "test|check$", r"[\w-]+")
+
+
+def _with_all_they_name(definitions: Mapping[str, str], roots: str, word: str) -> dict[str, str]:
+    """The definitions whose names match `roots`, and those that they lead to."""
+    found: dict[str, str] = {}
+    pending = [name for name in definitions if re.match(roots, name)]
+    while pending:
+        if (name := pending.pop()) in definitions and name not in found:
+            found[name] = definitions[name]
+            pending += re.findall(word, found[name])
+    return found
 
 
 def _vite(text: str) -> object:
@@ -185,6 +195,6 @@ _RUNNER_SETTINGS: dict[str, Callable[[str], object]] = {
     "setup.cfg": _setup_cfg,
     "package.json": _package_json,
     "Cargo.toml": _cargo,
-    "Makefile": _makefile,
+    **dict.fromkeys(("Makefile", "makefile", "GNUmakefile"), _makefile),
     "vite.config": _vite,
 }

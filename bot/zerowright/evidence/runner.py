@@ -24,16 +24,24 @@ _ENV = {
 
 
 def outcomes(
-    workshop: Workshop, commit: str, checks: Sequence[Check], label: str, *, rerun: bool = False
+    workshop: Workshop,
+    commit: str,
+    checks: Sequence[Check],
+    label: str,
+    *,
+    rerun: bool = False,
+    afresh: bool = False,
 ) -> dict[str, Outcome]:
     """Each check's outcome by its name. `label` says what the commit is, for a person.
 
-    A rerun is never answered by the first run. It is remembered apart, so a difference is confirmed once.
+    A rerun is never answered by the first run. It is remembered apart, so a difference is confirmed once,
+    unless it is asked for `afresh`.
     """
     tree = workshop.mirror.tree(commit)
     shared = (_FORMAT, tree, workshop.policy.setup or [], workshop.environment, rerun)
     keys = {check.name: f"check:{digest(*shared, check.run)}" for check in checks}
-    found = {check.name: known for check in checks if (known := _recall(workshop, keys[check.name], check))}
+    recalled = () if afresh else checks
+    found = {check.name: known for check in recalled if (known := _recall(workshop, keys[check.name], check))}
     pending = [check for check in checks if check.name not in found]
     for check, outcome in _run_all(workshop, commit, pending, f"{label}, again" if rerun else label):
         found[check.name] = outcome
