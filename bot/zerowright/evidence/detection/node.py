@@ -31,7 +31,7 @@ _STYLE_CHECKERS = ("xo", "standard", "semistandard", "jshint", "tsd")
 _TEST_FILE = re.compile(r"(^|/)(test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js$")
 _PNPM_BY_LOCKFILE = {"5": "7", "6": "8"}
 _LONGEST_SCRIPT = 1000
-_DEEPEST_CALL = 3
+_MOST_SCRIPTS = 20
 
 
 def plan(project: Project) -> Plan:
@@ -75,7 +75,7 @@ def _setup(project: Project, pinned: str) -> list[str]:
 
 
 def _checks(scripts: dict[str, str]) -> dict[str, str]:
-    steps = list(_steps(scripts, "test"))
+    steps = list(_steps(scripts, "test", set()))
     runners = [found for step, _ in steps if (found := _runner(step))]
     # Two runners would write over each other's report, and `cd` would be lost between steps.
     if len(runners) != 1 or any(step.startswith(("cd ", "export ")) for step, _ in steps):
@@ -93,8 +93,11 @@ def _checks(scripts: dict[str, str]) -> dict[str, str]:
     return checks | ({"lint": " && ".join(dict.fromkeys(linters))} if linters else {})
 
 
-def _steps(scripts: dict[str, str], name: str, depth: int = 0) -> Iterator[tuple[str, str]]:
+def _steps(scripts: dict[str, str], name: str, opened: set[str]) -> Iterator[tuple[str, str]]:
     """What `npm run` would do, step by step, each with a command that does it alone."""
+    if name in opened or len(opened) >= _MOST_SCRIPTS:
+        return
+    opened.add(name)
     for hook in (f"pre{name}", name, f"post{name}"):
         script = scripts.get(hook, "")
         if len(script) > _LONGEST_SCRIPT or re.search(r"[;|<>`\n]|\$\(|\$\{?npm_|(?<!&)&(?!&)", script):
@@ -105,7 +108,7 @@ def _steps(scripts: dict[str, str], name: str, depth: int = 0) -> Iterator[tuple
             if not call or call[1] not in scripts:
                 yield step, shlex.join(["npx", "-c", step])
                 continue
-            inner = list(_steps(scripts, call[1], depth + 1)) if depth < _DEEPEST_CALL else []
+            inner = list(_steps(scripts, call[1], opened))
             if any(_runner(part) for part, _ in inner):
                 yield from inner
             else:

@@ -12,7 +12,7 @@ PROGRAMS = r"python[\d.]*|py\.?test|uv|poetry|tox|nox|coverage|mypy|pyright|ruff
 
 _VENV = "python3 -m venv .venv"
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_LONE_TEST_FILES = ("tests.py", "test.py")
+_LONE_TEST_FILES = {"tests.py", "test.py"}
 _NOT_OURS = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata|fixtures|\.[^/]+)/")
 _FOR_TESTS = ("test", "tests", "testing")
 _FOR_DEVELOPMENT = ("dev", "develop", "development")
@@ -21,16 +21,19 @@ _REQUIREMENTS = re.compile(r"(?:(\w+)[-_/])?requirements(?:[-_./](\w+))?\.txt")
 
 def plan(project: Project) -> Plan:
     setup = _setup(project)
-    targets = [path for path in _LONE_TEST_FILES if path in project.paths]
-    if "python_files" in "".join(map(project.text, ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"))):
-        targets = []
-    elif any(_TEST_FILE.search(path) and not _NOT_OURS.search(path) for path in project.paths):
-        targets = []
-    elif not targets and not _is_package(project):
+    targets: list[str] = []
+    if not _pytest_finds_tests(project) and not (targets := sorted(_LONE_TEST_FILES & {*project.paths})):
         return Plan(setup)
     # `python -m` puts the root on the path, but not `src`.
     path = "PYTHONPATH=src " if _has_src(project) and not (setup and _is_package(project)) else ""
     return Plan(setup, {"pytest": " ".join([f'{path}python3 -m pytest --junitxml="$ZERO_JUNIT"', *targets])})
+
+
+def _pytest_finds_tests(project: Project) -> bool:
+    settings = map(project.text, ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"))
+    return any("python_files" in text for text in settings) or any(
+        _TEST_FILE.search(path) and not _NOT_OURS.search(path) for path in project.paths
+    )
 
 
 def _setup(project: Project) -> list[str]:
