@@ -125,6 +125,11 @@ def test_the_package_manager_is_the_pinned_one_or_the_lockfiles(files, pinned, w
     assert setup[0].endswith(words)
 
 
+def test_modern_yarn_may_write_the_lockfile_that_a_project_lacks():
+    setup, _ = detect(package(devDependencies={"jest": "*"}, packageManager="yarn@4.5.0"))
+    assert setup[1].endswith("yarn install --no-immutable")
+
+
 @pytest.mark.parametrize(
     ("script", "name", "start", "end"),
     [

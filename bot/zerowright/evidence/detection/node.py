@@ -69,7 +69,8 @@ def _setup(project: Project, pinned: str) -> list[str]:
         version = version or ("4" if "__metadata:" in project.text("yarn.lock") else "1")
         if version.partition(".")[0] == "1":
             return [f"{provide} yarn@{version}", "yarn install"]
-        return [f"{provide} @yarnpkg/cli-dist@{version}", "YARN_NODE_LINKER=node-modules yarn install"]
+        install = "yarn install" if "yarn.lock" in project.paths else "yarn install --no-immutable"
+        return [f"{provide} @yarnpkg/cli-dist@{version}", f"YARN_NODE_LINKER=node-modules {install}"]
     is_locked = "package-lock.json" in project.paths or "npm-shrinkwrap.json" in project.paths
     return ["npm ci" if is_locked else "npm install"]
 
