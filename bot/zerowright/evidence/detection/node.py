@@ -30,6 +30,8 @@ _CALL = re.compile(r"(?:npm|pnpm|yarn)(?: run| run-script)?(?: -s| --silent)? ([
 _STYLE_CHECKERS = ("xo", "standard", "semistandard", "jshint", "tsd")
 _TEST_FILE = re.compile(r"(^|/)(test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js$")
 _PNPM_BY_LOCKFILE = {"5": "7", "6": "8"}
+_MODERN_YARN = 'YARN_NODE_LINKER=node-modules YARN_HTTPS_PROXY="$HTTPS_PROXY"'
+"""`npx` needs node_modules, and this yarn ignores the usual name for the sandbox's proxy."""
 _LONGEST_SCRIPT = 1000
 _MOST_SCRIPTS = 20
 
@@ -70,7 +72,7 @@ def _setup(project: Project, pinned: str) -> list[str]:
         if version.partition(".")[0] == "1":
             return [f"{provide} yarn@{version}", "yarn install"]
         install = "yarn install" if "yarn.lock" in project.paths else "yarn install --no-immutable"
-        return [f"{provide} @yarnpkg/cli-dist@{version}", f"YARN_NODE_LINKER=node-modules {install}"]
+        return [f"{provide} @yarnpkg/cli-dist@{version}", f"{_MODERN_YARN} {install}"]
     is_locked = "package-lock.json" in project.paths or "npm-shrinkwrap.json" in project.paths
     return ["npm ci" if is_locked else "npm install"]
 
