@@ -1,6 +1,10 @@
+import logging
+
 import pytest
 import rest_description
+import structlog
 from running_bot import Bot
+from shell import Terminal
 
 from zerowright.testing import shop
 from zerowright.testing.stage import staged
@@ -43,3 +47,17 @@ def bot(stage, monkeypatch):
     bot.start()
     yield bot
     bot.stop()
+
+
+@pytest.fixture
+def terminal(stage, repo, tmp_path, monkeypatch, capsys):
+    """A shell in a clone of `repo`, with no GitHub App."""
+    for name, value in stage.environ.items():
+        if not name.startswith("ZERO_") or name == "ZERO_HOME":
+            monkeypatch.setenv(name, value)
+    terminal = Terminal(tmp_path / "clone", monkeypatch, capsys)
+    repo.git("clone", "-q", repo.git("rev-parse", "--absolute-git-dir").strip(), str(terminal.folder))
+    monkeypatch.chdir(terminal.folder)
+    yield terminal
+    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
+    structlog.reset_defaults()

@@ -28,6 +28,8 @@ class Assignment(Generic[A]):
     """Takes the node's log as it grows, in pieces of any size, line ends included."""
     spend: Callable[[Spend], None]
     """Told the cost of each model request. It may raise `AgentFault` to end the node."""
+    run_check: Callable[[str], str] | None = None
+    """Runs one of the repository's checks by its name, on the host's authority and through its cache."""
 
 
 class Harness(Protocol):

@@ -69,7 +69,7 @@ async def _work(assignment: Assignment[A], endpoint: Endpoint, deadline: Deadlin
             model_for(endpoint, http),
             name=assignment.node,
             instructions=INSTRUCTIONS.format(role=assignment.role, node=assignment.node),
-            tools=Workbench(assignment.sandbox, assignment.room, deadline).tools(),
+            tools=Workbench(assignment.sandbox, assignment.room, deadline, assignment.run_check).tools(),
             output_type=ToolOutput(assignment.answer, name="answer", description="Hand in your answer."),
             retries={"tools": BAD_TOOL_CALLS, "output": CORRECTIONS},
             capabilities=[

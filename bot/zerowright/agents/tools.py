@@ -35,9 +35,11 @@ class Workbench:
     sandbox: Sandbox
     room: Room
     deadline: Deadline
+    checker: Callable[[str], str] | None
 
     def tools(self) -> list[Tool[object]]:
-        writers = (self.shell, self.write_file, self.edit_file)
+        writers: list[Callable[..., object]] = [self.shell, self.write_file, self.edit_file]
+        writers += [self.run_check] if self.checker else []
         return [Tool(self.read_file), *(Tool(writer, sequential=True) for writer in writers)]
 
     async def shell(self, command: str, timeout_seconds: Positive = 600) -> str:
@@ -116,6 +118,15 @@ class Workbench:
             raise ToolFailed(f"old_text occurs {count} times in {path}. Quote more, or set replace_all.")
         await self._file(_WRITE, path, stdin=content.replace(old, new))
         return f"Edited {path}."
+
+    async def run_check(self, name: str) -> str:
+        """Run one of the repository's checks as the host will, in a clean copy. Known results are instant.
+
+        Args:
+            name: The check's name, from the list in your job.
+        """
+        assert self.checker
+        return await asyncio.to_thread(self.checker, name)
 
     async def _file(self, script: str, path: str, *arguments: str, stdin: bytes = b"") -> bytes:
         stdout = bytearray()

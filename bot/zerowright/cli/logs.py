@@ -7,9 +7,10 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from zerowright.core.redaction import Redactor
+from zerowright.core.task import without_invisible
 
 
-def configure(redact: Redactor) -> None:
+def configure(redact: Redactor, renderer: Processor | None = None) -> None:
     def redacted(_logger: object, _level: str, event: EventDict) -> EventDict:
         return {
             key: value if isinstance(value, int | float) else redact(str(value))
@@ -23,9 +24,10 @@ def configure(redact: Redactor) -> None:
         structlog.processors.format_exc_info,
     ]
     formatter = structlog.stdlib.ProcessorFormatter
-    renderer: Processor = (
-        structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
-    )
+    if renderer is None:
+        renderer = (
+            structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+        )
     handler = logging.StreamHandler()
     handler.setFormatter(
         formatter(foreign_pre_chain=shared, processors=[formatter.remove_processors_meta, redacted, renderer])
@@ -38,4 +40,11 @@ def configure(redact: Redactor) -> None:
     structlog.configure(
         processors=[structlog.stdlib.filter_by_level, *shared, formatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+
+
+def as_progress(_logger: object, _level: str, event: EventDict) -> str:
+    """For someone who waits at a terminal: the sentence, without its fields."""
+    return without_invisible(
+        ": ".join(event[key] for key in ("event", "reason", "exception") if key in event)
     )

@@ -14,6 +14,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
+
 
 @app.command()
 def serve(
@@ -36,6 +39,54 @@ def worker() -> None:
 
 
 @app.command()
+def run(
+    task: Annotated[str, typer.Argument(metavar="INPUT", help="What to do.")], as_json: Json = False
+) -> None:
+    """Do a task in the git repository here. The result is a new branch; your checkout is left alone."""
+    from zerowright.cli.run import run
+
+    raise typer.Exit(run(task, as_json))
+
+
+@app.command()
+def verify(
+    base: Annotated[str, typer.Argument(help="The commit before the change. The policy is read from it.")],
+    head: Annotated[str, typer.Argument(help="The commit after the change.")] = "HEAD",
+    as_json: Json = False,
+) -> None:
+    """Run the checks on a change, and print its receipt. No model, no GitHub."""
+    from zerowright.cli.verify import verify
+
+    raise typer.Exit(verify(base, head, as_json))
+
+
+@app.command("list")
+def list_runs(
+    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 100, as_json: Json = False
+) -> None:
+    """List runs, the newest first."""
+    from zerowright.cli.inspect import list_runs
+
+    list_runs(limit, as_json)
+
+
+@app.command()
+def status(run_id: RunId, as_json: Json = False) -> None:
+    """Show where a run stands."""
+    from zerowright.cli.inspect import status
+
+    status(run_id, as_json)
+
+
+@app.command()
+def logs(run_id: RunId) -> None:
+    """Print what a run's agents said and did."""
+    from zerowright.cli.inspect import logs
+
+    logs(run_id)
+
+
+@app.command()
 def demo() -> None:
     """Watch a whole run, against stand-ins for GitHub, Slack and the model."""
     from zerowright.cli.demo import demo
@@ -47,5 +98,7 @@ def main() -> None:
     try:
         app()
     except ZerowrightError as error:
-        print(f"error: {error}", file=sys.stderr)
+        from zerowright.cli.terminal import complain
+
+        complain(error)
         sys.exit(error.exit_code)

@@ -41,6 +41,13 @@ def worker() -> None:
 
 
 def _prepare(settings: Settings, with_worker: bool) -> Services:
+    needed = {
+        "ZERO_APP_ID": settings.app_id,
+        "ZERO_PRIVATE_KEY_PATH (or ZERO_PRIVATE_KEY)": settings.read_private_key(),
+        "ZERO_WEBHOOK_SECRET": settings.webhook_secret,
+    }
+    if missing := [name for name, value in needed.items() if not value]:
+        raise ConfigError(f"Set {', '.join(missing)}, from the GitHub App's settings. See docs/setup.md.")
     services = wire(settings, os.environ, DurableQueue)
     logs.configure(services.redact)
     if with_worker:

@@ -1,13 +1,16 @@
 """Where settings become the objects that the engine works with."""
 
+import os
 from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
 
 from zerowright.agents import runtimes
+from zerowright.cli import logs
 from zerowright.cli.settings import Settings
-from zerowright.core.errors import ConfigError
+from zerowright.core.config import Config
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
+from zerowright.engine.inline import InlineQueue
 from zerowright.engine.jobs import Queue
 from zerowright.engine.services import Services
 from zerowright.github.app import App
@@ -19,16 +22,12 @@ from zerowright.sinks.slack import Slack
 def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger], Queue]) -> Services:
     config = settings.read_config()
     key = settings.read_private_key()
-    needed = {
-        "ZERO_APP_ID": settings.app_id,
-        "ZERO_PRIVATE_KEY_PATH (or ZERO_PRIVATE_KEY)": key,
-        "ZERO_WEBHOOK_SECRET": settings.webhook_secret,
-    }
-    if missing := [name for name, value in needed.items() if not value]:
-        raise ConfigError(f"Set {', '.join(missing)}, from the GitHub App's settings. See docs/setup.md.")
-    secrets = [key, settings.webhook_secret, settings.slack_webhook_url, *runtimes.secrets(config, environ)]
-    redact = Redactor(secrets)
-    app = App(settings.github_api_url, settings.app_id, key, on_mint=redact.hold)
+    redact = _redactor(settings, config, environ)
+    app = (
+        App(settings.github_api_url, settings.app_id, key, on_mint=redact.hold)
+        if key and settings.app_id
+        else None
+    )
     hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
     ledger = Ledger(settings.home)
     return Services(
@@ -43,6 +42,23 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         sinks={"slack": Slack(settings.slack_webhook_url)} if settings.slack_webhook_url else {},
         app=app,
     )
+
+
+def wire_for_terminal() -> Services:
+    services = wire(Settings.load(), os.environ, lambda _ledger: InlineQueue())
+    logs.configure(services.redact, logs.as_progress)
+    return services
+
+
+def open_ledger() -> tuple[Ledger, Redactor]:
+    """All that a command needs to look at runs."""
+    settings = Settings.load()
+    return Ledger(settings.home), _redactor(settings, settings.read_config(), os.environ)
+
+
+def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
+    own = [settings.read_private_key(), settings.webhook_secret, settings.slack_webhook_url]
+    return Redactor([*own, *runtimes.secrets(config, environ)])
 
 
 def installed_handlers() -> Router:

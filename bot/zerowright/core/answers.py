@@ -39,6 +39,10 @@ class Finding(Answer):
     reproduce: str | None = None
     """A self-contained script for `sh -e` that exits non-zero while the defect exists."""
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
 
 class CriterionVerdict(Answer):
     id: Annotated[str, Field(coerce_numbers_to_str=True)]

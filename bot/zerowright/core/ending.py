@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from zerowright.core.decide import Halt
+from zerowright.core.errors import AgentFault, ZerowrightError
 from zerowright.core.notification import NotificationType
 from zerowright.core.run import Notice, Run
 from zerowright.core.steps import Fault
@@ -41,11 +42,13 @@ def ending(run: Run, halt: Halt) -> Ending:
     return finished(run)
 
 
-def setback(run: Run, message: str) -> Ending:
+def setback(run: Run, error: ZerowrightError) -> Ending:
     """The ending of a run that met trouble outside any node."""
     advice = f"Once that is mended, `{run.command('resume')}` continues."
     headline = "The run could not go on." if run.pinned else "The run could not start."
-    return Ending("error", Notice(headline=headline, detail=message, advice=advice))
+    return Ending(
+        "error", Notice(headline=headline, detail=str(error), advice=advice, exit_code=error.exit_code)
+    )
 
 
 def _fault(run: Run, halt: Halt) -> Ending:
@@ -55,6 +58,7 @@ def _fault(run: Run, halt: Halt) -> Ending:
         headline=f"{'Paused' if paused else 'Not verified'}: {step.node} {_FAULTS[halt.cause]}.",
         detail=step.result.message if isinstance(step.result, Fault) else "",
         advice=f"Finished work is kept. `{run.command('resume')}` runs this step again.",
+        exit_code=AgentFault.exit_code,
     )
     return Ending("awaiting_input" if paused else "error", notice)
 
@@ -62,6 +66,8 @@ def _fault(run: Run, halt: Halt) -> Ending:
 def _unverified(run: Run, halt: Halt) -> Notice:
     blockers = sum(len(review.blockers) for review in run.reviews.values())
     reason = f"{count(blockers, 'blocker')} from review" if blockers else "the checks fail"
+    if run.violations:
+        reason = "the change may not be pushed"
     stalled = halt.cause == "unchanged"
     progress = ", and the last repair brought nothing new" if stalled else ""
     return Notice(
@@ -76,8 +82,10 @@ def finished(run: Run) -> Ending:
     grade = run.evidence.grade
     if run.sound:
         approvals = f", and approved by {count(len(run.reviews), 'reviewer')}" if run.reviews else ""
-        return Ending("completion", Notice(headline=f"Verified: graded {grade}{approvals}."))
-    advice = "Read the receipt. `/zero approve` on the pull request accepts this commit."
+        return Ending("completion", Notice(headline=f"Verified: graded {grade}{approvals}.", exit_code=0))
+    advice = "Read the receipt."
+    if run.order.repository:
+        advice += " `/zero approve` on the pull request accepts this commit."
     return Ending(
         "awaiting_input", Notice(headline=f"Not verified: graded {grade}. {grade.meaning}", advice=advice)
     )

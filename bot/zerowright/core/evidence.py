@@ -1,7 +1,7 @@
 """What the host saw when it ran the checks on a change."""
 
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from zerowright.core.model import Record
 from zerowright.core.text import count
@@ -113,3 +113,6 @@ class Evidence(Record):
     @property
     def rerun(self) -> str:
         return f"zerowright verify {self.base[:12]} {self.head[:12]}"
+
+    def noting(self, notes: list[str]) -> Self:
+        return self.model_copy(update={"notes": [*notes, *self.notes]})

@@ -1,5 +1,8 @@
 """An order: what was asked for, by whom and where. It never changes once its run exists."""
 
+from pathlib import PurePath
+
+from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.task import Task
 
@@ -21,14 +24,39 @@ class Thread(Record):
     url: str
 
 
+class Local(Record):
+    """The checkout in which the order was typed."""
+
+    git_dir: str
+    commit: str
+    branch: str | None
+    author: Identity
+
+
+def local_home(git_dir: str) -> str:
+    return f"local:{git_dir}"
+
+
 class Order(Record):
     task: Task
     by: str
-    repository: Repository
-    thread: Thread
+    repository: Repository | None = None
+    thread: Thread | None = None
+    local: Local | None = None
     graph: str | None = None
 
     @property
     def home(self) -> str:
         """Runs with one home share a mirror and caches."""
-        return self.repository.lane()
+        return local_home(self.local.git_dir) if self.local else self.github.lane()
+
+    @property
+    def github(self) -> Repository:
+        assert self.repository, "this order has nothing to do with GitHub"
+        return self.repository
+
+    @property
+    def place(self) -> str:
+        if self.local:
+            return PurePath(self.local.git_dir.removesuffix(".git")).name
+        return self.github.name

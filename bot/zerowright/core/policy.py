@@ -34,12 +34,18 @@ class Policy(Section):
     """The grades that count as verified."""
     protected: OneOrMore[str] = []
     """Paths that no agent may change, as gitignore patterns, beside .github/**."""
+    fixtures: OneOrMore[str] = []
+    """Paths that may hold things which look like credentials, as gitignore patterns."""
     tests: OneOrMore[str] = []
     """More test files and runner configuration, as gitignore patterns."""
 
     @classmethod
     def parse(cls, content: bytes | None) -> Self:
         return yamlfile.load(cls, content or b"", POLICY_PATH)
+
+    @property
+    def all_protected(self) -> list[str]:
+        return [".github/**", *self.protected]
 
     @field_validator("accept")
     @classmethod

@@ -45,6 +45,18 @@ class Redactor:
             text = text.replace(secret, MASK)
         return Redacted(_FORMATS.sub(MASK, text))
 
+    def within(self, data: object) -> object:
+        """JSON data with each string redacted, before any is escaped."""
+        if isinstance(data, dict):
+            return {self(key): self.within(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return [self.within(item) for item in data]
+        return self(data) if isinstance(data, str) else data
+
+    def finds_credential(self, text: str) -> bool:
+        """Stricter than redaction: only a secret that we hold, or one in a vendor's own format."""
+        return any(secret in text for secret in self._held) or bool(_FORMATS.search(text))
+
     def stream(self) -> "Stream":
         return Stream(self)
 

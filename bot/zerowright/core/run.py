@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from zerowright.core.config import Limits
-from zerowright.core.evidence import Evidence
+from zerowright.core.evidence import Evidence, Remark
 from zerowright.core.graph import Graph
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
@@ -17,6 +17,8 @@ from zerowright.core.steps import Delivered, Examined, Result, Resumed, Reviewed
 
 State = Literal["queued", "running", "waiting", "stopped", "done", "failed"]
 ACTIVE: tuple[State, ...] = ("queued", "running")
+
+NOT_VERIFIED = 4
 
 R = TypeVar("R", bound=Result)
 
@@ -46,6 +48,8 @@ class Notice(Record):
     """An agent's or a tool's own words."""
     advice: str = ""
     """What to do next. Ours alone, so it may hold Markdown."""
+    exit_code: int = NOT_VERIFIED
+    """What a command that waited for the run exits with."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,11 @@ class Run:
         return examined.evidence if examined else None
 
     @property
+    def violations(self) -> list[Remark]:
+        examined = self.latest(Examined, self.head) if self.steps else None
+        return examined.violations if examined else []
+
+    @property
     def reviews(self) -> dict[str, Reviewed]:
         """Each reviewer's last word on the head commit."""
         steps = [step for step in self.steps if step.commit == self.head]
@@ -113,7 +122,8 @@ class Run:
     @property
     def sound(self) -> bool:
         """Nothing known so far speaks against the head commit."""
-        return bool(self.evidence and self.evidence.grade in self.pins.policy.accept and not self.rejected)
+        accepted = self.evidence is not None and self.evidence.grade in self.pins.policy.accept
+        return accepted and not self.violations and not self.rejected
 
     @property
     def verified(self) -> bool:
@@ -131,7 +141,7 @@ class Run:
     @property
     def summary(self) -> str:
         """The words of the worker that wrote the head commit."""
-        work = self.results(Worked, self.head)[:1] or self.results(Worked)[-1:]
+        work = (self.steps and self.results(Worked, self.head)[:1]) or self.results(Worked)[-1:]
         return work[0].summary if work else ""
 
     @property
@@ -143,12 +153,25 @@ class Run:
     def hints(self) -> list[Resumed]:
         return [resumed for resumed in self.results(Resumed) if resumed.hint]
 
+    @property
+    def overview(self) -> dict[str, object]:
+        """The run, for a program."""
+        why = f"{self.notice.headline} {self.notice.detail}".strip()
+        return {
+            "id": self.id,
+            "state": self.state,
+            "verified": self.verified,
+            "grade": self.evidence.grade.value if self.evidence else None,
+            "branch": self.delivery.branch if self.delivery else None,
+            "commit": self.head if self.changed or self.evidence else None,
+            "summary": (self.state == "done" and self.summary) or why,
+        }
+
     def branch(self, title: Redacted) -> str:
-        words = re.findall("[a-z0-9]+", title.lower())[:6]
-        return (
-            "zero/" + "-".join([str(self.order.thread.number), *words])[:50].rstrip("-") + f"-{self.id[:4]}"
-        )
+        number = self.order.thread.number if self.order.thread else ""
+        words = re.findall("[a-z0-9]+", f"{number} {title}".lower())[:7]
+        return "zero/" + "-".join([*(word[:20] for word in words), self.id[:4]])
 
     def command(self, verb: str) -> str:
         """How the person who started this run tells it to `verb`."""
-        return f"/zero {verb}"
+        return f"/zero {verb}" if self.order.thread else f"zerowright {verb} {self.id}"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from zerowright.core.answers import CriterionVerdict, Finding
 from zerowright.core.errors import FaultKind
-from zerowright.core.evidence import Evidence
+from zerowright.core.evidence import Evidence, Remark
 from zerowright.core.model import Record
 from zerowright.core.spend import Spend
 
@@ -20,16 +20,34 @@ class Worked(Record):
 class Examined(Record):
     kind: Literal["examined"] = "examined"
     evidence: Evidence
+    violations: list[Remark] = []
+    """Protected paths and credentials, which keep a commit from being pushed."""
+
+
+class Tried(Finding):
+    """A finding, with what its `reproduce` script did when the host ran it."""
+
+    script: Literal["fails", "passes", "cannot run"] | None = None
+    output: str = ""
+
+    @property
+    def refuted(self) -> bool:
+        return self.script == "passes"
 
 
 class Reviewed(Record):
     kind: Literal["reviewed"] = "reviewed"
     summary: str
-    findings: list[Finding] = []
+    findings: list[Tried] = []
+    refuted: list[Tried] = []
+    rechecked: list[Tried] = []
+    """Findings that were reproduced on an earlier commit, tried again on this one."""
+    left_out: list[str] = []
+    """The files whose diff the reviewer was not handed, each with the reason."""
     criteria: list[CriterionVerdict] = []
 
     @property
-    def blockers(self) -> list[Finding]:
+    def blockers(self) -> list[Tried]:
         return [finding for finding in self.findings if finding.severity == "blocker"]
 
 
@@ -43,6 +61,8 @@ class Delivered(Record):
     branch: str | None = None
     url: str | None = None
     pull: PullLink | None = None
+    withheld: list[Remark] = []
+    """Why nothing was pushed."""
 
 
 class Fault(Record):

@@ -80,11 +80,12 @@ def _recover(turn: Turn, error: Exception) -> bool:
             log.warning("run postponed", reason=str(error), seconds=delay)
             turn.services.queue.put(tx, Job("runs", turn.run.lane, delay))
             return False
-    message = str(error)
     if not isinstance(error, ZerowrightError):
         log.exception("run crashed")
-        message = f"Zerowright met an internal error ({type(error).__name__}). Its log has the details."
-    _rest(turn, "failed", setback(turn.run, message))
+        error = ZerowrightError(
+            f"An internal error ({type(error).__name__}). Zerowright's log has the details."
+        )
+    _rest(turn, "failed", setback(turn.run, error))
     return True
 
 

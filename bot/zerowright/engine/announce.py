@@ -18,15 +18,16 @@ def announce(services: Services, tx: Transaction, run_id: str, state: State, not
     runs.set_state(tx, run_id, state, notice.model_copy(update={"detail": services.redact(notice.detail)}))
     run = runs.load(tx, run_id)
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
-    body = services.render("status", run=run)
-    status = writes.Comment(repository=run.order.repository, number=run.order.thread.number, body=body)
-    outbox.post(services, tx, run, "status", status)
+    if thread := run.order.thread:
+        body = services.render("status", run=run)
+        status = writes.Comment(repository=run.order.github, number=thread.number, body=body)
+        outbox.post(services, tx, run, "status", status)
     return run
 
 
 def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType) -> None:
     redact, order = services.redact, run.order
-    links = {f"#{order.thread.number}": order.thread.url}
+    links = {f"#{order.thread.number}": order.thread.url} if order.thread else {}
     if run.delivery and run.delivery.pull:
         links = {f"Pull request #{run.delivery.pull.number}": run.delivery.pull.url, **links}
     facts = {}
@@ -35,10 +36,10 @@ def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType
         facts = {"Grade": run.evidence.grade.value, "Review": count(findings, "finding")}
     if run.spend.tokens:
         facts["Spend"] = str(run.spend)
-    summary = run.notice.detail or (run.summary if run.steps else "")
+    summary = run.notice.detail or run.summary
     notification = Notification(
         type=kind,
-        subject=redact(f"{order.repository.name}: {order.task.title}"),
+        subject=redact(f"{order.place}: {order.task.title}"),
         message=redact(f"{run.notice.headline} {run.notice.advice}".strip()),
         summary=redact(summary) or None,
         facts={name: redact(value) for name, value in facts.items()},

@@ -9,8 +9,8 @@ from zerowright.workspace.git import GitError, MissingRef, Remote
 from zerowright.workspace.mirror import Mirror
 
 
-def mirror_of(services: Services, order: Order) -> Mirror:
-    return Mirror(services.folder(order.home) / "mirror.git")
+def origin(services: Services, order: Order) -> Remote:
+    return Remote(order.local.git_dir) if order.local else services.repo(order.github).remote
 
 
 def fetch(mirror: Mirror, remote: Remote, ref: str) -> str:
@@ -19,14 +19,14 @@ def fetch(mirror: Mirror, remote: Remote, ref: str) -> str:
     except MissingRef:
         raise
     except GitError as error:
-        raise RetryLater(str(error)) from None
+        raise error if remote.local else RetryLater(str(error)) from None
 
 
 def restored_mirror(services: Services, run: Run) -> Mirror:
-    mirror, pins = mirror_of(services, run.order), run.pins
+    mirror, pins = services.mirror(run.order.home), run.pins
     for commit in {pins.trusted, pins.start}:
         if not mirror.has(commit):
-            fetch(mirror, services.repo(run.order.repository).remote, commit)
+            fetch(mirror, origin(services, run.order), commit)
     with services.ledger.transaction() as tx:
         for commit in runs.bundled_commits(tx, run.id):
             if not mirror.has(commit):

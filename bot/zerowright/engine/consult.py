@@ -1,5 +1,6 @@
 """Puts a prompt to the agent that the operator chose for a node."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from zerowright.agents.base import A, Assignment
@@ -10,7 +11,9 @@ from zerowright.core.errors import AgentFault
 from zerowright.core.spend import Spend
 from zerowright.core.steps import Fault, Result, Step
 from zerowright.engine.nodelog import NodeLog
+from zerowright.engine.prompting import prompt
 from zerowright.engine.turn import Turn
+from zerowright.evidence.examine import run_check
 from zerowright.evidence.workshop import Bench
 
 
@@ -26,18 +29,25 @@ class Consultation:
         runtime = services.config.runtime_for(self.visit.name, self.role)
         self._harness = harness_for(runtime, services.config, services.environ)
 
-    def ask(self, bench: Bench, prompt: str, answer: type[A]) -> A:
+    def ask(
+        self, bench: Bench, template: str, answer: type[A], commit: Callable[[], str], **values: object
+    ) -> A:
+        """`commit` gives the commit that the agent means when it asks for a check."""
+        run, workshop = self.turn.run, self.turn.workshop
+        absent = workshop.mirror.absent(run.head)
+        text = prompt(template, run=run, absent=absent, setup_failure=bench.setup_failure, **values)
         with NodeLog(self.turn, self.visit.address).open() as log:
             assignment = Assignment(
                 role=self.role,
                 node=self.visit.name,
-                prompt=prompt,
+                prompt=text,
                 answer=answer,
                 sandbox=bench.sandbox,
                 room=bench.room,
-                seconds=self.turn.run.pins.limits.node_minutes * 60,
+                seconds=run.pins.limits.node_minutes * 60,
                 log=log.write,
                 spend=self._charge,
+                run_check=lambda name: run_check(workshop, commit(), name),
             )
             return self._harness.run(assignment)
 

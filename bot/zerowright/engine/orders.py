@@ -21,12 +21,13 @@ def carry_out(services: Services, tx: Transaction, intent: Intent) -> None:
 
 def start(services: Services, tx: Transaction, intent: Start) -> Run | None:
     order = intent.order
-    run = runs.create(tx, intent.trigger, order, order.repository.lane(order.thread.number))
+    run = runs.create(tx, intent.trigger, order)
     if run is None:
         return None
-    log.info("run created", run=run.id, repository=order.repository.name, by=order.by)
-    reaction = writes.React(repository=order.repository, subject=f"issues/{order.thread.number}")
-    outbox.post(services, tx, run, "reaction", reaction)
+    log.info(f"Run {run.id} is for {order.place}.", run=run.id, repository=order.place, by=order.by)
+    if order.thread:
+        reaction = writes.React(repository=order.github, subject=f"issues/{order.thread.number}")
+        outbox.post(services, tx, run, "reaction", reaction)
     announce(services, tx, run.id, run.state, run.notice)
     services.queue.put(tx, Job("runs", run.lane))
     return run

@@ -1,5 +1,6 @@
 """The start of a run: it fixes its commits, policy and graph, all from the default branch."""
 
+from dataclasses import replace
 from importlib import resources
 
 from zerowright.core import yamlfile
@@ -8,8 +9,10 @@ from zerowright.core.graph import Graph
 from zerowright.core.policy import POLICY_PATH, Policy
 from zerowright.core.run import Pins
 from zerowright.core.text import clip
-from zerowright.engine.commits import fetch, mirror_of
+from zerowright.engine.commits import fetch, origin
 from zerowright.engine.turn import Turn
+from zerowright.evidence.detection import detect
+from zerowright.evidence.examine import missing_tools
 from zerowright.ledger import runs
 from zerowright.workspace.git import MissingRef
 from zerowright.workspace.mirror import Mirror
@@ -20,26 +23,47 @@ MAX_INSTRUCTIONS = 40_000
 
 def pin(turn: Turn) -> None:
     services, order = turn.services, turn.run.order
-    repo, mirror = services.repo(order.repository), mirror_of(services, order)
-    branch = repo.details.default_branch
-    try:
-        trusted = fetch(mirror, repo.remote, f"refs/heads/{branch}")
-    except MissingRef:
-        raise ConfigError(f"The repository is empty. Push a first commit to `{branch}`.") from None
+    mirror = services.mirror(order.home)
+    if local := order.local:
+        branch, author = local.branch or "", local.author
+        trusted = fetch(mirror, origin(services, order), local.commit)
+    else:
+        repo = services.repo(order.github)
+        branch, author = repo.details.default_branch, repo.author
+        try:
+            trusted = fetch(mirror, repo.remote, f"refs/heads/{branch}")
+        except MissingRef:
+            raise ConfigError(f"The repository is empty. Push a first commit to `{branch}`.") from None
+    policy, detected = policy_at(mirror, trusted)
     pins = Pins(
         trusted=trusted,
         base_branch=branch,
         base=trusted,
         start=trusted,
-        policy=Policy.parse(mirror.read(trusted, POLICY_PATH, yamlfile.MAX_BYTES)),
+        policy=policy,
         graph=_graph(order.graph or "simple"),
         limits=services.config.limits,
-        author=repo.author,
+        author=author,
         instructions=_instructions(mirror, trusted),
-        notes=mirror.absent(trusted),
+        notes=detected,
     )
+    _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
     with turn.fenced() as tx:
         runs.pin(tx, turn.run.id, pins)
+
+
+def policy_at(mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
+    """The policy, completed by detection, and what was detected."""
+    return detect.complete(Policy.parse(mirror.read(commit, POLICY_PATH, yamlfile.MAX_BYTES)), mirror, commit)
+
+
+def _require_tools(turn: Turn) -> None:
+    """The run on base is needed anyway. Making it first keeps a doomed run from costing money."""
+    if missing := missing_tools(turn.workshop, turn.run.pins.trusted):
+        raise ConfigError(
+            f"The checks need {', '.join(f'`{name}`' for name in missing)}, which the sandbox lacks. "
+            f"Install that on Zerowright's machine, or with `setup` in {POLICY_PATH}. No model was used."
+        )
 
 
 def _graph(name: str) -> Graph:

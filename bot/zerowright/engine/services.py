@@ -5,18 +5,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from threading import Event
+
+import structlog
 
 from zerowright.core.config import Config
+from zerowright.core.errors import ConfigError
 from zerowright.core.order import Repository
+from zerowright.core.policy import Policy
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
 from zerowright.engine.jobs import Queue
+from zerowright.evidence.workshop import Workshop
 from zerowright.github.app import App
 from zerowright.github.render import Renderer
 from zerowright.github.repo import Repo
 from zerowright.ledger.database import Ledger
+from zerowright.ledger.memos import Memos
 from zerowright.sandbox.base import Sandbox
 from zerowright.sinks.base import Sink
+from zerowright.workspace.mirror import Mirror
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -30,15 +40,40 @@ class Services:
     router: Router
     sandbox: Sandbox
     sinks: Mapping[str, Sink]
-    app: App
+    app: App | None
 
     @cached_property
     def render(self) -> Renderer:
         return Renderer(self.redact)
 
     def repo(self, repository: Repository) -> Repo:
+        if self.app is None:
+            raise ConfigError("This run belongs to the GitHub App. Set ZERO_APP_ID and its private key.")
         return Repo(self.app, repository)
 
-    def folder(self, repository: str) -> Path:
+    def mirror(self, repository: str) -> Mirror:
+        return Mirror(self._folder(repository) / "mirror.git")
+
+    def workshop(
+        self, repository: str, policy: Policy, trusted: str, scratch: str, cancel: Event
+    ) -> Workshop:
+        return Workshop(
+            self.mirror(repository),
+            self.sandbox,
+            Memos(self.ledger, repository),
+            policy=policy,
+            trusted=trusted,
+            scratch=self.scratch(scratch),
+            cache=self._folder(repository),
+            hosts=self.config.sandbox.hosts,
+            environ=self.environ,
+            cancel=cancel,
+            progress=log.info,
+        )
+
+    def scratch(self, name: str) -> Path:
+        return self.home / "worktrees" / name
+
+    def _folder(self, repository: str) -> Path:
         """Holds a repository's mirror and caches, all of which can be made again."""
         return self.home / "repositories" / hashlib.sha256(repository.encode()).hexdigest()[:16]

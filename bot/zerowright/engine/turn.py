@@ -4,30 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from threading import Event, Thread
 
-import structlog
-
 from zerowright.core.errors import ZerowrightError
+from zerowright.core.evidence import Remark
 from zerowright.core.run import Notice, Run
 from zerowright.core.steps import Step
 from zerowright.engine import outbox
 from zerowright.engine.announce import announce
 from zerowright.engine.commits import restored_mirror
 from zerowright.engine.services import Services
+from zerowright.evidence import guard
 from zerowright.evidence.workshop import Workshop
 from zerowright.github.writes import Made
 from zerowright.ledger import outbox as letters
 from zerowright.ledger import runs
 from zerowright.ledger.database import Transaction
-from zerowright.ledger.memos import Memos
 from zerowright.workspace.folder import remove
 from zerowright.workspace.mirror import Mirror
 
 WATCH_SECONDS = 0.2
-
-log = structlog.get_logger()
 
 
 class Pending(Exception):
@@ -48,7 +44,7 @@ class Turn:
             yield
         finally:
             self.cancel.set()
-            remove(self._scratch)
+            remove(self.services.scratch(self._name))
 
     @contextmanager
     def fenced(self) -> Iterator[Transaction]:
@@ -57,25 +53,21 @@ class Turn:
             yield tx
 
     @cached_property
-    def mirror(self) -> Mirror:
-        return restored_mirror(self.services, self.run)
-
-    @cached_property
     def workshop(self) -> Workshop:
-        services, home = self.services, self.run.order.home
-        return Workshop(
-            self.mirror,
-            services.sandbox,
-            Memos(services.ledger, home),
-            policy=self.run.pins.policy,
-            trusted=self.run.pins.trusted,
-            scratch=self._scratch,
-            cache=services.folder(home),
-            hosts=services.config.sandbox.hosts,
-            environ=services.environ,
-            cancel=self.cancel,
-            progress=log.debug,
+        run = self.run
+        restored_mirror(self.services, run)
+        return self.services.workshop(
+            run.order.home, run.pins.policy, run.pins.trusted, self._name, self.cancel
         )
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.workshop.mirror
+
+    def violations(self) -> list[Remark]:
+        """What our own commit does that no push may carry."""
+        run = self.run
+        return guard.violations(self.mirror, run.pins.policy, self.services.redact, run.parents, run.head)
 
     def say(self, headline: str) -> None:
         if headline != self.run.notice.headline:
@@ -103,8 +95,8 @@ class Turn:
         return Made.model_validate_json(letter.result or "{}")
 
     @property
-    def _scratch(self) -> Path:
-        return self.services.home / "worktrees" / f"{self.run.id}-{self.run.epoch}"
+    def _name(self) -> str:
+        return f"{self.run.id}-{self.run.epoch}"
 
     def _watch(self) -> None:
         try:

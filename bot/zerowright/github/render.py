@@ -30,6 +30,7 @@ class Renderer:
             cell=self._filter(lambda words: markdown.code(words).replace("|", "\\|"), 200),
             block=self._filter(markdown.block, 6_000),
             prose=self._filter(markdown.prose, 8_000),
+            sentence=self._filter(lambda words: markdown.prose(one_line(words)), 600),
             quote=self._filter(markdown.quote, 8_000),
             counted=count,
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from zerowright.core.errors import Cancelled
+from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order
 from zerowright.core.run import ACTIVE, Notice, Pins, Run, State
 from zerowright.core.steps import Step
@@ -14,9 +14,10 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import bundles, runs, steps
 
 
-def create(tx: Transaction, trigger: str, order: Order, lane: str) -> Run | None:
+def create(tx: Transaction, trigger: str, order: Order) -> Run | None:
     """None when this trigger already has its run."""
     run_id, now = secrets.token_hex(6), time.time()
+    lane = order.github.lane(order.thread.number) if order.thread else f"run:{run_id}"
     is_new = tx.insert_new(
         runs,
         id=run_id,
@@ -36,6 +37,20 @@ def create(tx: Transaction, trigger: str, order: Order, lane: str) -> Run | None
 
 def load(tx: Transaction, run_id: str) -> Run:
     return _run(tx, tx.execute(runs.select().where(runs.c.id == run_id)).one())
+
+
+def find(tx: Transaction, prefix: str) -> Run:
+    query = sa.select(runs.c.id).where(runs.c.id.startswith(prefix.lower(), autoescape=True))
+    found = list(tx.execute(query.limit(5)).scalars())
+    if not found:
+        raise ConfigError(f"No run has the id {prefix}. `zerowright list` shows them.")
+    if len(found) > 1:
+        raise ConfigError(f"Several runs start with `{prefix}`: {', '.join(found)}. Give more of the id.")
+    return load(tx, found[0])
+
+
+def newest(tx: Transaction, limit: int) -> list[Run]:
+    return [_run(tx, row) for row in tx.execute(runs.select().order_by(runs.c.seq.desc()).limit(limit)).all()]
 
 
 def in_line(tx: Transaction, lane: str) -> list[str]:

@@ -6,7 +6,6 @@ from zerowright.core.errors import AgentFault
 from zerowright.core.graph import AgentNode
 from zerowright.core.steps import Examined, Step, Worked
 from zerowright.engine.consult import Consultation
-from zerowright.engine.prompting import prompt
 from zerowright.engine.turn import Turn
 from zerowright.evidence.workshop import Bench
 
@@ -19,8 +18,9 @@ def run(turn: Turn, visit: Visit, node: AgentNode) -> Step:
     turn.say(f"Round {run.rounds + 1}: {visit.name} is working{_on_what(turn)}.")
     with turn.workshop.bench(run.head, online=True) as bench:
         try:
-            text = prompt(node.prompt, run=run, setup_failure=bench.setup_failure)
-            answer = consultation.ask(bench, text, WorkerAnswer)
+            answer = consultation.ask(
+                bench, node.prompt, WorkerAnswer, lambda: _commit(turn, bench, "Trial", "")
+            )
         except AgentFault as fault:
             return consultation.faulted(fault, _commit(turn, bench, f"Unfinished: {run.title}", ""))
         commit = _commit(turn, bench, answer.title or run.title, answer.summary)
@@ -35,7 +35,8 @@ def run(turn: Turn, visit: Visit, node: AgentNode) -> Step:
 def _on_what(turn: Turn) -> str:
     if turn.run.rejected:
         return " on what the review rejected"
-    return " on the failing checks" if turn.run.evidence and turn.run.evidence.broken else ""
+    failed = turn.run.violations or (turn.run.evidence and turn.run.evidence.broken)
+    return " on what the checks found" if failed else ""
 
 
 def _judged(turn: Turn) -> list[str]:

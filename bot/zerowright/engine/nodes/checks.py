@@ -10,7 +10,7 @@ from zerowright.evidence.examine import examine
 def run(turn: Turn, visit: Visit) -> Step:
     run = turn.run
     turn.say(f"Round {run.rounds}: running the checks.")
-    evidence = examine(turn.workshop, run.pins.base, run.head)
-    outcome = "failed" if evidence.grade is Grade.FAILED else "passed"
-    result = Examined(evidence=evidence)
+    evidence = examine(turn.workshop, run.pins.base, run.head).noting(run.pins.notes)
+    result = Examined(evidence=evidence, violations=turn.violations())
+    outcome = "failed" if evidence.grade is Grade.FAILED or result.violations else "passed"
     return Step(address=visit.address, node=visit.name, outcome=outcome, result=result, commit=run.head)

@@ -1,27 +1,67 @@
 """A reviewer judges the head commit afresh, in a worktree that is thrown away."""
 
+from collections.abc import Sequence
+
 from zerowright.core.answers import ReviewerAnswer
 from zerowright.core.decide import Visit
 from zerowright.core.errors import AgentFault
 from zerowright.core.graph import ReviewerNode
-from zerowright.core.steps import Reviewed, Step
+from zerowright.core.run import Run
+from zerowright.core.steps import Reviewed, Step, Tried
 from zerowright.engine.consult import Consultation
-from zerowright.engine.prompting import prompt
+from zerowright.engine.reading import reading
 from zerowright.engine.turn import Turn
-
-MAX_DIFF = 150_000
+from zerowright.evidence.reproduction import Reproducer
 
 
 def run(turn: Turn, visit: Visit, node: ReviewerNode) -> Step:
-    run = turn.run
     consultation = Consultation(turn, visit, "reviewer")
-    turn.say(f"Round {run.rounds}: {visit.name} is reviewing.")
-    diff = turn.mirror.diff(run.pins.base, run.head)
+    turn.say(f"Round {turn.run.rounds}: {visit.name} is reviewing.")
+    try:
+        review = _review(consultation, node)
+    except AgentFault as fault:
+        return consultation.faulted(fault, turn.run.head)
+    return consultation.step("rejected" if review.blockers else "approved", review, turn.run.head)
+
+
+def _review(consultation: Consultation, node: ReviewerNode) -> Reviewed:
+    turn, run = consultation.turn, consultation.turn.run
+    reproduce = Reproducer(turn.workshop, run.head)
+    rechecked = [reproduce(finding) for finding in _reproduced_before(run, consultation.visit.name)]
+    change = reading(turn.mirror, run.pins.trusted, run.pins.base, run.head)
+
     with turn.workshop.bench(run.head) as bench:
-        try:
-            text = prompt(node.prompt, run=run, diff=diff[:MAX_DIFF], cut=len(diff) > MAX_DIFF)
-            answer = consultation.ask(bench, text, ReviewerAnswer)
-        except AgentFault as fault:
-            return consultation.faulted(fault, run.head)
-    review = Reviewed(summary=answer.summary, findings=answer.findings, criteria=answer.criteria)
-    return consultation.step("rejected" if review.blockers else "approved", review, run.head)
+
+        def ask(doubted: Sequence[Tried]) -> ReviewerAnswer:
+            still_failing = [finding for finding in rechecked if finding.script == "fails"]
+            values = {**vars(change), "still_failing": still_failing, "doubted": doubted}
+            return consultation.ask(bench, node.prompt, ReviewerAnswer, lambda: run.head, **values)
+
+        answer = ask(doubted=())
+        findings = [reproduce(finding) for finding in answer.findings]
+        if doubted := [finding for finding in findings if finding.refuted]:
+            findings = _after_second_look(findings, [reproduce(finding) for finding in ask(doubted).findings])
+
+    return Reviewed(
+        summary=answer.summary,
+        findings=[finding for finding in findings if not finding.refuted],
+        refuted=[finding for finding in findings if finding.refuted],
+        rechecked=rechecked,
+        left_out=change.left_out,
+        criteria=answer.criteria,
+    )
+
+
+def _reproduced_before(run: Run, node: str) -> list[Tried]:
+    reviews = [step.result for step in run.steps if step.node == node and isinstance(step.result, Reviewed)]
+    return [finding for review in reviews[-1:] for finding in review.findings if finding.script == "fails"]
+
+
+def _after_second_look(first: list[Tried], second: list[Tried]) -> list[Tried]:
+    """A refuted finding comes back only with a better script. Repeating it without one is not enough."""
+    findings = {(finding.path, finding.line, finding.message): finding for finding in first}
+    for finding in second:
+        key = (finding.path, finding.line, finding.message)
+        if key not in findings or (findings[key].refuted and finding.script):
+            findings[key] = finding
+    return list(findings.values())

@@ -1,0 +1,54 @@
+"""How much of a change a reviewer is handed. It can read the rest in its worktree."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from zerowright.core.diff import Change
+from zerowright.workspace.mirror import Mirror
+
+MAX_FILE_LINES = 2_000
+MAX_LINES = 5_000
+MAX_CHARACTERS = 300_000
+_GENERATED = (
+    "*.lock",
+    "*-lock.json",
+    "*-lock.yaml",
+    "go.sum",
+    "*.min.js",
+    "*.min.css",
+    "*.map",
+    "*_pb2.py",
+    "*.pb.go",
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    diff: str
+    left_out: list[str]
+
+
+def reading(mirror: Mirror, trusted: str, base: str, head: str) -> Reading:
+    changes = sorted(mirror.changes(base, head), key=_size)
+    # By the default branch's attributes, or a change could declare itself generated.
+    marked = mirror.generated(trusted, [change.path for change in changes])
+    shown: list[str] = []
+    left_out: dict[str, str] = {}
+    lines = 0
+    for change in changes:
+        if change.binary:
+            left_out[change.path] = "binary"
+        elif change.path in marked or any(map(PurePosixPath(change.path).match, _GENERATED)):
+            left_out[change.path] = "generated"
+        elif _size(change) > MAX_FILE_LINES or (lines := lines + _size(change)) > MAX_LINES:
+            left_out[change.path] = "too large"
+        else:
+            shown.append(change.path)
+    diff = mirror.diff(base, head, shown) if shown else ""
+    if len(diff) > MAX_CHARACTERS:
+        diff = diff[:MAX_CHARACTERS] + f"\n[Cut here. `git diff {base[:12]}` shows the rest.]"
+    return Reading(diff, [f"`{path}` ({reason})" for path, reason in sorted(left_out.items())])
+
+
+def _size(change: Change) -> int:
+    return change.added + change.removed

@@ -1,0 +1,38 @@
+"""What no push may carry: a change to a protected path, or a credential."""
+
+from collections.abc import Sequence
+
+from pathspec import GitIgnoreSpec
+
+from zerowright.core import diff
+from zerowright.core.evidence import Remark
+from zerowright.core.policy import Policy
+from zerowright.core.redaction import Redactor
+from zerowright.workspace.mirror import Mirror
+
+
+def violations(
+    mirror: Mirror, policy: Policy, redact: Redactor, parents: Sequence[str], commit: str
+) -> list[Remark]:
+    """A merge answers only for what it has from neither parent."""
+    first, *others = [_against(mirror, policy, redact, parent, commit) for parent in parents]
+    return [remark for remark in first if all(remark in found for found in others)]
+
+
+def _against(mirror: Mirror, policy: Policy, redact: Redactor, parent: str, commit: str) -> list[Remark]:
+    if parent == commit:
+        return []
+    # Folded, since `.GitHub` is `.github` on most laptops.
+    protected = GitIgnoreSpec.from_lines(pattern.casefold() for pattern in policy.all_protected)
+    fixtures = GitIgnoreSpec.from_lines(policy.fixtures)
+    found = [
+        Remark(check=change.path, why="is protected")
+        for change in mirror.changes(parent, commit)
+        if protected.match_file(change.path.casefold())
+    ]
+    for path, file in diff.parse(mirror.diff(parent, commit, context=0)).items():
+        if not fixtures.match_file(path) and redact.finds_credential(
+            "\n".join(line for _, line in file.added)
+        ):
+            found.append(Remark(check=path, why="gains a credential (list a harmless file under `fixtures`)"))
+    return found

@@ -1,0 +1,39 @@
+"""Findings are evidence too: the host runs their scripts."""
+
+from dataclasses import dataclass, field
+
+from zerowright.core.answers import Finding
+from zerowright.core.steps import Tried
+from zerowright.evidence.outcome import excerpt
+from zerowright.evidence.workshop import Workshop
+
+SCRIPT_SECONDS = 300
+MAX_SCRIPTS = 20
+MAX_SCRIPT_CHARACTERS = 25_000
+_CANNOT_EXECUTE = (126, 127)
+
+
+@dataclass
+class Reproducer:
+    workshop: Workshop
+    commit: str
+    _results: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def __call__(self, finding: Finding) -> Tried:
+        script = (finding.reproduce or "").strip()
+        if script and script not in self._results:
+            self._results[script] = self._run(script)
+        return Tried.model_validate(finding.model_dump() | self._results.get(script, {}))
+
+    def _run(self, script: str) -> dict[str, str]:
+        if len(self._results) >= MAX_SCRIPTS or len(script) > MAX_SCRIPT_CHARACTERS or "\0" in script:
+            return {"script": "cannot run", "output": "The script is too long, or one too many."}
+        # A bench of its own: neither the reviewer's edits nor another script's may decide this one.
+        with self.workshop.bench(self.commit) as bench:
+            if bench.setup_failure:
+                return {"script": "cannot run", "output": bench.setup_failure}
+            finished = bench.shell(script, seconds=SCRIPT_SECONDS, env={"ZERO_JUNIT": "/tmp/report.xml"})
+        output = excerpt(finished.output, 3_000)
+        if finished.timed_out or finished.exit_code in _CANNOT_EXECUTE:
+            return {"script": "cannot run", "output": output}
+        return {"script": "fails" if finished.exit_code else "passes", "output": output}

@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+from running_bot import status_of
+
+from zerowright.testing import shop
+from zerowright.testing.model import approve, blocker, change, verdict
+from zerowright.testing.shop import correct, too_narrow
+
+ELEVEN = "python3 -S -c 'from cart import total; assert total([10] * 11) == 99, \"lost the discount\"'"
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def label(repo, bot):
+    issue = repo.open_issue(shop.TITLE).label("zero")
+    bot.settle()
+    return issue
+
+
+def test_a_reproduced_finding_is_run_again_and_judged_while_it_still_fails(repo, model, bot):
+    half_hearted = change({"README.md": "Mended, surely.\n"})
+    objection = blocker("Eleven items pay in full.", reproduce=ELEVEN)
+    model.script(worker=[too_narrow, half_hearted, correct], reviewer=[objection, objection, approve])
+    label(repo, bot)
+
+    assert "AssertionError: lost the discount" in model.prompts("review_repair")[0]
+    assert ["its script still fails" in prompt for prompt in model.prompts("reviewer")] == [
+        False,
+        True,
+        False,
+    ]
+    assert "Its script passes on this commit" in repo.only_pull().reviews[0].body
+
+
+def test_a_finding_whose_script_passes_goes_back_once_and_is_then_refuted(repo, model, bot):
+    # The reviewer's own edit makes the script fail in its worktree, but not in the host's.
+    mistaken = replace(blocker("Eleven items pay in full.", reproduce=ELEVEN), files=too_narrow.files)
+    model.script(worker=[correct], reviewer=[mistaken, blocker("Eleven items pay in full.")])
+    label(repo, bot)
+
+    assert "A second look" in model.prompts("reviewer")[1]
+    assert "1 finding refuted by running it" in repo.only_pull().reviews[0].body
+    assert bot.run.verified
+
+
+def test_a_better_script_saves_a_finding_and_one_that_cannot_run_stands(repo, model, bot):
+    unrunnable = {"severity": "blocker", "message": "Unprovable.", "reproduce": "no-such-tool"}
+    weak = {"severity": "blocker", "message": "Eleven items pay in full.", "reproduce": "true"}
+    reviews = [verdict(unrunnable, weak), verdict(weak | {"reproduce": ELEVEN})]
+    model.script(worker=[too_narrow, change({})], reviewer=reviews)
+    label(repo, bot)
+
+    body = repo.only_pull().reviews[0].body
+    assert "2 blockers" in body
+    assert "Not reproduced" in body
+    assert "Reproduced: the host ran this script" in body
+    assert "AssertionError: lost the discount" in body
+
+
+def test_a_bent_test_is_shown_to_the_reviewer_and_left_to_a_person(repo, model, bot):
+    bent = {name: shop.FILES[name] for name in ("cart.py", "test_cart.py")}
+    bent["cart.py"] = bent["cart.py"].replace("sum(prices)", "sum(prices) + 1")
+    bent["test_cart.py"] = bent["test_cart.py"].replace("== 5", "== 6")
+    model.script(worker=[change(bent)], reviewer=[approve])
+    label(repo, bot)
+
+    pull = repo.only_pull()
+    assert "Weakened (1):\n- `test_cart::test_a_small_order_pays_in_full`" in model.prompts("reviewer")[0]
+    assert pull.body.startswith("### ⚠️ Evidence: flagged")
+    assert pull.check().output.summary.startswith("### ⚠️ Evidence: flagged")
+    assert (pull.draft, pull.check().conclusion) == (True, "action_required")
+
+
+def test_an_unchecked_change_is_reviewed_without_repair_and_shows_what_to_configure(github, model, bot):
+    repo = github.create_repository("notes", {"notes.txt": "teh end\n"})
+    model.script(worker=[change({"notes.txt": "the end\n"})], reviewer=[approve])
+    label(repo, bot)
+
+    pull = repo.only_pull()
+    assert "Evidence: unchecked" in pull.body
+    assert "checks:" in pull.body
+    assert (pull.draft, pull.check().conclusion) == (True, "action_required")
+
+
+def test_a_credential_is_sent_back_and_never_reaches_the_pushed_history(repo, model, bot, github):
+    repo.commit({".github/zero.yml": shop.POLICY + "fixtures: [samples/]\n"}, branch="trunk")
+    sample = "AKIA" + "X" * 16
+    leaky = change({**correct.files, "deploy.sh": f"export T={TOKEN}\n", "samples/key": sample})
+    model.script(worker=[leaky, change({"deploy.sh": "export T=$1\n"})], reviewer=[approve])
+    label(repo, bot)
+
+    assert "`deploy.sh` gains a credential" in model.prompts("review_repair")[0]
+    assert repo.only_pull().file("samples/key") == sample
+    assert TOKEN not in github.received_text()
+
+
+def test_a_change_that_keeps_touching_a_protected_path_stays_in_the_ledger(repo, model, bot):
+    repo.commit({".github/zero.yml": shop.POLICY + "protected: ['infra/**']\n"}, branch="trunk")
+    model.script(worker=[change({".github/workflows/ci.yml": "on: push\n", "Infra/a.tf": "x"}), change({})])
+    issue = label(repo, bot)
+
+    assert repo.branches == ["trunk"]
+    assert "`.github/workflows/ci.yml` is protected\n- `Infra/a.tf` is protected" in status_of(issue)
+    assert bot.run.head[:12] in status_of(issue)
+
+
+def test_the_builtin_agent_runs_a_check_through_the_hosts_cache(repo, model, bot):
+    model.script(worker=[replace(correct, calls=[("run_check", {"name": "tests"})])], reviewer=[approve])
+    label(repo, bot)
+
+    assert "3 passed, 0 failed" in model.conversations[0].tool_results[-1]
+    assert bot.run.evidence.checks[0].head.cached
+
+
+def test_lfs_files_are_said_to_be_missing(repo, model, bot):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    repo.commit({".gitattributes": "*.bin filter=lfs\n", "weights.bin": pointer}, branch="trunk")
+    model.script(worker=[correct], reviewer=[approve])
+    label(repo, bot)
+
+    assert "weights.bin" in model.prompts("worker")[0]
+    assert "weights.bin" in repo.only_pull().body

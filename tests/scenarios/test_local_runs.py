@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+from zerowright.testing import shop
+from zerowright.testing.model import Turn, approve
+from zerowright.testing.shop import correct
+
+
+def test_a_run_leaves_a_branch_and_the_checkout_alone(terminal, model):
+    model.script(worker=[replace(correct, commands=["echo thinking aloud"])], reviewer=[approve])
+    (terminal.folder / "cart.py").write_text("my uncommitted work")
+    done = terminal("run", shop.TITLE, "--json")
+
+    run = done.json
+    assert (done.code, run["state"], run["verified"], run["grade"]) == (0, "done", True, "proven")
+    assert terminal.git("rev-parse", run["branch"]) == run["commit"]
+    assert terminal.git("show", f"{run['branch']}:cart.py") == correct.files["cart.py"].strip()
+    assert terminal.git("branch", "--show-current") == "trunk"
+    assert (terminal.folder / "cart.py").read_text() == "my uncommitted work"
+
+    assert terminal("list", "--json").json == [run]
+    assert terminal("status", run["id"][:5], "--json").json == run
+    assert "verified" in terminal("list").out
+    assert f"Branch: {run['branch']}" in terminal("status", run["id"]).out
+    assert "thinking aloud\n[exit code 0]" in terminal("logs", run["id"]).out
+
+
+def test_a_rejected_key_exits_as_the_providers_fault(terminal, model):
+    model.script(worker=[Turn(status=401)])
+    done = terminal("run", shop.TITLE)
+
+    assert done.code == 3
+    assert "SCRIPTED_MODEL_KEY" in done.out
+
+
+def test_a_missing_tool_is_named_before_any_model_is_paid(terminal, model):
+    terminal.commit({".github/zero.yml": "checks: [{name: tests, run: no-such-runner --all}]"})
+    done = terminal("run", shop.TITLE)
+
+    assert done.code == 2
+    assert "`no-such-runner`" in done.out
+    assert model.conversations == []
