@@ -65,8 +65,8 @@ def test_a_bent_test_is_shown_to_the_reviewer_and_left_to_a_person(repo, model, 
 
     pull = repo.only_pull()
     assert "Weakened (1):\n- `test_cart::test_a_small_order_pays_in_full`" in model.prompts("reviewer")[0]
-    assert pull.body.startswith("### ⚠️ Evidence: flagged")
-    assert pull.check().output.summary.startswith("### ⚠️ Evidence: flagged")
+    assert pull.body.startswith("### 🚩 Evidence: flagged")
+    assert pull.check().output.summary.startswith("### 🚩 Evidence: flagged")
     assert (pull.draft, pull.check().conclusion) == (True, "action_required")
 
 
