@@ -145,6 +145,17 @@ def test_editing_the_script_of_a_check_that_is_no_suite_is_flagged(run):
     assert judged(OK, OK, check=check).grade == "checked"
 
 
+def test_a_parameter_that_a_new_row_renumbers_is_not_deleted():
+    def table(*rows):
+        names = [f"test_join[items{number}-{row}]" for number, row in enumerate(rows)]
+        tests = {name: Case(status=Status.PASSED, name=name, passes=1) for name in names}
+        return Outcome(exit_code=0, tests=tests)
+
+    before, grown, swapped = table("a", "b"), table("a", "new", "b"), table("a", "new")
+    assert judged(before, grown, grown, before).grade == "checked"
+    assert judged(before, swapped, swapped, before).grade == "flagged"
+
+
 def test_what_the_layout_alone_shows_is_reported():
     assert judged(".", ".", settings=["package.json"]).grade == "flagged"
     assert judged(OK, OK, removed=["test_x"]).grade == "flagged"

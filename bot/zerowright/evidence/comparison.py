@@ -1,5 +1,6 @@
 """Compares a check's reports test by test."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,6 +9,9 @@ from zerowright.evidence.commands import could_not_load
 from zerowright.evidence.layout import Layout, lies_in
 from zerowright.evidence.outcome import Case, Outcome, Status
 from zerowright.evidence.trial import Trial, family
+
+# Pytest names a parameter such as a list by its row, `items3`, which a row added above it changes.
+_ROW = re.compile(r"(?<=[A-Za-z_])\d+(?=[-\]])")
 
 
 class Comparison:
@@ -128,9 +132,9 @@ def _moves(base: dict[str, Case], head: dict[str, Case]) -> dict[str, str]:
     for same_ending in (True, False):
         arrivals: dict[object, list[str]] = defaultdict(list)
         for test in sorted(head.keys() - base.keys() - set(moves.values()), reverse=True):
-            arrivals[head[test].name, same_ending and head[test].status].append(test)
+            arrivals[_ROW.sub("", head[test].name), same_ending and head[test].status].append(test)
         for test in sorted(base.keys() - head.keys() - moves.keys()):
-            if candidates := arrivals[base[test].name, same_ending and base[test].status]:
+            if candidates := arrivals[_ROW.sub("", base[test].name), same_ending and base[test].status]:
                 moves[test] = candidates.pop()
     return moves
 
