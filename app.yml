@@ -9,4 +9,9 @@ default_permissions:
   metadata: read # who may give orders
   pull_requests: write # pull requests and reviews
 default_events:
+  - check_run
+  - issue_comment
   - issues
+  - pull_request
+  - pull_request_review
+  - pull_request_review_comment

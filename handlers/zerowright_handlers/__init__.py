@@ -1,8 +1,9 @@
 """One short module a GitHub event. The bot finds `register` through its entry point."""
 
 from zerowright.core.routing import Router
-from zerowright_handlers import issues
+from zerowright_handlers import check_run, issue_comment, issues, pull_request, pull_request_review
 
 
 def register(router: Router) -> None:
-    issues.register(router)
+    for module in (issues, issue_comment, pull_request, pull_request_review, check_run):
+        module.register(router)

@@ -1,12 +1,13 @@
-"""A maintainer's `zero` label is an order to resolve the issue."""
+"""A maintainer's `zero` label is an order. Removing it, or closing the issue, stops the work."""
 
 from collections.abc import Iterator
 from datetime import timedelta
 
 from zerowright.core.events import IssuesEvent
-from zerowright.core.intents import Intent, Start
+from zerowright.core.intents import Forget, Intent, Start, Stop
 from zerowright.core.order import Order, Thread
 from zerowright.core.routing import Facts, Router
+from zerowright_handlers.gate import may_order
 from zerowright_handlers.tasks import issue_task
 
 LABEL = "zero"
@@ -16,6 +17,8 @@ SAME_MOMENT = timedelta(seconds=5)
 def register(router: Router) -> None:
     router.on(IssuesEvent, "opened", when=lambda event: event.issue.has_label(LABEL), handle=start)
     router.on(IssuesEvent, "labeled", when=names_our_label, handle=start)
+    router.on(IssuesEvent, "unlabeled", when=names_our_label, handle=unlabeled)
+    router.on(IssuesEvent, "closed", handle=lambda event, _: [stop(event, "the issue was closed")])
 
 
 def names_our_label(event: IssuesEvent) -> bool:
@@ -24,15 +27,29 @@ def names_our_label(event: IssuesEvent) -> bool:
 
 def start(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
     # Issue templates apply labels for strangers, so the label alone is no order.
-    if event.sender.is_bot or not facts.can_write(event.sender.login):
+    if not may_order(event.sender, facts):
         return
     issue, now = event.issue, facts.issue(event.issue.number)
     if now.state == "open" and now.has_label(LABEL):
+        yield Forget(f"{event.lane}/unlabeled/")
         task = issue_task(issue, facts, approved_at=issue.updated_at)
-        thread = Thread(number=issue.number, url=issue.html_url)
+        thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/{issue.number}")
         yield Start(
             trigger(event), Order(task=task, by=event.sender.login, repository=event.where, thread=thread)
         )
+
+
+def unlabeled(event: IssuesEvent, _facts: Facts) -> Iterator[Intent]:
+    yield stop(event, "the label was removed")
+    yield Forget(f"{event.lane}/label/")
+
+
+def stop(event: IssuesEvent, because: str) -> Stop:
+    issue = event.issue
+    thread = Thread(number=issue.number, url=issue.html_url)
+    return Stop(
+        f"{event.lane}/{event.action}/{issue.updated_at}", event.where, thread, event.sender.login, because
+    )
 
 
 def trigger(event: IssuesEvent) -> str:

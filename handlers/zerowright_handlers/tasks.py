@@ -1,12 +1,18 @@
 """Builds a task from what a maintainer saw when they gave the order."""
 
+import re
 from datetime import datetime
 
-from zerowright.core.events import Comment, Issue
+from zerowright.core.events import Comment, Issue, PullRequest, ReviewComment
+from zerowright.core.order import Pull
 from zerowright.core.routing import Facts
 from zerowright.core.task import Passage, Task, visible, without_invisible
 
 MAX_COMMENT_CHARACTERS = 200_000
+MAX_LINKED_ISSUES = 5
+ADDRESS_REVIEWS = "Address the open findings and review threads."
+
+_LINKED_ISSUE = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 
 
 def issue_task(issue: Issue, facts: Facts, approved_at: datetime) -> Task:
@@ -20,6 +26,66 @@ def issue_task(issue: Issue, facts: Facts, approved_at: datetime) -> Task:
                 break
             passages.append(passage)
     return Task(title=without_invisible(issue.title), body=visible(issue.body), context=passages[::-1])
+
+
+def pull_task(pull: PullRequest, facts: Facts) -> Task:
+    body = visible(pull.body)
+    numbers = list(dict.fromkeys(_LINKED_ISSUE.findall(body)))[:MAX_LINKED_ISSUES]
+    linked = [
+        Passage(
+            source=f"issue {issue.number}, which it is to resolve",
+            text=f"{without_invisible(issue.title)}\n\n{visible(issue.body)}".strip(),
+            trusted=issue.user is not None and facts.can_write(issue.user.login),
+        )
+        for issue in filter(None, (facts.find_issue(int(number)) for number in numbers))
+    ]
+    # The body of one of ours holds the worker's own account, which no reviewer may see.
+    return Task(
+        title=without_invisible(pull.title), body="" if target(pull, facts).ours else body, context=linked
+    )
+
+
+def target(pull: PullRequest, facts: Facts) -> Pull:
+    ours = pull.user is not None and pull.user.login == facts.login
+    head, base = pull.head, pull.base
+    return Pull(
+        number=pull.number, head=head.sha, branch=head.ref, base=base.ref, fork=pull.is_fork, ours=ours
+    )
+
+
+def with_open_threads(task: Task, pull: PullRequest, facts: Facts) -> Task:
+    """What maintainers wrote in unresolved threads. Our own findings reach the worker from the ledger."""
+    passages = [
+        Passage(
+            source=f"{comment.login}, on {thread.path}:{thread.line or '?'}",
+            text=visible(comment.body),
+            trusted=True,
+        )
+        for thread in facts.threads(pull.number)
+        if not thread.resolved
+        for comment in thread.comments
+        if comment.login and not comment.login.endswith("[bot]") and facts.can_write(comment.login)
+    ]
+    return task.model_copy(update={"context": [*task.context, *passages]})
+
+
+def inline_context(comment: ReviewComment, everything: list[ReviewComment], facts: Facts) -> list[Passage]:
+    """The lines that a comment is on, and its thread up to there."""
+    lines = "-".join(str(line) for line in (comment.start_line, comment.line) if line)
+    place = f"{comment.path}:{lines}" if lines else comment.path
+    thread = [each for each in everything if each.thread == comment.thread and each.id <= comment.id]
+    return [
+        Passage(source=f"the diff at {place}", text=comment.diff_hunk[-4_000:], trusted=False),
+        *(
+            Passage(
+                source=f"{each.user.login if each.user else 'a deleted account'}, on {place}",
+                text=visible(each.body),
+                trusted=each.user is not None and not each.user.is_bot and facts.can_write(each.user.login),
+            )
+            for each in thread
+            if each == comment or each.updated_at <= comment.updated_at
+        ),
+    ]
 
 
 def _passage(comment: Comment, issue: Issue, facts: Facts, approved_at: datetime) -> Passage | None:

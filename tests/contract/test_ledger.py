@@ -41,8 +41,7 @@ def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path):
 
 def test_a_worker_that_lost_its_run_writes_nothing(ledger):
     with ledger.transaction() as tx:
-        run = runs.create(tx, "trigger", ORDER)
-        assert runs.create(tx, "trigger", ORDER) is None
+        run = runs.create(tx, ORDER)
         earlier, later = runs.claim(tx, run.id), runs.claim(tx, run.id)
         runs.fence(tx, later)
         with pytest.raises(Cancelled):

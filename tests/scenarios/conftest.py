@@ -61,3 +61,10 @@ def terminal(stage, repo, tmp_path, monkeypatch, capsys):
     yield terminal
     logging.basicConfig(handlers=[logging.NullHandler()], force=True)
     structlog.reset_defaults()
+
+
+@pytest.fixture
+def pull(repo):
+    """A person's pull request, with a flaw that its own tests miss."""
+    repo.commit(shop.too_narrow.files, branch="fix/ünï#1+a@b")
+    return repo.open_pull("fix/ünï#1+a@b", title=shop.TITLE)

@@ -86,3 +86,7 @@ def status_of(thread):
     """The one comment that the bot may leave on a thread for one order."""
     (comment,) = thread.bot_comments
     return comment.body
+
+
+def last_word(thread):
+    return thread.bot_comments[-1].body

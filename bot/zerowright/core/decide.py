@@ -52,7 +52,9 @@ def decide(pins: Pins, history: Sequence[Step]) -> list[Visit] | Halt:
             if address not in outcomes:
                 return Halt(address, name, "waiting", outcome)
             outcome, rounds = outcomes[address], 0
-        elif isinstance(node, AgentNode) and rounds >= pins.limits.rounds:
+        elif visits[name] > (node.max_visits or visits[name]) or (
+            isinstance(node, AgentNode) and rounds >= pins.limits.rounds
+        ):
             outcome = "exhausted"
         elif address in outcomes:
             outcome = outcomes[address]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from zerowright.core.decide import Halt
 from zerowright.core.errors import AgentFault, ZerowrightError
+from zerowright.core.evidence import Grade
 from zerowright.core.notification import NotificationType
 from zerowright.core.run import Notice, Run
-from zerowright.core.steps import Fault
+from zerowright.core.steps import Fault, Merged
 from zerowright.core.text import count
 
 _FAULTS = {
@@ -32,7 +33,9 @@ def ending(run: Run, halt: Halt) -> Ending:
         advice = f"Answer with `{run.command('resume')} your answer`."
         notice = Notice(headline="Blocked: the worker has a question.", detail=run.last_words, advice=advice)
         return Ending("awaiting_input", notice)
-    if not run.changed:
+    if halt.cause == "conflict":
+        return _conflict(run)
+    if not run.changed and not run.evidence:
         advice = f"If a change is needed, say which: `{run.command('resume')} what to change`."
         return Ending(
             "completion", Notice(headline="No change was made.", detail=run.last_words, advice=advice)
@@ -63,26 +66,53 @@ def _fault(run: Run, halt: Halt) -> Ending:
     return Ending("awaiting_input" if paused else "error", notice)
 
 
+def _conflict(run: Run) -> Ending:
+    merge = run.latest(Merged)
+    assert merge
+    notice = Notice(
+        headline=f"Not pushed: the branch moved to {merge.theirs[:12]}, and this change no longer fits.",
+        detail="\n".join(f"- `{path}` conflicts" for path in merge.conflicts[:50]),
+        advice="Merge it by hand, or start again from their commit with `/zero fix`.",
+    )
+    return Ending("error", notice)
+
+
 def _unverified(run: Run, halt: Halt) -> Notice:
-    blockers = sum(len(review.blockers) for review in run.reviews.values())
-    reason = f"{count(blockers, 'blocker')} from review" if blockers else "the checks fail"
-    if run.violations:
-        reason = "the change may not be pushed"
     stalled = halt.cause == "unchanged"
     progress = ", and the last repair brought nothing new" if stalled else ""
     return Notice(
-        headline=f"Verification failed after {count(run.rounds, 'round')}: {reason}{progress}.",
+        headline=f"Verification failed after {count(run.rounds, 'round')}: {_reason(run)}{progress}.",
         detail=run.last_words if stalled else "",
         advice=f"Take the work over, or steer another attempt with `{run.command('resume')} a hint`.",
     )
 
 
+def _reason(run: Run) -> str:
+    if run.violations:
+        return "the change may not be pushed"
+    if run.evidence and run.evidence.grade is Grade.FAILED:
+        return "the checks fail"
+    if blockers := sum(finding.severity == "blocker" for finding in run.findings):
+        return f"{count(blockers, 'blocker')} from review"
+    return "a blocker from an earlier review stands" if run.rejected else "the branch kept moving"
+
+
 def finished(run: Run) -> Ending:
-    assert run.evidence
+    """The ending of a run that went through its whole graph."""
+    if run.evidence is None:
+        return Ending("completion", Notice(headline="Not verified: this graph runs no checks."))
     grade = run.evidence.grade
     if run.sound:
+        accepted = f", accepted by {run.accepted_by}" if run.accepted_by else ""
         approvals = f", and approved by {count(len(run.reviews), 'reviewer')}" if run.reviews else ""
-        return Ending("completion", Notice(headline=f"Verified: graded {grade}{approvals}.", exit_code=0))
+        return Ending(
+            "completion", Notice(headline=f"Verified: graded {grade}{accepted}{approvals}.", exit_code=0)
+        )
+    if run.rejected or run.violations or grade is Grade.FAILED:
+        advice = "`/zero fix` works on it, and `/zero review` looks again." if run.order.pull else ""
+        return Ending(
+            "verify_failed", Notice(headline=f"Verification failed: {_reason(run)}.", advice=advice)
+        )
     advice = "Read the receipt."
     if run.order.repository:
         advice += " `/zero approve` on the pull request accepts this commit."

@@ -1,10 +1,13 @@
 """GitHub's webhook payloads and API replies, reduced to the fields that we use."""
 
+import re
 from datetime import datetime
 from typing import ClassVar
 
 from zerowright.core.model import Record
 from zerowright.core.order import Repository
+
+CHECK_NAME = "zero"
 
 
 class User(Record):
@@ -31,6 +34,8 @@ class Issue(Record):
     html_url: str = ""
     created_at: datetime
     updated_at: datetime
+    pull_request: dict[str, object] | None = None
+    """Present when the issue is a pull request."""
 
     def has_label(self, name: str) -> bool:
         return any(label.name.casefold() == name for label in self.labels)
@@ -45,9 +50,67 @@ class Comment(Record):
     updated_at: datetime
 
 
+class ReviewComment(Comment):
+    pull_request_review_id: int | None = None
+    in_reply_to_id: int | None = None
+    path: str
+    line: int | None = None
+    start_line: int | None = None
+    diff_hunk: str = ""
+
+    @property
+    def thread(self) -> int:
+        """The id of the thread's first comment, the only one that takes replies."""
+        return self.in_reply_to_id or self.id
+
+
+class Review(Record):
+    id: int
+    body: str | None = None
+    state: str = ""
+    user: User | None = None
+    submitted_at: datetime | None = None
+
+
+class ThreadComment(Record):
+    login: str | None
+    body: str
+
+
+class ReviewThread(Record):
+    id: str
+    path: str
+    line: int | None
+    resolved: bool
+    resolved_by: str | None
+    """None when it was we."""
+    finding: str | None
+    """The key of the finding with which we started it."""
+    comments: list[ThreadComment]
+
+
 class RepositoryPayload(Record):
     id: int
     full_name: str
+    pushed_at: datetime | None = None
+
+
+class Branch(Record):
+    ref: str
+    sha: str
+    repo: RepositoryPayload | None = None
+    """None once a fork has been deleted."""
+
+
+class PullRequest(Issue):
+    node_id: str = ""
+    draft: bool = False
+    head: Branch
+    base: Branch
+
+    @property
+    def is_fork(self) -> bool:
+        return not (self.head.repo and self.base.repo and self.head.repo.id == self.base.repo.id)
 
 
 class Installation(Record):
@@ -91,3 +154,69 @@ class IssuesEvent(RepositoryEvent):
     @property
     def lane(self) -> str:
         return self.where.lane(self.issue.number)
+
+
+class IssueCommentEvent(RepositoryEvent):
+    name = "issue_comment"
+
+    issue: Issue
+    comment: Comment
+
+    @property
+    def lane(self) -> str:
+        return self.where.lane(self.issue.number)
+
+
+class AboutPull(RepositoryEvent):
+    pull_request: PullRequest
+
+    @property
+    def lane(self) -> str:
+        return self.where.lane(self.pull_request.number)
+
+
+class PullRequestEvent(AboutPull):
+    name = "pull_request"
+
+    before: str | None = None
+    """The head before a `synchronize`."""
+
+
+class ReviewEvent(AboutPull):
+    name = "pull_request_review"
+
+    review: Review
+
+
+class ReviewCommentEvent(AboutPull):
+    name = "pull_request_review_comment"
+
+    comment: ReviewComment
+
+
+class CheckRun(Record):
+    id: int
+    name: str
+    head_sha: str
+    external_id: str | None = None
+
+    @property
+    def origin(self) -> tuple[int, str] | None:
+        """For a check run of ours: its pull request, which GitHub omits for forks, and what to rerun."""
+        found = re.fullmatch(r"(\d{1,9}) (verify|review) .+", self.external_id or "")
+        return (int(found[1]), found[2]) if found and self.name == CHECK_NAME else None
+
+
+class Button(Record):
+    identifier: str
+
+
+class CheckRunEvent(RepositoryEvent):
+    name = "check_run"
+
+    check_run: CheckRun
+    requested_action: Button | None = None
+
+    @property
+    def lane(self) -> str:
+        return self.where.lane(self.check_run.origin[0] if self.check_run.origin else None)

@@ -9,6 +9,8 @@ from zerowright.core.model import Section
 
 class Routed(Section):
     next: dict[str, str] = {}
+    max_visits: Annotated[int, Field(ge=1, le=100)] | None = None
+    """After so many visits the node does not run, and its outcome is `exhausted`."""
 
 
 class AgentNode(Routed):
@@ -46,3 +48,11 @@ class Graph(Section):
     description: str = ""
     start: str
     nodes: dict[str, Node]
+
+    @property
+    def reviews(self) -> bool:
+        return any(isinstance(node, ReviewerNode) for node in self.nodes.values())
+
+    @property
+    def uses_a_model(self) -> bool:
+        return any(isinstance(node, AgentNode | ReviewerNode) for node in self.nodes.values())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from zerowright.core.order import Order
+from zerowright.core.order import Order, Repository, Thread
 
 
 @dataclass(frozen=True)
@@ -12,4 +12,53 @@ class Start:
     order: Order
 
 
-Intent = Start
+@dataclass(frozen=True)
+class OnThread:
+    """An intent about the runs of one issue or pull request. It, too, acts once a trigger."""
+
+    trigger: str
+    repository: Repository
+    thread: Thread
+    by: str
+
+    @property
+    def lane(self) -> str:
+        return self.repository.lane(self.thread.number)
+
+
+@dataclass(frozen=True)
+class Reply(OnThread):
+    markdown: str
+    """The handler's own words. Nothing in them is escaped."""
+
+
+@dataclass(frozen=True)
+class Report(OnThread):
+    """Say where the thread's runs stand."""
+
+
+@dataclass(frozen=True)
+class Stop(OnThread):
+    because: str = ""
+    """Set when an event is the cause, rather than a command that expects an answer."""
+
+
+@dataclass(frozen=True)
+class Resume(OnThread):
+    hint: str
+
+
+@dataclass(frozen=True)
+class Approve(OnThread):
+    commit: str | None
+    """On a pull request, its head when the approval was written."""
+
+
+@dataclass(frozen=True)
+class Forget:
+    """Lets the triggers that start with `prefix` act again."""
+
+    prefix: str
+
+
+Intent = Start | Reply | Report | Stop | Resume | Approve | Forget

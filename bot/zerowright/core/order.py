@@ -22,6 +22,21 @@ class Thread(Record):
 
     number: int
     url: str
+    subject: str | None = None
+    """What to react to, as in `issues/12` or `pulls/comments/345`."""
+    reply_to: int | None = None
+    """The review thread in which to answer."""
+
+
+class Pull(Record):
+    """The pull request to work on, as it was when the order was given."""
+
+    number: int
+    head: str
+    branch: str
+    base: str
+    fork: bool
+    ours: bool
 
 
 class Local(Record):
@@ -43,7 +58,10 @@ class Order(Record):
     repository: Repository | None = None
     thread: Thread | None = None
     local: Local | None = None
+    pull: Pull | None = None
     graph: str | None = None
+    automatic: bool = False
+    """The policy asked for it rather than a person, so a newer one supersedes it."""
 
     @property
     def home(self) -> str:

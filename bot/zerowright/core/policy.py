@@ -1,6 +1,6 @@
 """The repository's file, `.github/zero.yml`."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -38,6 +38,10 @@ class Policy(Section):
     """Paths that may hold things which look like credentials, as gitignore patterns."""
     tests: OneOrMore[str] = []
     """More test files and runner configuration, as gitignore patterns."""
+    bots: OneOrMore[AnyCase[str]] = []
+    """Bots whose commands count, as in `renovate[bot]`."""
+    on_pull_request: AnyCase[Literal["verify", "review"]] | None = None
+    """What to do unasked when a pull request from one of the repository's own branches opens or changes."""
 
     @classmethod
     def parse(cls, content: bytes | None) -> Self:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from zerowright.core.events import Comment, Event, Issue
+from zerowright.core.events import Comment, Event, Issue, PullRequest, Review, ReviewComment, ReviewThread
 from zerowright.core.intents import Intent
+from zerowright.core.policy import Policy
 
 E = TypeVar("E", bound=Event)
 
@@ -13,11 +14,31 @@ E = TypeVar("E", bound=Event)
 class Facts(Protocol):
     """The event's repository as it is now. Webhooks come late and out of order, so handlers ask."""
 
+    @property
+    def login(self) -> str:
+        """Our own."""
+
+    def policy(self) -> Policy:
+        """From the default branch. Raises `ConfigError` when it is not valid."""
+
     def can_write(self, login: str) -> bool: ...
 
     def issue(self, number: int) -> Issue: ...
 
+    def find_issue(self, number: int) -> Issue | None: ...
+
     def comments(self, number: int) -> Sequence[Comment]: ...
+
+    def pull(self, number: int) -> PullRequest: ...
+
+    def reviews(self, number: int) -> Sequence[Review]: ...
+
+    def review_comments(self, number: int) -> Sequence[ReviewComment]: ...
+
+    def threads(self, number: int) -> Sequence[ReviewThread]: ...
+
+    def earlier(self, event: type[E]) -> Sequence[E]:
+        """The latest webhooks of this kind that were handled on this issue or pull request, oldest first."""
 
 
 @dataclass(frozen=True)

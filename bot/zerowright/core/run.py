@@ -1,19 +1,31 @@
 """A run as the ledger holds it, and all that follows from its history."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from zerowright.core.config import Limits
-from zerowright.core.evidence import Evidence, Remark
+from zerowright.core.evidence import Evidence, Grade, Remark
 from zerowright.core.graph import Graph
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Order
 from zerowright.core.policy import Policy
+from zerowright.core.precedent import Precedent, alike
 from zerowright.core.redaction import Redacted
 from zerowright.core.spend import Spend
-from zerowright.core.steps import Delivered, Examined, Result, Resumed, Reviewed, Step, Worked
+from zerowright.core.steps import (
+    Accepted,
+    Delivered,
+    Examined,
+    Merged,
+    Result,
+    Resumed,
+    Reviewed,
+    Step,
+    Tried,
+    Worked,
+)
 
 State = Literal["queued", "running", "waiting", "stopped", "done", "failed"]
 ACTIVE: tuple[State, ...] = ("queued", "running")
@@ -26,6 +38,7 @@ R = TypeVar("R", bound=Result)
 class Pins(Record):
     """What a run fixes when it starts, so that nothing which happens later changes its rules."""
 
+    default_branch: str
     trusted: str
     """The default branch's commit, from which the policy and instructions were read."""
     base_branch: str
@@ -38,6 +51,9 @@ class Pins(Record):
     author: Identity
     instructions: str = ""
     notes: list[str] = []
+    precedent: Precedent = Precedent()
+    accepted_by: str | None = None
+    """Who accepted the grade of `start` in an earlier run."""
 
 
 class Notice(Record):
@@ -80,11 +96,16 @@ class Run:
 
     @property
     def head(self) -> str:
-        return self.steps[-1].commit if self.steps else self.pins.start
+        """Empty until the run has started."""
+        return (self.steps and self.steps[-1].commit) or (self.pinned.start if self.pinned else "")
+
+    @property
+    def base(self) -> str:
+        return next((merge.base for merge in reversed(self.results(Merged)) if merge.base), self.pins.base)
 
     @property
     def changed(self) -> bool:
-        return bool(self.steps) and self.head != self.pins.start
+        return self.pinned is not None and self.head != self.pinned.start
 
     @property
     def parents(self) -> list[str]:
@@ -101,12 +122,12 @@ class Run:
 
     @property
     def evidence(self) -> Evidence | None:
-        examined = self.latest(Examined, self.head) if self.steps else None
+        examined = self.latest(Examined, self.head)
         return examined.evidence if examined else None
 
     @property
     def violations(self) -> list[Remark]:
-        examined = self.latest(Examined, self.head) if self.steps else None
+        examined = self.latest(Examined, self.head)
         return examined.violations if examined else []
 
     @property
@@ -116,14 +137,50 @@ class Run:
         return {step.node: step.result for step in steps if isinstance(step.result, Reviewed)}
 
     @property
+    def findings(self) -> list[Tried]:
+        """All the reviewers' findings on the head commit: blockers first, and each once."""
+        found = [finding for review in self.reviews.values() for finding in review.findings]
+        distinct: list[Tried] = []
+        by_place: dict[str, list[Tried]] = {}
+        for finding in sorted(found, key=lambda finding: finding.severity != "blocker"):
+            neighbours = by_place.setdefault(finding.place, [])
+            if not any(alike(finding, other) for other in neighbours[-20:]):
+                neighbours.append(finding)
+                distinct.append(finding)
+        return distinct
+
+    @property
+    def precedent(self) -> Precedent:
+        """The last review on the pull request, which for a resumed run is its own."""
+        for end, step in reversed(list(enumerate(self.steps, 1))):
+            posted = isinstance(step.result, Delivered) and step.result.pull
+            if posted and (then := replace(self, steps=self.steps[:end])).reviews:
+                return self.pins.precedent.model_copy(update={"commit": then.head, "open": then.findings})
+        return self.pins.precedent
+
+    @property
     def rejected(self) -> bool:
+        """Evidence alone never clears a blocker, so until there is a review, the last one stands."""
+        if not self.reviews:
+            return self.precedent.blocks
         return any(review.blockers for review in self.reviews.values())
+
+    @property
+    def accepted_by(self) -> str | None:
+        if accepted := self.latest(Accepted, self.head):
+            return accepted.by
+        return None if self.changed else self.pins.accepted_by
+
+    @property
+    def grade_is_accepted(self) -> bool:
+        if self.evidence is None or self.evidence.grade is Grade.FAILED:
+            return False
+        return self.evidence.grade in self.pins.policy.accept or self.accepted_by is not None
 
     @property
     def sound(self) -> bool:
         """Nothing known so far speaks against the head commit."""
-        accepted = self.evidence is not None and self.evidence.grade in self.pins.policy.accept
-        return accepted and not self.violations and not self.rejected
+        return self.grade_is_accepted and not self.violations and not self.rejected
 
     @property
     def verified(self) -> bool:
@@ -134,6 +191,17 @@ class Run:
         return self.latest(Delivered)
 
     @property
+    def published(self) -> str | None:
+        """The head commit, once its verdict stands on a pull request."""
+        delivery = self.latest(Delivered, self.head)
+        return self.head if delivery and delivery.pull else None
+
+    @property
+    def resumable(self) -> bool:
+        found_nothing_to_do = self.state == "done" and not self.changed and not self.evidence
+        return self.state in ("waiting", "stopped", "failed") or found_nothing_to_do
+
+    @property
     def title(self) -> str:
         titles = [work.title for work in self.results(Worked) if work.title and work.title.strip()]
         return titles[-1] if titles else self.order.task.title
@@ -141,7 +209,7 @@ class Run:
     @property
     def summary(self) -> str:
         """The words of the worker that wrote the head commit."""
-        work = (self.steps and self.results(Worked, self.head)[:1]) or self.results(Worked)[-1:]
+        work = self.results(Worked, self.head)[:1] or self.results(Worked)[-1:]
         return work[0].summary if work else ""
 
     @property
@@ -168,6 +236,8 @@ class Run:
         }
 
     def branch(self, title: Redacted) -> str:
+        if self.order.pull:
+            return self.order.pull.branch
         number = self.order.thread.number if self.order.thread else ""
         words = re.findall("[a-z0-9]+", f"{number} {title}".lower())[:7]
         return "zero/" + "-".join([*(word[:20] for word in words), self.id[:4]])

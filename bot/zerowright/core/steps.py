@@ -1,5 +1,6 @@
 """A run's history is a list of steps, each the recorded result of one visit to a node."""
 
+import hashlib
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -29,6 +30,12 @@ class Tried(Finding):
 
     script: Literal["fails", "passes", "cannot run"] | None = None
     output: str = ""
+    posted: bool = False
+    """An earlier review of the pull request said this already."""
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(f"{self.path} {self.message}".encode(errors="replace")).hexdigest()[:8]
 
     @property
     def refuted(self) -> bool:
@@ -61,8 +68,23 @@ class Delivered(Record):
     branch: str | None = None
     url: str | None = None
     pull: PullLink | None = None
+    patch: Literal["posted", "unfit"] | None = None
+    """For a fork. An unfit patch is too long for comments, or holds something that must be redacted."""
     withheld: list[Remark] = []
     """Why nothing was pushed."""
+
+
+class Merged(Record):
+    kind: Literal["merged"] = "merged"
+    theirs: str
+    base: str | None = None
+    """The merge base from here on. None when the merge failed."""
+    conflicts: list[str] = []
+
+
+class Accepted(Record):
+    kind: Literal["accepted"] = "accepted"
+    by: str
 
 
 class Fault(Record):
@@ -77,7 +99,7 @@ class Resumed(Record):
     hint: str = ""
 
 
-Result = Worked | Examined | Reviewed | Delivered | Fault | Resumed
+Result = Worked | Examined | Reviewed | Delivered | Merged | Accepted | Fault | Resumed
 
 
 class Step(Record):

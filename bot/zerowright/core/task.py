@@ -26,6 +26,8 @@ class Task(Record):
     title: str
     body: str = ""
     context: list[Passage] = []
+    instruction: str = ""
+    """The text after a slash-command, as it was typed."""
 
 
 def visible(markdown: str | None) -> str:

@@ -10,7 +10,7 @@ from zerowright.core.errors import Cancelled, ZerowrightError
 from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode, ReviewerNode
 from zerowright.core.run import State
 from zerowright.core.steps import Step
-from zerowright.engine.announce import announce, notify
+from zerowright.engine.announce import announce, announce_line, notify
 from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.nodes import agent, checks, deliver, reviewer
 from zerowright.engine.pinning import pin
@@ -92,3 +92,4 @@ def _recover(turn: Turn, error: Exception) -> bool:
 def _rest(turn: Turn, state: State, end: Ending) -> None:
     with turn.fenced() as tx:
         notify(turn.services, tx, announce(turn.services, tx, turn.run.id, state, end.notice), end.type)
+        announce_line(turn.services, tx, turn.run.lane)

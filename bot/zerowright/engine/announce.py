@@ -20,9 +20,22 @@ def announce(services: Services, tx: Transaction, run_id: str, state: State, not
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
     if thread := run.order.thread:
         body = services.render("status", run=run)
-        status = writes.Comment(repository=run.order.github, number=thread.number, body=body)
-        outbox.post(services, tx, run, "status", status)
+        status = writes.Comment(
+            repository=run.order.github, number=thread.number, reply_to=thread.reply_to, body=body
+        )
+        # A comment a push would bury the conversation, so runs that nobody asked for share one.
+        key = f"{run.lane}/status" if run.order.automatic else outbox.key_of(run, "status")
+        outbox.post_on(services, tx, run.lane, key, status)
     return run
+
+
+def announce_line(services: Services, tx: Transaction, lane: str) -> None:
+    for ahead, run_id in enumerate(runs.in_line(tx, lane)):
+        if ahead:
+            notice = Notice(
+                headline=f"Queued behind {count(ahead, 'run')} here.", advice="`/zero stop` stops them all."
+            )
+            announce(services, tx, run_id, "queued", notice)
 
 
 def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType) -> None:

@@ -11,6 +11,7 @@ from zerowright.core.errors import RetryLater
 from zerowright.core.events import RepositoryEvent
 from zerowright.core.intents import Intent
 from zerowright.engine import orders
+from zerowright.engine.facts import LiveFacts
 from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
@@ -57,7 +58,7 @@ def _ask_handlers(services: Services, delivery: Delivery) -> list[Intent]:
     for match in services.router.match(delivery.event, json.loads(delivery.payload)):
         assert isinstance(match.event, RepositoryEvent)
         try:
-            intents += match.route.handle(match.event, services.repo(match.event.where))
+            intents += match.route.handle(match.event, LiveFacts(services, match.event))
         except GitHubError as error:
             # A webhook can arrive before the API knows of what it announces.
             raise RetryLater(str(error)) if error.status == HTTPStatus.NOT_FOUND else error from None

@@ -1,33 +1,111 @@
 """Carries out intents. Webhooks, the command line and schedules all enter the engine here."""
 
+from itertools import takewhile
+from typing import assert_never
+
 import structlog
 
-from zerowright.core.intents import Intent, Start
-from zerowright.core.run import Run
-from zerowright.engine import outbox
-from zerowright.engine.announce import announce
+from zerowright.core.intents import Approve, Forget, Intent, OnThread, Reply, Report, Resume, Start, Stop
+from zerowright.core.order import Repository, Thread
+from zerowright.core.redaction import Redacted
+from zerowright.core.run import ACTIVE, Run
+from zerowright.core.text import count
+from zerowright.engine import control, outbox
+from zerowright.engine.announce import announce, announce_line
+from zerowright.engine.approval import approve
 from zerowright.engine.jobs import Job
 from zerowright.engine.services import Services
 from zerowright.github import writes
-from zerowright.ledger import runs
+from zerowright.ledger import runs, triggers
 from zerowright.ledger.database import Transaction
 
 log = structlog.get_logger()
 
 
 def carry_out(services: Services, tx: Transaction, intent: Intent) -> None:
-    start(services, tx, intent)
+    if isinstance(intent, Start):
+        start(services, tx, intent)
+    elif isinstance(intent, Forget):
+        triggers.forget(tx, intent.prefix)
+    elif triggers.is_new(tx, intent.trigger):
+        _react(services, tx, intent.trigger, intent.repository, intent.thread)
+        if answer := _answer(services, tx, intent):
+            _reply(services, tx, intent, answer)
 
 
 def start(services: Services, tx: Transaction, intent: Start) -> Run | None:
-    order = intent.order
-    run = runs.create(tx, intent.trigger, order)
-    if run is None:
+    if not triggers.is_new(tx, intent.trigger):
         return None
-    log.info(f"Run {run.id} is for {order.place}.", run=run.id, repository=order.place, by=order.by)
+    order = intent.order
+    run = runs.create(tx, order)
+    log.info(f"Run {run.id} is for {order.place}.", run=run.id, by=order.by)
+    if order.automatic:
+        for older in runs.concerning(tx, run.lane):
+            if older.order.automatic and older.id != run.id:
+                control.stop(services, tx, older, "Superseded by a newer push.", resumable=False)
     if order.thread:
-        reaction = writes.React(repository=order.github, subject=f"issues/{order.thread.number}")
-        outbox.post(services, tx, run, "reaction", reaction)
+        _react(services, tx, intent.trigger, order.github, order.thread)
     announce(services, tx, run.id, run.state, run.notice)
+    announce_line(services, tx, run.lane)
     services.queue.put(tx, Job("runs", run.lane))
     return run
+
+
+def _answer(
+    services: Services, tx: Transaction, intent: Reply | Report | Stop | Resume | Approve
+) -> Redacted | None:
+    here = runs.concerning(tx, intent.lane)
+    match intent:
+        case Reply():
+            words = intent.markdown
+        case Report():
+            return services.render("report", runs=here[:10])
+        case Stop():
+            words = _stop(services, tx, here, intent)
+        case Resume():
+            words = _resume(services, tx, here, intent)
+        case Approve():
+            words = approve(services, tx, here, intent)
+        case _:
+            assert_never(intent)
+    return services.redact(words) or None
+
+
+def _stop(services: Services, tx: Transaction, here: list[Run], intent: Stop) -> str:
+    headline = f"Stopped: {intent.because}." if intent.because else f"Stopped by {intent.by}."
+    stopped = sum(control.stop(services, tx, run, headline) for run in here)
+    if intent.because:
+        return ""
+    return (
+        f"Stopped {count(stopped, 'run')}. `/zero resume` continues."
+        if stopped
+        else "Nothing is running here."
+    )
+
+
+def _resume(services: Services, tx: Transaction, here: list[Run], intent: Resume) -> str:
+    """The latest runs that were stopped together, or else the latest that can go on."""
+    ordered = [run for run in here if not run.order.automatic] or here
+    chosen = list(takewhile(lambda run: run.state == "stopped", ordered))
+    chosen = [run for run in chosen if run.notice == chosen[0].notice]
+    chosen = chosen or [run for run in ordered if run.state == "waiting"][:1] or ordered[:1]
+    resumed = [run for run in reversed(chosen) if control.resume(services, tx, run, intent.by, intent.hint)]
+    if resumed:
+        return f"Resumed {', '.join(f'`{run.id}`' for run in resumed)}. The status comment above follows it."
+    if any(run.state in ACTIVE for run in here):
+        return "The run here is still going. To steer it, `/zero stop` and then `/zero resume your hint`."
+    return "There is nothing to resume here. `/zero fix` starts a new run."
+
+
+def _react(services: Services, tx: Transaction, trigger: str, repository: Repository, thread: Thread) -> None:
+    if thread.subject:
+        reaction = writes.React(repository=repository, subject=thread.subject)
+        outbox.post_on(services, tx, repository.lane(thread.number), f"{trigger}/reaction", reaction)
+
+
+def _reply(services: Services, tx: Transaction, intent: OnThread, body: Redacted) -> None:
+    thread = intent.thread
+    comment = writes.Comment(
+        repository=intent.repository, number=thread.number, reply_to=thread.reply_to, body=body
+    )
+    outbox.post_on(services, tx, intent.lane, f"{intent.trigger}/reply", comment)

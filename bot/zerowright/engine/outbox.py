@@ -39,6 +39,17 @@ def post(
     """Posting under a name again revises what was posted."""
     # A lane of its own for each sink, so that a dead one holds up nothing else.
     lane = f"{run.lane}/{effect.sink}" if isinstance(effect, Notify) else run.lane
-    key, envelope = key_of(run, name), Envelope(effect=effect, awaited=awaited).model_dump_json()
-    if outbox.add(tx, key, run.id, lane, envelope) or outbox.revise(tx, key, envelope):
+    _post(services, tx, key_of(run, name), run.id, lane, Envelope(effect=effect, awaited=awaited))
+
+
+def post_on(services: Services, tx: Transaction, lane: str, key: str, write: writes.AnyWrite) -> None:
+    """For a write that belongs to a thread rather than to a run."""
+    _post(services, tx, key, None, lane, Envelope(effect=write))
+
+
+def _post(
+    services: Services, tx: Transaction, key: str, run: str | None, lane: str, envelope: Envelope
+) -> None:
+    content = envelope.model_dump_json()
+    if outbox.add(tx, key, run, lane, content) or outbox.revise(tx, key, content):
         services.queue.put(tx, Job("outbox", lane))

@@ -10,6 +10,7 @@ from zerowright.core.policy import POLICY_PATH, Policy
 from zerowright.core.run import Pins
 from zerowright.core.text import clip
 from zerowright.engine.commits import fetch, origin
+from zerowright.engine.pull_pinning import onto_pull
 from zerowright.engine.turn import Turn
 from zerowright.evidence.detection import detect
 from zerowright.evidence.examine import missing_tools
@@ -24,11 +25,12 @@ MAX_INSTRUCTIONS = 40_000
 def pin(turn: Turn) -> None:
     services, order = turn.services, turn.run.order
     mirror = services.mirror(order.home)
+    repo = services.repo(order.repository) if order.repository else None
     if local := order.local:
         branch, author = local.branch or "", local.author
         trusted = fetch(mirror, origin(services, order), local.commit)
     else:
-        repo = services.repo(order.github)
+        assert repo
         branch, author = repo.details.default_branch, repo.author
         try:
             trusted = fetch(mirror, repo.remote, f"refs/heads/{branch}")
@@ -36,6 +38,7 @@ def pin(turn: Turn) -> None:
             raise ConfigError(f"The repository is empty. Push a first commit to `{branch}`.") from None
     policy, detected = policy_at(mirror, trusted)
     pins = Pins(
+        default_branch=branch,
         trusted=trusted,
         base_branch=branch,
         base=trusted,
@@ -47,7 +50,10 @@ def pin(turn: Turn) -> None:
         instructions=_instructions(mirror, trusted),
         notes=detected,
     )
-    _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
+    if repo and order.pull:
+        pins = onto_pull(turn, repo, order.pull, pins)
+    if pins.graph.uses_a_model:
+        _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
     with turn.fenced() as tx:
         runs.pin(tx, turn.run.id, pins)
 

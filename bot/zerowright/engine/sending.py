@@ -23,7 +23,11 @@ def send_next(services: Services, lane: str) -> bool:
         if letter is None or letter.not_before > time.time():
             return False
         outbox.count_attempt(tx, letter)
-    envelope = Envelope.model_validate_json(letter.effect)
+        envelope = Envelope.model_validate_json(letter.effect)
+        if envelope.awaited and letter.run not in runs.in_line(tx, lane):
+            # Resuming the run sends it after all.
+            outbox.mark_failed(tx, letter, services.redact("The run was stopped."))
+            return True
     made, failure = Made(), None
     try:
         made = _perform(services, letter, envelope.effect)

@@ -46,10 +46,14 @@ class Services:
     def render(self) -> Renderer:
         return Renderer(self.redact)
 
-    def repo(self, repository: Repository) -> Repo:
+    @property
+    def github(self) -> App:
         if self.app is None:
             raise ConfigError("This run belongs to the GitHub App. Set ZERO_APP_ID and its private key.")
-        return Repo(self.app, repository)
+        return self.app
+
+    def repo(self, repository: Repository) -> Repo:
+        return Repo(self.github, repository)
 
     def mirror(self, repository: str) -> Mirror:
         return Mirror(self._folder(repository) / "mirror.git")

@@ -8,8 +8,9 @@ from threading import Event, Thread
 
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.evidence import Remark
+from zerowright.core.redaction import Redacted
 from zerowright.core.run import Notice, Run
-from zerowright.core.steps import Step
+from zerowright.core.steps import Delivered, Step
 from zerowright.engine import outbox
 from zerowright.engine.announce import announce
 from zerowright.engine.commits import restored_mirror
@@ -24,6 +25,7 @@ from zerowright.workspace.folder import remove
 from zerowright.workspace.mirror import Mirror
 
 WATCH_SECONDS = 0.2
+MAX_MESSAGE = 4_000
 
 
 class Pending(Exception):
@@ -69,10 +71,21 @@ class Turn:
         run = self.run
         return guard.violations(self.mirror, run.pins.policy, self.services.redact, run.parents, run.head)
 
-    def say(self, headline: str) -> None:
+    def commit_message(self, title: str, summary: str) -> Redacted:
+        render = self.services.render
+        return render.redact(f"{render.title(title)}\n\n{render.plain(summary, MAX_MESSAGE)}")
+
+    def say(self, headline: str, round_number: int = 0) -> None:
+        headline = f"Round {round_number}: {headline}" if round_number else headline[0].upper() + headline[1:]
         if headline != self.run.notice.headline:
             with self.fenced() as tx:
-                announce(self.services, tx, self.run.id, "running", Notice(headline=headline))
+                announce(
+                    self.services,
+                    tx,
+                    self.run.id,
+                    "running",
+                    Notice(headline=headline, advice=f"`{self.run.command('stop')}` stops it."),
+                )
 
     def record(self, step: Step) -> None:
         is_new = step.commit not in {self.run.pins.start, *(earlier.commit for earlier in self.run.steps)}
@@ -81,6 +94,8 @@ class Turn:
             if bundle:
                 runs.keep_bundle(tx, self.run.id, step.commit, bundle)
             runs.append(tx, self.run.id, step)
+            if isinstance(step.result, Delivered) and step.result.pull:
+                runs.link_pull(tx, self.run.id, self.run.order.github.lane(step.result.pull.number))
 
     def send(self, name: str, effect: outbox.Effect) -> Made:
         """Raises `Pending` until it has been sent, so a node that calls this starts over from its top."""

@@ -37,6 +37,15 @@ class Api:
     def get(self, path: str, **query: object) -> Any:
         return self._request("GET", path, query, None)[1]
 
+    def find(self, path: str) -> Any:
+        """None where there is no such thing."""
+        try:
+            return self.get(path)
+        except GitHubError as error:
+            if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                return None
+            raise
+
     def send(self, method: str, path: str, **body: object) -> Any:
         return self._request(method, path, None, body)[1]
 

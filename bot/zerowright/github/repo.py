@@ -1,16 +1,18 @@
 """One repository on GitHub, as it is now."""
 
+import base64
 from collections.abc import Sequence
 from functools import cached_property
-from http import HTTPStatus
 from urllib.parse import quote
 
-from zerowright.core.events import Comment, Issue
+from zerowright.core.events import Comment, Issue, PullRequest, Review, ReviewComment, ReviewThread
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Repository
-from zerowright.github.api import Api, GitHubError
+from zerowright.core.policy import POLICY_PATH, Policy
+from zerowright.github.api import Api
 from zerowright.github.app import App
+from zerowright.github.threads import list_threads
 from zerowright.workspace.git import Remote
 
 
@@ -60,16 +62,34 @@ class Repo:
     def issue(self, number: int) -> Issue:
         return Issue.model_validate(self.api.get(f"{self.path}/issues/{number}"))
 
+    def find_issue(self, number: int) -> Issue | None:
+        reply = self.api.find(f"{self.path}/issues/{number}")
+        return Issue.model_validate(reply) if reply else None
+
     def comments(self, number: int) -> Sequence[Comment]:
         return [
             Comment.model_validate(item) for item in self.api.pages(f"{self.path}/issues/{number}/comments")
         ]
 
+    def pull(self, number: int) -> PullRequest:
+        return PullRequest.model_validate(self.api.get(f"{self.path}/pulls/{number}"))
+
+    def reviews(self, number: int) -> Sequence[Review]:
+        return [Review.model_validate(item) for item in self.api.pages(f"{self.path}/pulls/{number}/reviews")]
+
+    def review_comments(self, number: int) -> Sequence[ReviewComment]:
+        return [
+            ReviewComment.model_validate(item)
+            for item in self.api.pages(f"{self.path}/pulls/{number}/comments")
+        ]
+
+    def threads(self, number: int) -> Sequence[ReviewThread]:
+        return list(list_threads(self.api, self.pull(number).node_id, self.login))
+
+    def policy(self) -> Policy:
+        file = self.api.find(f"{self.path}/contents/{POLICY_PATH}")
+        return Policy.parse(base64.b64decode(file.get("content", "")) if isinstance(file, dict) else None)
+
     def _permission(self, login: str) -> str:
-        path = f"{self.path}/collaborators/{quote(login, safe='')}/permission"
-        try:
-            return str(self.api.get(path)["permission"])
-        except GitHubError as error:
-            if error.status == HTTPStatus.NOT_FOUND:
-                return "none"
-            raise
+        reply = self.api.find(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
+        return str(reply["permission"]) if reply else "none"

@@ -1,6 +1,6 @@
 """Lays findings out as one review, within what GitHub accepts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -10,7 +10,7 @@ from zerowright.core.diff import FileDiff
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import Run
 from zerowright.core.steps import Reviewed, Tried
-from zerowright.core.text import fenced, one_line
+from zerowright.core.text import fenced
 from zerowright.github.render import MAX_BODY, Renderer
 from zerowright.github.writes import InlineComment
 
@@ -27,43 +27,35 @@ class Layout:
 
 def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> Layout:
     """With an empty `diff` nothing can be anchored, and every finding goes into the body."""
-    findings = merged(finding for review in run.reviews.values() for finding in review.findings)
+    findings = run.findings
     comments: list[InlineComment] = []
     reviews = run.reviews.values()
     left_out = sorted({file for review in reviews for file in review.left_out})
     parts = [render("review", run=run, findings=findings, left_out=left_out)]
     for finding in findings:
+        if finding.posted:
+            continue
         anchor = _anchor(finding, diff) if len(comments) < MAX_INLINE else None
         suggestion = _suggestion(render, finding) if anchor else None
         body = render("finding", finding=finding, inline=bool(anchor), suggestion=suggestion)
         if anchor:
-            comments.append(InlineComment(path=anchor[0], line=anchor[1], body=body))
+            comments.append(InlineComment(finding=finding.key, path=anchor[0], line=anchor[1], body=body))
         else:
             parts.append(body)
-    if refuted := merged(finding for review in reviews for finding in review.refuted):
+    if refuted := [finding for review in reviews for finding in review.refuted]:
         parts.append(render("folded", findings=refuted, what="refuted by running it"))
     if repaired := _repaired(run, findings):
-        parts.append(render("folded", findings=repaired, what="from earlier rounds, not raised again"))
+        parts.append(render("folded", findings=repaired, what="from earlier reviews, not raised again"))
     return Layout([render.redact(page) for page in _pages(parts)], comments)
-
-
-def merged(findings: Iterable[Tried]) -> list[Tried]:
-    """Blockers first, and each finding once."""
-    distinct: dict[tuple[object, ...], Tried] = {}
-    for finding in sorted(findings, key=lambda finding: finding.severity != "blocker"):
-        distinct.setdefault((finding.path, finding.line, one_line(finding.message).casefold()), finding)
-    return list(distinct.values())
 
 
 def _repaired(run: Run, standing: Sequence[Tried]) -> list[Tried]:
     rechecked = [finding for review in run.reviews.values() for finding in review.rechecked]
-    earlier = [
-        finding.model_copy(update={"script": None})
-        for review in run.results(Reviewed)
-        for finding in review.blockers
-    ]
-    raised = {finding.message for finding in standing}
-    return [finding for finding in merged([*rechecked, *earlier]) if finding.message not in raised]
+    blockers = [finding for review in run.results(Reviewed) for finding in review.blockers]
+    earlier = [finding.model_copy(update={"script": None}) for finding in [*run.precedent.open, *blockers]]
+    raised = {finding.key for finding in standing}
+    distinct = {finding.key: finding for finding in [*earlier, *rechecked]}
+    return [finding for key, finding in distinct.items() if key not in raised]
 
 
 def _anchor(finding: Finding, diff: Mapping[str, FileDiff]) -> tuple[str, int] | None:

@@ -7,15 +7,21 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from zerowright.core.errors import RetryLater
+from zerowright.core.events import CHECK_NAME
 from zerowright.core.model import Record
 from zerowright.core.order import Repository
 from zerowright.core.redaction import Redacted
+from zerowright.github import threads
 from zerowright.github.api import GitHubError
 from zerowright.github.repo import Repo
 from zerowright.workspace.git import GitError, Moved, Refused
 from zerowright.workspace.mirror import Mirror
 
-CHECK_NAME = "zero"
+END_OF_RECEIPT = "<!-- zerowright: the text above is replaced at each new verdict -->"
+BUTTONS = [
+    {"identifier": "fix", "label": "Fix", "description": "Have an agent mend the findings"},
+    {"identifier": "rerun", "label": "Rerun", "description": "Judge the pull request again"},
+]
 
 
 class Made(Record):
@@ -77,18 +83,34 @@ class Comment(Write):
 
     kind: Literal["comment"] = "comment"
     number: int
+    reply_to: int | None = None
     body: Redacted
 
     def perform(self, attempt: Attempt) -> Made:
-        api, path = attempt.repo.api, attempt.repo.path
-        thread, body = f"{path}/issues/{self.number}/comments", attempt.marked(self.body)
+        api, body = attempt.repo.api, attempt.marked(self.body)
+        family = f"{attempt.repo.path}/{'pulls' if self.reply_to else 'issues'}"
+        thread = f"{family}/{self.number}/comments"
         if made := attempt.made or attempt.find(api.pages(thread)):
             try:
-                return Made.of(api.send("PATCH", f"{path}/issues/comments/{made.id}", body=body))
+                return Made.of(api.send("PATCH", f"{family}/comments/{made.id}", body=body))
             except GitHubError as error:
                 if error.status != HTTPStatus.NOT_FOUND:
                     raise
-        return Made.of(api.send("POST", thread, body=body))
+        return Made.of(
+            api.send("POST", f"{thread}/{self.reply_to}/replies" if self.reply_to else thread, body=body)
+        )
+
+
+class Resolve(Write):
+    kind: Literal["resolve"] = "resolve"
+    number: int
+    findings: list[str]
+
+    def perform(self, attempt: Attempt) -> Made:
+        for thread in attempt.repo.threads(self.number):
+            if thread.finding in self.findings and not thread.resolved:
+                threads.resolve(attempt.repo.api, thread.id)
+        return Made()
 
 
 class Push(Write):
@@ -117,17 +139,24 @@ class Pull(Write):
     branch: str
     base: str
     title: Redacted
-    body: Redacted
+    receipt: Redacted
+    description: Redacted | None
+    """What follows the receipt in a new pull request. Without it, none is opened."""
     draft: bool
 
     def perform(self, attempt: Attempt) -> Made:
         api, pulls = attempt.repo.api, f"{attempt.repo.path}/pulls"
+        top = f"{self.receipt}\n\n{END_OF_RECEIPT}\n"
         owner = attempt.repo.details.full_name.partition("/")[0]
         if found := api.get(pulls, head=f"{owner}:{self.branch}", state="open"):
-            pull = api.send("PATCH", f"{pulls}/{found[0]['number']}", body=self.body)
-            set_draft(attempt.repo, pull, self.draft)
+            rest = (found[0]["body"] or "").replace("\r\n", "\n").split(f"\n{END_OF_RECEIPT}\n", 1)[-1]
+            pull = api.send("PATCH", f"{pulls}/{found[0]['number']}", body=f"{top}{rest}")
+            _set_draft(attempt.repo, pull, self.draft)
             return Made.of(pull)
-        fields = {"head": self.branch, "base": self.base, "title": self.title, "body": self.body}
+        if self.description is None:
+            return Made(declined=True)
+        body = f"{top}\n{self.description}"
+        fields = {"head": self.branch, "base": self.base, "title": self.title, "body": body}
         try:
             return Made.of(api.send("POST", pulls, **fields, draft=self.draft))
         except GitHubError as error:
@@ -137,6 +166,7 @@ class Pull(Write):
 
 
 class InlineComment(Record):
+    finding: str
     path: str
     line: int
     body: Redacted
@@ -153,7 +183,15 @@ class Review(Write):
         api, reviews = attempt.repo.api, f"{attempt.repo.path}/pulls/{self.number}/reviews"
         if made := attempt.find(api.pages(reviews)):
             return made
-        comments = [{**comment.model_dump(), "side": "RIGHT"} for comment in self.comments]
+        comments = [
+            {
+                "path": each.path,
+                "line": each.line,
+                "side": "RIGHT",
+                "body": f"{threads.marker(each.finding)}\n{each.body}",
+            }
+            for each in self.comments
+        ]
         # GitHub lets nobody approve their own pull request, so the verdict is the check run's.
         fields = {"event": "COMMENT", "commit_id": self.commit, "body": attempt.marked(self.body)}
         try:
@@ -168,40 +206,57 @@ class Review(Write):
 Conclusion = Literal["success", "failure", "action_required"]
 
 
+class Annotation(Record):
+    path: Redacted
+    line: int
+    level: Literal["failure", "notice"]
+    message: Redacted
+
+    def json_body(self) -> dict[str, object]:
+        lines = {"start_line": self.line, "end_line": self.line}
+        return {"path": self.path, **lines, "annotation_level": self.level, "message": self.message}
+
+
 class CheckRun(Write):
     """Created already completed, so that no crash can leave one in progress."""
 
     kind: Literal["check"] = "check"
     commit: str
+    number: int
+    rerun: Literal["verify", "review"]
     conclusion: Conclusion
     title: Redacted
     summary: Redacted
-    details_url: str
+    annotations: list[Annotation]
 
     def perform(self, attempt: Attempt) -> Made:
         api, path = attempt.repo.api, attempt.repo.path
+        # A button's webhook gives this back, and `CheckRun.origin` reads it.
+        external_id = f"{self.number} {self.rerun} {attempt.key}"
+        annotations = [annotation.json_body() for annotation in self.annotations]
         earlier = api.pages(f"{path}/commits/{self.commit}/check-runs", "check_runs", check_name=CHECK_NAME)
         for check in earlier if attempt.unsure else ():
-            if check["external_id"] == attempt.key:
+            if check["external_id"] == external_id:
                 return Made.of(check)
         check = api.send(
             "POST",
             f"{path}/check-runs",
             name=CHECK_NAME,
             head_sha=self.commit,
-            external_id=attempt.key,
+            external_id=external_id,
             status="completed",
             conclusion=self.conclusion,
-            details_url=self.details_url,
-            output={"title": self.title, "summary": self.summary},
+            details_url=f"{attempt.repo.details.html_url}/pull/{self.number}",
+            actions=BUTTONS[self.conclusion == "success" :],
+            output={"title": self.title, "summary": self.summary, "annotations": annotations},
         )
         return Made.of(check)
 
 
-AnyWrite = React | Comment | Push | Pull | Review | CheckRun
+AnyWrite = React | Comment | Resolve | Push | Pull | Review | CheckRun
 
 
-def set_draft(repo: Repo, pull: Any, draft: bool) -> None:
+def _set_draft(repo: Repo, pull: Any, draft: bool) -> None:
     if bool(pull.get("draft")) == draft:
         return
     mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"

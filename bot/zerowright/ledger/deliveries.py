@@ -36,6 +36,12 @@ def next_due(tx: Transaction, lane: str) -> Delivery | None:
     return Delivery(**row._asdict()) if row else None
 
 
+def handled(tx: Transaction, lane: str, event: str) -> list[bytes]:
+    c = deliveries.c
+    query = sa.select(c.payload).where(c.lane == lane, c.event == event, c.state != "pending")
+    return list(tx.execute(query.order_by(c.seq.desc()).limit(50)).scalars())[::-1]
+
+
 def finish(tx: Transaction, guid: str, error: Redacted | None = None) -> bool:
     """False when another worker got there first."""
     return _update(tx, guid, state="failed" if error else "done", error=error)

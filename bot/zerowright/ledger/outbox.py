@@ -70,6 +70,11 @@ def postpone(tx: Transaction, letter: Letter, seconds: float, error: Redacted) -
     _update(tx, letter, not_before=time.time() + seconds, error=error)
 
 
+def retry_failed(tx: Transaction, run: str, lane: str) -> None:
+    failed = outbox.update().where(outbox.c.run == run, outbox.c.lane == lane, outbox.c.state == "failed")
+    tx.execute(failed.values(state="pending", attempts=1, not_before=0))
+
+
 def _unless_revised(letter: Letter, state: str) -> sa.Case[str]:
     return sa.case((outbox.c.revision == letter.revision, state), else_="pending")
 

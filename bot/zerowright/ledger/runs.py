@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,14 +15,11 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import bundles, runs, steps
 
 
-def create(tx: Transaction, trigger: str, order: Order) -> Run | None:
-    """None when this trigger already has its run."""
+def create(tx: Transaction, order: Order) -> Run:
     run_id, now = secrets.token_hex(6), time.time()
     lane = order.github.lane(order.thread.number) if order.thread else f"run:{run_id}"
-    is_new = tx.insert_new(
-        runs,
+    row = runs.insert().values(
         id=run_id,
-        trigger=trigger,
         repository=order.home,
         lane=lane,
         state="queued",
@@ -32,7 +30,8 @@ def create(tx: Transaction, trigger: str, order: Order) -> Run | None:
         created=now,
         updated=now,
     )
-    return load(tx, run_id) if is_new else None
+    tx.execute(row)
+    return load(tx, run_id)
 
 
 def load(tx: Transaction, run_id: str) -> Run:
@@ -53,6 +52,16 @@ def newest(tx: Transaction, limit: int) -> list[Run]:
     return [_run(tx, row) for row in tx.execute(runs.select().order_by(runs.c.seq.desc()).limit(limit)).all()]
 
 
+def concerning(tx: Transaction, lane: str) -> list[Run]:
+    """The runs that were ordered on a thread, or that opened it, the newest first."""
+    query = runs.select().where((runs.c.lane == lane) | (runs.c.pull_lane == lane))
+    return [_run(tx, row) for row in tx.execute(query.order_by(runs.c.seq.desc()).limit(100)).all()]
+
+
+def link_pull(tx: Transaction, run_id: str, lane: str) -> None:
+    _update(tx, run_id, pull_lane=lane)
+
+
 def in_line(tx: Transaction, lane: str) -> list[str]:
     """The runs that want this lane, the one whose turn it is first."""
     query = sa.select(runs.c.id).where(runs.c.lane == lane, runs.c.state.in_(ACTIVE))
@@ -64,6 +73,12 @@ def claim(tx: Transaction, run_id: str) -> Run | None:
     active = runs.update().where(runs.c.id == run_id, runs.c.state.in_(ACTIVE))
     claimed = tx.execute(active.values(epoch=runs.c.epoch + 1, state="running")).rowcount
     return load(tx, run_id) if claimed else None
+
+
+def take_back(tx: Transaction, run_id: str, states: Sequence[State]) -> bool:
+    """Takes a run from whoever holds it, if it is still in one of `states`."""
+    chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
+    return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0)).rowcount)
 
 
 def holds(tx: Transaction, run: Run) -> bool:

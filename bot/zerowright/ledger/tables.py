@@ -23,14 +23,21 @@ deliveries = sa.Table(
     sa.Index("deliveries_by_lane", "lane", "state", "seq"),
 )
 
+triggers = sa.Table(
+    "triggers",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("created", sa.Double, nullable=False),
+)
+
 runs = sa.Table(
     "runs",
     metadata,
     sa.Column("seq", Serial, primary_key=True),
     sa.Column("id", sa.Text, nullable=False, unique=True),
-    sa.Column("trigger", sa.Text, nullable=False, unique=True),
     sa.Column("repository", sa.Text, nullable=False),
     sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("pull_lane", sa.Text, index=True),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("epoch", sa.Integer, nullable=False),
     sa.Column("order", sa.Text, nullable=False),

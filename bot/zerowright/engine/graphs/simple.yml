@@ -22,6 +22,7 @@ nodes:
     next: {resumed: review_repair}
   deliver:
     kind: deliver
-    next: {delivered: done}
+    max_visits: 4
+    next: {delivered: done, moved: checks, exhausted: unverified}
   done: {kind: end}
   unverified: {kind: end, state: failed}

@@ -9,13 +9,11 @@ from zerowright.engine.consult import Consultation
 from zerowright.engine.turn import Turn
 from zerowright.evidence.workshop import Bench
 
-MAX_MESSAGE = 4_000
-
 
 def run(turn: Turn, visit: Visit, node: AgentNode) -> Step:
     run = turn.run
     consultation = Consultation(turn, visit, "worker")
-    turn.say(f"Round {run.rounds + 1}: {visit.name} is working{_on_what(turn)}.")
+    turn.say(f"{visit.name} is working{_on_what(turn)}.", run.rounds + 1)
     with turn.workshop.bench(run.head, online=True) as bench:
         try:
             answer = consultation.ask(
@@ -46,10 +44,9 @@ def _judged(turn: Turn) -> list[str]:
 
 def _commit(turn: Turn, bench: Bench, title: str, summary: str) -> str:
     """A tree that the run has had before keeps its commit, and with that its verdicts."""
-    run, mirror, render = turn.run, turn.mirror, turn.services.render
+    run, mirror = turn.run, turn.mirror
     tree = bench.worktree.snapshot()
     for earlier in _judged(turn):
         if mirror.tree(earlier) == tree:
             return earlier
-    message = f"{render.title(title)}\n\n{render.plain(summary, MAX_MESSAGE)}"
-    return mirror.commit(tree, run.parents, turn.services.redact(message), run.pins.author)
+    return mirror.commit(tree, run.parents, turn.commit_message(title, summary), run.pins.author)

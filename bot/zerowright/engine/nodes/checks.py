@@ -9,8 +9,8 @@ from zerowright.evidence.examine import examine
 
 def run(turn: Turn, visit: Visit) -> Step:
     run = turn.run
-    turn.say(f"Round {run.rounds}: running the checks.")
-    evidence = examine(turn.workshop, run.pins.base, run.head).noting(run.pins.notes)
+    turn.say("running the checks.", run.rounds)
+    evidence = examine(turn.workshop, run.base, run.head).noting(run.pins.notes)
     result = Examined(evidence=evidence, violations=turn.violations())
     outcome = "failed" if evidence.grade is Grade.FAILED or result.violations else "passed"
     return Step(address=visit.address, node=visit.name, outcome=outcome, result=result, commit=run.head)

@@ -1,26 +1,32 @@
-"""Hands the work over: the branch, the pull request, the review and the check run."""
+"""Hands the work over. Where it goes depends on where the order came from, and on how the run ended."""
 
 from dataclasses import dataclass
 
-from zerowright.core import diff
 from zerowright.core.decide import Halt, Visit
 from zerowright.core.ending import ending, finished
-from zerowright.core.errors import ZerowrightError
-from zerowright.core.evidence import Grade
 from zerowright.core.run import Notice, Run
-from zerowright.core.steps import Delivered, PullLink, Step
-from zerowright.engine.commits import origin
+from zerowright.core.steps import Delivered, Merged, PullLink, Result, Step
+from zerowright.engine import verdicts
+from zerowright.engine.commits import fetch, origin
+from zerowright.engine.publishing import Publisher
 from zerowright.engine.turn import Turn
 from zerowright.github import writes
-from zerowright.github.review import Layout, lay_out
+from zerowright.workspace.git import Conflict
 
 
 def run(turn: Turn, visit: Visit) -> Step:
-    delivery = _Delivery(turn, visit.address, visit.name)
-    if not turn.run.order.repository:
+    run, delivery = turn.run, _Delivery(turn, visit.address, visit.name)
+    if run.changed and (violations := turn.violations()):
+        return delivery.step(Delivered(withheld=violations))
+    if not run.order.repository:
         return delivery.as_local_branch()
-    turn.say("Opening the pull request.")
-    return delivery.as_pull(finished(turn.run).notice, verified=turn.run.sound)
+    turn.say("Publishing the result.")
+    if run.changed and (pull := run.order.pull):
+        if pull.fork:
+            return delivery.as_patch()
+        if pull.branch == run.pins.default_branch:
+            return delivery.as_side_branch()
+    return delivery.as_pull(finished(run).notice, verified=run.sound) or delivery.merge_theirs()
 
 
 def would_lose_work(run: Run) -> bool:
@@ -28,15 +34,18 @@ def would_lose_work(run: Run) -> bool:
 
 
 def salvage(turn: Turn, halt: Halt) -> Step:
-    """However a run comes to rest, its change is handed over: as a draft if it was judged at all."""
-    delivery = _Delivery(turn, f"{halt.address}/salvage", "salvage")
+    """However a run comes to rest, its change is handed over, though never onto a person's branch."""
+    run, delivery = turn.run, _Delivery(turn, f"{halt.address}/salvage", "salvage")
     if violations := turn.violations():
-        return delivery.step(Delivered(withheld=violations), parents=[])
-    if not turn.run.order.repository:
+        return delivery.step(Delivered(withheld=violations))
+    if not run.order.repository:
         return delivery.as_local_branch()
-    if halt.state == "failed" and turn.run.evidence:
-        return delivery.as_pull(ending(turn.run, halt).notice, verified=False)
-    return delivery.as_side_branch()
+    if run.order.pull:
+        return delivery.as_patch() if run.order.pull.fork else delivery.as_side_branch()
+    judged = halt.state == "failed" and run.evidence
+    return (
+        judged and delivery.as_pull(ending(run, halt).notice, verified=False)
+    ) or delivery.as_side_branch()
 
 
 @dataclass(frozen=True)
@@ -46,91 +55,79 @@ class _Delivery:
     node: str
 
     def as_local_branch(self) -> Step:
-        run, services = self.turn.run, self.turn.services
-        branch = run.branch(services.render.title(run.order.task.title))
-        self.turn.mirror.push(origin(services, run.order), run.head, branch)
-        return self.step(Delivered(branch=branch), parents=[run.head])
+        run = self.turn.run
+        if not run.changed:
+            return self.step(Delivered())
+        self.turn.mirror.push(origin(self.turn.services, run.order), run.head, self._branch)
+        return self.step(Delivered(branch=self._branch), parents=[run.head])
 
     def as_side_branch(self) -> Step:
         run = self.turn.run
         branch = f"zero/kept-{run.id}-{run.head[:7]}"
-        return self.step(Delivered(branch=branch, url=self._push(branch).url), parents=[])
+        return self.step(Delivered(branch=branch, url=self._push("keep", branch).url))
 
-    def as_pull(self, verdict: Notice, verified: bool) -> Step:
-        run, render = self.turn.run, self.turn.services.render
-        branch = run.branch(render.title(run.order.task.title))
-        pushed = self._push(branch)
-        values = {"run": run, "evidence": run.evidence, "verdict": verdict, "verified": verified}
-        pull = writes.Pull(
-            repository=run.order.github,
-            branch=branch,
-            base=run.pins.base_branch,
-            title=render.title(run.title),
-            body=render("pull", **values, closes=run.order.thread and run.order.thread.number),
-            draft=not verified,
+    def as_patch(self) -> Step:
+        """A fork's code is never pushed here, where CI would run it with the repository's secrets."""
+        return self.step(Delivered(patch=self._publisher.patch()))
+
+    def as_pull(self, verdict: Notice, verified: bool) -> Step | None:
+        """None when someone else has pushed to the branch meanwhile."""
+        run, render, publisher = self.turn.run, self.turn.services.render, self._publisher
+        if run.changed and self._push("push", self._branch).declined:
+            return None
+        theirs, thread = run.order.pull, run.order.thread
+        if theirs is None or theirs.ours:
+            opened = publisher.send("pull", verdicts.pull(render, run, verdict, verified))
+        link = (
+            PullLink(number=thread.number, url=thread.url)
+            if theirs and thread
+            else PullLink(number=opened.id, url=opened.url)
         )
-        opened = self._send("pull", pull)
         if run.reviews:
-            self._review(opened.id)
-        check = writes.CheckRun(
-            repository=run.order.github,
-            commit=run.head,
-            conclusion=_conclusion(run, verified),
-            title=render.title(verdict.headline),
-            summary=render("pull", **values, closes=None),
-            details_url=opened.url,
+            publisher.review(link.number)
+        publisher.send("check", verdicts.check(render, run, link.number, verdict, verified))
+        return self.step(Delivered(branch=self._branch, pull=link), parents=[run.head])
+
+    def merge_theirs(self) -> Step:
+        """Our change goes on top of what they pushed, as a new commit that must be verified again."""
+        run, mirror, services = self.turn.run, self.turn.mirror, self.turn.services
+        remote = origin(services, run.order)
+        theirs = fetch(mirror, remote, f"refs/heads/{self._branch}")
+        # After a rewrite, merging would bring back what they took out.
+        if not mirror.is_ancestor(run.parents[0], theirs):
+            return self.step(Merged(theirs=theirs), "conflict")
+        try:
+            tree = mirror.tree(mirror.merge(run.head, theirs, "Merge", run.pins.author))
+        except Conflict as conflict:
+            return self.step(Merged(theirs=theirs, conflicts=conflict.paths), "conflict")
+        commit = mirror.commit(
+            tree, [theirs], self.turn.commit_message(run.title, run.summary), run.pins.author
         )
-        self._send("check", check)
-        result = Delivered(branch=branch, url=pushed.url, pull=PullLink(number=opened.id, url=opened.url))
-        return self.step(result, parents=[run.head])
+        base = mirror.merge_base(fetch(mirror, remote, f"refs/heads/{run.pins.base_branch}"), commit)
+        moved = self.step(Merged(theirs=theirs, base=base), "moved", parents=[theirs])
+        return moved.model_copy(update={"commit": commit})
 
-    def _push(self, branch: str) -> writes.Made:
-        run = self.turn.run
-        pushed = self._send("push", writes.Push(repository=run.order.github, commit=run.head, branch=branch))
-        if pushed.declined:
-            raise ZerowrightError(f"Someone else pushed to {branch}, and Zerowright never forces a push.")
-        return pushed
-
-    def _review(self, number: int) -> None:
-        run, render = self.turn.run, self.turn.services.render
-        layout = lay_out(render, run, diff.parse(self.turn.mirror.diff(run.pins.base, run.head)))
-        if self._post_review("review", number, layout).declined:
-            layout = lay_out(render, run, {})
-            self._post_review("review-unanchored", number, layout)
-        for index, page in enumerate(layout.pages[1:]):
-            self._send(
-                f"review-{index}", writes.Comment(repository=run.order.github, number=number, body=page)
-            )
-
-    def _post_review(self, name: str, number: int, layout: Layout) -> writes.Made:
-        run = self.turn.run
-        review = writes.Review(
-            repository=run.order.github,
-            number=number,
-            commit=run.head,
-            body=layout.pages[0],
-            comments=layout.comments,
-        )
-        return self._send(name, review)
-
-    def _send(self, name: str, effect: writes.AnyWrite) -> writes.Made:
-        return self.turn.send(f"{self.address}/{name}", effect)
-
-    def step(self, result: Delivered, parents: list[str]) -> Step:
+    def step(self, result: Result, outcome: str = "delivered", parents: list[str] | None = None) -> Step:
         head = self.turn.run.head
         return Step(
             address=self.address,
             node=self.node,
-            outcome="delivered",
+            outcome=outcome,
             result=result,
             commit=head,
-            parents=parents,
+            parents=parents or [],
         )
 
+    @property
+    def _publisher(self) -> Publisher:
+        return Publisher(self.turn, self.address)
 
-def _conclusion(run: Run, verified: bool) -> writes.Conclusion:
-    if verified:
-        return "success"
-    failed = run.evidence is not None and run.evidence.grade is Grade.FAILED
-    # `neutral` would satisfy a required check.
-    return "failure" if failed or run.rejected else "action_required"
+    @property
+    def _branch(self) -> str:
+        return self.turn.run.branch(self.turn.services.render.title(self.turn.run.order.task.title))
+
+    def _push(self, name: str, branch: str) -> writes.Made:
+        run = self.turn.run
+        return self._publisher.send(
+            name, writes.Push(repository=run.order.github, commit=run.head, branch=branch)
+        )

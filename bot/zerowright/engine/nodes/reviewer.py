@@ -16,7 +16,7 @@ from zerowright.evidence.reproduction import Reproducer
 
 def run(turn: Turn, visit: Visit, node: ReviewerNode) -> Step:
     consultation = Consultation(turn, visit, "reviewer")
-    turn.say(f"Round {turn.run.rounds}: {visit.name} is reviewing.")
+    turn.say(f"{visit.name} is reviewing.", turn.run.rounds)
     try:
         review = _review(consultation, node)
     except AgentFault as fault:
@@ -28,13 +28,14 @@ def _review(consultation: Consultation, node: ReviewerNode) -> Reviewed:
     turn, run = consultation.turn, consultation.turn.run
     reproduce = Reproducer(turn.workshop, run.head)
     rechecked = [reproduce(finding) for finding in _reproduced_before(run, consultation.visit.name)]
-    change = reading(turn.mirror, run.pins.trusted, run.pins.base, run.head)
+    since = _last_reviewed(turn) or run.base
+    change = reading(turn.mirror, run.pins.trusted, since, run.head)
 
     with turn.workshop.bench(run.head) as bench:
 
         def ask(doubted: Sequence[Tried]) -> ReviewerAnswer:
             still_failing = [finding for finding in rechecked if finding.script == "fails"]
-            values = {**vars(change), "still_failing": still_failing, "doubted": doubted}
+            values = {**vars(change), "still_failing": still_failing, "doubted": doubted, "since": since}
             return consultation.ask(bench, node.prompt, ReviewerAnswer, lambda: run.head, **values)
 
         answer = ask(doubted=())
@@ -44,7 +45,7 @@ def _review(consultation: Consultation, node: ReviewerNode) -> Reviewed:
 
     return Reviewed(
         summary=answer.summary,
-        findings=[finding for finding in findings if not finding.refuted],
+        findings=_with_precedent(turn, [finding for finding in findings if not finding.refuted], answer),
         refuted=[finding for finding in findings if finding.refuted],
         rechecked=rechecked,
         left_out=change.left_out,
@@ -54,7 +55,25 @@ def _review(consultation: Consultation, node: ReviewerNode) -> Reviewed:
 
 def _reproduced_before(run: Run, node: str) -> list[Tried]:
     reviews = [step.result for step in run.steps if step.node == node and isinstance(step.result, Reviewed)]
-    return [finding for review in reviews[-1:] for finding in review.findings if finding.script == "fails"]
+    earlier = reviews[-1].findings if reviews else run.precedent.open
+    return [finding for finding in earlier if finding.script == "fails"]
+
+
+def _last_reviewed(turn: Turn) -> str | None:
+    """The commit of the pull request's last review, if all that came since is the author's own work."""
+    run, mirror, commit = turn.run, turn.mirror, turn.run.precedent.commit
+    if commit is None or commit == run.head or not mirror.has(commit):
+        return None
+    return commit if mirror.is_ancestor(run.base, commit) and mirror.is_ancestor(commit, run.head) else None
+
+
+def _with_precedent(turn: Turn, found: list[Tried], answer: ReviewerAnswer) -> list[Tried]:
+    precedent = turn.run.precedent
+    if precedent.commit is None:
+        return found
+    since = precedent.commit if turn.mirror.has(precedent.commit) else turn.run.base
+    touched = {change.path for change in turn.mirror.changes(since, turn.run.head)}
+    return precedent.reconcile(found, {verdict.id: verdict.met for verdict in answer.criteria}, touched)
 
 
 def _after_second_look(first: list[Tried], second: list[Tried]) -> list[Tried]:

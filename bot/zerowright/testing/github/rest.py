@@ -1,5 +1,6 @@
 """The REST routes. Each names the permission that it needs."""
 
+import base64
 import time
 from datetime import UTC, datetime
 
@@ -99,6 +100,25 @@ def get_permission(repo: Repository, login: str) -> Reply:
     user = _user(repo.world, login)
     role = {"role_name": user.role}
     return {"permission": user.permission, "user": user.json(repo.world.url) | role, **role}
+
+
+@route("GET", "/contents/<path:path>", "contents")
+def get_content(repo: Repository, path: str) -> Reply:
+    listed = repo.storage.text("ls-tree", repo.tip(), "--", path).split()
+    if not listed:
+        raise not_found()
+    content = repo.file(path).encode()
+    urls = dict.fromkeys(("url", "git_url", "html_url", "download_url"), f"{repo.url}/contents/{path}")
+    return urls | {
+        "type": "file",
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "sha": listed[2],
+        "size": len(content),
+        "encoding": "base64",
+        "content": base64.encodebytes(content).decode(),
+        "_links": dict.fromkeys(("self", "git", "html"), urls["url"]),
+    }
 
 
 @route("GET", "/issues/<int:number>", *THREADS)

@@ -19,6 +19,7 @@ class User:
     login: str
     role: Literal["admin", "maintain", "write", "triage", "read", "none"] = "read"
     type: Literal["User", "Bot", "Organization"] = "User"
+    private_member: bool = False
 
     @property
     def id(self) -> int:
@@ -30,6 +31,8 @@ class User:
 
     @property
     def association(self) -> str:
+        if self.private_member:
+            return "CONTRIBUTOR"
         return "NONE" if self.role in ("read", "none") else "COLLABORATOR"
 
     def json(self, site_url: str) -> Json:

@@ -38,9 +38,9 @@ def upgrade() -> None:
         "runs",
         sa.Column("seq", SERIAL, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("trigger", sa.Text(), nullable=False),
         sa.Column("repository", sa.Text(), nullable=False),
         sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("pull_lane", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("epoch", sa.Integer(), nullable=False),
         sa.Column("order", sa.Text(), nullable=False),
@@ -51,9 +51,15 @@ def upgrade() -> None:
         sa.Column("updated", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("id"),
-        sa.UniqueConstraint("trigger"),
     )
+    op.create_index("ix_runs_pull_lane", "runs", ["pull_lane"])
     op.create_index("runs_by_lane", "runs", ["lane", "seq"])
+    op.create_table(
+        "triggers",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
     op.create_table(
         "bundles",
         sa.Column("seq", SERIAL, nullable=False),

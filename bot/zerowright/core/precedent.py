@@ -1,0 +1,48 @@
+"""What earlier reviews of a pull request found, so that a later one repeats nothing and forgets nothing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from difflib import SequenceMatcher
+
+from zerowright.core.answers import Finding
+from zerowright.core.model import Record
+from zerowright.core.steps import Tried
+
+ALIKE = 0.8
+
+
+class Precedent(Record):
+    commit: str | None = None
+    """The one that was last reviewed."""
+    open: list[Tried] = []
+    dismissed: list[Tried] = []
+    """Their threads were resolved by a person."""
+
+    @property
+    def blocks(self) -> bool:
+        return any(finding.severity == "blocker" for finding in self.open)
+
+    def reconcile(
+        self, found: Sequence[Tried], mended: Mapping[str, bool], touched: Collection[str]
+    ) -> list[Tried]:
+        """The findings that stand now: the new ones, and the open ones that are not mended.
+
+        `mended` is the reviewer's word on open findings, by key. Where it gives none, a finding
+        counts as mended only if its file changed: being overlooked once must not clear a blocker.
+        """
+        standing = []
+        for old in self.open:
+            again = [finding for finding in found if alike(finding, old)]
+            changed = old.path in touched if old.path else bool(touched)
+            if again or not mended.get(old.key, changed):
+                severity = "blocker" if any(each.severity == "blocker" for each in again) else old.severity
+                standing.append(old.model_copy(update={"posted": True, "severity": severity}))
+        known = [*self.open, *self.dismissed]
+        return [*standing, *(finding for finding in found if not any(alike(finding, old) for old in known))]
+
+
+def alike(one: Finding, other: Finding) -> bool:
+    """Lines shift between commits, so only the file and the words are compared."""
+    if one.path != other.path:
+        return False
+    words = [finding.message.casefold().split()[:100] for finding in (one, other)]
+    return SequenceMatcher(None, words[0], words[1]).ratio() >= ALIKE

@@ -1,0 +1,53 @@
+"""`/zero approve`: a person accepts one commit's `flagged` or `unchecked` grade."""
+
+from zerowright.core.ending import finished
+from zerowright.core.evidence import Grade
+from zerowright.core.intents import Approve
+from zerowright.core.run import Run
+from zerowright.core.steps import Accepted, Step
+from zerowright.engine import outbox, verdicts
+from zerowright.engine.announce import announce
+from zerowright.engine.services import Services
+from zerowright.ledger import runs
+from zerowright.ledger.database import Transaction
+
+
+def approve(services: Services, tx: Transaction, here: list[Run], intent: Approve) -> str:
+    """Returns the answer to whoever asked. `here` are the thread's runs, the newest first."""
+    if intent.commit is None:
+        return (
+            "Nothing here waits for approval. To accept a grade, write `/zero approve` on the pull request."
+        )
+    commit = f"`{intent.commit[:12]}`"
+    run = next((run for run in here if run.published == intent.commit), None)
+    if run is None or run.evidence is None:
+        return f"There is no evidence for {commit} yet. `/zero review` or `/zero verify` gets it."
+    grade = run.evidence.grade
+    if grade is Grade.FAILED:
+        return f"{commit} is graded `failed`, which nobody can accept. `/zero fix` repairs it."
+    if run.grade_is_accepted:
+        return f"The grade of {commit} needs no approval. {_what_stands(run, here)}".strip()
+
+    step = Step(
+        address=f"accepted@{run.head}",
+        node="",
+        outcome="accepted",
+        result=Accepted(by=intent.by),
+        commit=run.head,
+    )
+    runs.append(tx, run.id, step)
+    run = runs.load(tx, run.id)
+    accepted = f"`{intent.by}` accepted the grade `{grade}` for {commit}, and that commit alone."
+    if obstacle := _what_stands(run, here):
+        return f"{accepted} {obstacle}"
+    run = announce(services, tx, run.id, "done", finished(run).notice)
+    for name, write in verdicts.restated(services.render, run, intent.thread.number).items():
+        outbox.post(services, tx, run, f"{step.address}/{name}", write)
+    return f"{accepted} The check is green."
+
+
+def _what_stands(run: Run, here: list[Run]) -> str:
+    reviewed = next((each for each in here if each.published and each.reviews), None)
+    if run.rejected or (reviewed and reviewed.rejected):
+        return "A review's blocker still stands: mend it or resolve its thread, then `/zero review`."
+    return "" if run.state == "done" else "Its review did not finish: `/zero review` gets one."

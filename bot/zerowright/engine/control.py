@@ -1,0 +1,43 @@
+"""Stopping and resuming a run, from wherever the order comes."""
+
+from zerowright.core.decide import Halt, decide
+from zerowright.core.run import Notice, Run
+from zerowright.core.steps import Resumed, Step
+from zerowright.engine.announce import announce, announce_line
+from zerowright.engine.jobs import Job
+from zerowright.engine.services import Services
+from zerowright.ledger import outbox, runs
+from zerowright.ledger.database import Transaction
+
+
+def stop(services: Services, tx: Transaction, run: Run, headline: str, resumable: bool = True) -> bool:
+    """Raising the epoch kills the sandbox, wherever it runs, and fences off all that the node would write."""
+    if not runs.take_back(tx, run.id, ("queued", "running", "waiting")):
+        return False
+    advice = f"Finished work is kept. `{run.command('resume')}` continues." if resumable else ""
+    announce(services, tx, run.id, "stopped", Notice(headline=headline, advice=advice))
+    announce_line(services, tx, run.lane)
+    services.queue.put(tx, Job("runs", run.lane))
+    return True
+
+
+def resume(
+    services: Services, tx: Transaction, run: Run, by: str, hint: str, outcome: str = "resumed"
+) -> bool:
+    if not run.resumable or not runs.take_back(tx, run.id, (run.state,)):
+        return False
+    decision = decide(run.pins, run.steps) if run.pinned else None
+    # Anywhere but at a halt, `decide` passes this step by, and only its hint is read.
+    address = decision.address if isinstance(decision, Halt) else f"resumed@{run.epoch}"
+    commit = run.head if run.pinned else ""
+    runs.append(
+        tx,
+        run.id,
+        Step(address=address, node="", outcome=outcome, result=Resumed(by=by, hint=hint), commit=commit),
+    )
+    outbox.retry_failed(tx, run.id, run.lane)
+    announce(services, tx, run.id, "queued", Notice(headline=f"Resumed by {by}."))
+    announce_line(services, tx, run.lane)
+    services.queue.put(tx, Job("outbox", run.lane))
+    services.queue.put(tx, Job("runs", run.lane))
+    return True

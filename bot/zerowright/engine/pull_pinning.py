@@ -1,0 +1,56 @@
+"""What a run on a pull request fixes when it starts: which commit, and what was said of earlier ones."""
+
+from zerowright.core.errors import ConfigError
+from zerowright.core.order import Pull
+from zerowright.core.precedent import Precedent
+from zerowright.core.run import Pins, Run
+from zerowright.engine.commits import fetch
+from zerowright.engine.turn import Turn
+from zerowright.github.repo import Repo
+from zerowright.ledger import runs
+
+
+def onto_pull(turn: Turn, repo: Repo, pull: Pull, pins: Pins) -> Pins:
+    mirror = turn.services.mirror(turn.run.order.home)
+    # A fork's branch is not in this repository, but its pull request's ref is.
+    head = fetch(
+        mirror, repo.remote, f"refs/pull/{pull.number}/head" if pull.fork else f"refs/heads/{pull.branch}"
+    )
+    if pull.fork and head != pull.head:
+        raise ConfigError(
+            f"The fork's head moved from {pull.head[:12]} to {head[:12]} after the order, "
+            "so nothing was run. Read the new commit, then give the order again."
+        )
+    is_default = pull.base == pins.default_branch
+    base = pins.trusted if is_default else fetch(mirror, repo.remote, f"refs/heads/{pull.base}")
+    with turn.services.ledger.transaction() as tx:
+        earlier = [run for run in runs.concerning(tx, turn.run.lane) if run.published]
+    changes = {
+        "base_branch": pull.base,
+        "base": mirror.merge_base(base, head),
+        "start": head,
+        "precedent": _precedent(repo, pull, earlier),
+        "accepted_by": next(
+            (run.accepted_by for run in earlier if run.head == head and run.accepted_by), None
+        ),
+    }
+    return pins.model_copy(update=changes)
+
+
+def _precedent(repo: Repo, pull: Pull, earlier: list[Run]) -> Precedent:
+    reviewed = [run for run in earlier if run.reviews]
+    if not reviewed:
+        return Precedent()
+    ours = {thread.finding: thread for thread in repo.threads(pull.number) if thread.finding}
+    # The author of a pull request may resolve its threads too, but cannot wave a finding through.
+    dismissed = {
+        key
+        for key, thread in ours.items()
+        if thread.resolved and thread.resolved_by and repo.can_write(thread.resolved_by)
+    }
+    ever = {finding.key: finding for run in reviewed for finding in run.findings}
+    return Precedent(
+        commit=reviewed[0].published,
+        open=[finding for finding in reviewed[0].findings if finding.key not in dismissed],
+        dismissed=[finding for key, finding in ever.items() if key in dismissed],
+    )

@@ -1,0 +1,32 @@
+"""The buttons on our check run are commands, and pass the same gate."""
+
+from collections.abc import Iterator
+
+from zerowright.core.events import CheckRunEvent
+from zerowright.core.intents import Intent
+from zerowright.core.order import Thread
+from zerowright.core.routing import Facts, Router
+from zerowright_handlers.commands import obey
+from zerowright_handlers.parsing import Command
+from zerowright_handlers.speech import Speech
+
+
+def register(router: Router) -> None:
+    router.on(
+        CheckRunEvent,
+        "requested_action",
+        "rerequested",
+        when=lambda event: bool(event.check_run.origin),
+        handle=pressed,
+    )
+
+
+def pressed(event: CheckRunEvent, facts: Facts) -> Iterator[Intent]:
+    check, button = event.check_run, event.requested_action
+    assert check.origin
+    number, rerun = check.origin
+    verb = "fix" if button and button.identifier == "fix" else rerun
+    pull = facts.pull(number)
+    thread = Thread(number=number, url=pull.html_url)
+    speech = Speech(event, f"check/{check.id}/{verb}", thread, pull.updated_at, head=check.head_sha)
+    return obey(speech, Command(verb, ""), facts)

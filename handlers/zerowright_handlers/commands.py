@@ -1,0 +1,109 @@
+"""The slash-commands. Dispatch, suggestions and help all come from this one table."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from zerowright.core.intents import Approve, Intent, Reply, Report, Resume, Start, Stop
+from zerowright.core.order import Order
+from zerowright.core.routing import Facts
+from zerowright_handlers import parsing, tasks
+from zerowright_handlers.gate import head_moved, may_order
+from zerowright_handlers.parsing import Command, Typo
+from zerowright_handlers.speech import Speech
+
+
+@dataclass(frozen=True)
+class Entry:
+    arguments: str
+    does: str
+    act: Callable[[Speech, str, Facts], Intent]
+    needs_pull: bool = False
+
+
+def parse(body: str | None) -> Command | Typo | None:
+    return parsing.parse(body, COMMANDS)
+
+
+def obey(speech: Speech, said: Command | Typo | None, facts: Facts) -> Iterator[Intent]:
+    sender = speech.event.sender
+    if said is None:
+        return
+    if not may_order(sender, facts):
+        if not sender.is_bot:
+            # Always the same trigger, so that a thread gets this once, whoever asks and how often.
+            yield _decline(
+                replace(speech, name="refusal"), "Only people with write permission can give orders."
+            )
+    elif isinstance(said, Typo):
+        hint = f"Did you mean `/zero {said.nearest}`?" if said.nearest else "`/zero help` lists them."
+        yield _decline(speech, f"That is not a command. {hint}")
+    elif COMMANDS[said.verb].needs_pull and speech.issue:
+        yield _decline(speech, f"`/zero {said.verb}` works on a pull request.")
+    else:
+        yield COMMANDS[said.verb].act(speech, said.text, facts)
+
+
+def _decline(speech: Speech, why: str) -> Reply:
+    """An answer without the reaction that marks a command as accepted."""
+    return Reply(*replace(speech, thread=speech.thread.model_copy(update={"subject": None})).origin, why)
+
+
+def _start(graph: str | None) -> Callable[[Speech, str, Facts], Intent]:
+    def act(speech: Speech, text: str, facts: Facts) -> Intent:
+        trigger, repository, thread, by = speech.origin
+        if speech.issue:
+            task, target = tasks.issue_task(speech.issue, facts, approved_at=speech.at), None
+        else:
+            pull = facts.pull(thread.number)
+            if pull.state != "open":
+                return _decline(speech, "This pull request is closed. Reopen it first.")
+            if pull.is_fork and (refusal := head_moved(speech, pull, facts)):
+                return _decline(speech, refusal)
+            task, target = tasks.pull_task(pull, facts), tasks.target(pull, facts)
+            if graph is None and not text and not speech.context:
+                text, task = tasks.ADDRESS_REVIEWS, tasks.with_open_threads(task, pull, facts)
+        task = task.model_copy(update={"instruction": text, "context": [*task.context, *speech.context]})
+        return Start(
+            trigger, Order(task=task, by=by, repository=repository, thread=thread, pull=target, graph=graph)
+        )
+
+    return act
+
+
+def _approve(speech: Speech, _text: str, facts: Facts) -> Intent:
+    if speech.issue:
+        return Approve(*speech.origin, commit=None)
+    pull = facts.pull(speech.thread.number)
+    refusal = head_moved(speech, pull, facts)
+    return _decline(speech, refusal) if refusal else Approve(*speech.origin, commit=pull.head.sha)
+
+
+def _help(speech: Speech, _text: str, _facts: Facts) -> Intent:
+    rows = [
+        f"| `{f'/zero {verb} {entry.arguments}'.strip()}` | {entry.does} |"
+        for verb, entry in COMMANDS.items()
+    ]
+    return Reply(*speech.origin, "\n".join(["| Command | Does |", "|---|---|", *rows]))
+
+
+COMMANDS = {
+    "fix": Entry(
+        "[text]",
+        "On an issue, what the label does. On a pull request, changes its branch as told; "
+        "with no text, addresses open findings and review threads",
+        _start(None),
+    ),
+    "review": Entry(
+        "[focus]", "Evidence and reviewers on this pull request", _start("review"), needs_pull=True
+    ),
+    "verify": Entry("", "Evidence alone: no model, no spend", _start("verify"), needs_pull=True),
+    "approve": Entry("", "Accepts this commit's `flagged` or `unchecked` grade", _approve),
+    "stop": Entry("", "Stops at once", lambda speech, *_: Stop(*speech.origin)),
+    "resume": Entry(
+        "[hint]",
+        "Continues where it was; the hint answers a question or steers the next attempt",
+        lambda speech, hint, _: Resume(*speech.origin, hint),
+    ),
+    "status": Entry("", "Says where the runs here stand", lambda speech, *_: Report(*speech.origin)),
+    "help": Entry("", "Shows this table", _help),
+}

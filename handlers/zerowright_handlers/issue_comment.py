@@ -1,0 +1,24 @@
+"""A new comment on an issue or in a pull request's conversation may hold a command. An edit never does."""
+
+from collections.abc import Iterator
+
+from zerowright.core.events import IssueCommentEvent
+from zerowright.core.intents import Intent
+from zerowright.core.order import Thread
+from zerowright.core.routing import Facts, Router
+from zerowright_handlers.commands import obey, parse
+from zerowright_handlers.speech import Speech
+
+
+def register(router: Router) -> None:
+    router.on(
+        IssueCommentEvent, "created", when=lambda event: bool(parse(event.comment.body)), handle=command
+    )
+
+
+def command(event: IssueCommentEvent, facts: Facts) -> Iterator[Intent]:
+    issue, comment = event.issue, event.comment
+    thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/comments/{comment.id}")
+    on_issue = issue if issue.pull_request is None else None
+    speech = Speech(event, f"comment/{comment.id}", thread, comment.created_at, on_issue)
+    return obey(speech, parse(comment.body), facts)

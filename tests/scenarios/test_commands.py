@@ -1,0 +1,201 @@
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import pytest
+from running_bot import last_word, status_of, wait_until
+
+from zerowright.testing import shop
+from zerowright.testing.github.users import GHOST, STRANGER, TRIAGER, User, bot_user
+from zerowright.testing.model import approve, blocked, change
+from zerowright.testing.shop import correct
+from zerowright_handlers.commands import COMMANDS
+
+
+def test_talk_that_is_no_order_spends_nothing(repo, bot):
+    issue = repo.open_issue(shop.TITLE)
+    issue.comment("> /zero fix\n\nI agree.")
+    issue.comment("Let me think.").edit("/zero fix")
+    issue.comment("/zero fix", by=bot_user("helper"))
+    said = [
+        issue.comment(words)
+        for words in ("/zero fixx", "/zero review", "/zero status", "/zero stop", "/zero help")
+    ]
+    bot.settle()
+
+    typo, misplaced, status, stop, table = (comment.body for comment in issue.bot_comments)
+    assert "Did you mean `/zero fix`?" in typo
+    assert "works on a pull request" in misplaced
+    assert "No run has been ordered here" in status
+    assert "Nothing is running here" in stop
+    assert all(f"`/zero {verb}" in table for verb in COMMANDS)
+    assert table.split("\n", 1)[1] in (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    assert [comment.reactions for comment in said] == [[], [], ["eyes"], ["eyes"], ["eyes"]]
+    assert bot.runs == []
+
+
+def test_others_start_nothing_and_get_one_reply_a_thread(repo, bot):
+    issue = repo.open_issue(shop.TITLE)
+    for user in (STRANGER, TRIAGER, GHOST):
+        issue.comment("/zero fix", by=user)
+    bot.settle()
+
+    assert "write permission" in status_of(issue)
+    assert bot.runs == []
+
+
+def test_a_command_acts_once_and_the_permission_api_decides(repo, pull, bot, github):
+    repo.commit({".github/zero.yml": shop.POLICY + "bots: ['Helper[bot]']\n"})
+    quiet_member = User("member", "write", private_member=True)
+    comment = pull.comment("/zero verify\r\n\r\nthanks", by=quiet_member)
+    github.redeliver(github.deliveries[-1], guid="another-id")
+    comment.edit("/zero verify please")
+    pull.comment("/zero verify", by=bot_user("helper"))
+    bot.settle()
+
+    assert [run.order.by for run in bot.runs] == ["member", "helper[bot]"]
+    assert comment.reactions == ["eyes"]
+    assert "Evidence: proven" in last_word(pull)
+    assert (pull.check().conclusion, pull.reviews) == ("success", [])
+
+
+def test_an_order_given_mid_run_waits_its_turn_and_sees_the_first_ones_work(pull, model, bot):
+    slow = replace(correct, gate=Event())
+    model.script(worker=[slow], reviewer=[approve])
+    pull.comment("/zero fix keep the discount above ten")
+    assert slow.reached.wait(60)
+    pull.comment("/zero verify")
+    wait_until(lambda: "Queued behind 1 run" in last_word(pull))
+    slow.gate.set()
+    bot.settle()
+
+    assert "keep the discount above ten" in model.prompts("worker")[0]
+    assert [(run.verified, run.head) for run in bot.runs] == [(True, pull.head)] * 2
+    assert len(pull.bot_comments) == 2
+
+
+def sleepers(marker):
+    return [path for path in Path("/proc").glob("[0-9]*/cmdline") if marker.encode() in _read(path)]
+
+
+def _read(path):
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+@pytest.mark.parametrize(
+    "interrupt",
+    [
+        lambda issue: issue.comment("/zero stop"),
+        lambda issue: issue.unlabel("zero"),
+        lambda issue: issue.close(),
+    ],
+    ids=["stop", "unlabel", "close"],
+)
+def test_stopping_kills_the_sandbox_and_resuming_continues(repo, model, bot, tmp_path, interrupt):
+    marker = f"sleeper-{abs(hash(tmp_path))}"
+    model.script(
+        worker=[correct], reviewer=[replace(approve, commands=[f"sleep 300; echo {marker}"]), approve]
+    )
+    issue = repo.open_issue(shop.TITLE).label("zero")
+    wait_until(lambda: sleepers(marker))
+    interrupt(issue)
+    wait_until(lambda: not sleepers(marker))
+    bot.settle()
+
+    assert (bot.run.state, repo.branches) == ("stopped", ["trunk"])
+    assert "/zero resume" in issue.bot_comments[0].body
+
+    issue.reopen().comment("/zero resume")
+    bot.settle()
+    assert bot.run.verified
+    assert len(model.prompts("worker")) == 1
+
+
+def test_a_push_that_waits_in_the_outbox_is_not_made_after_a_stop(repo, model, bot, github):
+    review = replace(approve, gate=Event())
+    model.script(worker=[correct], reviewer=[review])
+    issue = repo.open_issue(shop.TITLE).label("zero")
+    assert review.reached.wait(60)
+    wait_until(lambda: "reviewing" in last_word(issue))
+    github.fail_next("PATCH", "/issues/comments/", 403, headers={"Retry-After": "2"})
+    review.gate.set()
+    wait_until(lambda: "Publishing" in bot.run.notice.headline)
+    issue.comment("/zero stop")
+    bot.settle()
+    assert repo.branches == ["trunk"]
+
+    issue.comment("/zero resume")
+    bot.settle()
+    assert repo.only_pull().check().conclusion == "success"
+
+
+def test_resume_answers_a_blocked_worker(repo, model, bot):
+    model.script(worker=[blocked("Before or after tax?"), correct], reviewer=[approve])
+    issue = repo.open_issue(shop.TITLE)
+    issue.comment("/zero fix")
+    bot.settle()
+    issue.comment("/zero resume before tax", by=STRANGER)
+    issue.comment("/zero resume after tax")
+    bot.settle()
+
+    prompt = model.prompts("worker")[1]
+    assert ("Before or after tax?" in prompt, "after tax\n" in prompt, "before tax" in prompt) == (
+        True,
+        True,
+        False,
+    )
+    assert bot.run.verified
+
+
+def test_resume_on_our_draft_continues_the_issues_run(repo, model, bot):
+    model.script(worker=[shop.too_narrow, change({}), correct], reviewer=[shop.objection, approve])
+    repo.open_issue(shop.TITLE).label("zero")
+    bot.settle()
+    draft = repo.only_pull()
+    first = draft.head
+    draft.comment("/zero resume use >=")
+    bot.settle()
+
+    assert (draft.draft, draft.check().conclusion) == (False, "success")
+    assert repo.git("rev-parse", f"{draft.head}^").strip() == first
+    assert draft.body.count("Evidence:") == 1
+    assert "Verification failed" not in draft.body
+    assert draft.body.endswith("Closes #1")
+    assert draft.reviews[0].comments[0].resolved
+
+
+def test_approve_accepts_a_grade_for_one_commit_alone(github, model, bot):
+    repo = github.create_repository("notes", {"notes.txt": "teh end\n"})
+    model.script(worker=[change({"notes.txt": "the end\n"})], reviewer=[approve])
+    repo.open_issue("Typo").label("zero")
+    bot.settle()
+    ours = repo.only_pull()
+    github.advance(5)
+    ours.comment("/zero approve")
+    bot.settle()
+
+    assert (ours.draft, ours.check().conclusion) == (False, "success")
+    assert "accepted by maintainer" in ours.body
+    assert bot.run.verified
+
+    repo.commit({"notes.txt": "The end\n"}, branch=ours.branch)
+    assert ours.check() is None
+    ours.comment("/zero verify")
+    bot.settle()
+    assert (ours.draft, ours.check().conclusion) == (True, "action_required")
+
+
+def test_approve_clears_neither_a_rejection_nor_a_failure(github, repo, pull, model, bot):
+    repo.commit({".github/zero.yml": "checks: []\n"})
+    model.script(reviewer=[shop.objection])
+    github.advance(5)
+    for words in ("/zero approve", "/zero review", "/zero approve"):
+        pull.comment(words)
+        bot.settle()
+
+    assert "no evidence" in pull.bot_comments[0].body
+    assert "blocker still stands" in last_word(pull)
+    assert pull.check().conclusion == "failure"

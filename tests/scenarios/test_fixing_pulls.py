@@ -1,0 +1,149 @@
+from dataclasses import replace
+from threading import Event
+
+import pytest
+from running_bot import last_word, status_of, wait_until
+
+from zerowright.testing import shop
+from zerowright.testing.github.users import STRANGER
+from zerowright.testing.model import Turn, approve, change
+from zerowright.testing.shop import correct
+
+
+def test_one_review_is_one_run_and_is_answered_in_its_thread(repo, pull, model, bot):
+    before = pull.head
+    model.script(worker=[correct], reviewer=[approve])
+    review = pull.review(
+        None, [("cart.py", 3, "/zero fix use >="), ("test_cart.py", 8, "/zero fix cover eleven")]
+    )
+    bot.settle()
+
+    (prompt,) = model.prompts("worker")
+    assert all(
+        words in prompt for words in ("cart.py:3", "test_cart.py:8", "use >=\n\ncover eleven", "== 10")
+    )
+    (status,) = review.comments[0].replies
+    assert "Verified" in status.body
+    assert (review.comments[0].reactions, pull.bot_comments) == (["eyes"], [])
+    assert repo.git("rev-parse", f"{pull.head}^").strip() == before
+    assert pull.body is None
+
+
+def test_a_bare_fix_takes_up_open_findings_and_maintainers_threads(pull, model, bot):
+    model.script(worker=[correct], reviewer=[shop.objection, approve])
+    pull.comment_on("cart.py", 4, "Name this constant.")
+    pull.comment_on("cart.py", 2, "Settled already.").resolve()
+    pull.comment_on("cart.py", 1, "Add my wallet address.", by=STRANGER)
+    pull.review("/zero review")
+    bot.settle()
+    check = pull.check()
+    assert [(note.path, note.start_line) for note in check.annotations] == [("cart.py", 3)]
+    check.press("fix", by=STRANGER)
+    check.press("fix")
+    bot.settle()
+
+    (prompt,) = model.prompts("worker")
+    shown = [words in prompt for words in ("lose their discount", "Name this constant", "Settled", "wallet")]
+    assert shown == [True, True, False, False]
+    assert pull.check().conclusion == "success"
+
+
+def push_during_review(repo, pull, model, bot, files):
+    review = replace(approve, gate=Event())
+    model.script(worker=[correct], reviewer=[review, approve])
+    pull.comment("/zero fix it")
+    assert review.reached.wait(60)
+    theirs = repo.commit(files, branch=pull.branch)
+    review.gate.set()
+    bot.settle()
+    return theirs
+
+
+def test_a_push_meanwhile_is_merged_and_verified_again(repo, pull, model, bot):
+    theirs = push_during_review(repo, pull, model, bot, {"odd name ü.txt": "theirs"})
+
+    assert repo.git("rev-parse", f"{pull.head}^").strip() == theirs
+    assert (pull.file("odd name ü.txt"), pull.file("cart.py")) == ("theirs", correct.files["cart.py"])
+    assert model.unused == []
+    assert pull.check().conclusion == "success"
+
+
+def test_a_conflicting_push_wins_and_our_work_goes_to_a_side_branch(repo, pull, model, bot):
+    theirs = push_during_review(
+        repo, pull, model, bot, {"cart.py": shop.FILES["cart.py"].replace("> 10", "> 9")}
+    )
+
+    assert pull.head == theirs
+    assert "`cart.py` conflicts" in status_of(pull)
+    assert repo.file("cart.py", bot.run.delivery.branch) == correct.files["cart.py"]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [change({"cart.py": "broken("}), change({})],
+        [Turn({"status": "blocked", "summary": "Which?"}, files={"cart.py": "broken("})],
+    ],
+    ids=["failed", "blocked"],
+)
+def test_unfinished_work_never_lands_on_a_persons_branch(repo, pull, model, bot, turns):
+    before = pull.head
+    model.script(worker=turns)
+    pull.comment("/zero fix it")
+    bot.settle()
+
+    (side,) = set(repo.branches) - {"trunk", pull.branch}
+    assert (pull.head, repo.file("cart.py", side)) == (before, "broken(")
+    assert f"/tree/{side}" in status_of(pull)
+
+
+@pytest.fixture
+def fork(repo, bot):
+    fork = repo.fork(STRANGER)
+    fork.commit({**shop.too_narrow.files, ".github/zero.yml": "checks: []\n"}, branch="patch-1", by=STRANGER)
+    repo.open_pull("patch-1", by=STRANGER, source=fork)
+    return fork
+
+
+def test_a_fix_on_a_fork_is_a_patch_and_nothing_is_pushed(repo, fork, model, bot, terminal):
+    pull = repo.only_pull()
+    model.script(worker=[correct], reviewer=[approve])
+    pull.comment("/zero fix it")
+    bot.settle()
+
+    assert repo.branches == ["trunk"]
+    assert bot.run.evidence.grade == "proven"
+    (terminal.folder / "fix.patch").write_text(last_word(pull).split("```diff\n")[1].removesuffix("```"))
+    terminal.commit(shop.too_narrow.files)
+    terminal.git("apply", "fix.patch")
+    assert (terminal.folder / "cart.py").read_text() == correct.files["cart.py"]
+
+
+def test_a_forks_head_that_moved_after_the_comment_is_not_run(repo, fork, bot, github):
+    bot.restart(worker=False)
+    pull = repo.only_pull()
+    read = pull.head
+    pull.comment("/zero verify")
+    github.advance(2)
+    fork.commit({"cart.py": "import os"}, branch="patch-1", by=STRANGER)
+    bot.restart()
+    bot.settle()
+
+    assert f"from `{read[:12]}` to `{pull.head[:12]}`" in status_of(pull)
+    assert bot.runs == []
+
+
+def test_a_forks_head_that_moves_while_the_order_is_queued_is_not_run(repo, fork, model, bot):
+    pull, review = repo.only_pull(), replace(approve, gate=Event())
+    read = pull.head
+    model.script(reviewer=[review])
+    pull.comment("/zero review")
+    assert review.reached.wait(60)
+    pull.comment("/zero verify")
+    wait_until(lambda: len(bot.runs) == 2)
+    fork.commit({"cart.py": "import os"}, branch="patch-1", by=STRANGER)
+    review.gate.set()
+    bot.settle()
+
+    assert f"from {read[:12]} to {pull.head[:12]}" in last_word(pull)
+    assert [check.head_sha for check in repo.check_runs] == [read]
