@@ -1,8 +1,11 @@
-"""What a sink is told."""
+"""What a sink is told, and which sinks are told."""
 
-from typing import Literal
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal, Self, get_args
 
-from zerowright.core.model import Record
+from pydantic import Field, model_validator
+
+from zerowright.core.model import AnyCase, OneOrMore, Record, Section
 from zerowright.core.redaction import Redacted
 
 NotificationType = Literal["completion", "awaiting_input", "verify_failed", "error", "merged"]
@@ -22,3 +25,27 @@ class Notification(Record):
     summary: Redacted | None = None
     facts: dict[str, Redacted] = {}
     links: list[Link] = []
+
+
+_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class SinkConfig(Section):
+    kind: AnyCase[Literal["slack", "webhook"]]
+    url_env: _Variable
+    """The environment variable that holds the address."""
+    secret_env: _Variable | None = None
+    """The environment variable that holds a webhook's signing secret."""
+    repositories: OneOrMore[str] = ["*"]
+    """Globs on `owner/name`, in any case."""
+    types: OneOrMore[AnyCase[NotificationType]] = list(get_args(NotificationType))
+
+    @model_validator(mode="after")
+    def _only_webhooks_are_signed(self) -> Self:
+        if self.secret_env and self.kind != "webhook":
+            raise ValueError("only a sink of the kind `webhook` takes `secret_env`")
+        return self
+
+    def wants(self, repository: str, type: NotificationType) -> bool:
+        name = repository.lower()
+        return type in self.types and any(fnmatchcase(name, glob.lower()) for glob in self.repositories)

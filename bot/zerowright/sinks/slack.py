@@ -1,37 +1,68 @@
 """A Slack incoming webhook."""
 
-import re
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import requests
+from zerowright.core.notification import Notification, NotificationType
+from zerowright.core.text import one_line
+from zerowright.sinks.chat import address, headline, inert
+from zerowright.sinks.http import Endpoint
 
-from zerowright.core.errors import RetryLater, ZerowrightError
-from zerowright.core.notification import Notification
-from zerowright.core.text import clip
+_OUTCOMES: dict[NotificationType, str] = {
+    "completion": "🏁 Finished",
+    "awaiting_input": "✋ Needs input",
+    "verify_failed": "⚠️ Verification failed",
+    "error": "❌ Error",
+    "merged": "🎉 Merged",
+}
+_MAX_HEADER = 150
+_MAX_SECTION = 3_000
+_MAX_ITEMS = 10
 
 
 @dataclass(frozen=True)
 class Slack:
-    url: str
+    endpoint: Endpoint
 
     def send(self, notification: Notification, key: str) -> None:
-        links = " · ".join(f"<{link.url}|{_escape(link.label)}>" for link in notification.links)
-        text = _escape(clip(f"{notification.subject}: {notification.message}", 500))
-        blocks = [
-            {"type": "section", "text": {"type": "mrkdwn", "text": f"{text}\n{links}", "verbatim": True}},
+        message = inert(notification.message, _MAX_SECTION)
+        summary = inert(notification.summary or "", _MAX_SECTION)
+        links = [
+            {"label": inert(one_line(link.label), 100), "url": url}
+            for link in notification.links[:_MAX_ITEMS]
+            if (url := address(link))
         ]
-        fields = notification.model_dump(include={"type", "links"})
-        payload = {"text": text, "message": text, **fields, "blocks": blocks}
-        try:
-            reply = requests.post(self.url, json=payload, timeout=10, allow_redirects=False)
-        except requests.RequestException as error:
-            raise RetryLater(f"Slack did not answer: {error}") from None
-        if reply.status_code == 429 or reply.status_code >= 500:
-            raise RetryLater(f"Slack answered {reply.status_code}.")
-        if reply.status_code >= 300:
-            raise ZerowrightError(f"Slack answered {reply.status_code}. Check ZERO_SLACK_WEBHOOK_URL.")
+        payload = {
+            "text": headline(notification),
+            "type": notification.type,
+            "message": message,
+            "summary": summary,
+            "links": links,
+            "blocks": list(_blocks(notification, message, summary, links)),
+        }
+        self.endpoint.post(json.dumps({name: value for name, value in payload.items() if value}))
 
 
-def _escape(text: str) -> str:
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"@(?=\w)", "@\u2060", text)
+def _blocks(
+    notification: Notification, message: str, summary: str, links: list[dict[str, str]]
+) -> Iterator[dict[str, object]]:
+    title = one_line(f"{_OUTCOMES[notification.type]} · {notification.subject}")
+    yield {"type": "header", "text": _plain(inert(title, _MAX_HEADER))}
+    if message:
+        yield {"type": "section", "text": _marked(message)}
+    if summary:
+        yield {"type": "section", "text": _plain(summary)}
+    if facts := list(notification.facts.items())[:_MAX_ITEMS]:
+        fields = [_marked(f"*{inert(name, 50)}*\n{inert(value, 200)}") for name, value in facts]
+        yield {"type": "section", "fields": fields}
+    if links:
+        yield {"type": "context", "elements": [_marked(f"<{each['url']}|{each['label']}>") for each in links]}
+
+
+def _plain(text: str) -> dict[str, object]:
+    return {"type": "plain_text", "text": text, "emoji": False}
+
+
+def _marked(text: str) -> dict[str, object]:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}

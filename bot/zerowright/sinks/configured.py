@@ -1,0 +1,83 @@
+"""Where the operator's file and the environment become sinks."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TextIO
+from urllib.parse import urlsplit
+
+from zerowright.core.errors import ConfigError
+from zerowright.core.notification import SinkConfig
+from zerowright.sinks.base import Sink
+from zerowright.sinks.http import Endpoint
+from zerowright.sinks.slack import Slack
+from zerowright.sinks.terminal import Terminal
+from zerowright.sinks.webhook import Webhook
+
+_SLACK_URL = "ZERO_SLACK_WEBHOOK_URL"
+_ENCODED = "whsec_"
+
+
+@dataclass(frozen=True)
+class Outlet:
+    sink: Sink
+    config: SinkConfig
+
+
+def outlets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> dict[str, Outlet]:
+    """The sinks that are on, which are those with an address."""
+    return {
+        name: Outlet(_sink(config, environ), config)
+        for name, config in {"slack": _unfiltered(), **configs}.items()
+        if _value(environ, config.url_env)
+    }
+
+
+def secrets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> list[str]:
+    names = [name for each in (_unfiltered(), *configs.values()) for name in (each.url_env, each.secret_env)]
+    values = (_value(environ, name).removeprefix(_ENCODED) for name in names if name)
+    return list(dict.fromkeys(filter(None, values)))
+
+
+def terminal(stream: TextIO) -> Outlet:
+    return Outlet(Terminal(stream), _unfiltered())
+
+
+def _unfiltered() -> SinkConfig:
+    return SinkConfig(kind="slack", url_env=_SLACK_URL)
+
+
+def _sink(config: SinkConfig, environ: Mapping[str, str]) -> Sink:
+    url = _value(environ, config.url_env)
+    if not _is_web_address(url):
+        raise ConfigError(f"{config.url_env} must be an address that starts with https:// or http://.")
+    endpoint = Endpoint(url, config.url_env, environ)
+    if config.kind == "slack":
+        return Slack(endpoint)
+    return Webhook(endpoint, _signing_key(environ, config.secret_env) if config.secret_env else None)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_host = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and has_host and url.isprintable() and " " not in url
+
+
+def _signing_key(environ: Mapping[str, str], name: str) -> bytes:
+    secret = _value(environ, name)
+    if not secret.removeprefix(_ENCODED).strip("="):
+        raise ConfigError(f"{name} is empty. Set it, or remove `secret_env` to send without a signature.")
+    if not secret.startswith(_ENCODED):
+        return secret.encode(errors="surrogateescape")
+    encoded = secret.removeprefix(_ENCODED).rstrip("=")
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        raise ConfigError(f"{name} starts with {_ENCODED}, so the rest of it must be base64.") from None
+
+
+def _value(environ: Mapping[str, str], name: str) -> str:
+    return environ.get(name, "").strip()

@@ -1,0 +1,106 @@
+"""One POST to an address that is itself a secret, so no error repeats it."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from ipaddress import ip_address, ip_network
+from queue import Empty, SimpleQueue
+from threading import Thread
+from urllib.parse import urlsplit
+
+from zerowright.core.errors import RetryLater, ZerowrightError
+
+_REASON_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str = field(repr=False)
+    variable: str
+    """Where the address came from, which is what errors call it."""
+    environ: Mapping[str, str] = field(repr=False)
+    seconds: float = 10
+
+    def post(self, body: str, headers: Mapping[str, str] | None = None) -> None:
+        # A socket's timeout covers neither the name lookup nor a reply that drips, so we wait from outside.
+        outcome = SimpleQueue[ZerowrightError | None]()
+        Thread(target=lambda: outcome.put(self._attempt(body, headers or {})), daemon=True).start()
+        try:
+            failure = outcome.get(timeout=self.seconds)
+        except Empty:
+            failure = RetryLater(f"The sink at {self.variable} did not answer in {self.seconds:g} seconds.")
+        if failure:
+            raise failure
+
+    def _attempt(self, body: str, headers: Mapping[str, str]) -> ZerowrightError | None:
+        import requests  # Slow to import, and most commands send nothing.
+
+        headers = {"Content-Type": "application/json", "User-Agent": "zerowright", **headers}
+        proxy = proxy_for(self.url, self.environ)
+        try:
+            request = requests.Request("POST", self.url, headers, data=body.encode()).prepare()
+            # Unlike a session, a bare adapter knows nothing of redirects, .netrc or os.environ.
+            with (
+                closing(requests.adapters.HTTPAdapter()) as adapter,
+                adapter.send(
+                    request,
+                    stream=True,
+                    timeout=self.seconds,
+                    verify=self.environ.get("REQUESTS_CA_BUNDLE") or True,
+                    proxies={"all": proxy} if proxy else {},
+                ) as reply,
+            ):
+                status = reply.status_code
+                if 200 <= status < 300:
+                    return None
+                if status in (408, 429) or status >= 500:
+                    wait = _seconds(reply.headers.get("Retry-After", ""))
+                    return RetryLater(f"The sink at {self.variable} answered {status}.", wait)
+                reason = b""
+                with suppress(Exception):  # The status has decided already.
+                    reason = reply.raw.read(_REASON_BYTES)
+                return self._refusal(status, reason.decode(errors="replace").strip())
+        except (requests.ConnectionError, requests.Timeout) as error:
+            return RetryLater(f"The sink at {self.variable} did not answer ({type(error).__name__}).")
+        except Exception as error:  # Its message may quote the address.
+            return ZerowrightError(
+                f"Cannot post to the sink ({type(error).__name__}). "
+                f"Check {self.variable}, the proxy variables and REQUESTS_CA_BUNDLE."
+            )
+
+    def _refusal(self, status: int, reason: str) -> ZerowrightError:
+        if status < 400:
+            reason = "(a redirect, which is never followed)"
+        elif not re.fullmatch("[a-z]+(_[a-z]+)+", reason) or reason in self.url:
+            reason = ""  # Slack's codes are worth showing, but an error page may quote the address.
+        answer = f"{status} {reason}".strip()
+        return ZerowrightError(f"The sink answered {answer}. Check {self.variable}.")
+
+
+def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
+    from urllib import request
+
+    def setting(name: str) -> str:
+        return environ.get(name, environ.get(name.upper(), "")).strip()
+
+    parts, exempt = urlsplit(url), setting("no_proxy")
+    for entry in exempt.split(","):
+        with suppress(ValueError):
+            if ip_address(parts.hostname or "") in ip_network(entry.strip(), strict=False):
+                return None
+    host = parts.netloc.rpartition("@")[2]
+    if request.proxy_bypass_environment(host, {"no": exempt}):  # type: ignore[attr-defined]
+        return None
+    return setting(f"{parts.scheme}_proxy") or None
+
+
+def _seconds(retry_after: str) -> float | None:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after.strip()):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(retry_after):
+            return max(0, mktime_tz(date) - time.time())
+    return None

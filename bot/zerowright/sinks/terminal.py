@@ -1,0 +1,18 @@
+"""Rings the bell, and raises a desktop notification on terminals that know OSC 9."""
+
+from dataclasses import dataclass
+from typing import TextIO
+
+from zerowright.core.notification import Notification
+from zerowright.core.task import without_invisible
+from zerowright.core.text import clip, one_line
+
+
+@dataclass(frozen=True)
+class Terminal:
+    stream: TextIO
+
+    def send(self, notification: Notification, key: str) -> None:
+        words = one_line(without_invisible(f"{notification.message} ({notification.subject})"))
+        # Our name comes first because some terminals read a leading number as a command.
+        print(f"\x1b]9;Zerowright: {clip(words, 200)}\x1b\\\a", end="", file=self.stream, flush=True)
