@@ -87,6 +87,14 @@ def logs(run_id: RunId) -> None:
 
 
 @app.command()
+def redact() -> None:
+    """Copy standard input to standard output, less its secrets."""
+    from zerowright.cli.redact import redact
+
+    redact()
+
+
+@app.command()
 def demo() -> None:
     """Watch a whole run, against stand-ins for GitHub, Slack and the model."""
     from zerowright.cli.demo import demo

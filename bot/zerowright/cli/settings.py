@@ -22,7 +22,6 @@ class Settings(BaseSettings):
     private_key_path: Path | None = None
     webhook_secret: str = Field("", repr=False)
     github_api_url: Url = "https://api.github.com"
-    slack_webhook_url: str = Field("", pattern=r"^(https?://\S+)?$", repr=False)
 
     @classmethod
     def load(cls) -> Self:

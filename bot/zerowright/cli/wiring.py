@@ -1,7 +1,10 @@
 """Where settings become the objects that the engine works with."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import entry_points
 
 from zerowright.agents import runtimes
@@ -10,13 +13,14 @@ from zerowright.cli.settings import Settings
 from zerowright.core.config import Config
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
+from zerowright.engine.announce import TERMINAL
 from zerowright.engine.inline import InlineQueue
 from zerowright.engine.jobs import Queue
 from zerowright.engine.services import Services
 from zerowright.github.app import App
 from zerowright.ledger.database import Ledger
 from zerowright.sandbox.bubblewrap import Bubblewrap
-from zerowright.sinks.slack import Slack
+from zerowright.sinks import configured
 
 
 def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger], Queue]) -> Services:
@@ -39,7 +43,7 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         queue=queue(ledger),
         router=installed_handlers(),
         sandbox=Bubblewrap(environ, mounts=config.sandbox.mounts, hidden=hidden),
-        sinks={"slack": Slack(settings.slack_webhook_url)} if settings.slack_webhook_url else {},
+        sinks=configured.outlets(config.sinks, environ),
         app=app,
     )
 
@@ -47,17 +51,23 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
 def wire_for_terminal() -> Services:
     services = wire(Settings.load(), os.environ, lambda _ledger: InlineQueue())
     logs.configure(services.redact, logs.as_progress)
+    if sys.stderr.isatty():
+        return replace(services, sinks={**services.sinks, TERMINAL: configured.terminal(sys.stderr)})
     return services
 
 
 def open_ledger() -> tuple[Ledger, Redactor]:
     """All that a command needs to look at runs."""
+    return Ledger(Settings.load().home), redactor()
+
+
+def redactor() -> Redactor:
     settings = Settings.load()
-    return Ledger(settings.home), _redactor(settings, settings.read_config(), os.environ)
+    return _redactor(settings, settings.read_config(), os.environ)
 
 
 def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
-    own = [settings.read_private_key(), settings.webhook_secret, settings.slack_webhook_url]
+    own = [settings.read_private_key(), settings.webhook_secret, *configured.secrets(config.sinks, environ)]
     return Redactor([*own, *runtimes.secrets(config, environ)])
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from zerowright.core.model import AnyCase, OneOrMore, Section
+from zerowright.core.notification import SinkConfig
 from zerowright.core.yamlfile import nearest
 
 Api = Literal["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"]
@@ -58,6 +59,9 @@ class Config(Section):
     """The runtime of a role or of a node, by name. The rest use `default`."""
     sandbox: SandboxConfig = SandboxConfig()
     limits: Limits = Limits()
+    sinks: dict[str, SinkConfig] = {}
+    redact: OneOrMore[str] = []
+    """More things to redact, as RE2 regular expressions."""
     concurrency: Annotated[int, Field(ge=1, le=256)] = 4
     """How many runs one worker advances at once."""
 

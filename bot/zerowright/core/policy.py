@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from zerowright.core import yamlfile
 from zerowright.core.evidence import Grade
@@ -16,6 +16,12 @@ Command = Annotated[
     # `true` and `false` are programs too.
     BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value),
 ]
+
+
+def _no_url(name: str) -> str:
+    if "/" in name:
+        raise ValueError("must be the name of one of the operator's sinks, not an address")
+    return name
 
 
 class Check(Section):
@@ -38,6 +44,8 @@ class Policy(Section):
     """Paths that may hold things which look like credentials, as gitignore patterns."""
     tests: OneOrMore[str] = []
     """More test files and runner configuration, as gitignore patterns."""
+    notify: OneOrMore[Annotated[str, AfterValidator(_no_url)]] | None = None
+    """The operator's sinks to tell, by name. All that want this repository when left out."""
     bots: OneOrMore[AnyCase[str]] = []
     """Bots whose commands count, as in `renovate[bot]`."""
     on_pull_request: AnyCase[Literal["verify", "review"]] | None = None

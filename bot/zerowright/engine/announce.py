@@ -11,6 +11,8 @@ from zerowright.github import writes
 from zerowright.ledger import runs
 from zerowright.ledger.database import Transaction
 
+TERMINAL = "terminal"
+
 log = structlog.get_logger()
 
 
@@ -58,7 +60,12 @@ def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType
         facts={name: redact(value) for name, value in facts.items()},
         links=[Link(label=redact(label), url=redact(url)) for label, url in links.items() if url],
     )
-    for sink in services.sinks:
+    chosen = run.pins.policy.notify if run.pinned else None
+    for sink, outlet in services.sinks.items():
+        if not outlet.config.wants(order.place, kind) or (
+            chosen is not None and sink not in [*chosen, TERMINAL]
+        ):
+            continue
         outbox.post(
             services, tx, run, f"{sink}@{run.epoch}", outbox.Notify(sink=sink, notification=notification)
         )

@@ -54,7 +54,7 @@ def _perform(services: Services, letter: Letter, effect: Effect) -> Made:
     if isinstance(effect, Notify):
         if effect.sink not in services.sinks:
             raise ZerowrightError(f"The sink `{effect.sink}` is no longer configured.")
-        services.sinks[effect.sink].send(effect.notification, letter.key)
+        services.sinks[effect.sink].sink.send(effect.notification, letter.key)
         return Made()
 
     def mirror() -> Mirror:

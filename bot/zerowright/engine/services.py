@@ -23,7 +23,7 @@ from zerowright.github.repo import Repo
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.memos import Memos
 from zerowright.sandbox.base import Sandbox
-from zerowright.sinks.base import Sink
+from zerowright.sinks.configured import Outlet
 from zerowright.workspace.mirror import Mirror
 
 log = structlog.get_logger()
@@ -39,7 +39,7 @@ class Services:
     queue: Queue
     router: Router
     sandbox: Sandbox
-    sinks: Mapping[str, Sink]
+    sinks: Mapping[str, Outlet]
     app: App | None
 
     @cached_property
