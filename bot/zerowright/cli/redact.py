@@ -1,0 +1,23 @@
+"""`zerowright redact`: the redactor as a filter."""
+
+import codecs
+import os
+import sys
+
+from zerowright.cli import wiring
+from zerowright.core.redaction import Redacted
+
+
+def redact() -> None:
+    """Copy standard input to standard output with secrets masked."""
+    stream = wiring.redactor().stream()
+    # Unlike a buffered read, this returns whatever has arrived, so a log can be followed live.
+    chunks = iter(lambda: os.read(sys.stdin.fileno(), 1 << 16), b"")
+    for text in codecs.iterdecode(chunks, "utf-8", errors="surrogateescape"):
+        _write(stream.feed(text))
+    _write(stream.close())
+
+
+def _write(text: Redacted) -> None:
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+    sys.stdout.buffer.flush()
