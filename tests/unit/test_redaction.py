@@ -3,6 +3,7 @@ import json
 import random
 import re
 import string
+import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import quote, quote_plus
@@ -176,3 +177,16 @@ def test_only_the_redactor_makes_redacted_text():
     sources = Path(zerowright.__file__).parents[2].glob("[bh]*/zerowright*/**/*.py")
     making = re.compile(r"\bRedacted\(|(?:cast|map)\(\s*\"?Redacted")
     assert [path.name for path in sources if making.search(path.read_text())] == ["redaction.py"]
+
+
+def test_the_command_masks_secrets_and_keeps_every_other_byte(tmp_path):
+    text = b"caf\xc3\xa9 \xff\r\n%b \rend\xc3"
+    done = subprocess.run(
+        [sys.executable, "-m", "zerowright", "redact"],
+        input=text % TOKEN.encode(),
+        capture_output=True,
+        cwd=tmp_path,
+        env={"HOME": str(tmp_path)},
+        check=True,
+    )
+    assert done.stdout == text % MASK.encode()

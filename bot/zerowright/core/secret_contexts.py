@@ -43,8 +43,8 @@ _VARIABLE = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++")
 _IDENTIFIER = re.compile(
     r"[&*_]*+(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[A-Za-z](?![A-Za-z\d]))(?:\d{0,3}+[._:/-]++)?)++"
 )
-_EXPRESSION = re.compile(r"[=:>!|&*+-]*+(?:[\w.:?!>-]*+[(\[{<]|\Z)|[=:]|[\d.,_-]{1,7}\Z|\w++\]")
-_NEXT_PARAMETER = re.compile(rb"[&;,](?=[\w-]++=)|<(?=/)")
+_EXPRESSION = re.compile(r"[=:>!|&*+-]*+(?:[\w.:?!>-]*+[(\[{<]|\Z)|[=:]|[\d.,_-]{1,7}\Z|\w*+\]")
+_NEXT_PARAMETER = re.compile(rb"[&;,<](?=[\w-]++=|/\w++>)")
 _TEST_NAME = re.compile(rb"\btest_\w*+\Z")
 _SECRET_WORD = re.compile(r"(?i)password|passphrase|secret|token|credential|key")
 
