@@ -1,0 +1,54 @@
+from threading import Event
+
+import standardwebhooks
+from running_bot import status_of, wait_until
+from werkzeug import Request, Response
+
+from zerowright.ledger import tables
+from zerowright.testing import shop
+from zerowright.testing.model import blocked
+from zerowright.testing.server import serving
+
+
+def test_a_retry_survives_a_restart(repo, model, bot, slack):
+    model.script(worker=[blocked("Which discount?")])
+    slack.fail_next(429, headers={"Retry-After": "2"})
+    repo.open_issue(shop.TITLE).label("zero")
+    wait_until(lambda: any("answered 429" in str(letter) for letter in bot.rows(tables.outbox)))
+    bot.stop()
+    assert slack.messages == []
+
+    bot.start()
+    bot.settle()
+    assert [message["type"] for message in slack.messages] == ["awaiting_input"]
+
+
+def test_a_hanging_sink_delays_neither_the_run_nor_another_sink(stage, repo, model, bot, slack, monkeypatch):
+    received, release = [], Event()
+    secret = "signing-" + "k" * 24
+
+    def hang(request):
+        received.append(standardwebhooks.Webhook(secret.encode()).verify(request.data, dict(request.headers)))
+        release.wait()
+        return Response("ok")
+
+    sinks = {
+        "hanging": {"kind": "webhook", "url_env": "HOOK_URL", "secret_env": "HOOK_SECRET"},
+        "elsewhere": {"kind": "slack", "url_env": "ZERO_SLACK_WEBHOOK_URL", "repositories": "other/*"},
+    }
+    model.script(worker=[blocked("Which discount?")])
+    with serving(Request.application(hang)) as url:
+        try:
+            environ = {**stage.environ, "HOOK_URL": url, "HOOK_SECRET": secret}
+            monkeypatch.setattr(type(stage), "environ", environ)
+            bot.restart(sinks=sinks)
+            issue = repo.open_issue(shop.TITLE).label("zero")
+            wait_until(lambda: received and slack.messages and issue.bot_comments)
+            wait_until(lambda: "Which discount?" in status_of(issue))
+        finally:
+            release.set()
+        bot.settle()
+
+    # Had anything waited for the hanging sink, its first attempt would have timed out and been repeated.
+    assert [message["type"] for message in received] == ["awaiting_input"]
+    assert [message["type"] for message in slack.messages] == ["awaiting_input"]

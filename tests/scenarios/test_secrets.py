@@ -1,0 +1,81 @@
+import json
+import logging
+from base64 import b64encode
+
+import pytest
+import structlog
+from shell import Terminal
+
+from zerowright.cli import logs
+from zerowright.core.redaction import MASK
+from zerowright.testing import shop
+from zerowright.testing.model import Turn, change, minor
+
+
+@pytest.fixture
+def own_log(bot, capsys):
+    yield lambda: logs.configure(bot.services.redact)
+    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
+    logging.getLogger("dbos").handlers = []
+    structlog.reset_defaults()
+
+
+def test_planted_secrets_come_out_nowhere(
+    repo, model, bot, github, slack, own_log, tmp_path, monkeypatch, capsys
+):
+    own_log()
+    secrets = ["ghp_" + "a1B2" * 9, model.key, "AKIA" + "Q7" * 8, b64encode(model.key.encode()).decode()]
+
+    def leak(place):
+        return f"{place} {' '.join(secrets)}"
+
+    # Printed in pieces, because a change that holds a secret is never pushed.
+    prints = f"\nprint(''.join({list(leak('in-test-output'))}))\n"
+    broken = change({"cart.py": f"{prints}def total(prices):\n    return 0\n"})
+    mended = change(
+        shop.correct.files, leak("in-summary"), leak("in-pull-title"), [f"echo {leak('in-agent-output')}"]
+    )
+    finding = minor(
+        leak("in-finding"),
+        path="cart.py",
+        line=3,
+        suggestion=leak("in-suggestion"),
+        reproduce=f"echo {leak('in-script')}; false",
+    )
+    model.script(worker=[mended, broken, Turn(status=400, error=leak("in-exception"))], reviewer=[finding])
+    for _ in range(2):
+        repo.open_issue(leak("in-title"), leak("in-body")).label("zero")
+        bot.settle()
+    try:
+        raise RuntimeError(leak("in-traceback"))
+    except RuntimeError:
+        logging.getLogger("some.library").exception("It broke.")
+
+    exits = {
+        "GitHub": github.received_text(),
+        "Slack": json.dumps(slack.messages),
+        "log": capsys.readouterr().err,
+    }
+    zerowright = Terminal(tmp_path, monkeypatch, capsys)
+    for command in [
+        ["list"],
+        ["list", "--json"],
+        *(["logs", run.id] for run in bot.runs),
+        *(["status", run.id, *flags] for run in bot.runs for flags in ([], ["--json"])),
+    ]:
+        result = zerowright(*command)
+        exits[command[0]] = exits.get(command[0], "") + result.out + result.err
+
+    arrived = {
+        "GitHub": ["in-summary", "in-pull-title", "in-finding", "in-exception"],
+        "Slack": ["in-title", "in-summary", "in-exception"],
+        "log": ["in-exception", "in-traceback"],
+        "logs": ["in-agent-output"],
+        "status": ["in-summary", "in-test-output", "in-finding", "in-exception"],
+        "list": ["in-title"],
+    }
+    for name, output in exits.items():
+        shown = output.replace("\\", "")
+        # Their beginnings, so that one that was cut short is found too.
+        assert [secret for secret in secrets if secret[:14] in shown] == [], name
+        assert [place for place in arrived[name] if f"{place} {MASK}" not in shown] == [], name
