@@ -60,6 +60,7 @@ def terminal(stage, repo, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(terminal.folder)
     yield terminal
     logging.basicConfig(handlers=[logging.NullHandler()], force=True)
+    logging.getLogger("dbos").handlers = []
     structlog.reset_defaults()
 
 

@@ -10,8 +10,11 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from zerowright.core.redaction import Redactor
+from zerowright.core.steps import Tried
 from zerowright.core.text import one_line
 from zerowright.github import markdown
+from zerowright.github.render import Renderer
 from zerowright.github.writes import END_OF_RECEIPT
 
 WORDS = r"""
@@ -160,3 +163,13 @@ def test_ordinary_prose_is_left_as_it_is():
 
 def test_a_fence_cannot_become_a_suggestion_or_a_diagram():
     assert markdown.prose("```suggestion\nx\n```\n```mermaid\ny\n```") == "```\nx\n```\n\n```\ny\n```"
+
+
+def test_redacting_a_whole_comment_never_opens_a_code_span():
+    body = Renderer(Redactor())(
+        "folded",
+        what="x",
+        findings=[Tried(severity="minor", message="m", path="@team --token 'Authorization: ")],
+    )
+
+    assert body.count("`") == 2

@@ -5,8 +5,7 @@ from pydantic_ai import exceptions as errors
 from zerowright.agents.base import CORRECTIONS
 from zerowright.agents.endpoints import Endpoint
 from zerowright.core.errors import AgentFault, FaultKind
-
-MAX_DETAIL = 500
+from zerowright.core.text import one_line
 
 _MODELS = "Set the runtime's `models` in config.yml"
 
@@ -50,6 +49,6 @@ def fault_for(error: errors.AgentRunError, endpoint: Endpoint) -> AgentFault:
     else:
         detail = error.message
     if endpoint.key:
-        # Servers quote the keys that they reject, and the redactor would not know one cut in half.
+        # Servers quote the keys that they reject, and a short one is below the redactor's notice.
         detail = detail.replace(endpoint.key, "[key]")
-    return AgentFault(kind, f"{message} ({' '.join(detail.split())[:MAX_DETAIL]})")
+    return AgentFault(kind, f"{message} ({one_line(detail)})")

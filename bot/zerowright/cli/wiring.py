@@ -28,7 +28,7 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
     key = settings.read_private_key()
     redact = _redactor(settings, config, environ)
     app = (
-        App(settings.github_api_url, settings.app_id, key, on_mint=redact.hold)
+        App(settings.github_api_url, settings.app_id, key, on_mint=partial(redact.hold, transient=True))
         if key and settings.app_id
         else None
     )
@@ -68,7 +68,7 @@ def redactor() -> Redactor:
 
 def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
     own = [settings.read_private_key(), settings.webhook_secret, *configured.secrets(config.sinks, environ)]
-    return Redactor([*own, *runtimes.secrets(config, environ)])
+    return Redactor([*own, *runtimes.secrets(config, environ)], config.redact)
 
 
 def installed_handlers() -> Router:

@@ -5,13 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from zerowright.core.model import AnyCase, OneOrMore, Section
+from zerowright.core.model import AnyCase, EnvironmentName, OneOrMore, Section
 from zerowright.core.notification import SinkConfig
 from zerowright.core.yamlfile import nearest
 
 Api = Literal["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"]
 Level = Literal["small", "standard", "senior"]
-EnvironmentName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
 

@@ -1,11 +1,11 @@
 """What a sink is told, and which sinks are told."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from zerowright.core.model import AnyCase, OneOrMore, Record, Section
+from zerowright.core.model import AnyCase, EnvironmentName, OneOrMore, Record, Section
 from zerowright.core.redaction import Redacted
 
 NotificationType = Literal["completion", "awaiting_input", "verify_failed", "error", "merged"]
@@ -27,14 +27,11 @@ class Notification(Record):
     links: list[Link] = []
 
 
-_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-
-
 class SinkConfig(Section):
     kind: AnyCase[Literal["slack", "webhook"]]
-    url_env: _Variable
+    url_env: EnvironmentName
     """The environment variable that holds the address."""
-    secret_env: _Variable | None = None
+    secret_env: EnvironmentName | None = None
     """The environment variable that holds a webhook's signing secret."""
     repositories: OneOrMore[str] = ["*"]
     """Globs on `owner/name`, in any case."""

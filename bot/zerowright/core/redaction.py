@@ -40,6 +40,10 @@ class Redactor:
         stream = self.stream()
         return Redacted(stream.feed(text) + stream.close())
 
+    def assembled(self, markup: str) -> Redacted:
+        """For markup built from redacted parts. A rule that reads context could eat a closing delimiter."""
+        return Redacted(_masked(markup, list(self._by_value(markup))))
+
     def within(self, data: object) -> object:
         """JSON data with each string redacted, before any is escaped."""
         if isinstance(data, dict):

@@ -10,6 +10,7 @@ from zerowright.core.decide import Visit
 from zerowright.core.errors import AgentFault
 from zerowright.core.spend import Spend
 from zerowright.core.steps import Fault, Result, Step
+from zerowright.core.text import clip
 from zerowright.engine.nodelog import NodeLog
 from zerowright.engine.prompting import prompt
 from zerowright.engine.turn import Turn
@@ -63,7 +64,7 @@ class Consultation:
         )
 
     def faulted(self, fault: AgentFault, commit: str) -> Step:
-        message = self.turn.services.redact(str(fault))
+        message = clip(self.turn.services.redact(str(fault)), 1_000)
         return self.step(fault.kind, Fault(cause=fault.kind, message=message), commit)
 
     def _charge(self, spend: Spend) -> None:

@@ -1,9 +1,6 @@
 """A change as comments, for a fork, to which we cannot push."""
 
-from markupsafe import Markup
-
 from zerowright.core.redaction import Redacted
-from zerowright.core.text import fenced
 from zerowright.github.render import Renderer
 
 PAGE_CHARACTERS = 60_000
@@ -17,10 +14,9 @@ def patch_pages(render: Renderer, patch: str) -> list[Redacted]:
         if len(pieces[-1]) + len(line) >= PAGE_CHARACTERS:
             pieces.append("")
         pieces[-1] += line + "\n"
-    if len(pieces) > MAX_PAGES:
+    blocks = [render.verbatim(piece, "diff") for piece in pieces[: MAX_PAGES + 1]]
+    if len(blocks) > MAX_PAGES or not all(blocks) or max(map(len, pieces)) > PAGE_CHARACTERS:
         return []
-    blocks = [Markup(fenced(piece, "diff")) for piece in pieces]
-    pages = [
+    return [
         render("patch", block=block, part=part, parts=len(blocks)) for part, block in enumerate(blocks, 1)
     ]
-    return pages if all(block in page for block, page in zip(blocks, pages, strict=True)) else []

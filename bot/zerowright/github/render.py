@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from zerowright.core.redaction import Redacted, Redactor
-from zerowright.core.text import clip, count, one_line
+from zerowright.core.text import clip, count, fenced, one_line
 from zerowright.github import markdown
 
 # GitHub's limit is 65,536, for comments, reviews and check runs alike. The rest is for our marker.
@@ -30,14 +30,24 @@ class Renderer:
             cell=self._filter(lambda words: markdown.code(words).replace("|", "\\|"), 200),
             block=self._filter(markdown.block, 6_000),
             prose=self._filter(markdown.prose, 8_000),
-            sentence=self._filter(lambda words: markdown.prose(one_line(words)), 600),
+            sentence=self._filter(markdown.sentence, 600),
             quote=self._filter(markdown.quote, 8_000),
             counted=count,
         )
 
     def __call__(self, template: str, **values: object) -> Redacted:
         body = self._templates.get_template(f"{template}.md").render(values)
-        return self.redact(clip(self.redact(body).strip(), MAX_BODY))
+        whole: str = self.redact.assembled(body).strip()
+        if len(whole) > MAX_BODY:
+            # At a line's end, where no code span is open.
+            whole = whole[:MAX_BODY].rpartition("\n")[0] + "\n…"
+        return self.redact.assembled(whole)
+
+    def verbatim(self, code: str, language: str) -> Markup | None:
+        """Code that someone will apply, so it is shown exactly as written or not at all."""
+        # GitHub stops counting a fence's backticks at 255.
+        fits = self.redact(code) == code and "`" * 250 not in code
+        return Markup(fenced(code, language)) if fits else None
 
     def title(self, words: str) -> Redacted:
         return self.plain(one_line(self.redact(words)), MAX_TITLE)

@@ -10,7 +10,6 @@ from zerowright.core.diff import FileDiff
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import Run
 from zerowright.core.steps import Reviewed, Tried
-from zerowright.core.text import fenced
 from zerowright.github.render import MAX_BODY, Renderer
 from zerowright.github.writes import InlineComment
 
@@ -46,7 +45,7 @@ def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> Layout:
         parts.append(render("folded", findings=refuted, what="refuted by running it"))
     if repaired := _repaired(run, findings):
         parts.append(render("folded", findings=repaired, what="from earlier reviews, not raised again"))
-    return Layout([render.redact(page) for page in _pages(parts)], comments)
+    return Layout([render.redact.assembled(page) for page in _pages(parts)], comments)
 
 
 def _repaired(run: Run, standing: Sequence[Tried]) -> list[Tried]:
@@ -66,16 +65,9 @@ def _anchor(finding: Finding, diff: Mapping[str, FileDiff]) -> tuple[str, int] |
 
 
 def _suggestion(render: Renderer, finding: Finding) -> Markup | None:
-    """One click commits a suggestion, so it is offered exactly as written or not at all."""
-    code = finding.suggestion
-    if (
-        not code
-        or code.count("\n") >= MAX_SUGGESTION_LINES
-        or len(code) > 2_000
-        or render.redact(code) != code
-    ):
-        return None
-    return Markup(fenced(code, "suggestion"))
+    code = finding.suggestion or ""
+    is_small = 0 < len(code) <= 2_000 and code.count("\n") < MAX_SUGGESTION_LINES
+    return render.verbatim(code, "suggestion") if is_small else None
 
 
 def _pages(parts: Sequence[str]) -> list[str]:
