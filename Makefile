@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint pin sandbox
+.PHONY: demo serve test lint pin schemas sandbox
 
 demo: .venv/installed sandbox
 	@$(BIN)/zerowright demo
@@ -22,6 +22,9 @@ pin: $(BIN)/uv
 	$(BIN)/uv pip compile -q --universal --no-header --no-annotate pyproject.toml -o deploy/requirements.txt
 	$(BIN)/uv pip compile -q --universal --no-header --no-annotate pyproject.toml --extra dev \
 		-c deploy/requirements.txt -o deploy/requirements-dev.txt
+
+schemas: .venv/installed
+	$(BIN)/python scripts/write-schemas schemas
 
 sandbox:
 	@command -v bwrap >/dev/null || scripts/install-package bubblewrap

@@ -1,5 +1,6 @@
 """The slash-commands. Dispatch, suggestions and help all come from this one table."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -48,11 +49,31 @@ def _decline(speech: Speech, why: str) -> Reply:
     return Reply(*replace(speech, thread=speech.thread.model_copy(update={"subject": None})).origin, why)
 
 
+def _review(speech: Speech, text: str, facts: Facts) -> Intent:
+    deep = re.match(r"deep(?![^\s,.:])[\s,.:]*", text, re.IGNORECASE)
+    return (
+        _start("review-deep")(speech, text[deep.end() :], facts)
+        if deep
+        else _start("review")(speech, text, facts)
+    )
+
+
+def _ask(speech: Speech, text: str, facts: Facts) -> Intent:
+    return (
+        _start("ask")(speech, text, facts)
+        if text
+        else _decline(speech, "Ask what? Write `/zero ask your question`.")
+    )
+
+
 def _start(graph: str | None) -> Callable[[Speech, str, Facts], Intent]:
+    """With no `graph`, a `zero:NAME` label picks it, and else the policy."""
+
     def act(speech: Speech, text: str, facts: Facts) -> Intent:
         trigger, repository, thread, by = speech.origin
         if speech.issue:
             task, target = tasks.issue_task(speech.issue, facts, approved_at=speech.at), None
+            labelled = tasks.labelled_graph(speech.issue)
         else:
             pull = facts.pull(thread.number)
             if pull.state != "open":
@@ -60,11 +81,15 @@ def _start(graph: str | None) -> Callable[[Speech, str, Facts], Intent]:
             if pull.is_fork and (refusal := head_moved(speech, pull, facts)):
                 return _decline(speech, refusal)
             task, target = tasks.pull_task(pull, facts), tasks.target(pull, facts)
+            labelled = tasks.labelled_graph(pull)
             if graph is None and not text and not speech.context:
                 text, task = tasks.ADDRESS_REVIEWS, tasks.with_open_threads(task, pull, facts)
         task = task.model_copy(update={"instruction": text, "context": [*task.context, *speech.context]})
         return Start(
-            trigger, Order(task=task, by=by, repository=repository, thread=thread, pull=target, graph=graph)
+            trigger,
+            Order(
+                task=task, by=by, repository=repository, thread=thread, pull=target, graph=graph or labelled
+            ),
         )
 
     return act
@@ -94,10 +119,19 @@ COMMANDS = {
         _start(None),
     ),
     "review": Entry(
-        "[focus]", "Evidence and reviewers on this pull request", _start("review"), needs_pull=True
+        "[deep] [focus]",
+        "Evidence and reviewers on this pull request; `deep` uses several specialists",
+        _review,
+        needs_pull=True,
     ),
     "verify": Entry("", "Evidence alone: no model, no spend", _start("verify"), needs_pull=True),
-    "approve": Entry("", "Accepts this commit's `flagged` or `unchecked` grade", _approve),
+    "ask": Entry("text", "Answers from the code, and changes nothing", _ask),
+    "plan": Entry("[text]", "Posts a plan, and waits for approval", _start("plan")),
+    "approve": Entry(
+        "",
+        "Accepts what waits for a person: a plan, or this commit's `flagged` or `unchecked` grade",
+        _approve,
+    ),
     "stop": Entry("", "Stops at once", lambda speech, *_: Stop(*speech.origin)),
     "resume": Entry(
         "[hint]",

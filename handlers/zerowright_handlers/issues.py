@@ -8,7 +8,7 @@ from zerowright.core.intents import Forget, Intent, Start, Stop
 from zerowright.core.order import Order, Thread
 from zerowright.core.routing import Facts, Router
 from zerowright_handlers.gate import may_order
-from zerowright_handlers.tasks import issue_task
+from zerowright_handlers.tasks import issue_task, labelled_graph
 
 LABEL = "zero"
 SAME_MOMENT = timedelta(seconds=5)
@@ -35,7 +35,14 @@ def start(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
         task = issue_task(issue, facts, approved_at=issue.updated_at)
         thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/{issue.number}")
         yield Start(
-            trigger(event), Order(task=task, by=event.sender.login, repository=event.where, thread=thread)
+            trigger(event),
+            Order(
+                task=task,
+                by=event.sender.login,
+                repository=event.where,
+                thread=thread,
+                graph=labelled_graph(issue),
+            ),
         )
 
 

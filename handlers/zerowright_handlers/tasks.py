@@ -28,6 +28,11 @@ def issue_task(issue: Issue, facts: Facts, approved_at: datetime) -> Task:
     return Task(title=without_invisible(issue.title), body=visible(issue.body), context=passages[::-1])
 
 
+def labelled_graph(issue: Issue) -> str | None:
+    names = (label.name.casefold() for label in issue.labels)
+    return next((name.removeprefix("zero:").strip() for name in names if name.startswith("zero:")), None)
+
+
 def pull_task(pull: PullRequest, facts: Facts) -> Task:
     body = visible(pull.body)
     numbers = list(dict.fromkeys(_LINKED_ISSUE.findall(body)))[:MAX_LINKED_ISSUES]

@@ -168,7 +168,7 @@ def test_resume_on_our_draft_continues_the_issues_run(repo, model, bot):
 
 
 def test_approve_accepts_a_grade_for_one_commit_alone(github, model, bot):
-    repo = github.create_repository("notes", {"notes.txt": "teh end\n"})
+    repo = github.create_repository("notes", {"notes.txt": "teh end\n", ".github/zero.yml": "graph: simple"})
     model.script(worker=[change({"notes.txt": "the end\n"})], reviewer=[approve])
     repo.open_issue("Typo").label("zero")
     bot.settle()

@@ -38,7 +38,7 @@ def test_a_finding_whose_script_passes_goes_back_once_and_is_then_refuted(repo, 
     label(repo, bot)
 
     assert "A second look" in model.prompts("reviewer")[1]
-    assert "1 finding refuted by running it" in repo.only_pull().reviews[0].body
+    assert "1 finding refuted on a closer look" in repo.only_pull().reviews[0].body
     assert bot.run.verified
 
 
@@ -71,7 +71,7 @@ def test_a_bent_test_is_shown_to_the_reviewer_and_left_to_a_person(repo, model, 
 
 
 def test_an_unchecked_change_is_reviewed_without_repair_and_shows_what_to_configure(github, model, bot):
-    repo = github.create_repository("notes", {"notes.txt": "teh end\n"})
+    repo = github.create_repository("notes", {"notes.txt": "teh end\n", ".github/zero.yml": "graph: simple"})
     model.script(worker=[change({"notes.txt": "the end\n"})], reviewer=[approve])
     label(repo, bot)
 

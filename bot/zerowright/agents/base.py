@@ -15,6 +15,14 @@ CORRECTIONS = 2
 
 
 @dataclass(frozen=True)
+class Memory:
+    """A worker's conversation from its earlier rounds, in its harness's own format."""
+
+    saved: str | None
+    save: Callable[[str], None]
+
+
+@dataclass(frozen=True)
 class Assignment(Generic[A]):
     role: Role
     node: str
@@ -27,7 +35,10 @@ class Assignment(Generic[A]):
     log: Callable[[str], None]
     """Takes the node's log as it grows, in pieces of any size, line ends included."""
     spend: Callable[[Spend], None]
-    """Told the cost of each model request. It may raise `AgentFault` to end the node."""
+    """Told the cost of each model request."""
+    admit: Callable[[], None] = lambda: None
+    """Asked before each model request. Raises `AgentFault` once a budget is spent."""
+    memory: Memory | None = None
     run_check: Callable[[str], str] | None = None
     """Runs one of the repository's checks by its name, on the host's authority and through its cache."""
 

@@ -16,7 +16,14 @@ from pydantic_ai.exceptions import (
     RunTimedOut,
     UnexpectedModelBehavior,
 )
-from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelResponse,
+    RetryFeedbackPart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+)
 from pydantic_ai.models import ModelRequestContext
 
 from zerowright.agents.base import CORRECTIONS, A, Assignment
@@ -71,6 +78,7 @@ async def _work(assignment: Assignment[A], endpoint: Endpoint, deadline: Deadlin
             instructions=INSTRUCTIONS.format(role=assignment.role, node=assignment.node),
             tools=Workbench(assignment.sandbox, assignment.room, deadline, assignment.run_check).tools(),
             output_type=ToolOutput(assignment.answer, name="answer", description="Hand in your answer."),
+            model_settings={"thinking": endpoint.effort} if endpoint.effort else None,
             retries={"tools": BAD_TOOL_CALLS, "output": CORRECTIONS},
             capabilities=[
                 RetryOnModelErrors(max_attempts=REQUEST_ATTEMPTS, initial_delay=2, max_delay=120),
@@ -88,12 +96,14 @@ async def _converse(
 ) -> A:
     """Starts afresh from a full context window. Unlike the vendors' compaction, that works on any API."""
     prompt, fresh_starts = assignment.prompt, 0
-    corrections = _Corrections()
+    corrections, memory = _Corrections(), assignment.memory
+    history = ModelMessagesTypeAdapter.validate_json(memory.saved) if memory and memory.saved else None
     while True:
         transcript = _Transcript(assignment)
         try:
             result = await agent.run(
                 prompt,
+                message_history=history,
                 # Gateways use the header to keep a conversation on the server that has it cached.
                 model_settings={"cache": True, "extra_headers": {"X-Session-Id": str(uuid.uuid4())}},
                 capabilities=[transcript, corrections],
@@ -102,11 +112,14 @@ async def _converse(
                 cancellation_token=token,
             )
         except ModelContextWindowExceededError:
-            if not transcript.tail or fresh_starts == FRESH_STARTS:
+            if not (transcript.tail or history) or fresh_starts == FRESH_STARTS:
                 raise
             assignment.log("[the context window is full: starting afresh from the files]\n")
             prompt, fresh_starts = assignment.prompt + FRESH_START + transcript.tail, fresh_starts + 1
+            history = None
         else:
+            if memory:
+                memory.save(result.all_messages_json().decode())
             return result.output
 
 
@@ -150,6 +163,7 @@ class _Transcript(AbstractCapability[object]):
                 self._write(f"← {part.tool_name}\n{part.model_response_str()}")
             elif isinstance(part, RetryFeedbackPart):
                 self._write(f"← correction\n{part.model_response()}")
+        self.assignment.admit()
         return request_context
 
     async def after_model_request(

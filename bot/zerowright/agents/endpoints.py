@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import get_args
+from pathlib import Path
 
-from zerowright.core.config import Api, Config, Connection, Level, Runtime
+from zerowright.core.config import LEVELS, Api, Config, Connection, Effort, Level, Runtime
 from zerowright.core.errors import ConfigError
 
 
@@ -59,8 +59,10 @@ class Endpoint:
     """Whose conventions the server follows, which a gateway shares with the author of its API."""
     base_url: str
     model: str
-    key_env: str | None
+    key_source: str | None
+    """The variable or file, for messages."""
     key: str | None = field(repr=False)
+    effort: Effort | None = None
 
 
 def endpoint_for(runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level) -> Endpoint:
@@ -71,9 +73,21 @@ def endpoint_for(runtime: Runtime, config: Config, environ: Mapping[str, str], l
     # A vendor's key goes to another address only when the operator says so.
     key_env = connection.key_env or (vendor.key_env if base_url == vendor.base_url else None)
     named = (runtime.models.get(choice) for choice in (level, *_SUBSTITUTES[level]))
-    model = next(filter(None, named), vendor.models[get_args(Level).index(level)])
-    key = _key(key_env, environ) if key_env else None
-    return Endpoint(vendor, base_url, model, key_env, key)
+    model = runtime.model or next(filter(None, named), vendor.models[LEVELS.index(level)])
+    if file := connection.key_file:
+        return Endpoint(
+            vendor, base_url, model, str(file), _checked(read_key(file), str(file)), runtime.effort
+        )
+    key = _checked(environ.get(key_env, ""), key_env) if key_env else None
+    return Endpoint(vendor, base_url, model, key_env, key, runtime.effort)
+
+
+def read_key(file: Path) -> str:
+    """Empty when it cannot be read."""
+    try:
+        return file.expanduser().read_text("utf-8-sig", "replace").strip()
+    except OSError:
+        return ""
 
 
 def _connection(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> Connection:
@@ -91,13 +105,13 @@ def _connection(runtime: Runtime, config: Config, environ: Mapping[str, str]) ->
     )
 
 
-def _key(variable: str, environ: Mapping[str, str]) -> str:
-    key = environ.get(variable, "").strip()
+def _checked(key: str, source: str) -> str:
+    key = key.strip()
     if not key:
         raise ConfigError(
-            f"{variable} is not set. Set it to the model's key, "
-            "or name another variable as the connection's `key_env` in config.yml."
+            f"{source} is not set, or is empty. Set it to the model's key, "
+            "or name another as the connection's `key_env` or `key_file` in config.yml."
         )
     if not (key.isascii() and key.isprintable()):
-        raise ConfigError(f"{variable} holds a character that no key has. Copy the key again.")
+        raise ConfigError(f"{source} holds a character that no key has. Copy the key again.")
     return key

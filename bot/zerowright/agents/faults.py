@@ -40,8 +40,8 @@ def fault_for(error: errors.AgentRunError, endpoint: Endpoint) -> AgentFault:
         model=f"`{endpoint.model}`",
         models=_MODELS,
         corrections=CORRECTIONS,
-        mend_key=f"Set {endpoint.key_env} to a valid key."
-        if endpoint.key_env
+        mend_key=f"Set {endpoint.key_source} to a valid key."
+        if endpoint.key_source
         else "Name the variable that holds its key as the connection's `key_env` in config.yml.",
     )
     if isinstance(error, errors.ModelHTTPError):

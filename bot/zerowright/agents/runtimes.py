@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from zerowright.agents.base import A, Assignment, Harness
-from zerowright.agents.endpoints import VENDORS, Endpoint, endpoint_for
+from zerowright.agents.endpoints import VENDORS, Endpoint, endpoint_for, read_key
 from zerowright.core.config import Config, Level, Runtime
 
 
@@ -34,4 +35,23 @@ def secrets(config: Config, environ: Mapping[str, str]) -> list[str]:
     """Every key that a harness could use, for the redactor."""
     variables = [vendor.key_env for vendor in VENDORS]
     variables += [connection.key_env for connection in config.connections.values() if connection.key_env]
-    return sorted({environ.get(variable, "").strip() for variable in variables} - {""})
+    keys = {environ.get(variable, "").strip() for variable in variables}
+    return sorted((keys | set(map(read_key, key_files(config)))) - {""})
+
+
+def key_files(config: Config) -> list[Path]:
+    return [
+        connection.key_file.expanduser() for connection in config.connections.values() if connection.key_file
+    ]
+
+
+def describe(runtime: Runtime, config: Config, level: Level) -> dict[str, object]:
+    """What a node of this level would run on, for a person."""
+    level = runtime.level or level
+    model = runtime.model or runtime.models.get(level) or "the vendor's default"
+    connection = runtime.connection or (
+        next(iter(config.connections)) if len(config.connections) == 1 else "from the environment"
+    )
+    if runtime.harness == "command":
+        model = connection = "-"
+    return {"harness": runtime.harness, "connection": connection, "level": level, "model": model}

@@ -18,8 +18,10 @@ from rich.markdown import Markdown
 from rich.panel import Panel
 
 from zerowright.core.errors import ZerowrightError
+from zerowright.core.policy import POLICY_PATH
 from zerowright.testing import shop
 from zerowright.testing.github.pulls import Pull
+from zerowright.testing.model import classified
 from zerowright.testing.stage import Stage, staged
 
 PATIENCE_SECONDS = 120
@@ -36,7 +38,9 @@ def demo() -> None:
         _server(stage) as log,
     ):
         stage.model.script(worker=[shop.too_narrow, shop.correct], reviewer=[shop.objection, shop.remark])
-        repository = stage.github.create_repository("shop", shop.FILES)
+        stage.model.script(conductor=[classified("SIMPLE")])
+        conducted = {POLICY_PATH: shop.POLICY.replace("graph: simple\n", "")}
+        repository = stage.github.create_repository("shop", shop.FILES | conducted)
         started = monotonic()
         for entry in _entries(log):
             if entry.get("event") == "listening":

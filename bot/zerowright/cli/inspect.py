@@ -6,7 +6,7 @@ from zerowright.cli import receipt, terminal
 from zerowright.cli.wiring import open_ledger
 from zerowright.core.redaction import Redactor
 from zerowright.core.run import Run
-from zerowright.core.text import clip, one_line
+from zerowright.core.text import clip
 from zerowright.ledger import logs as stored_logs
 from zerowright.ledger import runs
 
@@ -18,18 +18,19 @@ def list_runs(limit: int, as_json: bool) -> None:
     if as_json:
         terminal.show_json(redact, [run.overview for run in found])
     elif found:
-        _table(redact, found)
+        terminal.show_rows(redact, [_row(redact, run) for run in found], as_json=False)
     else:
         terminal.show(redact('No runs yet. Start one with: zerowright run "what to do"'))
 
 
-def _table(redact: Redactor, found: list[Run]) -> None:
-    terminal.show(redact(f"{'ID':12}  {'STARTED':16}  {'STATE':8}  {'GRADE':9}  TASK"))
-    for run in found:
-        started = datetime.fromtimestamp(run.created).astimezone()
-        state, grade = "verified" if run.verified else run.state, run.evidence.grade if run.evidence else "-"
-        task = clip(one_line(redact(f"{run.order.place}: {run.order.task.title}")), 60)
-        terminal.show(redact(f"{run.id}  {started:%Y-%m-%d %H:%M}  {state:8}  {grade:9}  {task}"))
+def _row(redact: Redactor, run: Run) -> dict[str, object]:
+    return {
+        "id": run.id,
+        "started": f"{datetime.fromtimestamp(run.created).astimezone():%Y-%m-%d %H:%M}",
+        "state": "verified" if run.verified else run.state,
+        "grade": run.evidence.grade if run.evidence else "-",
+        "task": clip(redact(f"{run.order.place}: {run.order.task.title}"), 60),
+    }
 
 
 def status(run_id: str, as_json: bool) -> None:

@@ -40,12 +40,14 @@ def worker() -> None:
 
 @app.command()
 def run(
-    task: Annotated[str, typer.Argument(metavar="INPUT", help="What to do.")], as_json: Json = False
+    task: Annotated[str, typer.Argument(metavar="INPUT", help="What to do.")],
+    graph: Annotated[str | None, typer.Option(help="A graph's name or file. Skips the conductor.")] = None,
+    as_json: Json = False,
 ) -> None:
     """Do a task in the git repository here. The result is a new branch; your checkout is left alone."""
     from zerowright.cli.run import run
 
-    raise typer.Exit(run(task, as_json))
+    raise typer.Exit(run(task, graph, as_json))
 
 
 @app.command()
@@ -84,6 +86,53 @@ def logs(run_id: RunId) -> None:
     from zerowright.cli.inspect import logs
 
     logs(run_id)
+
+
+graphs = typer.Typer(help="The workflow graphs: built in, and in .github/zero here.", rich_markup_mode=None)
+app.add_typer(graphs, name="graphs")
+
+
+@graphs.callback(invoke_without_command=True)
+def graphs_alone(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        list_graphs(as_json)
+
+
+@graphs.command("list")
+def list_graphs(as_json: Json = False) -> None:
+    """List them."""
+    from zerowright.cli.graphs import list_graphs
+
+    list_graphs(as_json)
+
+
+@graphs.command()
+def show(graph: Annotated[str, typer.Argument(help="A name or a file.")], as_json: Json = False) -> None:
+    """Print one, and draw it in Mermaid."""
+    from zerowright.cli.graphs import show
+
+    show(graph, as_json)
+
+
+@graphs.command()
+def validate(
+    names: Annotated[list[str] | None, typer.Argument(help="Names or files. All when left out.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Name each problem's file, node and fix."""
+    from zerowright.cli.graphs import validate
+
+    raise typer.Exit(validate(names or [], as_json))
+
+
+@app.command()
+def agents(
+    graph: Annotated[str | None, typer.Option(help="Only this graph's.")] = None, as_json: Json = False
+) -> None:
+    """List the graphs' agents, each with its harness, connection and model."""
+    from zerowright.cli.graphs import agents
+
+    agents(graph, as_json)
 
 
 @app.command()

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import structlog
 
-from zerowright.agents.runtimes import harness_for
+from zerowright.cli import graphs
 from zerowright.cli.inspect import show_run
 from zerowright.cli.wiring import wire_for_terminal
+from zerowright.core import library
 from zerowright.core.errors import ConfigError
 from zerowright.core.identity import Identity
 from zerowright.core.intents import Start
@@ -27,7 +28,7 @@ ANONYMOUS = Identity("Zerowright", "zerowright@localhost")
 log = structlog.get_logger()
 
 
-def run(text: str, as_json: bool) -> int:
+def run(text: str, graph: str | None, as_json: bool) -> int:
     title, _, body = text.strip().partition("\n")
     if not title:
         raise ConfigError('The task is empty. Say what to do, as in: zerowright run "Fix the total".')
@@ -39,18 +40,27 @@ def run(text: str, as_json: bool) -> int:
         branch=checkout.branch,
         author=author,
     )
+    name, source = _graph(graph) if graph else (None, None)
     services = wire_for_terminal()
     services.sandbox.probe()
-    harness_for(services.config.runtime_for("worker", "worker"), services.config, services.environ)
     if checkout.dirty:
         log.info("The run starts from the last commit: uncommitted changes are left out.")
-    order = Order(task=Task(title=title, body=body.strip()), by=author.name, local=local)
+    order = Order(
+        task=Task(title=title, body=body.strip()), by=author.name, local=local, graph=name, graph_file=source
+    )
     with services.ledger.transaction() as tx:
         started = orders.start(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
     assert started
     ended = _see_through(services, started.id)
     show_run(services.redact, ended, as_json)
     return ended.notice.exit_code
+
+
+def _graph(graph: str) -> tuple[str, str | None]:
+    """Its name, and for a file its text, so that the run outlives the file."""
+    name, sources = graphs.resolve(graph)
+    root = library.load(name, sources).root
+    return name, root.model_dump_json(exclude_defaults=True) if graphs.is_file(graph) else None
 
 
 def _see_through(services: Services, run_id: str) -> Run:

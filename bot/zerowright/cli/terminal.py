@@ -2,10 +2,12 @@
 
 import json
 import sys
+from collections.abc import Mapping, Sequence
 
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.redaction import Redacted, Redactor
 from zerowright.core.task import without_invisible
+from zerowright.core.text import one_line
 
 
 def show(text: Redacted, end: str = "\n") -> None:
@@ -18,3 +20,16 @@ def show_json(redact: Redactor, document: object) -> None:
 
 def complain(error: ZerowrightError) -> None:
     print(without_invisible(Redactor()(f"error: {error}")), file=sys.stderr)
+
+
+def show_rows(redact: Redactor, rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+    if as_json:
+        show_json(redact, list(rows))
+    elif rows:
+        table = [
+            [heading.upper() for heading in rows[0]],
+            *([one_line(redact(str(cell))) for cell in row.values()] for row in rows),
+        ]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for cells in table:
+            show(redact("  ".join(map(str.ljust, cells, widths)).rstrip()))

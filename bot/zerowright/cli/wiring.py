@@ -33,6 +33,7 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         else None
     )
     hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
+    hidden += runtimes.key_files(config)
     ledger = Ledger(settings.home)
     return Services(
         home=settings.home,

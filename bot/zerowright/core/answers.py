@@ -2,11 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from zerowright.core.model import AnyCase, Record
 
-Role = Literal["worker", "reviewer"]
+Role = Literal["conductor", "planner", "worker", "reviewer"]
+Complexity = Literal["TRIVIAL", "SIMPLE", "STANDARD", "CRITICAL", "UNCERTAIN"]
+TaskType = Literal["INQUIRY", "TASK", "DEBUG"]
+
+_UPPER = BeforeValidator(lambda word: word.upper() if isinstance(word, str) else word)
 
 
 class Answer(Record):
@@ -16,6 +20,23 @@ class Answer(Record):
         if not isinstance(data, dict):
             return data
         return {key: value for key, value in data.items() if value is not None}
+
+
+class ConductorAnswer(Answer):
+    complexity: Annotated[Complexity, _UPPER]
+    type: Annotated[TaskType, _UPPER]
+
+
+class Criterion(Answer):
+    id: Annotated[str, Field(coerce_numbers_to_str=True)]
+    text: str
+    """A statement about behaviour, which running something can settle."""
+    priority: Annotated[Literal["MUST", "SHOULD", "NICE"], _UPPER] = "MUST"
+
+
+class PlannerAnswer(Answer):
+    plan: str
+    criteria: Annotated[list[Criterion], Field(max_length=30)]
 
 
 class WorkerAnswer(Answer):

@@ -1,16 +1,20 @@
 """The operator's file, `config.yml`. It holds the names of secrets, never their values."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from zerowright.core.errors import ConfigError
 from zerowright.core.model import AnyCase, EnvironmentName, OneOrMore, Section
 from zerowright.core.notification import SinkConfig
 from zerowright.core.yamlfile import nearest
 
 Api = Literal["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"]
 Level = Literal["small", "standard", "senior"]
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+LEVELS: tuple[Level, ...] = get_args(Level)
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
 
@@ -20,12 +24,30 @@ class Connection(Section):
     """The vendor's own address when left out."""
     key_env: EnvironmentName | None = None
     """The environment variable that holds the key."""
+    key_file: Path | None = None
+    """The file that holds the key. It is read each time a node starts."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.key_env and self.key_file:
+            raise ValueError("takes `key_env` or `key_file`, not both")
+        return self
 
 
 class Runtime(Section):
     harness: AnyCase[Literal["builtin", "command"]] = "builtin"
     connection: str | None = None
     models: dict[AnyCase[Level], str] = {}
+    model: str | None = None
+    """One model for every level."""
+    level: AnyCase[Level] | None = None
+    """Outranks the level that a graph asks for."""
+    effort: AnyCase[Effort] | None = None
+    """How hard the model reasons."""
+    escalate: bool = False
+    """A worker's level rises by one after each round that was turned back."""
+    keep_conversation: bool = False
+    """A worker remembers its earlier rounds. Only the `builtin` harness can."""
     command: OneOrMore[str] = []
     """The program and arguments of the `command` harness."""
 
@@ -33,6 +55,8 @@ class Runtime(Section):
     def _has_what_its_harness_needs(self) -> Self:
         if self.harness == "command" and not self.command:
             raise ValueError("needs `command: [/path/to/agent]`")
+        if self.keep_conversation and self.harness != "builtin":
+            raise ValueError("can have `keep_conversation` only with the `builtin` harness")
         return self
 
 
@@ -44,11 +68,29 @@ class SandboxConfig(Section):
     """Hosts that `setup` and workers may always reach: `host`, `host:port` or `*.suffix`."""
 
 
-class Limits(Section):
+class RunLimits(Section):
     rounds: Annotated[int, Field(ge=1, le=50)] = 5
     """Attempts at one change, the first included."""
     node_minutes: Annotated[float, Field(gt=0, le=1440)] = 60
     """How long one agent may work."""
+    silence_minutes: Annotated[float, Field(gt=0, le=1440)] = 25
+    """How long one agent may say nothing."""
+    run_tokens: Annotated[int, Field(ge=1)] = 50_000_000
+    """Cached input included."""
+    run_dollars: Annotated[float, Field(gt=0)] = 25
+
+    def lowered_by(self, other: "RunLimits") -> "RunLimits":
+        """`other` counts only for what it sets, and never raises a limit."""
+        own = {name: getattr(self, name) for name in RunLimits.model_fields}
+        return RunLimits(
+            **own | {name: min(own[name], getattr(other, name)) for name in other.model_fields_set}
+        )
+
+
+class Limits(RunLimits):
+    daily_tokens: Annotated[int, Field(ge=1)] = 500_000_000
+    """For one installation, in any 24 hours."""
+    daily_dollars: Annotated[float, Field(gt=0)] = 200
 
 
 class Config(Section):
@@ -75,6 +117,11 @@ class Config(Section):
                 raise ValueError(f"`roles.{role}` names no runtime. {nearest(name, list(self.runtimes))}")
         return self
 
-    def runtime_for(self, node: str, role: str) -> Runtime:
-        name = self.roles.get(node) or self.roles.get(role) or "default"
+    def runtime_for(self, node: str, role: str, chosen: Mapping[str, str] = {}) -> Runtime:
+        """`chosen` is a repository's pick among the runtimes, which outranks `roles`."""
+        names = (roles.get(key) for roles in (chosen, self.roles) for key in (node, role))
+        name = next(filter(None, names), "default")
+        if name != "default" and name not in self.runtimes:
+            hint = nearest(name, ["default", *self.runtimes])
+            raise ConfigError(f"`roles` names `{name}`, which is none of the operator's runtimes. {hint}")
         return self.runtimes.get(name, Runtime())

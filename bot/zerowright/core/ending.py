@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from zerowright.core.decide import Halt
-from zerowright.core.errors import AgentFault, ZerowrightError
+from zerowright.core.errors import AgentFault, ConfigError, ZerowrightError
 from zerowright.core.evidence import Grade
+from zerowright.core.graph import FAULTS
 from zerowright.core.notification import NotificationType
 from zerowright.core.run import Notice, Run
 from zerowright.core.steps import Fault, Merged
@@ -27,14 +28,23 @@ class Ending:
 
 
 def ending(run: Run, halt: Halt) -> Ending:
-    if halt.cause in _FAULTS:
+    if halt.cause in (*FAULTS, "limit"):
         return _fault(run, halt)
     if halt.state == "waiting":
-        advice = f"Answer with `{run.command('resume')} your answer`."
-        notice = Notice(headline="Blocked: the worker has a question.", detail=run.last_words, advice=advice)
-        return Ending("awaiting_input", notice)
+        return Ending("awaiting_input", _question(run) if halt.cause == "blocked" else _approval(run))
     if halt.cause == "conflict":
         return _conflict(run)
+    if halt.problem:
+        advice = "Mend the graph, and give the order again."
+        notice = Notice(
+            headline="The graph cannot go on.",
+            detail=halt.problem,
+            advice=advice,
+            exit_code=ConfigError.exit_code,
+        )
+        return Ending("error", notice)
+    if halt.cause == "answered" and not run.changed:
+        return Ending("completion", Notice(headline="Answered.", detail=run.last_words, exit_code=0))
     if not run.changed and not run.evidence:
         advice = f"If a change is needed, say which: `{run.command('resume')} what to change`."
         return Ending(
@@ -54,12 +64,32 @@ def setback(run: Run, error: ZerowrightError) -> Ending:
     )
 
 
+def _question(run: Run) -> Notice:
+    advice = f"Answer with `{run.command('resume')} your answer`."
+    return Notice(headline="Blocked: the worker has a question.", detail=run.last_words, advice=advice)
+
+
+def _approval(run: Run) -> Notice:
+    advice = (
+        f"`{run.command('approve')}` goes ahead. `{run.command('resume')} your changes` asks for changes."
+    )
+    if run.plan is None or run.changed:
+        return Notice(headline="Waiting for approval.", detail=run.summary, advice=advice)
+    criteria = "\n".join(f"- {criterion.priority}: {criterion.text}" for criterion in run.plan.criteria)
+    return Notice(
+        headline="A plan waits for approval.",
+        detail=f"{run.plan.plan}\n\nCriteria:\n\n{criteria}",
+        advice=advice,
+    )
+
+
 def _fault(run: Run, halt: Halt) -> Ending:
     step = next(step for step in reversed(run.steps) if step.outcome == halt.cause)
+    assert isinstance(step.result, Fault)
     paused = halt.state == "waiting"
     notice = Notice(
-        headline=f"{'Paused' if paused else 'Not verified'}: {step.node} {_FAULTS[halt.cause]}.",
-        detail=step.result.message if isinstance(step.result, Fault) else "",
+        headline=f"{'Paused' if paused else 'Not verified'}: {step.node} {_FAULTS[step.result.cause]}.",
+        detail=step.result.message,
         advice=f"Finished work is kept. `{run.command('resume')}` runs this step again.",
         exit_code=AgentFault.exit_code,
     )
@@ -94,7 +124,11 @@ def _reason(run: Run) -> str:
         return "the checks fail"
     if blockers := sum(finding.severity == "blocker" for finding in run.findings):
         return f"{count(blockers, 'blocker')} from review"
-    return "a blocker from an earlier review stands" if run.rejected else "the branch kept moving"
+    if run.rejected:
+        return "a blocker from an earlier review stands"
+    if run.decision.unjudged:
+        return "a reviewer has not judged the last edit"
+    return "the branch kept moving" if run.results(Merged) else "the graph ended it"
 
 
 def finished(run: Run) -> Ending:
@@ -108,7 +142,7 @@ def finished(run: Run) -> Ending:
         return Ending(
             "completion", Notice(headline=f"Verified: graded {grade}{accepted}{approvals}.", exit_code=0)
         )
-    if run.rejected or run.violations or grade is Grade.FAILED:
+    if run.rejected or run.violations or run.decision.unjudged or grade is Grade.FAILED:
         advice = "`/zero fix` works on it, and `/zero review` looks again." if run.order.pull else ""
         return Ending(
             "verify_failed", Notice(headline=f"Verification failed: {_reason(run)}.", advice=advice)

@@ -1,58 +1,216 @@
 """A workflow graph: named nodes, and for each outcome of a node, the node that follows."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from zerowright.core.model import Section
+from zerowright.core.config import Level
+from zerowright.core.model import AnyCase, Section
+
+FAULTS = ("timeout", "crash", "malformed", "refusal")
+"""Ways for an agent to give no answer. Without an edge, each brings the run to rest, resumably."""
+
+MAX_NODES = 100
+MAX_BRANCHES = 16
+
+Name = Annotated[str, Field(min_length=1, max_length=60, pattern=r"^[^\x00-\x1f#/!<>`]+$")]
+Expression = Annotated[str, Field(min_length=1, max_length=1_000)]
 
 
 class Routed(Section):
-    next: dict[str, str] = {}
-    max_visits: Annotated[int, Field(ge=1, le=100)] | None = None
+    next: dict[AnyCase[str], Name] = {}
+    """The node that follows each outcome."""
+    max_visits: Annotated[int, Field(ge=1, le=20)] | None = None
     """After so many visits the node does not run, and its outcome is `exhausted`."""
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """Those that need an edge. The first is the one that counts as passing in a group."""
+        return ("passed", "failed")
 
-class AgentNode(Routed):
+    @property
+    def optional_outcomes(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def edges(self) -> dict[str, str]:
+        return self.next
+
+
+class Consulting(Routed):
+    instructions: Annotated[str, Field(max_length=20_000)] = ""
+    """Added to the prompt."""
+    level: AnyCase[Level] = "standard"
+
+    @property
+    def optional_outcomes(self) -> tuple[str, ...]:
+        return FAULTS
+
+
+class AgentNode(Consulting):
     kind: Literal["agent"]
-    prompt: str = "worker"
+    role: AnyCase[Literal["conductor", "planner", "worker"]] = "worker"
+    read_only: bool = False
+    """A worker that answers a question, and whose edits go nowhere."""
+
+    @property
+    def writes(self) -> bool:
+        return self.role == "worker" and not self.read_only
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        if self.role == "conductor":
+            return ("classified", "uncertain")
+        if self.role == "planner":
+            return ("planned",)
+        return ("changed", "unchanged") if self.writes else ("answered",)
+
+    @property
+    def optional_outcomes(self) -> tuple[str, ...]:
+        return (*FAULTS, *(["blocked"] * (self.role == "worker")), *(["exhausted"] * self.writes))
 
 
-class ReviewerNode(Routed):
+class ReviewerNode(Consulting):
+    role: ClassVar[Literal["reviewer"]] = "reviewer"
+
     kind: Literal["reviewer"]
-    prompt: str = "reviewer"
+    disproves: bool = False
+    """It tries to disprove the other reviewers' findings, and its verdict replaces theirs."""
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("approved", "rejected")
 
 
 class ChecksNode(Routed):
     kind: Literal["checks"]
 
 
+class Group(Routed):
+    need: AnyCase[Literal["all", "any"]] | Annotated[int, Field(ge=1)] = "all"
+    """How many branches must pass."""
+
+    @property
+    def optional_outcomes(self) -> tuple[str, ...]:
+        return FAULTS
+
+    def quorum(self, size: int) -> int:
+        return size if self.need == "all" else 1 if self.need == "any" else self.need
+
+
+class ParallelNode(Group):
+    kind: Literal["parallel"]
+    branches: Annotated[list[Name], Field(min_length=1, max_length=MAX_BRANCHES)]
+    """Nodes that run at once. They have no `next` of their own."""
+
+
+class MapNode(Group):
+    kind: Literal["map"]
+    over: Expression
+    """A CEL expression that gives a list."""
+    each: Name
+    """The node that runs once an item, which it finds in its prompt."""
+    max_items: Annotated[int, Field(ge=1, le=MAX_BRANCHES)] = 8
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("passed", "failed", "empty")
+
+
+class Case(Section):
+    when: Expression
+    """A CEL predicate."""
+    next: Name
+
+
+class ChoiceNode(Section):
+    kind: Literal["choice"]
+    cases: Annotated[list[Case], Field(min_length=1, max_length=30)]
+    otherwise: Name
+
+    @property
+    def edges(self) -> dict[str, str]:
+        return {case.when: case.next for case in self.cases} | {"otherwise": self.otherwise}
+
+
 class WaitNode(Routed):
     kind: Literal["wait"]
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("approved", "resumed")
+
+
+class SubgraphNode(Routed):
+    kind: Literal["subgraph"]
+    graph: Name
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("done",)
+
+    @property
+    def optional_outcomes(self) -> tuple[str, ...]:
+        return ("failed",)
 
 
 class DeliverNode(Routed):
     kind: Literal["deliver"]
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("delivered",)
+
+    @property
+    def optional_outcomes(self) -> tuple[str, ...]:
+        return ("moved", "conflict")
+
 
 class EndNode(Section):
     kind: Literal["end"]
-    state: Literal["done", "failed"] = "done"
+    state: AnyCase[Literal["done", "failed"]] = "done"
+
+    @property
+    def edges(self) -> dict[str, str]:
+        return {}
 
 
 Action = AgentNode | ReviewerNode | ChecksNode | DeliverNode
-Node = Annotated[Action | WaitNode | EndNode, Field(discriminator="kind")]
+"""The nodes that do something. The rest only decide what runs."""
+Node = Action | ParallelNode | MapNode | ChoiceNode | WaitNode | SubgraphNode | EndNode
 
 
 class Graph(Section):
     description: str = ""
-    start: str
-    nodes: dict[str, Node]
+    start: Name
+    nodes: Annotated[dict[Name, Annotated[Node, Field(discriminator="kind")]], Field(max_length=MAX_NODES)]
 
     @property
-    def reviews(self) -> bool:
-        return any(isinstance(node, ReviewerNode) for node in self.nodes.values())
+    def subgraphs(self) -> Iterator[str]:
+        return (node.graph for node in self.nodes.values() if isinstance(node, SubgraphNode))
+
+
+def members(node: Section) -> list[str]:
+    """The nodes that a group runs."""
+    if isinstance(node, ParallelNode):
+        return node.branches
+    return [node.each] if isinstance(node, MapNode) else []
+
+
+def writes(node: Section) -> bool:
+    return isinstance(node, AgentNode) and node.writes
+
+
+class Workflow(Section):
+    """A graph, with all the sub-graphs that it reaches."""
+
+    name: str
+    graphs: dict[str, Graph]
 
     @property
-    def uses_a_model(self) -> bool:
-        return any(isinstance(node, AgentNode | ReviewerNode) for node in self.nodes.values())
+    def root(self) -> Graph:
+        return self.graphs[self.name]
+
+    def has(self, kind: type) -> bool:
+        return any(isinstance(node, kind) for graph in self.graphs.values() for node in graph.nodes.values())

@@ -60,6 +60,8 @@ class Order(Record):
     local: Local | None = None
     pull: Pull | None = None
     graph: str | None = None
+    graph_file: str | None = None
+    """The text of `graph`, when it came from a file on the command line."""
     automatic: bool = False
     """The policy asked for it rather than a person, so a newer one supersedes it."""
 
@@ -67,6 +69,11 @@ class Order(Record):
     def home(self) -> str:
         """Runs with one home share a mirror and caches."""
         return local_home(self.local.git_dir) if self.local else self.github.lane()
+
+    @property
+    def account(self) -> str:
+        """Whose daily budget pays."""
+        return f"installation:{self.repository.installation}" if self.repository else "local"
 
     @property
     def github(self) -> Repository:

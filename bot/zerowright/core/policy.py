@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from zerowright.core import yamlfile
+from zerowright.core.config import RunLimits
 from zerowright.core.evidence import Grade
 from zerowright.core.model import AnyCase, OneOrMore, Section
 
@@ -44,6 +45,12 @@ class Policy(Section):
     """Paths that may hold things which look like credentials, as gitignore patterns."""
     tests: OneOrMore[str] = []
     """More test files and runner configuration, as gitignore patterns."""
+    graph: AnyCase[str] = "auto"
+    """The graph for a task whose order names none."""
+    roles: dict[str, str] = {}
+    """The runtime of a role or node, among the operator's."""
+    limits: RunLimits = RunLimits()
+    """These can lower the operator's, and never raise them."""
     notify: OneOrMore[Annotated[str, AfterValidator(_no_url)]] | None = None
     """The operator's sinks to tell, by name. All that want this repository when left out."""
     bots: OneOrMore[AnyCase[str]] = []

@@ -2,23 +2,26 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeVar
 
-from zerowright.core.config import Limits
+from zerowright.core.answers import Criterion
+from zerowright.core.decide import Decision, decide
 from zerowright.core.evidence import Evidence, Grade, Remark
 from zerowright.core.graph import Graph
-from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Order
-from zerowright.core.policy import Policy
+from zerowright.core.pins import Pins
 from zerowright.core.precedent import Precedent, alike
 from zerowright.core.redaction import Redacted
 from zerowright.core.spend import Spend
 from zerowright.core.steps import (
     Accepted,
+    Answered,
     Delivered,
     Examined,
     Merged,
+    Planned,
     Result,
     Resumed,
     Reviewed,
@@ -33,27 +36,6 @@ ACTIVE: tuple[State, ...] = ("queued", "running")
 NOT_VERIFIED = 4
 
 R = TypeVar("R", bound=Result)
-
-
-class Pins(Record):
-    """What a run fixes when it starts, so that nothing which happens later changes its rules."""
-
-    default_branch: str
-    trusted: str
-    """The default branch's commit, from which the policy and instructions were read."""
-    base_branch: str
-    base: str
-    start: str
-    """The commit on which work begins."""
-    policy: Policy
-    graph: Graph
-    limits: Limits
-    author: Identity
-    instructions: str = ""
-    notes: list[str] = []
-    precedent: Precedent = Precedent()
-    accepted_by: str | None = None
-    """Who accepted the grade of `start` in an earlier run."""
 
 
 class Notice(Record):
@@ -78,6 +60,7 @@ class Run:
     pinned: Pins | None
     steps: list[Step]
     notice: Notice
+    spend: Spend
     created: float
     updated: float
 
@@ -117,8 +100,35 @@ class Run:
         return len(self.results(Worked))
 
     @property
-    def spend(self) -> Spend:
-        return sum((step.spend for step in self.steps), Spend())
+    def setbacks(self) -> int:
+        """How many commits the checks or a reviewer turned back."""
+        return len({step.commit for step in self.steps if step.outcome in ("failed", "rejected")})
+
+    @cached_property
+    def decision(self) -> Decision:
+        about = {"local": self.order.repository is None, "on_pull_request": self.order.pull is not None}
+        return decide(self.pins.workflow, self.pins.limits.rounds, self.steps, about)
+
+    @property
+    def whereabouts(self) -> tuple[Graph, set[str]]:
+        """The graph in which the run is, or last was, and the nodes there that are or were last at work."""
+        upcoming, last = self.decision.next, self.decision.last
+        spots = [visit.spot for visit in upcoming] if isinstance(upcoming, list) else [last] if last else []
+        name = spots[0].graph if spots else self.pins.workflow.name
+        return self.pins.workflow.graphs[name], {spot.name for spot in spots if spot.graph == name}
+
+    @property
+    def plan(self) -> Planned | None:
+        return self.latest(Planned)
+
+    @property
+    def criteria(self) -> list[tuple[Criterion, bool | None]]:
+        """Each with whether it is met: None when no reviewer said, and false when any one says so."""
+        said = [verdict for review in self.reviews.values() for verdict in review.criteria]
+        return [
+            (criterion, min((verdict.met for verdict in said if verdict.id == criterion.id), default=None))
+            for criterion in (self.plan.criteria if self.plan else [])
+        ]
 
     @property
     def evidence(self) -> Evidence | None:
@@ -130,11 +140,19 @@ class Run:
         examined = self.latest(Examined, self.head)
         return examined.violations if examined else []
 
-    @property
+    @cached_property
     def reviews(self) -> dict[str, Reviewed]:
-        """Each reviewer's last word on the head commit."""
-        steps = [step for step in self.steps if step.commit == self.head]
-        return {step.node: step.result for step in steps if isinstance(step.result, Reviewed)}
+        """Each reviewer's last word on the head commit. A blocker that a quorum overruled is minor."""
+        reviews: dict[str, Reviewed] = {}
+        for step in self.steps:
+            if step.commit == self.head and isinstance(step.result, Reviewed):
+                reviews = {
+                    name: review for name, review in reviews.items() if name not in step.result.replaces
+                }
+                reviews[step.node] = (
+                    step.result.overruled if step.node in self.decision.outvoted else step.result
+                )
+        return reviews
 
     @property
     def findings(self) -> list[Tried]:
@@ -180,7 +198,7 @@ class Run:
     @property
     def sound(self) -> bool:
         """Nothing known so far speaks against the head commit."""
-        return self.grade_is_accepted and not self.violations and not self.rejected
+        return self.grade_is_accepted and not (self.violations or self.rejected or self.decision.unjudged)
 
     @property
     def verified(self) -> bool:
@@ -210,12 +228,12 @@ class Run:
     def summary(self) -> str:
         """The words of the worker that wrote the head commit."""
         work = self.results(Worked, self.head)[:1] or self.results(Worked)[-1:]
-        return work[0].summary if work else ""
+        return work[0].summary if work else self.last_words
 
     @property
     def last_words(self) -> str:
-        work = self.latest(Worked)
-        return work.summary if work else ""
+        said = (step.result for step in reversed(self.steps) if isinstance(step.result, Worked | Answered))
+        return next((result.summary for result in said), "")
 
     @property
     def hints(self) -> list[Resumed]:

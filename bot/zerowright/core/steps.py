@@ -5,11 +5,28 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from zerowright.core.answers import CriterionVerdict, Finding
+from zerowright.core.answers import Complexity, Criterion, CriterionVerdict, Finding, TaskType
 from zerowright.core.errors import FaultKind
 from zerowright.core.evidence import Evidence, Remark
 from zerowright.core.model import Record
 from zerowright.core.spend import Spend
+
+
+class Classified(Record):
+    kind: Literal["classified"] = "classified"
+    complexity: Complexity
+    type: TaskType
+
+
+class Planned(Record):
+    kind: Literal["planned"] = "planned"
+    plan: str
+    criteria: list[Criterion]
+
+
+class Answered(Record):
+    kind: Literal["answered"] = "answered"
+    summary: str
 
 
 class Worked(Record):
@@ -23,6 +40,8 @@ class Examined(Record):
     evidence: Evidence
     violations: list[Remark] = []
     """Protected paths and credentials, which keep a commit from being pushed."""
+    parts: list[list[str]] = []
+    """The changed files, in shares that one reviewer can read."""
 
 
 class Tried(Finding):
@@ -47,11 +66,18 @@ class Reviewed(Record):
     summary: str
     findings: list[Tried] = []
     refuted: list[Tried] = []
+    replaces: list[str] = []
+    """The reviewers whose findings this one tried to disprove."""
     rechecked: list[Tried] = []
     """Findings that were reproduced on an earlier commit, tried again on this one."""
     left_out: list[str] = []
     """The files whose diff the reviewer was not handed, each with the reason."""
     criteria: list[CriterionVerdict] = []
+
+    @property
+    def overruled(self) -> "Reviewed":
+        minor = [finding.model_copy(update={"severity": "minor"}) for finding in self.findings]
+        return self.model_copy(update={"findings": minor})
 
     @property
     def blockers(self) -> list[Tried]:
@@ -97,9 +123,23 @@ class Resumed(Record):
     kind: Literal["resumed"] = "resumed"
     by: str
     hint: str = ""
+    spent: Spend = Spend()
+    """What the run had cost by then. Its budget starts afresh from here."""
 
 
-Result = Worked | Examined | Reviewed | Delivered | Merged | Accepted | Fault | Resumed
+Result = (
+    Classified
+    | Planned
+    | Answered
+    | Worked
+    | Examined
+    | Reviewed
+    | Delivered
+    | Merged
+    | Accepted
+    | Fault
+    | Resumed
+)
 
 
 class Step(Record):

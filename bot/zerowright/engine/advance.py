@@ -1,15 +1,17 @@
 """Moves the run whose turn it is one step on."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import structlog
 
-from zerowright.core.decide import Halt, Visit, decide
+from zerowright.core.decide import Halt, Visit
 from zerowright.core.ending import Ending, ending, setback
 from zerowright.core.errors import Cancelled, ZerowrightError
 from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode, ReviewerNode
 from zerowright.core.run import State
-from zerowright.core.steps import Step
+from zerowright.core.stage import doing
 from zerowright.engine.announce import announce, announce_line, notify
 from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.nodes import agent, checks, deliver, reviewer
@@ -17,6 +19,8 @@ from zerowright.engine.pinning import pin
 from zerowright.engine.services import Services
 from zerowright.engine.turn import Pending, Turn
 from zerowright.ledger import runs
+
+MAX_AT_ONCE = 4
 
 log = structlog.get_logger()
 
@@ -51,27 +55,38 @@ def _step(turn: Turn) -> None:
     run = turn.run
     if run.pinned is None:
         pin(turn)
-    elif not isinstance(decision := decide(run.pins, run.steps), Halt):
-        for visit in decision:
-            started = time.monotonic()
-            step = _visit(turn, visit)
-            turn.record(step.model_copy(update={"seconds": time.monotonic() - started}))
-    elif decision.state != "done" and deliver.would_lose_work(run):
-        turn.record(deliver.salvage(turn, decision))
+    elif not isinstance(upcoming := run.decision.next, Halt):
+        turn.say(doing(run, upcoming))
+        _visit_all(turn, upcoming)
+    elif deliver.would_lose_work(run):
+        turn.record(deliver.salvage(turn, upcoming))
     else:
-        _rest(turn, decision.state, ending(run, decision))
+        _rest(turn, upcoming.state, ending(run, upcoming))
 
 
-def _visit(turn: Turn, visit: Visit) -> Step:
+def _visit_all(turn: Turn, visits: list[Visit]) -> None:
+    """Each is recorded as it ends, so that a crash costs only those still under way."""
+    if len(visits) == 1:
+        _visit(turn, visits[0])
+        return
+    with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
+        futures = [pool.submit(copy_context().run, _visit, turn, visit) for visit in visits]
+    for future in futures:
+        future.result()
+
+
+def _visit(turn: Turn, visit: Visit) -> None:
+    started = time.monotonic()
     match visit.node:
         case AgentNode():
-            return agent.run(turn, visit, visit.node)
+            step = agent.run(turn, visit.spot, visit.node)
         case ReviewerNode():
-            return reviewer.run(turn, visit, visit.node)
+            step = reviewer.run(turn, visit.spot, visit.node)
         case ChecksNode():
-            return checks.run(turn, visit)
+            step = checks.run(turn, visit.spot)
         case DeliverNode():
-            return deliver.run(turn, visit)
+            step = deliver.run(turn, visit.spot, visit.node)
+    turn.record(step.model_copy(update={"seconds": time.monotonic() - started}))
 
 
 def _recover(turn: Turn, error: Exception) -> bool:

@@ -1,11 +1,11 @@
-"""`/zero approve`: a person accepts one commit's `flagged` or `unchecked` grade."""
+"""`/zero approve`: a person accepts what waits, or one commit's `flagged` or `unchecked` grade."""
 
 from zerowright.core.ending import finished
 from zerowright.core.evidence import Grade
 from zerowright.core.intents import Approve
 from zerowright.core.run import Run
 from zerowright.core.steps import Accepted, Step
-from zerowright.engine import outbox, verdicts
+from zerowright.engine import control, outbox, verdicts
 from zerowright.engine.announce import announce
 from zerowright.engine.services import Services
 from zerowright.ledger import runs
@@ -14,6 +14,9 @@ from zerowright.ledger.database import Transaction
 
 def approve(services: Services, tx: Transaction, here: list[Run], intent: Approve) -> str:
     """Returns the answer to whoever asked. `here` are the thread's runs, the newest first."""
+    if waiting := next(filter(control.awaits_approval, here), None):
+        control.resume(services, tx, waiting, intent.by, "", outcome="approved")
+        return f"Approved. `{waiting.id}` goes ahead, and its status comment above follows it."
     if intent.commit is None:
         return (
             "Nothing here waits for approval. To accept a grade, write `/zero approve` on the pull request."

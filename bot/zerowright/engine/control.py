@@ -1,6 +1,6 @@
 """Stopping and resuming a run, from wherever the order comes."""
 
-from zerowright.core.decide import Halt, decide
+from zerowright.core.decide import Halt
 from zerowright.core.run import Notice, Run
 from zerowright.core.steps import Resumed, Step
 from zerowright.engine.announce import announce, announce_line
@@ -21,22 +21,37 @@ def stop(services: Services, tx: Transaction, run: Run, headline: str, resumable
     return True
 
 
+def awaits_approval(run: Run) -> bool:
+    halt = run.decision.next if run.state == "waiting" else None
+    return isinstance(halt, Halt) and halt.cause == "approval"
+
+
 def resume(
     services: Services, tx: Transaction, run: Run, by: str, hint: str, outcome: str = "resumed"
 ) -> bool:
     if not run.resumable or not runs.take_back(tx, run.id, (run.state,)):
         return False
-    decision = decide(run.pins, run.steps) if run.pinned else None
+    decision = run.decision.next if run.pinned else None
+    if isinstance(decision, Halt) and (
+        decision.problem or (decision.cause == "approval" and run.state == "stopped")
+    ):
+        decision = None
     # Anywhere but at a halt, `decide` passes this step by, and only its hint is read.
     address = decision.address if isinstance(decision, Halt) else f"resumed@{run.epoch}"
     commit = run.head if run.pinned else ""
     runs.append(
         tx,
         run.id,
-        Step(address=address, node="", outcome=outcome, result=Resumed(by=by, hint=hint), commit=commit),
+        Step(
+            address=address,
+            node="",
+            outcome=outcome,
+            result=Resumed(by=by, hint=hint, spent=run.spend),
+            commit=commit,
+        ),
     )
     outbox.retry_failed(tx, run.id, run.lane)
-    announce(services, tx, run.id, "queued", Notice(headline=f"Resumed by {by}."))
+    announce(services, tx, run.id, "queued", Notice(headline=f"{outcome.capitalize()} by {by}."))
     announce_line(services, tx, run.lane)
     services.queue.put(tx, Job("outbox", run.lane))
     services.queue.put(tx, Job("runs", run.lane))

@@ -1,5 +1,6 @@
 """A node's log, on its way to the ledger: redacted, batched and bounded."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
@@ -21,6 +22,7 @@ class NodeLog:
         self._lock = Lock()
         self._waiting: list[str] = []
         self._received = self._flushed = 0
+        self.last_heard = time.monotonic()
 
     @contextmanager
     def open(self) -> Iterator["NodeLog"]:
@@ -41,6 +43,7 @@ class NodeLog:
             self._store(self._stream.close())
 
     def write(self, text: str) -> None:
+        self.last_heard = time.monotonic()
         with self._lock:
             if self._received > MAX_CHARACTERS:
                 return

@@ -1,16 +1,20 @@
 """The start of a run: it fixes its commits, policy and graph, all from the default branch."""
 
 from dataclasses import replace
-from importlib import resources
 
-from zerowright.core import yamlfile
+from zerowright.agents.runtimes import harness_for
+from zerowright.core import library, yamlfile
 from zerowright.core.errors import ConfigError
-from zerowright.core.graph import Graph
+from zerowright.core.graph import AgentNode, ChecksNode, Consulting, ReviewerNode, Workflow
+from zerowright.core.library import Source
+from zerowright.core.order import Order
+from zerowright.core.pins import Pins
 from zerowright.core.policy import POLICY_PATH, Policy
-from zerowright.core.run import Pins
 from zerowright.core.text import clip
+from zerowright.engine import graph_sources
 from zerowright.engine.commits import fetch, origin
 from zerowright.engine.pull_pinning import onto_pull
+from zerowright.engine.services import Services
 from zerowright.engine.turn import Turn
 from zerowright.evidence.detection import detect
 from zerowright.evidence.examine import missing_tools
@@ -44,15 +48,16 @@ def pin(turn: Turn) -> None:
         base=trusted,
         start=trusted,
         policy=policy,
-        graph=_graph(order.graph or "simple"),
-        limits=services.config.limits,
+        workflow=_workflow(mirror, trusted, order, policy),
+        limits=services.config.limits.lowered_by(policy.limits),
         author=author,
         instructions=_instructions(mirror, trusted),
         notes=detected,
     )
     if repo and order.pull:
         pins = onto_pull(turn, repo, order.pull, pins)
-    if pins.graph.uses_a_model:
+    _require_runtimes(services, pins)
+    if pins.workflow.has(ChecksNode) and pins.workflow.has(Consulting):
         _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
     with turn.fenced() as tx:
         runs.pin(tx, turn.run.id, pins)
@@ -72,9 +77,23 @@ def _require_tools(turn: Turn) -> None:
         )
 
 
-def _graph(name: str) -> Graph:
-    file = resources.files("zerowright.engine") / "graphs" / f"{name}.yml"
-    return yamlfile.load(Graph, file.read_bytes(), file.name)
+def _workflow(mirror: Mirror, trusted: str, order: Order, policy: Policy) -> Workflow:
+    name, sources = order.graph or policy.graph, graph_sources.at_commit(mirror, trusted)
+    if (text := order.graph_file) is not None:
+        sources[name] = Source(f"{name}.yml", text.encode)
+    return library.load(name, sources)
+
+
+def _require_runtimes(services: Services, pins: Pins) -> None:
+    """A reviewer's missing key should not come to light after the worker has been paid."""
+    for graph in pins.workflow.graphs.values():
+        for name, node in graph.nodes.items():
+            if isinstance(node, AgentNode | ReviewerNode):
+                harness_for(
+                    services.config.runtime_for(name, node.role, pins.policy.roles),
+                    services.config,
+                    services.environ,
+                )
 
 
 def _instructions(mirror: Mirror, commit: str) -> str:

@@ -2,8 +2,9 @@
 
 from zerowright.core.errors import ConfigError
 from zerowright.core.order import Pull
+from zerowright.core.pins import Pins
 from zerowright.core.precedent import Precedent
-from zerowright.core.run import Pins, Run
+from zerowright.core.run import Run
 from zerowright.engine.commits import fetch
 from zerowright.engine.turn import Turn
 from zerowright.github.repo import Repo

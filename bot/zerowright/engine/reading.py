@@ -1,5 +1,6 @@
 """How much of a change a reviewer is handed. It can read the rest in its worktree."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -8,6 +9,8 @@ from zerowright.workspace.mirror import Mirror
 
 MAX_FILE_LINES = 2_000
 MAX_LINES = 5_000
+PART_LINES = 600
+MAX_PARTS = 8
 MAX_CHARACTERS = 300_000
 _GENERATED = (
     "*.lock",
@@ -28,8 +31,22 @@ class Reading:
     left_out: list[str]
 
 
-def reading(mirror: Mirror, trusted: str, base: str, head: str) -> Reading:
-    changes = sorted(mirror.changes(base, head), key=_size)
+def parts(changes: Sequence[Change]) -> list[list[str]]:
+    """Neighbouring files together, in at most `MAX_PARTS` shares of about equal size."""
+    sizes = {change.path: 1 + min(_size(change), MAX_FILE_LINES) for change in changes}
+    share = max(PART_LINES, sum(sizes.values()) / MAX_PARTS)
+    shares: dict[int, list[str]] = {}
+    before = 0
+    for path in sorted(sizes):
+        shares.setdefault(int(before / share), []).append(path)
+        before += sizes[path]
+    return list(shares.values())
+
+
+def reading(mirror: Mirror, trusted: str, base: str, head: str, only: Collection[str] = ()) -> Reading:
+    changes = sorted(
+        (change for change in mirror.changes(base, head) if not only or change.path in only), key=_size
+    )
     # By the default branch's attributes, or a change could declare itself generated.
     marked = mirror.generated(trusted, [change.path for change in changes])
     shown: list[str] = []

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event, Thread
 
+from zerowright.core.decide import Spot
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.evidence import Remark
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import Notice, Run
-from zerowright.core.steps import Delivered, Step
+from zerowright.core.steps import Delivered, Result, Step
 from zerowright.engine import outbox
 from zerowright.engine.announce import announce
 from zerowright.engine.commits import restored_mirror
@@ -75,17 +76,19 @@ class Turn:
         render = self.services.render
         return render.redact(f"{render.title(title)}\n\n{render.plain(summary, MAX_MESSAGE)}")
 
-    def say(self, headline: str, round_number: int = 0) -> None:
-        headline = f"Round {round_number}: {headline}" if round_number else headline[0].upper() + headline[1:]
-        if headline != self.run.notice.headline:
+    def say(self, notice: Notice) -> None:
+        if notice != self.run.notice:
             with self.fenced() as tx:
-                announce(
-                    self.services,
-                    tx,
-                    self.run.id,
-                    "running",
-                    Notice(headline=headline, advice=f"`{self.run.command('stop')}` stops it."),
-                )
+                announce(self.services, tx, self.run.id, "running", notice)
+
+    def step(self, spot: Spot, outcome: str, result: Result, commit: str | None = None) -> Step:
+        return Step(
+            address=spot.address,
+            node=spot.label,
+            outcome=outcome,
+            result=result,
+            commit=commit or self.run.head,
+        )
 
     def record(self, step: Step) -> None:
         is_new = step.commit not in {self.run.pins.start, *(earlier.commit for earlier in self.run.steps)}

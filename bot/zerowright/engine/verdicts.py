@@ -1,6 +1,7 @@
 """The writes that state a run's verdict on a pull request."""
 
 from zerowright.core.evidence import Grade
+from zerowright.core.graph import ReviewerNode
 from zerowright.core.run import Notice, Run
 from zerowright.github import writes
 from zerowright.github.render import Renderer
@@ -37,7 +38,7 @@ def check(render: Renderer, run: Run, number: int, verdict: Notice, verified: bo
         repository=run.order.github,
         commit=run.head,
         number=number,
-        rerun="review" if run.pins.graph.reviews else "verify",
+        rerun="review" if run.pins.workflow.has(ReviewerNode) else "verify",
         conclusion=_conclusion(run, verified),
         title=render.title(verdict.headline),
         summary=render("verdict", run=run, verdict=verdict, verified=verified),

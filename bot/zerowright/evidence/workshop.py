@@ -64,10 +64,11 @@ class Workshop:
         self._trusted_was_set_up = False
 
     @contextmanager
-    def bench(self, commit: str, *, online: bool = False) -> Iterator[Bench]:
+    def bench(self, commit: str, *, online: bool = False, set_up: bool = True) -> Iterator[Bench]:
         """A failed `setup` does not raise, since a worker may be here to mend it."""
         is_trusted = self.mirror.tree(commit) == self._trusted_tree
-        if self.policy.setup and not is_trusted:
+        set_up = set_up and bool(self.policy.setup)
+        if set_up and not is_trusted:
             self._learn_hosts()
         with ExitStack() as stack:
             folder = stack.enter_context(self.folder())
@@ -75,7 +76,7 @@ class Workshop:
             mounts = [Mount(source, target) for source, target in worktree.git_mounts(WORKTREE)]
             bench = Bench(self.sandbox, Room(worktree.path, folder / "home", self.cancel, mounts), worktree)
             bench.room.home.mkdir()
-            if self.policy.setup:
+            if set_up:
                 self.progress(f"Setting up {commit[:7]}")
                 bench = self._set_up(bench, is_trusted)
                 worktree.forget_changes()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import jinja2
 from markupsafe import Markup
 
+from zerowright.core import mermaid
 from zerowright.core.redaction import Redacted, Redactor
 from zerowright.core.text import clip, count, fenced, one_line
 from zerowright.github import markdown
@@ -33,6 +34,7 @@ class Renderer:
             sentence=self._filter(markdown.sentence, 600),
             quote=self._filter(markdown.quote, 8_000),
             counted=count,
+            picture=lambda run: Markup(fenced(mermaid.draw(*run.whereabouts), "mermaid")),
         )
 
     def __call__(self, template: str, **values: object) -> Redacted:

@@ -42,7 +42,7 @@ def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> Layout:
         else:
             parts.append(body)
     if refuted := [finding for review in reviews for finding in review.refuted]:
-        parts.append(render("folded", findings=refuted, what="refuted by running it"))
+        parts.append(render("folded", findings=refuted, what="refuted on a closer look"))
     if repaired := _repaired(run, findings):
         parts.append(render("folded", findings=repaired, what="from earlier reviews, not raised again"))
     return Layout([render.redact.assembled(page) for page in _pages(parts)], comments)

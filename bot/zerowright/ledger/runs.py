@@ -9,8 +9,10 @@ import sqlalchemy as sa
 
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order
-from zerowright.core.run import ACTIVE, Notice, Pins, Run, State
+from zerowright.core.pins import Pins
+from zerowright.core.run import ACTIVE, Notice, Run, State
 from zerowright.core.steps import Step
+from zerowright.ledger import spending
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import bundles, runs, steps
 
@@ -141,6 +143,7 @@ def _run(tx: Transaction, row: sa.Row[Any]) -> Run:
         pinned=Pins.model_validate_json(row.pins) if row.pins else None,
         steps=[Step.model_validate_json(step) for step in history],
         notice=Notice.model_validate_json(row.notice),
+        spend=spending.of_run(tx, row.id),
         created=row.created,
         updated=row.updated,
     )

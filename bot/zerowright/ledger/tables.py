@@ -96,6 +96,18 @@ outbox = sa.Table(
     sa.Index("outbox_by_lane", "lane", "state", "seq"),
 )
 
+charges = sa.Table(
+    "charges",
+    metadata,
+    sa.Column("seq", Serial, primary_key=True),
+    sa.Column("run", sa.Text, sa.ForeignKey("runs.id"), nullable=False, index=True),
+    sa.Column("account", sa.Text, nullable=False),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("dollars", sa.Double, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Index("charges_by_account", "account", "created"),
+)
+
 memos = sa.Table(
     "memos",
     metadata,

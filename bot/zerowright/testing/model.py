@@ -46,6 +46,8 @@ class Conversation:
     node: str
     model: str
     prompt: str
+    request: Json
+    """The first one, whole."""
     tool_results: list[str] = field(default_factory=list)
 
 
@@ -56,6 +58,14 @@ def change(
     commands: Sequence[str] = (),
 ) -> Turn:
     return Turn({"status": "done", "summary": summary, "title": title}, files=files, commands=commands)
+
+
+def classified(complexity: str, kind: str = "TASK") -> Turn:
+    return Turn({"complexity": complexity, "type": kind})
+
+
+def planned(plan: str, *criteria: Json) -> Turn:
+    return Turn({"plan": plan, "criteria": list(criteria)})
 
 
 def blocked(question: str) -> Turn:
@@ -146,7 +156,9 @@ class ScriptedModel:
         if wire.key(request) != self.key:
             return _failure(wire, 401, f"Incorrect API key provided: {wire.key(request)}")
         asked = wire.read(request)
-        performance = self._performance(request.headers.get("X-Session-Id", asked.prompt), asked)
+        performance = self._performance(
+            request.headers.get("X-Session-Id", asked.prompt), asked, request.get_json()
+        )
         if performance is None:
             return _failure(wire, 400, "The script has no turn left for this agent.")
         performance.conversation.tool_results = asked.tool_results
@@ -160,12 +172,12 @@ class ScriptedModel:
             return Response("".join(events), mimetype="text/event-stream")
         return Response(json.dumps(wire.reply(reply)), mimetype="application/json")
 
-    def _performance(self, session: str, asked: Asked) -> _Performance | None:
+    def _performance(self, session: str, asked: Asked, body: Json) -> _Performance | None:
         with self._lock:
             if session not in self._performances:
                 speaker = _SPEAKER.match(asked.instructions)
                 role, node = speaker.groups() if speaker else ("", "")
-                conversation = Conversation(role, node, asked.model, asked.prompt)
+                conversation = Conversation(role, node, asked.model, asked.prompt, body)
                 turns = self._turns[node] or self._turns[role]
                 if not turns:
                     self.unscripted.append(conversation)

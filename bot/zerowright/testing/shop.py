@@ -53,7 +53,7 @@ with open(os.environ["ZERO_JUNIT"], "w") as report:
 sys.exit(failed)
 """
 
-POLICY = "checks:\n  - name: tests\n    run: python3 -S run_checks.py\n"
+POLICY = "graph: simple\nchecks:\n  - name: tests\n    run: python3 -S run_checks.py\n"
 
 FILES = {
     "README.md": "# Shop\n\nOrders get 10% off from 10 items on.\n",

@@ -3,10 +3,7 @@ start: worker
 nodes:
   worker:
     kind: agent
-    next: {changed: checks, unchanged: done, blocked: question}
-  question:
-    kind: wait
-    next: {resumed: worker}
+    next: {changed: checks, unchanged: done}
   checks:
     kind: checks
     next: {passed: reviewer, failed: review_repair}
@@ -15,11 +12,7 @@ nodes:
     next: {approved: deliver, rejected: review_repair}
   review_repair:
     kind: agent
-    prompt: repair
-    next: {changed: checks, unchanged: unverified, exhausted: unverified, blocked: repair_question}
-  repair_question:
-    kind: wait
-    next: {resumed: review_repair}
+    next: {changed: checks, unchanged: unverified, exhausted: unverified}
   deliver:
     kind: deliver
     max_visits: 4

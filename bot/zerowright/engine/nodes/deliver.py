@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from zerowright.core.decide import Halt, Visit
+from zerowright.core.decide import Halt, Spot
 from zerowright.core.ending import ending, finished
+from zerowright.core.graph import DeliverNode
 from zerowright.core.run import Notice, Run
 from zerowright.core.steps import Delivered, Merged, PullLink, Result, Step
 from zerowright.engine import verdicts
@@ -14,19 +15,20 @@ from zerowright.github import writes
 from zerowright.workspace.git import Conflict
 
 
-def run(turn: Turn, visit: Visit) -> Step:
-    run, delivery = turn.run, _Delivery(turn, visit.address, visit.name)
+def run(turn: Turn, spot: Spot, node: DeliverNode) -> Step:
+    run, delivery = turn.run, _Delivery(turn, spot.address, spot.name)
     if run.changed and (violations := turn.violations()):
         return delivery.step(Delivered(withheld=violations))
     if not run.order.repository:
         return delivery.as_local_branch()
-    turn.say("Publishing the result.")
+    if not (run.changed or run.order.pull):
+        return delivery.step(Delivered())
     if run.changed and (pull := run.order.pull):
         if pull.fork:
             return delivery.as_patch()
         if pull.branch == run.pins.default_branch:
             return delivery.as_side_branch()
-    return delivery.as_pull(finished(run).notice, verified=run.sound) or delivery.merge_theirs()
+    return delivery.as_pull(finished(run).notice, verified=run.sound) or delivery.merge_theirs(node)
 
 
 def would_lose_work(run: Run) -> bool:
@@ -88,13 +90,13 @@ class _Delivery:
         publisher.send("check", verdicts.check(render, run, link.number, verdict, verified))
         return self.step(Delivered(branch=self._branch, pull=link), parents=[run.head])
 
-    def merge_theirs(self) -> Step:
+    def merge_theirs(self, node: DeliverNode) -> Step:
         """Our change goes on top of what they pushed, as a new commit that must be verified again."""
         run, mirror, services = self.turn.run, self.turn.mirror, self.turn.services
         remote = origin(services, run.order)
         theirs = fetch(mirror, remote, f"refs/heads/{self._branch}")
         # After a rewrite, merging would bring back what they took out.
-        if not mirror.is_ancestor(run.parents[0], theirs):
+        if "moved" not in node.next or not mirror.is_ancestor(run.parents[0], theirs):
             return self.step(Merged(theirs=theirs), "conflict")
         try:
             tree = mirror.tree(mirror.merge(run.head, theirs, "Merge", run.pins.author))

@@ -3,46 +3,70 @@
 from collections.abc import Sequence
 
 from zerowright.core.answers import ReviewerAnswer
-from zerowright.core.decide import Visit
+from zerowright.core.decide import Spot, as_item
 from zerowright.core.errors import AgentFault
 from zerowright.core.graph import ReviewerNode
 from zerowright.core.run import Run
-from zerowright.core.steps import Reviewed, Step, Tried
+from zerowright.core.steps import Examined, Reviewed, Step, Tried
 from zerowright.engine.consult import Consultation
 from zerowright.engine.reading import reading
 from zerowright.engine.turn import Turn
 from zerowright.evidence.reproduction import Reproducer
 
 
-def run(turn: Turn, visit: Visit, node: ReviewerNode) -> Step:
-    consultation = Consultation(turn, visit, "reviewer")
-    turn.say(f"{visit.name} is reviewing.", turn.run.rounds)
+def run(turn: Turn, spot: Spot, node: ReviewerNode) -> Step:
+    consultation = Consultation(turn, spot, node)
     try:
-        review = _review(consultation, node)
+        review = _disprove(consultation) if node.disproves else _review(consultation)
     except AgentFault as fault:
-        return consultation.faulted(fault, turn.run.head)
-    return consultation.step("rejected" if review.blockers else "approved", review, turn.run.head)
+        return consultation.faulted(fault)
+    return consultation.step("rejected" if review.blockers else "approved", review)
 
 
-def _review(consultation: Consultation, node: ReviewerNode) -> Reviewed:
+def _disprove(consultation: Consultation) -> Reviewed:
+    """A finding falls only to the reviewer's express word."""
+    run = consultation.turn.run
+    with consultation.turn.workshop.bench(run.head) as bench:
+        answer = consultation.ask(bench, "skeptic", ReviewerAnswer, lambda: run.head, findings=run.findings)
+    disproved = {verdict.id for verdict in answer.criteria if verdict.met}
+    others = run.reviews.values()
+    return Reviewed(
+        summary=answer.summary,
+        findings=[finding for finding in run.findings if finding.key not in disproved],
+        refuted=[
+            *(
+                finding.model_copy(update={"script": None})
+                for finding in run.findings
+                if finding.key in disproved
+            ),
+            *(finding for review in others for finding in review.refuted),
+        ],
+        left_out=[file for review in others for file in review.left_out],
+        criteria=[verdict for review in others for verdict in review.criteria],
+        replaces=list(run.reviews),
+    )
+
+
+def _review(consultation: Consultation) -> Reviewed:
     turn, run = consultation.turn, consultation.turn.run
     reproduce = Reproducer(turn.workshop, run.head)
-    rechecked = [reproduce(finding) for finding in _reproduced_before(run, consultation.visit.name)]
+    rechecked = [reproduce(finding) for finding in _reproduced_before(run, consultation.spot.label)]
     since = _last_reviewed(turn) or run.base
-    change = reading(turn.mirror, run.pins.trusted, since, run.head)
+    change = reading(turn.mirror, run.pins.trusted, since, run.head, _share(run, consultation.spot))
 
     with turn.workshop.bench(run.head) as bench:
 
         def ask(doubted: Sequence[Tried]) -> ReviewerAnswer:
             still_failing = [finding for finding in rechecked if finding.script == "fails"]
             values = {**vars(change), "still_failing": still_failing, "doubted": doubted, "since": since}
-            return consultation.ask(bench, node.prompt, ReviewerAnswer, lambda: run.head, **values)
+            return consultation.ask(bench, "reviewer", ReviewerAnswer, lambda: run.head, **values)
 
         answer = ask(doubted=())
         findings = [reproduce(finding) for finding in answer.findings]
         if doubted := [finding for finding in findings if finding.refuted]:
             findings = _after_second_look(findings, [reproduce(finding) for finding in ask(doubted).findings])
 
+    findings += _unmet(run, answer)
     return Reviewed(
         summary=answer.summary,
         findings=_with_precedent(turn, [finding for finding in findings if not finding.refuted], answer),
@@ -51,6 +75,21 @@ def _review(consultation: Consultation, node: ReviewerNode) -> Reviewed:
         left_out=change.left_out,
         criteria=answer.criteria,
     )
+
+
+def _share(run: Run, spot: Spot) -> list[str]:
+    """Under a map over `change.parts`, the files of this reviewer's part."""
+    examined = run.latest(Examined, run.head)
+    return next((part for part in (examined.parts if examined else []) if as_item(part) == spot.item), [])
+
+
+def _unmet(run: Run, answer: ReviewerAnswer) -> list[Tried]:
+    unmet = {verdict.id for verdict in answer.criteria if not verdict.met}
+    return [
+        Tried(severity="blocker", message=f"This criterion is not met: {criterion.text}")
+        for criterion in (run.plan.criteria if run.plan else [])
+        if criterion.id in unmet and criterion.priority == "MUST"
+    ]
 
 
 def _reproduced_before(run: Run, node: str) -> list[Tried]:

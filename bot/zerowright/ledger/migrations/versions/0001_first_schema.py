@@ -74,6 +74,22 @@ def upgrade() -> None:
     )
     op.create_index("ix_bundles_run", "bundles", ["run"])
     op.create_table(
+        "charges",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("run", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("dollars", sa.Double(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run"],
+            ["runs.id"],
+        ),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("charges_by_account", "charges", ["account", "created"])
+    op.create_index("ix_charges_run", "charges", ["run"])
+    op.create_table(
         "logs",
         sa.Column("seq", SERIAL, nullable=False),
         sa.Column("run", sa.Text(), nullable=False),

@@ -1,0 +1,46 @@
+description: An investigator, a fixer and a tester. A critical task adds a security reviewer.
+start: investigator
+nodes:
+  investigator:
+    kind: agent
+    role: planner
+    instructions: >-
+      This is a bug. Reproduce it first, then find its cause, and prove that by running something. Your plan
+      gives the reproduction, the cause with its file and line, and other places with the same mistake.
+      One MUST criterion is a regression test that fails without the fix.
+    next: {planned: fixer}
+  fixer:
+    kind: agent
+    instructions: You must add a regression test that fails without your fix.
+    next: {changed: checks, unchanged: done}
+  checks:
+    kind: checks
+    next: {passed: tester, failed: review_repair}
+  tester:
+    kind: reviewer
+    instructions: >-
+      Reproduce the bug as the task reports it, and see that it is gone, and its near variants too. The
+      change must add a regression test. If the host found no test that fails without it, that is a blocker,
+      unless no test could show this bug.
+    next: {approved: stakes, rejected: review_repair}
+  stakes:
+    kind: choice
+    cases:
+      - {when: task.complexity == 'CRITICAL', next: security}
+    otherwise: deliver
+  security:
+    kind: reviewer
+    level: senior
+    instructions: >-
+      Judge only security. Follow each untrusted input to where it is used. Look for a missing permission
+      check, injection, a secret or personal data in a log or reply, and a failure that fails open.
+    next: {approved: deliver, rejected: review_repair}
+  review_repair:
+    kind: agent
+    next: {changed: checks, unchanged: unverified, exhausted: unverified}
+  deliver:
+    kind: deliver
+    max_visits: 4
+    next: {delivered: done, moved: checks, exhausted: unverified}
+  done: {kind: end}
+  unverified: {kind: end, state: failed}

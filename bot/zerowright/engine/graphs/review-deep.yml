@@ -1,0 +1,43 @@
+description: Specialists review a large change in parallel, and a fresh reviewer tries to disprove each finding.
+start: checks
+nodes:
+  checks:
+    kind: checks
+    next: {passed: specialists, failed: specialists}
+  specialists:
+    kind: parallel
+    branches: [parts, security, tests]
+    next: {passed: any_findings, failed: any_findings}
+  parts:
+    kind: map
+    over: change.parts
+    each: correctness
+  correctness:
+    kind: reviewer
+    instructions: >-
+      Judge only whether the code in your share of the files is correct: edge cases, error paths and callers.
+      Others have the remaining files, security and the tests.
+  security:
+    kind: reviewer
+    level: senior
+    instructions: >-
+      Judge only security. Follow each untrusted input to where it is used. Look for a missing permission
+      check, injection, a secret or personal data in a log or reply, and a failure that fails open.
+  tests:
+    kind: reviewer
+    instructions: >-
+      Judge only the tests. Would they fail if the change were wrong? Which behaviour that the task asks for
+      has none? Was any existing one bent?
+  any_findings:
+    kind: choice
+    cases:
+      - {when: change.findings > 0, next: skeptic}
+    otherwise: deliver
+  skeptic:
+    kind: reviewer
+    disproves: true
+    next: {approved: deliver, rejected: deliver}
+  deliver:
+    kind: deliver
+    next: {delivered: done}
+  done: {kind: end}

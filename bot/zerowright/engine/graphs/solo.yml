@@ -1,0 +1,14 @@
+description: A worker and the checks, for a trivial local task. It opens no pull request.
+start: worker
+nodes:
+  worker:
+    kind: agent
+    next: {changed: checks, unchanged: done}
+  checks:
+    kind: checks
+    next: {passed: done, failed: review_repair}
+  review_repair:
+    kind: agent
+    next: {changed: checks, unchanged: unverified, exhausted: unverified}
+  done: {kind: end}
+  unverified: {kind: end, state: failed}

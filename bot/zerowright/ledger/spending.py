@@ -1,0 +1,30 @@
+"""What each model request cost. Written as it happens, so that an interrupted node's spend counts too."""
+
+import time
+
+import sqlalchemy as sa
+
+from zerowright.core.spend import Spend
+from zerowright.ledger.database import Transaction
+from zerowright.ledger.tables import charges
+
+DAY = 24 * 3600
+
+
+def charge(tx: Transaction, run_id: str, account: str, spend: Spend) -> None:
+    tx.execute(
+        charges.insert().values(run=run_id, account=account, created=time.time(), **spend.model_dump())
+    )
+
+
+def of_run(tx: Transaction, run_id: str) -> Spend:
+    return _total(tx, charges.c.run == run_id)
+
+
+def in_last_day(tx: Transaction, account: str) -> Spend:
+    return _total(tx, (charges.c.account == account) & (charges.c.created > time.time() - DAY))
+
+
+def _total(tx: Transaction, which: sa.ColumnElement[bool]) -> Spend:
+    sums = [sa.func.coalesce(sa.func.sum(charges.c[name]), 0).label(name) for name in Spend.model_fields]
+    return Spend(**tx.execute(sa.select(*sums).where(which)).one()._asdict())

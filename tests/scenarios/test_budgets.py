@@ -1,0 +1,93 @@
+import json
+from dataclasses import replace
+
+import pytest
+from running_bot import status_of
+
+from zerowright.testing import shop
+from zerowright.testing.model import ScriptedModel, approve, change
+from zerowright.testing.shop import correct, objection, too_narrow
+
+
+def assert_parked(terminal, limit):
+    run = terminal("run", shop.TITLE, "--json").json
+
+    assert run["state"] == "waiting"
+    assert f"limits.{limit}" in run["summary"]
+    assert ">= 10" in terminal.git("show", f"{run['branch']}:cart.py")
+
+
+@pytest.mark.parametrize("limit", ["node_minutes", "silence_minutes"])
+def test_an_agent_that_takes_too_long_parks_the_run_with_its_work_kept(terminal, stage, limit):
+    stuck = {"harness": "command", "command": ["sh", "-c", "sed -i 's/> 10/>= 10/' cart.py; sleep 300"]}
+    stage.configure(limits={limit: 0.02}, runtimes={"default": stuck})
+    assert_parked(terminal, limit)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [("run_tokens", 150_000), ("run_dollars", 1e-4), ("daily_tokens", 1), ("daily_dollars", 1e-4)],
+)
+def test_a_spent_budget_parks_the_run_with_its_work_kept(terminal, stage, limit, value):
+    stage.configure(limits={limit: value})
+    stage.model.script(worker=[replace(correct, tokens=(100_000, 10_000))])
+    assert_parked(terminal, limit)
+
+
+def test_a_usage_limit_and_a_budget_are_resumed_without_loss(repo, model, bot):
+    repo.commit({".github/zero.yml": shop.POLICY + "limits: {run_tokens: 2500, rounds: 50}\n"})
+    model.script(
+        worker=[replace(correct, status=429), change({}, commands=["true", "true"])], reviewer=[approve]
+    )
+    issue = repo.open_issue(shop.TITLE).label("zero")
+    bot.settle()
+    assert "Paused: worker reached a limit" in status_of(issue)
+    assert "2,200 tokens" in status_of(issue)
+
+    issue.comment("/zero resume")
+    bot.settle()
+    assert "limits.run_tokens" in issue.bot_comments[0].body
+
+    issue.comment("/zero resume")
+    bot.settle()
+    assert repo.only_pull().file("cart.py") == correct.files["cart.py"]
+    assert (bot.run.verified, bot.run.pins.limits.rounds) == (True, 5)
+
+
+def test_each_role_runs_on_its_own_connection_and_a_repository_picks_among_them(
+    terminal, stage, model, tmp_path
+):
+    with ScriptedModel() as rival:
+        rival.key = "-".join(["rival", "key", "1" * 12])
+        (tmp_path / "key").write_text(f"\ufeff{rival.key}\r\n")
+        connections = json.loads((stage.home / "config.yml").read_text())["connections"]
+        connections["rival"] = {
+            "api": "openai-responses",
+            "base_url": rival.base_url("openai"),
+            "key_file": str(tmp_path / "key"),
+        }
+        models = {"standard": "m", "senior": "l"}
+        runtimes = {
+            "default": {
+                "connection": "scripted",
+                "models": models,
+                "escalate": True,
+                "keep_conversation": True,
+            },
+            "second": {"connection": "rival", "model": "gpt-6.2-sol", "effort": "high"},
+        }
+        stage.configure(connections=connections, runtimes=runtimes)
+        terminal.commit(
+            {".github/zero.yml": shop.POLICY + "roles: {reviewer: second}\nlimits: {rounds: 2}\n"}
+        )
+        model.script(worker=[too_narrow, correct])
+        rival.script(reviewer=[objection, objection])
+        done = terminal("run", shop.TITLE, "--json")
+
+    assert "failed after 2 rounds" in done.json["summary"]
+    assert [each.model for each in model.conversations] == ["m", "l"]
+    assert [message["role"] for message in model.conversations[1].request["messages"]].count("user") == 2
+    assert [each.request["reasoning"]["effort"] for each in rival.conversations] == ["high", "high"]
+
+    terminal.commit({".github/zero.yml": shop.POLICY + "roles: {reviewer: secnd}\n"})
+    assert "Did you mean `second`" in terminal("run", shop.TITLE).out
