@@ -9,8 +9,9 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import UnixStreamServer
 from threading import Event, Thread
 
 import pytest
@@ -18,8 +19,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room
-from zerowright.sandbox.bubblewrap import Bubblewrap, SandboxError
+from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room, SandboxError
+from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.sandbox.door import PYTHON
 from zerowright.sandbox.egress import Proxy, Reach
 from zerowright.sandbox.process import KEPT_BYTES, Transcript
@@ -274,6 +275,35 @@ raise SystemExit(web.urlopen(f"http://127.0.0.1:{server.server_port}").status)
         assert sh(sandbox, room, "yes | head -1; cat", stdin=b"input").output == "y\ninput"
         assert sandbox.run(["no-such-program"], room, timeout=30).exit_code == 127
     assert proxy.used == set()
+
+
+@pytest.mark.parametrize("listed", [None, "example.org", "127.0.0.1"])
+def test_a_service_is_reached_directly_with_or_without_a_proxy(sandbox, room, tmp_path, listed):
+    class Service(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nserved")
+
+    with (
+        UnixStreamServer(str(tmp_path / "s"), Service) as server,
+        Proxy(Reach(listed=frozenset({listed or "example.org"})), {}) as proxy,
+    ):
+        Thread(target=server.handle_request, daemon=True).start()
+        room = replace(room, services={8080: tmp_path / "s"}, proxy=listed and proxy.socket)
+        done = sandbox.run(["python3", "-c", FETCH, "http://127.0.0.1:8080/"], room, timeout=30)
+    assert (done.output, proxy.used) == ("served\n", set())
+
+
+def test_masked_paths_are_blank_inside_and_untouched_outside(sandbox, room):
+    for name in ("a.json", "a.toml", "folder/hook", "real/hook"):
+        write(room.worktree / name, "kept")
+    for name in ("link", "way"):
+        (room.worktree / name).symlink_to("real")
+    before = sorted(room.worktree.parent.rglob("*"))
+    masked = ["a.json", "a.toml", "folder", "folder/hook", "link", "way/hook", "no/such", "a.toml/x"]
+    script = "cat a.json a.toml folder/hook link/hook way/hook real/hook 2>&-; touch folder/new"
+    assert sh(sandbox, replace(room, masked=masked), script).output == "{}\nkept"
+    assert sorted(room.worktree.parent.rglob("*")) == before
+    assert {(room.worktree / name).read_text() for name in ("a.json", "folder/hook", "link/hook")} == {"kept"}
 
 
 def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(room, tmp_path):

@@ -16,6 +16,9 @@ Level = Literal["small", "standard", "senior"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+Autonomy = Literal["low", "medium", "high"]
+Preset = Literal["gh", "git", "ssh", "aws"]
+Image = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$", max_length=500)]
 
 
 class Connection(Section):
@@ -61,11 +64,44 @@ class Runtime(Section):
 
 
 class SandboxConfig(Section):
-    kind: AnyCase[Literal["bubblewrap"]] = "bubblewrap"
+    kind: AnyCase[Literal["bubblewrap", "container", "docker", "podman", "none"]] = "bubblewrap"
+    """`docker` and `podman` are `container` with that engine. `none` isolates nothing."""
+    engine: AnyCase[Literal["docker", "podman"]] | None = None
+    """The first of the two on PATH when left out."""
+    image: Image | None = None
+    """The containers' image. It needs `sh` and `python3`."""
+    images: OneOrMore[Image] = []
+    """Other images that a repository may pick."""
     mounts: OneOrMore[Path] = []
     """Folders of the host that sandboxes may read, at the same path."""
+    writable: OneOrMore[Path] = []
+    """Folders of the host that sandboxes may write to, at the same path."""
+    env: OneOrMore[EnvironmentName] = []
+    """Variables of the host that enter every sandbox."""
+    presets: OneOrMore[AnyCase[Preset]] = []
+    """Tools whose settings and credentials every sandbox may read."""
     hosts: OneOrMore[AnyCase[str]] = []
     """Hosts that `setup` and workers may always reach: `host`, `host:port` or `*.suffix`."""
+    check_hosts: OneOrMore[AnyCase[str]] = []
+    """Hosts that checks, reviewers and reproduction scripts may reach."""
+    memory_mb: Annotated[int, Field(ge=64)] = 8192
+    """For a container as a whole. With bubblewrap, for each process."""
+    processes: Annotated[int, Field(ge=16)] = 4096
+    """Processes and threads in one sandbox."""
+
+    @property
+    def in_container(self) -> bool:
+        return self.kind not in ("bubblewrap", "none")
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.in_container and not self.image:
+            raise ValueError("needs an `image` for its containers")
+        if not self.in_container and (self.engine or self.image or self.images):
+            raise ValueError("can have `engine`, `image` or `images` only with `kind: container`")
+        if self.engine and self.kind not in ("container", self.engine):
+            raise ValueError(f"has `kind: {self.kind}` but `engine: {self.engine}`. Remove one")
+        return self
 
 
 class RunLimits(Section):
@@ -99,6 +135,8 @@ class Config(Section):
     roles: dict[str, str] = {}
     """The runtime of a role or of a node, by name. The rest use `default`."""
     sandbox: SandboxConfig = SandboxConfig()
+    autonomy: AnyCase[Autonomy] = "medium"
+    """The highest `autonomy` that a repository may ask for."""
     limits: Limits = Limits()
     sinks: dict[str, SinkConfig] = {}
     redact: OneOrMore[str] = []

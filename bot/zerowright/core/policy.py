@@ -1,11 +1,12 @@
 """The repository's file, `.github/zero.yml`."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from zerowright.core import yamlfile
-from zerowright.core.config import RunLimits
+from zerowright.core.config import Autonomy, Image, RunLimits
 from zerowright.core.evidence import Grade
 from zerowright.core.model import AnyCase, OneOrMore, Section
 
@@ -22,6 +23,12 @@ Command = Annotated[
 def _no_url(name: str) -> str:
     if "/" in name:
         raise ValueError("must be the name of one of the operator's sinks, not an address")
+    return name
+
+
+def _bare_host(name: str) -> str:
+    if not re.fullmatch(r"(\*\.[a-z0-9_-]+\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*", name):
+        raise ValueError("must be a host's name or `*.example.org`, with no scheme, port or path")
     return name
 
 
@@ -45,6 +52,12 @@ class Policy(Section):
     """Paths that may hold things which look like credentials, as gitignore patterns."""
     tests: OneOrMore[str] = []
     """More test files and runner configuration, as gitignore patterns."""
+    autonomy: AnyCase[Autonomy] = "low"
+    """What workers may reach: the hosts that `setup` uses, those and `hosts`, or any public host."""
+    hosts: OneOrMore[AnyCase[Annotated[str, Field(max_length=253), AfterValidator(_bare_host)]]] = []
+    """Public hosts that workers may reach from `autonomy: medium` up: `host` or `*.suffix`."""
+    image: Image | None = None
+    """A pick among the operator's container images."""
     graph: AnyCase[str] = "auto"
     """The graph for a task whose order names none."""
     roles: dict[str, str] = {}

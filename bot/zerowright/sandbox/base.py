@@ -6,9 +6,15 @@ from pathlib import Path
 from threading import Event
 from typing import Protocol
 
+from zerowright.core.errors import ZerowrightError
+
 # Fixed, so that what `setup` records about its own location holds in every tree.
 WORKTREE = Path("/workspace")
 HOME = Path("/home/zero")
+
+
+class SandboxError(ZerowrightError):
+    """The sandbox did not start, so the command never ran."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class Room:
     env: Mapping[str, str] = field(default_factory=dict)
     proxy: Path | None = None
     """The unix socket of an egress proxy. Without one there is only the sandbox's own loopback."""
+    services: Mapping[int, Path] = field(default_factory=dict)
+    """Ports of 127.0.0.1 in the sandbox, each leading straight to a unix socket of the host."""
+    masked: Sequence[str] = ()
+    """Paths within the worktree that the command finds empty or absent when it starts."""
 
 
 @dataclass(frozen=True)

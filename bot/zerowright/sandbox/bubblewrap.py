@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from typing import BinaryIO
 
-from zerowright.core.errors import Cancelled, ConfigError, ZerowrightError
-from zerowright.sandbox.base import HOME, WORKTREE, Finished, Mount, Room
+from zerowright.core.errors import Cancelled, ConfigError
+from zerowright.sandbox.base import HOME, WORKTREE, Finished, Mount, Room, SandboxError
 from zerowright.sandbox.door import PYTHON, door_to
+from zerowright.sandbox.masks import masking
 from zerowright.sandbox.process import KILLED, pump
 from zerowright.sandbox.toolchains import SYSTEM, discover
 
@@ -46,10 +47,6 @@ The sandbox needs unprivileged user namespaces.
 - Elsewhere: `sudo sysctl user.max_user_namespaces=15000`, and on Debian `kernel.unprivileged_userns_clone=1`.
 - In a container: start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined
   --security-opt systempaths=unconfined`."""
-
-
-class SandboxError(ZerowrightError):
-    """The sandbox did not start, so the command never ran."""
 
 
 class Bubblewrap:
@@ -127,17 +124,17 @@ class Bubblewrap:
             return str(passed[-1])
 
         try:
-            door = door_to(room.proxy) if room.proxy else None
+            door, blanks = door_to(room), stack.enter_context(masking(room))
             options = [*_ISOLATION, "--json-status-fd", str(writing), "--chdir", str(WORKTREE)]
-            options += self._layout(room, [*room.mounts, *(door.mounts if door else ())], descriptor)
-            for name, value in {**self._env, **(door.env if door else {}), **room.env}.items():
+            options += self._layout(room, [*room.mounts, *blanks, *door.mounts], descriptor)
+            for name, value in {**self._env, **door.env, **room.env}.items():
                 options += ["--setenv", name, value]
             if any("\0" in word for word in (*options, *argv)):
                 raise SandboxError("A command and its environment cannot hold a NUL character.")
             # Options go by descriptor, since any user of the host can read a command line. The
             # environment is among them, so that nothing in it (LD_PRELOAD) acts on bwrap itself.
             command = [self._bwrap, "--args", descriptor("\0".join(options) + "\0"), "--"]
-            command += [*(door.launcher if door else ()), *_EXEC, *argv]
+            command += [*door.launcher, *_EXEC, *argv]
             process = Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}, pass_fds=passed, start_new_session=True
             )

@@ -1,4 +1,4 @@
-"""The sandbox's side of the egress proxy: what to mount, set and start so that programs find it."""
+"""The sandbox's side of the proxy and the services: what to mount, set and start so that programs find them."""
 
 import json
 import sys
@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zerowright.sandbox import relay
-from zerowright.sandbox.base import Mount
+from zerowright.sandbox.base import Mount, Room
 from zerowright.sandbox.reach import Reach, is_loopback
 
 PYTHON = (Path(sys.base_prefix) / "bin" / "python{}.{}".format(*sys.version_info)).resolve()
 
-_SOCKET = Path("/run/zero/proxy.sock")
 _RELAY = Path("/run/zero/relay.py")
 _PORT = 61128  # Above the ports that the kernel hands out, and no project's favourite.
 _OWN_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
@@ -22,7 +21,7 @@ class Door:
     mounts: list[Mount]
     env: dict[str, str]
     launcher: list[str]
-    """Goes before the command, and needs `PYTHON` in the sandbox."""
+    """Goes before the command."""
 
 
 def announce(socket: Path, rule: Reach) -> None:
@@ -31,23 +30,46 @@ def announce(socket: Path, rule: Reach) -> None:
     socket.with_suffix(".json").write_text(json.dumps(entries))
 
 
-def door_to(socket: Path) -> Door:
-    note = socket.with_suffix(".json")
-    forwards: dict[tuple[str, int], str] = {}
-    proxied = set()
+def door_to(room: Room, python: str = str(PYTHON)) -> Door:
+    """`python` runs the relay in the sandbox. A room with no way out needs neither."""
+    sockets = dict(room.services)
+    routes: dict[str, str] = {}
+    env: dict[str, str] = {}
+    if room.proxy:
+        sockets[_PORT] = room.proxy
+        forwards, proxied = _loopback_entries(room.proxy)
+        routes = {address: f"{_socket(_PORT)}={authority}" for address, authority in forwards.items()}
+        if room.services:
+            proxied.discard("127.0.0.1")
+        url = f"http://127.0.0.1:{_PORT}"
+        direct = ",".join(host for host in _OWN_LOOPBACK if host not in proxied)
+        env = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
+    if not sockets:
+        return Door([], {}, [])
+    routes |= {f"127.0.0.1:{port}": str(_socket(port)) for port in sockets}
+    return Door(
+        mounts=[
+            Mount(Path(relay.__file__), _RELAY),
+            *(Mount(sockets[port], _socket(port)) for port in sockets),
+        ],
+        env=env | {name.upper(): value for name, value in env.items()},
+        launcher=[python, "-IS", str(_RELAY), *map("=".join, routes.items()), "--"],
+    )
+
+
+def _socket(port: int) -> Path:
+    return _RELAY.with_name(f"{port}.sock")
+
+
+def _loopback_entries(proxy: Path) -> tuple[dict[str, str], set[str]]:
+    """The addresses to forward to the host's, and the names that must go through the proxy instead."""
+    note = proxy.with_suffix(".json")
+    forwards, proxied = {}, set()
     for host, port in json.loads(note.read_text()) if note.exists() else ():
         # Forwarding one port leaves the rest of the loopback to the sandbox's own servers.
         if port and port >= 1024 and ":" not in host:
             address = "127.0.0.1" if host.endswith("localhost") else host
-            forwards[address, port] = f"{address}={host}:{port}"
+            forwards[f"{address}:{port}"] = f"{host}:{port}"
         else:
             proxied.add(host)
-
-    url = f"http://127.0.0.1:{_PORT}"
-    direct = ",".join(host for host in _OWN_LOOPBACK if host not in proxied)
-    env = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
-    return Door(
-        mounts=[Mount(socket, _SOCKET), Mount(Path(relay.__file__), _RELAY)],
-        env=env | {name.upper(): value for name, value in env.items()},
-        launcher=[str(PYTHON), "-IS", str(_RELAY), str(_SOCKET), str(_PORT), *forwards.values(), "--"],
-    )
+    return forwards, proxied

@@ -1,8 +1,8 @@
-"""Runs inside a sandbox, where it joins loopback ports to the proxy's socket. Standard library only.
+"""Runs inside a sandbox, where it joins loopback ports to the host's sockets. Standard library only.
 
-Usage: relay.py SOCKET PORT [ADDRESS=HOST:PORT ...] -- PROGRAM [ARGUMENT ...]
+Usage: relay.py ADDRESS:PORT=SOCKET[=HOST:PORT] ... -- PROGRAM [ARGUMENT ...]
 
-PORT leads to the proxy itself, and each ADDRESS through it to HOST:PORT. Once all of them listen, this
+With HOST:PORT, SOCKET is a proxy that is asked for a tunnel there. Once every address listens, this
 process becomes PROGRAM, so the exit status is PROGRAM's own.
 """
 
@@ -67,12 +67,13 @@ def _serve(listener: socket.socket, door: str, authority: str) -> None:
         start_new_thread(_carry, (listener.accept()[0], door, authority))
 
 
-def _main(door: str, port: str, *rest: str) -> None:
-    forwards, command = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
-    listeners = {socket.create_server(("127.0.0.1", int(port))): ""}
-    for forward in forwards:
-        address, _, authority = forward.partition("=")
-        listeners[socket.create_server((address, int(authority.rpartition(":")[2])))] = authority
+def _main(*words: str) -> None:
+    routes, command = words[: words.index("--")], words[words.index("--") + 1 :]
+    listeners = {}
+    for route in routes:
+        address, door, authority = f"{route}=".split("=")[:3]
+        host, port = address.split(":")
+        listeners[socket.create_server((host, int(port)))] = door, authority
 
     # Two forks: a command that waits for all of its children must not find the relay among them.
     if os.fork() == 0:
@@ -80,7 +81,7 @@ def _main(door: str, port: str, *rest: str) -> None:
             os.setsid()
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            for listener, authority in listeners.items():
+            for listener, (door, authority) in listeners.items():
                 start_new_thread(_serve, (listener, door, authority))
             signal.pause()
         os._exit(0)

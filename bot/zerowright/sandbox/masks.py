@@ -1,0 +1,58 @@
+"""Keeps a room's masked paths from a command, and leaves the worktree as it was."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from zerowright.sandbox.base import WORKTREE, Mount, Room, SandboxError
+
+
+@contextmanager
+def masking(room: Room, *, can_mount: bool = True) -> Iterator[list[Mount]]:
+    """Gives blanks to mount over the paths. Nothing can be mounted over a link, so links step aside."""
+    found = {path for name in room.masked if (path := _to_mask(room.worktree, name))}
+    if not found:
+        yield []
+        return
+    with ExitStack() as stack:
+        # Beside the worktree, since a rename cannot leave its file system.
+        spare = Path(stack.enter_context(TemporaryDirectory(dir=room.worktree.parent)))
+        mounts = []
+        for number, path in enumerate(sorted(path for path in found if found.isdisjoint(path.parents))):
+            real, blank = room.worktree / path, spare / str(number)
+            if real.is_symlink() or not can_mount:
+                stack.enter_context(_set_aside(real, blank))
+                continue
+            if real.is_dir():
+                blank.mkdir()
+            else:
+                blank.write_text("{}\n" if path.suffix in (".json", ".jsonc") else "")
+            # Programs expect to write in their own folder of settings.
+            mounts.append(Mount(blank, WORKTREE / path, writable=blank.is_dir()))
+        yield mounts
+
+
+def _to_mask(worktree: Path, name: str) -> PurePosixPath | None:
+    """The path itself, or the first link on the way to it. None when there is nothing."""
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise SandboxError(f"Cannot mask {name!r}: it is not a path within the worktree.")
+    for step in (*reversed(path.parents[:-1]), path):
+        if (worktree / step).is_symlink():
+            return step
+    return path if (worktree / path).exists() else None
+
+
+@contextmanager
+def _set_aside(path: Path, spare: Path) -> Iterator[None]:
+    # By descriptor: the command may swap the folder for a link to somewhere on the host.
+    folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        path.rename(spare)
+        yield
+    finally:
+        with suppress(OSError):  # The command removed the folder, or made one in the path's place.
+            os.rename(spare, path.name, dst_dir_fd=folder)
+        os.close(folder)
