@@ -9,8 +9,8 @@ from pathlib import Path
 from jsonschema import Draft4Validator
 
 MISSING = "set ZERO_TEST_DATA to the folder that holds github-rest-subset.json"
-# GitHub documents this operation, but the subset of its description leaves it out.
-NOT_IN_SUBSET = re.compile(r"PATCH /repos/[^/]+/[^/]+/pulls/comments/\d+")
+# GitHub documents these operations, but the subset of its description leaves them out.
+NOT_IN_SUBSET = re.compile(r"PATCH /repos/[^/]+/[^/]+/pulls/comments/\d+|GET /user")
 
 
 def available():

@@ -1,16 +1,22 @@
-"""The App's key, its JWTs and its installation's tokens. Expiry follows the real clock."""
+"""The App's key, its JWTs, and the tokens of installations and of people. Expiry follows the real clock."""
 
 import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from zerowright.testing.github.forms import Refusal
+from zerowright.testing.github.installations import Installation
+from zerowright.testing.github.users import User
+
+if TYPE_CHECKING:
+    from zerowright.testing.github.repository import Repository
 
 APP_ID = 4242
 INSTALLATION_ID = 77
@@ -51,10 +57,24 @@ class Token:
     expires_at: float
     permissions: Mapping[str, str]
     repository_ids: list[int]  # Empty when the token was not narrowed.
+    user: User
+    installation: Installation | None  # None for a person's token.
 
-    def covers(self, repository_id: int) -> bool:
-        return not self.repository_ids or repository_id in self.repository_ids
+    def covers(self, repo: "Repository") -> bool:
+        if self.installation is None:
+            return self.user.role != "none"
+        return repo.installation is self.installation and repo.id in (self.repository_ids or [repo.id])
 
     def require(self, level: str, *any_of: str) -> None:
         if not any(grants(self.permissions, name, level) for name in any_of):
-            raise Refusal(403, "Resource not accessible by integration")
+            holder = "integration" if self.installation else "personal access token"
+            raise Refusal(403, f"Resource not accessible by {holder}")
+
+
+def personal_token(user: User) -> Token:
+    """It never has `checks`: only Apps do."""
+    code = dict.fromkeys(
+        ("actions", "contents", "statuses", "workflows"), "write" if user.may_push else "read"
+    )
+    permissions = code | dict.fromkeys(("issues", "pull_requests"), "write")
+    return Token("ghp_" + secrets.token_hex(18), float("inf"), permissions, [], user, None)

@@ -32,6 +32,17 @@ class CheckRun:
     def __repr__(self) -> str:
         return f"<check {self.name}: {self.conclusion or self.status}, {self.output!r}>"
 
+    @property
+    def author(self) -> User:
+        return self.world.bot
+
+    @property
+    def suite_id(self) -> int:
+        return int(self.head_sha[:8], 16) + self.author.id
+
+    def app_json(self) -> Json:
+        return self.world.app_json()
+
     def update(self, form: CheckEdit, *, created: bool = False) -> None:
         if (form.status == "completed" or form.completed_at) and not (form.conclusion or self.conclusion):
             raise invalid("A completed check run needs a conclusion")
@@ -46,9 +57,9 @@ class CheckRun:
         elif self.status != "completed":
             self.conclusion = self.completed_at = None
         if created:
-            self._emit("created", self.world.bot)
+            self._emit("created", self.author)
         if form.conclusion:
-            self._emit("completed", self.world.bot)
+            self._emit("completed", self.author)
 
     def press(self, identifier: str, by: User = MAINTAINER) -> None:
         shown = [button.identifier for button in self.actions if self.status == "completed"]
@@ -86,7 +97,7 @@ class CheckRun:
             "url": url,
             "html_url": f"{repo.html_url}/runs/{self.id}",
             "output": output | annotations,
-            "check_suite": {"id": int(self.head_sha[:8], 16)},
-            "app": self.world.app_json(),
+            "check_suite": {"id": self.suite_id},
+            "app": self.app_json(),
             "pull_requests": pulls,
         }

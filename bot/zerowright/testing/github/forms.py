@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Body = Annotated[str, Field(max_length=65_536)]
 Title = Annotated[str, Field(pattern=r"\S", max_length=256)]
+LabelName = Annotated[str, Field(pattern=r"\S", max_length=50)]
 Side = Literal["LEFT", "RIGHT"]
 Conclusion = Literal["action_required", "cancelled", "failure", "neutral", "success", "skipped", "timed_out"]
 
@@ -122,3 +123,37 @@ class CheckEdit(Form):
 class NewCheck(CheckEdit):
     name: str
     head_sha: str
+
+
+class NewStatus(Form):
+    state: Literal["error", "failure", "pending", "success"]
+    context: str = "default"
+    description: str | None = Field(None, max_length=140)
+    target_url: str | None = None
+
+
+class Merge(Form):
+    sha: str | None = None
+    merge_method: Literal["merge", "squash", "rebase"] = "merge"
+    commit_title: str | None = None
+    commit_message: str | None = None
+
+
+class Reviewers(Form):
+    reviewers: list[str] = []
+    team_reviewers: list[str] = []
+
+
+class NewLabel(Form):
+    name: LabelName
+    color: str = Field(default="ededed", pattern=r"^[0-9a-fA-F]{6}$")
+    description: str = Field(default="", max_length=100)
+
+
+class Labels(Form):
+    labels: list[LabelName] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_bare_list(cls, body: object) -> object:
+        return {"labels": body} if isinstance(body, list) else body

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from flask import Blueprint, g, request
 
+from zerowright.testing.github import merging
 from zerowright.testing.github.auth import Token, grants
 from zerowright.testing.github.pulls import Pull
 from zerowright.testing.github.reviews import ReviewComment
@@ -49,6 +50,16 @@ class _Call:
         for operation, draft in _DRAFT_AFTER.items():
             if operation in self.query:
                 return {operation: self._set_draft(draft)}
+        for operation, mutate in {
+            "enablePullRequestAutoMerge": self._enable_auto_merge,
+            "disablePullRequestAutoMerge": self._disable_auto_merge,
+            "enqueuePullRequest": self._enqueue,
+            "dequeuePullRequest": self._dequeue,
+        }.items():
+            if operation in self.query:
+                self._require("contents", "write")
+                self._require("pull_requests", "write")
+                return {operation: {"clientMutationId": None, **mutate()}}
         if re.search(r"\bresolveReviewThread\b", self.query):
             return {"resolveReviewThread": self._resolve()}
         if "reviewThreads" in self.query:
@@ -60,14 +71,57 @@ class _Call:
         pull = self._node(self._pulls(), "pullRequestId")
         if draft and not pull.repo.supports_drafts:
             raise _Failure("UNPROCESSABLE", "Draft pull requests are not supported in this repository.")
-        pull.set_draft(draft, self.world.bot)
+        pull.set_draft(draft, self.token.user)
         return {"clientMutationId": None, "pullRequest": {"id": pull.node_id, "isDraft": draft}}
+
+    def _enable_auto_merge(self) -> Json:
+        pull = self._pull_to_merge()
+        method = str(self._argument("mergeMethod") or "MERGE")
+        if not pull.repo.allow_auto_merge:
+            raise _Failure("UNPROCESSABLE", "Pull request Auto merge is not allowed for this repository")
+        if method not in map(str.upper, pull.repo.merge_methods):
+            raise _Failure("UNPROCESSABLE", f"Merge method {method} is not allowed on this repository")
+        if pull.mergeable_state == "clean":
+            raise _Failure("UNPROCESSABLE", "Pull request Pull request is in clean status")
+        merging.set_auto_merge(pull, method.lower(), self.token.user)
+        return {"pullRequest": {"id": pull.node_id, "autoMergeRequest": {"mergeMethod": method}}}
+
+    def _disable_auto_merge(self) -> Json:
+        pull = self._node(self._pulls(), "pullRequestId")
+        merging.set_auto_merge(pull, None, self.token.user)
+        return {"pullRequest": {"id": pull.node_id, "autoMergeRequest": None}}
+
+    def _enqueue(self) -> Json:
+        pull = self._pull_to_merge()
+        if not merging.needs_queue(pull):
+            raise _Failure("UNPROCESSABLE", f"No merge queue found for branch '{pull.base}'")
+        if pull.queued:
+            raise _Failure("UNPROCESSABLE", "Pull request is already in the queue")
+        if pull.mergeable_state != "clean":
+            raise _Failure("UNPROCESSABLE", merging.unmet_rule(pull) or "Pull request has merge conflicts")
+        merging.enqueue(pull, self.token.user)
+        return {"mergeQueueEntry": {"id": f"Entry_{pull.id}", "position": len(pull.repo.queue)}}
+
+    def _dequeue(self) -> Json:
+        pull = self._node(self._pulls(), "id")
+        if not pull.queued:
+            raise _Failure("UNPROCESSABLE", "Pull request is not in the queue")
+        merging.dequeue(pull, self.token.user, "MANUAL")
+        return {"mergeQueueEntry": {"id": f"Entry_{pull.id}"}}
+
+    def _pull_to_merge(self) -> Pull:
+        pull = self._node(self._pulls(), "pullRequestId")
+        if pull.state != "open" or pull.draft:
+            raise _Failure("UNPROCESSABLE", f"Pull request is {'a draft' if pull.draft else 'closed'}")
+        if self._argument("expectedHeadOid") not in (None, pull.head):
+            raise _Failure("UNPROCESSABLE", "Head branch was modified. Review and try the merge again.")
+        return pull
 
     def _resolve(self) -> Json:
         self._require("contents", "write")
         threads = {first.thread_id: first for pull in self._pulls().values() for first in _threads(pull)}
         thread = self._node(threads, "threadId")
-        thread.resolve(self.world.bot)
+        thread.resolve(self.token.user)
         return {"clientMutationId": None, "thread": _thread(thread, 100)}
 
     def _page_of_threads(self) -> Json:
@@ -81,7 +135,7 @@ class _Call:
         return {"pageInfo": info, "nodes": nodes}
 
     def _pulls(self) -> dict[str, Pull]:
-        visible = [repo for repo in self.world.repositories if self.token.covers(repo.id)]
+        visible = [repo for repo in self.world.repositories if self.token.covers(repo)]
         return {pull.node_id: pull for repo in visible for pull in repo.pulls}
 
     def _node(self, nodes: Mapping[str, T], argument: str) -> T:
@@ -91,8 +145,8 @@ class _Call:
         return nodes[key]
 
     def _argument(self, name: str, after: str = "") -> object:
-        if found := re.search(rf"{after}(?<![\w$]){name}\s*:\s*(?:\$(\w+)|(\d+))", self.query):
-            return self.variables.get(found[1]) if found[1] else int(found[2])
+        if found := re.search(rf"{after}(?<![\w$]){name}\s*:\s*(?:\$(\w+)|(\d+)|([A-Z]+)\b)", self.query):
+            return self.variables.get(found[1]) if found[1] else found[3] or int(found[2])
         return self.variables.get("input", {}).get(name)
 
     def _page_size(self, connection: str) -> int:

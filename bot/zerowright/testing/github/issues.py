@@ -1,8 +1,6 @@
 """Issues, their comments and reactions."""
 
 from typing import TYPE_CHECKING, Self
-from urllib.parse import quote
-from zlib import crc32
 
 from zerowright.testing.github.users import MAINTAINER, Json, User, links
 
@@ -24,13 +22,13 @@ class Post:
 
     @property
     def reactions(self) -> list[str]:
-        """The App's reactions, such as `eyes`."""
+        """Reactions made through the API, such as `eyes`."""
         return list(self._reactions)
 
-    def react(self, content: str) -> Json:
+    def react(self, content: str, by: User) -> Json:
         number = next(self.world.ids)
         reaction = {"id": number, "node_id": f"Reaction_{number}", "content": content}
-        made = {"user": self.world.bot.json(self.world.url), "created_at": self.world.timestamp()}
+        made = {"user": by.json(self.world.url), "created_at": self.world.timestamp()}
         return self._reactions.setdefault(content, reaction | made)
 
     def json(self) -> Json:
@@ -103,13 +101,13 @@ class Issue(Post):
         with self.world.acting():
             if name not in self.labels:
                 self.labels.append(name)
-                self.emit("labeled", by, label=self.label_json(name))
+                self.emit("labeled", by, label=self.repo.label_json(name))
         return self
 
     def unlabel(self, name: str, by: User = MAINTAINER) -> Self:
         with self.world.acting():
             self.labels.remove(name)
-            self.emit("unlabeled", by, label=self.label_json(name))
+            self.emit("unlabeled", by, label=self.repo.label_json(name))
         return self
 
     def close(self, by: User = MAINTAINER) -> Self:
@@ -149,17 +147,6 @@ class Issue(Post):
         self.updated_at = self.world.timestamp()
         self.repo.emit("issues", {"action": action, "issue": self.json(), **extra}, by)
 
-    def label_json(self, name: str) -> Json:
-        number = crc32(name.encode())
-        return dict.fromkeys(("description", "archived_at", "archived_by")) | {
-            "id": number,
-            "node_id": f"Label_{number}",
-            "url": f"{self.repo.url}/labels/{quote(name)}",
-            "name": name,
-            "color": "ededed",
-            "default": False,
-        }
-
     def issue_json(self) -> Json:
         return {
             **super().json(),
@@ -172,7 +159,7 @@ class Issue(Post):
             "body": self.body,
             "state": self.state,
             "closed_at": self.closed_at,
-            "labels": [self.label_json(name) for name in self.labels],
+            "labels": [self.repo.label_json(name) for name in self.labels],
             "comments": len(self.comments),
             "locked": False,
             "assignee": None,

@@ -1,13 +1,14 @@
 """Pull requests."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from zerowright.testing.github import merging
 from zerowright.testing.github.checks import CheckRun
-from zerowright.testing.github.forms import Inline, NewReview, Refusal
+from zerowright.testing.github.forms import Inline, Merge, NewReview, Refusal, Reviewers, invalid
 from zerowright.testing.github.issues import Issue
 from zerowright.testing.github.reviews import Review, ReviewComment
-from zerowright.testing.github.users import MAINTAINER, Json, User, links
+from zerowright.testing.github.users import MAINTAINER, Json, User, links, team_json
 
 if TYPE_CHECKING:
     from zerowright.testing.github.repository import Repository
@@ -48,6 +49,13 @@ class Pull(Issue):
         self.base = base
         self.draft = draft
         self.reviews: list[Review] = []
+        self.requested_reviewers: list[str] = []
+        self.requested_teams: list[str] = []
+        self.auto_merge: str | None = None  # The method, while auto-merge is on.
+        self.auto_merge_by = by
+        self.merged_with: str | None = None
+        self.merged_by: User | None = None
+        self.merge_commit_sha: str | None = None
         self._take_head()
 
     @property
@@ -63,6 +71,65 @@ class Pull(Issue):
         return [
             comment for review in self.reviews if review.state != "PENDING" for comment in review.comments
         ]
+
+    @property
+    def merged(self) -> bool:
+        return self.merged_with is not None
+
+    @property
+    def merged_at(self) -> str | None:
+        return self.closed_at if self.merged else None
+
+    @property
+    def queued(self) -> bool:
+        return self in self.repo.queue
+
+    @property
+    def mergeable(self) -> bool | None:
+        if self.state != "open" or self.base not in self.repo.heads:
+            return None
+        return self.repo.storage.merged_tree(self.repo.tip(self.base), self.head) is not None
+
+    @property
+    def mergeable_state(self) -> str:
+        if not self.mergeable:
+            return "unknown" if self.mergeable is None else "dirty"
+        if self.draft:
+            return "draft"
+        return "blocked" if merging.unmet_rule(self) else "clean"
+
+    def merge(self, by: User = MAINTAINER, method: str | None = None) -> str:
+        """Merge as a person who may bypass protection, and return the new tip of the base."""
+        form = Merge.model_validate({"merge_method": method or self.repo.merge_methods[0]})
+        with self.world.acting():
+            return merging.merge(self, form, by, bypass=True)
+
+    def close(self, by: User = MAINTAINER) -> Self:
+        with self.world.acting():
+            self.auto_merge = None
+            merging.dequeue(self, by, "MERGE" if self.merged else "MANUAL")
+            return super().close(by)
+
+    def reopen(self, by: User = MAINTAINER) -> Self:
+        if self.merged:
+            raise invalid("state cannot be changed. The pull request has been merged.")
+        return super().reopen(by)
+
+    def request_reviews(self, form: Reviewers, by: User) -> None:
+        known = {login.lower(): user for login, user in self.world.users.items() if user.role != "none"}
+        logins = [login.lower() for login in form.reviewers]
+        if self.author.login.lower() in logins:
+            raise Refusal(422, "Review cannot be requested from pull request author.")
+        if not all(login in known and known[login].role != "read" for login in logins):
+            raise Refusal(422, "Reviews may only be requested from collaborators.")
+        for user in (known[login] for login in logins):
+            if user.login not in self.requested_reviewers:
+                self.requested_reviewers.append(user.login)
+                self.emit("review_requested", by, requested_reviewer=user.json(self.world.url))
+        for slug in form.team_reviewers:
+            if slug not in self.requested_teams:
+                self.requested_teams.append(slug)
+                self.emit("review_requested", by, requested_team=team_json(self.world.url, slug))
 
     def file(self, path: str) -> str:
         return self.repo.file(path, self.head)
@@ -98,6 +165,7 @@ class Pull(Issue):
             for inline in form.comments:
                 review.comments.append(ReviewComment(review, inline, self._hunk(inline, commit)))
             review.publish()
+            self.repo.merge_what_is_ready()
         return review
 
     def _hunk(self, inline: Inline, commit: str) -> str:
@@ -117,6 +185,8 @@ class Pull(Issue):
             if draft != self.draft:
                 self.draft = draft
                 self.emit("converted_to_draft" if draft else "ready_for_review", by)
+                merging.set_auto_merge(self, None, by)
+                merging.dequeue(self, by, "MANUAL")
 
     def follow_branch(self, by: User) -> None:
         if self.branch not in self.source.heads:
@@ -126,6 +196,7 @@ class Pull(Issue):
         self._take_head()
         self._commits |= earlier
         self.emit("synchronize", by, before=before, after=self.head)
+        merging.dequeue(self, by, "MANUAL")
 
     def _take_head(self) -> None:
         storage = self.repo.storage
@@ -155,11 +226,16 @@ class Pull(Issue):
 
     def summary_json(self) -> Json:
         """The shorter form in lists and in the webhooks for reviews."""
+        site = self.world.url
         issue_only = ("comments", "events_url", "labels_url", "repository_url")
         return {
             **{key: value for key, value in super().issue_json().items() if key not in issue_only},
             **links(self.url, "commits diff patch review_comment review_comments statuses"),
-            **dict.fromkeys(("auto_merge", "merge_commit_sha", "merged_at")),
+            "auto_merge": self.auto_merge and self._auto_merge_json(),
+            "merge_commit_sha": self.merge_commit_sha,
+            "merged_at": self.merged_at,
+            "requested_reviewers": [self.world.users[login].json(site) for login in self.requested_reviewers],
+            "requested_teams": [team_json(site, slug) for slug in self.requested_teams],
             "url": self.url,
             "issue_url": self.issue_url,
             "draft": self.draft,
@@ -168,7 +244,12 @@ class Pull(Issue):
             "_links": {name: {"href": self.url} for name in _RELATIONS.split()},
         }
 
+    def _auto_merge_json(self) -> Json:
+        chosen = {"enabled_by": self.auto_merge_by.json(self.world.url), "merge_method": self.auto_merge}
+        return chosen | {"commit_title": self.title, "commit_message": ""}
+
     def json(self) -> Json:
+        """As on GitHub, mergeability is unknown until the pull request is fetched by itself."""
         return {
             **self.summary_json(),
             **self._size,
@@ -176,8 +257,8 @@ class Pull(Issue):
             "review_comments": len(self.review_comments),
             "mergeable": None,
             "mergeable_state": "unknown",
-            "merged": False,
-            "merged_by": None,
+            "merged": self.merged,
+            "merged_by": self.merged_by and self.merged_by.json(self.world.url),
             "maintainer_can_modify": False,
         }
 

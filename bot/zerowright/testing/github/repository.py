@@ -1,9 +1,12 @@
 """A repository, and what people do to it."""
 
 from collections.abc import Sequence
+from urllib.parse import quote
+from zlib import crc32
 
+from zerowright.testing.github import ci, merging
 from zerowright.testing.github.checks import CheckRun
-from zerowright.testing.github.forms import Refusal, invalid
+from zerowright.testing.github.forms import NewCheck, NewLabel, NewStatus, Refusal, invalid
 from zerowright.testing.github.issues import Issue
 from zerowright.testing.github.pulls import Pull
 from zerowright.testing.github.storage import Files, Storage
@@ -34,7 +37,8 @@ class Repository:
         self.id = next(world.ids)
         self.name = name
         self.owner = owner
-        self.parent = parent  # The App is not installed on forks.
+        self.parent = parent
+        self.installation = None if parent else world.installation_on(owner)  # Never on a fork.
         self.default_branch = default_branch
         self.supports_drafts = True
         self.known_as = {self.full_name.lower()}
@@ -42,7 +46,19 @@ class Repository:
         self.storage = Storage(world.root / f"{self.id}.git", default_branch)
         self.heads: dict[str, str] = {}
         self.threads: list[Issue] = []  # Issues and pull requests share their numbers.
-        self.check_runs: list[CheckRun] = []
+        self.labels: list[str] = []
+        self._label_forms: dict[str, NewLabel] = {}
+        self.check_runs: list[CheckRun] = []  # These two were made through the API.
+        self.statuses: list[ci.Status] = []
+        self.reports: list[ci.Report] = []  # These three are other apps'.
+        self.other_statuses: list[ci.Status] = []
+        self.workflow_runs: dict[str, ci.WorkflowRun] = {}  # By commit.
+        self.required_checks: list[str] = []
+        self.classic_checks: list[str] = []
+        self.required_approvals = 0
+        self.merge_methods = ["merge", "squash", "rebase"]
+        self.merge_queue = self.allow_auto_merge = self.app_may_bypass = False
+        self.queue: dict[Pull, User] = {}  # With who queued each.
         world.repositories.append(self)
 
     @property
@@ -69,6 +85,10 @@ class Repository:
     def pulls(self) -> list[Pull]:
         return [thread for thread in self.threads if isinstance(thread, Pull)]
 
+    @property
+    def reruns(self) -> int:
+        return sum(run.attempt - 1 for run in self.workflow_runs.values())
+
     def only_pull(self) -> Pull:
         if len(self.pulls) != 1:
             raise AssertionError(f"Expected one pull request, found {[pull.title for pull in self.pulls]}")
@@ -76,6 +96,12 @@ class Repository:
 
     def tip(self, branch: str | None = None) -> str:
         return self.heads[branch or self.default_branch]
+
+    def sha_of(self, ref: str) -> str:
+        sha = self.storage.resolve(ref)
+        if sha is None:
+            raise invalid(f"No commit found for SHA: {ref}")
+        return sha
 
     def file(self, path: str, ref: str | None = None) -> str:
         return self.storage.run("cat-file", "blob", f"{ref or self.tip()}:{path}").decode()
@@ -122,6 +148,63 @@ class Repository:
             for pull in (self.parent or self).pulls:
                 if (pull.source, pull.branch, pull.state) == (self, branch, "open"):
                     pull.follow_branch(by)
+        (self.parent or self).merge_what_is_ready()
+
+    def report(
+        self, commit: str, name: str, conclusion: str | None, *, summary: str = "", log: str | None = None
+    ) -> ci.Report:
+        """Create or update another app's check run. With a `log`, it is a job of GitHub Actions."""
+        state = {"conclusion": conclusion} if conclusion else {"status": "in_progress"}
+        form = {"name": name, "head_sha": self.sha_of(commit), "output": {"title": name, "summary": summary}}
+        with self.world.acting():
+            return ci.report(self, NewCheck.model_validate(form | state), log)
+
+    def set_status(self, commit: str, context: str, state: str, description: str = "") -> None:
+        form = NewStatus.model_validate({"context": context, "state": state, "description": description})
+        with self.world.acting():
+            ci.Status(self, self.sha_of(commit), form, ci.OTHER_CI).publish(self.other_statuses)
+
+    def merge_what_is_ready(self) -> None:
+        for pull in self.pulls:
+            merging.fire_auto_merge(pull)
+
+    def drain_queue(self) -> None:
+        """Merge what is queued, in order. What can no longer merge leaves the queue."""
+        with self.world.acting():
+            for pull, by in list(self.queue.items()):
+                if pull.mergeable_state == "clean":
+                    pull.merge(by)
+                else:
+                    merging.dequeue(pull, by, "CI_FAILURE" if pull.mergeable else "MERGE_CONFLICT")
+
+    def ensure_label(self, form: NewLabel) -> str:
+        """Create the label unless it exists in any letter case, and return its spelling."""
+        name = next((name for name in self.labels if name.lower() == form.name.lower()), form.name)
+        if name not in self.labels:
+            self.labels.append(name)
+            self._label_forms[name] = form
+        return name
+
+    def label_json(self, name: str) -> Json:
+        number, form = crc32(name.encode()), self._label_forms.get(name)
+        return dict.fromkeys(("archived_at", "archived_by")) | {
+            "id": number,
+            "node_id": f"Label_{number}",
+            "url": f"{self.url}/labels/{quote(name)}",
+            "name": name,
+            "color": form.color if form else "ededed",
+            "description": form.description if form else "",
+            "default": False,
+        }
+
+    def transfer(self, owner_login: str, by: User = MAINTAINER) -> None:
+        """Move to another organization, which has its own installation of the App."""
+        with self.world.acting():
+            changes = {"owner": {"from": {"organization": self.owner.json(self.world.url)}}}
+            self.owner = self.world.users.setdefault(owner_login, User(owner_login, "none", "Organization"))
+            self.installation = self.world.installation_on(self.owner)
+            self.known_as.add(self.full_name.lower())
+            self.emit("repository", {"action": "transferred", "changes": changes}, by)
 
     def rename(self, name: str, by: User = MAINTAINER) -> None:
         with self.world.acting():
@@ -145,7 +228,7 @@ class Repository:
             self.threads.append(issue)
             issue.emit("opened", by)
             for name in labels:
-                issue.emit("labeled", by, label=issue.label_json(name))
+                issue.emit("labeled", by, label=self.label_json(name))
         return issue
 
     def open_pull(
@@ -180,8 +263,9 @@ class Repository:
         return pull
 
     def emit(self, event: str, payload: Json, by: User) -> None:
-        if self.parent is None:
-            self.world.emit(event, {"repository": self.json()} | payload, by)
+        self.world.users[by.login] = by
+        if self.installation:
+            self.world.emit(event, {"repository": self.json()} | payload, by, self.installation)
 
     def json(self) -> Json:
         return {
@@ -197,6 +281,10 @@ class Repository:
             "private": True,
             "fork": self.parent is not None,
             "has_issues": True,
+            "allow_merge_commit": "merge" in self.merge_methods,
+            "allow_squash_merge": "squash" in self.merge_methods,
+            "allow_rebase_merge": "rebase" in self.merge_methods,
+            "allow_auto_merge": self.allow_auto_merge,
             "url": self.url,
             "html_url": self.html_url,
             "clone_url": self.clone_url,

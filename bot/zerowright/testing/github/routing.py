@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from zerowright.testing.github import forms
 from zerowright.testing.github.forms import Refusal, not_found
-from zerowright.testing.github.users import Json
+from zerowright.testing.github.users import Json, User
 from zerowright.testing.github.world import World
 
 T = TypeVar("T")
@@ -27,6 +27,12 @@ def credential() -> str:
     return value
 
 
+def actor() -> User:
+    """Whose token a `route` was called with."""
+    user: User = g.actor
+    return user
+
+
 def route(method: str, rule: str, *any_of: str) -> Callable[[View], View]:
     """Register a view under a repository's name and under its id."""
 
@@ -36,7 +42,7 @@ def route(method: str, rule: str, *any_of: str) -> Callable[[View], View]:
             token = world.token(credential())
             asked = f"{owner}/{name}".lower()
             repo = one(r for r in world.repositories if r.id == repo_id or asked in r.known_as)
-            if repo.parent or not token.covers(repo.id):
+            if not token.covers(repo):
                 raise not_found()
             if not repo_id and asked != repo.full_name.lower():
                 rest = request.path.removeprefix(f"/api/v3/repos/{owner}/{name}")
@@ -44,6 +50,7 @@ def route(method: str, rule: str, *any_of: str) -> Callable[[View], View]:
                 status = 301 if method == "GET" else 307
                 return {"message": "Moved Permanently", "url": url}, status, {"Location": url}
             token.require("read" if method == "GET" else "write", *any_of)
+            g.actor = token.user
             return view(repo, **args)
 
         for prefix in ("/repos/<owner>/<name>", "/repositories/<int:repo_id>"):
@@ -67,12 +74,16 @@ def parse(shape: type[F]) -> F:
         raise Refusal(422, "Invalid request.\n\n" + "\n".join(details)) from error
 
 
-def paged(items: Sequence[Json], key: str | None = None) -> Response:
-    size = max(1, min(request.args.get("per_page", 30, int), 100))
+def page_size() -> int:
+    return max(1, min(request.args.get("per_page", 30, int), 100))
+
+
+def paged(items: Sequence[Json], key: str | None = None, **beside: object) -> Response:
+    size = page_size()
     page = max(1, request.args.get("page", 1, int))
     last = -(-len(items) // size)
     shown = items[(page - 1) * size : page * size]
-    response = jsonify({"total_count": len(items), key: shown} if key else shown)
+    response = jsonify({"total_count": len(items), key: shown, **beside} if key else shown)
     targets = ({"prev": page - 1, "first": 1} if page > 1 else {}) | (
         {"next": page + 1, "last": last} if page < last else {}
     )

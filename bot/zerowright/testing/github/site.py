@@ -1,7 +1,7 @@
 """The stand-in GitHub as a whole: its server, its record of requests, and injected faults."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,16 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException
 
-from zerowright.testing.github import graphql, rest, transport
+from zerowright.testing.github import (
+    graphql,
+    rest,
+    rest_app,
+    rest_ci,
+    rest_pulls,
+    rest_rules,
+    routing,
+    transport,
+)
 from zerowright.testing.github.forms import Refusal, not_found
 from zerowright.testing.github.repository import Repository
 from zerowright.testing.github.storage import Files
@@ -19,6 +28,7 @@ from zerowright.testing.github.world import World
 from zerowright.testing.server import serving
 
 API_VERSION = "2022-11-28"
+_ROUTES = (rest, rest_app, rest_ci, rest_pulls, rest_rules)  # Importing them fills `routing.api`.
 
 
 @dataclass(frozen=True)
@@ -55,10 +65,11 @@ class GitHub(World):
         self.exchanges: list[Exchange] = []
         self._pushed: list[str] = []
         self._faults: list[_Fault] = []
+        self._races: list[tuple[str, re.Pattern[str], Callable[[], object]]] = []
         self._running = ExitStack()
         self._flask = Flask(__name__, static_folder=None)
-        for part in (rest, graphql, transport):
-            self._flask.register_blueprint(part.api)
+        for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads):
+            self._flask.register_blueprint(blueprint)
 
     def __enter__(self) -> Self:
         self._running.callback(self._courier.shutdown, cancel_futures=True)
@@ -77,6 +88,25 @@ class GitHub(World):
             )
             repo.heads = repo.storage.heads()
         return repo
+
+    def install(self) -> None:
+        """Unlike on GitHub, installing again keeps the installation's id."""
+        self.installations[0].become("active", "created")
+
+    def uninstall(self) -> None:
+        self.installations[0].become("deleted", "deleted")
+
+    def suspend(self) -> None:
+        self.installations[0].become("suspended", "suspend")
+
+    def unsuspend(self) -> None:
+        self.installations[0].become("active", "unsuspend")
+
+    def add(self, repo: Repository) -> None:
+        self.installation_on(repo.owner).select(repo, "added")
+
+    def remove(self, repo: Repository) -> None:
+        self.installation_on(repo.owner).select(repo, "removed")
 
     @property
     def writes(self) -> list[Exchange]:
@@ -102,6 +132,10 @@ class GitHub(World):
             _Fault(method.upper(), re.compile(path_regex), status, headers or {}, after_effect, times)
         )
 
+    def before(self, method: str, path_regex: str, action: Callable[[], object]) -> None:
+        """Run `action` once, just before such a request. It holds the lock, so it cannot use HTTP."""
+        self._races.append((method.upper(), re.compile(path_regex), action))
+
     def _application(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
         with self._flask.request_context(environ):
             g.world, g.pushed = self, self._pushed
@@ -112,6 +146,11 @@ class GitHub(World):
 
     def _respond(self) -> Response:
         path = re.sub(r"^/api(/v3)?(?=/)", "", request.path)
+        for race in list(self._races):
+            method, pattern, action = race
+            if method == request.method and pattern.search(path):
+                self._races.remove(race)
+                action()
         fault = next(
             (f for f in self._faults if f.times and f.method == request.method and f.path.search(path)), None
         )

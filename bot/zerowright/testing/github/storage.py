@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +36,7 @@ class Hunk:
 class Storage:
     def __init__(self, path: Path, default_branch: str) -> None:
         self.path = path
+        self._merged_trees: dict[tuple[str, str], str | None] = {}
         (path / "hooks").mkdir(parents=True)
         self.run("init", "--bare", "--template=", f"--initial-branch={default_branch}")
         with (path / "config").open("a") as config:
@@ -93,6 +94,35 @@ class Storage:
                 mode = "100755" if raw.startswith(b"#!") else "100644"
                 stream += [f'M {mode} inline "{quoted}"\n'.encode(), data(raw)]
         self.run("fast-import", "--quiet", "--force", stdin=b"".join(stream))
+
+    def merged_tree(self, ours: str, theirs: str) -> str | None:
+        """None when the two commits conflict."""
+        if (ours, theirs) not in self._merged_trees:
+            try:
+                self._merged_trees[ours, theirs] = self.text("merge-tree", "--write-tree", ours, theirs)
+            except subprocess.CalledProcessError as error:
+                if error.returncode != 1:
+                    raise
+                self._merged_trees[ours, theirs] = None
+        return self._merged_trees[ours, theirs]
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str, login: str) -> str:
+        identity = ("-c", f"user.name={login}", "-c", f"user.email={login}@example.com")
+        ancestry = [word for parent in parents for word in ("-p", parent)]
+        return self.run(*identity, "commit-tree", tree, *ancestry, stdin=message.encode()).decode().strip()
+
+    def rebase(self, tip: str, head: str, login: str) -> str | None:
+        """Replay the commits that `tip` lacks, and return the last. None when one conflicts."""
+        for commit in self.text(
+            "rev-list", "--reverse", "--topo-order", "--no-merges", f"{tip}..{head}"
+        ).split():
+            # Giving the tip's tree the commit's own parent makes the merge a cherry-pick.
+            sibling = self.commit_tree(f"{tip}^{{tree}}", [f"{commit}^"], "Sibling", login)
+            tree = self.merged_tree(sibling, commit)
+            if tree is None:
+                return None
+            tip = self.commit_tree(tree, [tip], self.text("log", "-1", "--format=%B", commit), login)
+        return tip
 
     def hunks(self, base: str, head: str, path: str) -> list[Hunk]:
         """The hunks of one file as a pull request shows them: from the merge base, following renames."""

@@ -1,4 +1,4 @@
-"""Git over HTTP: installation tokens in front of `git http-backend`."""
+"""Git over HTTP: tokens in front of `git http-backend`."""
 
 import subprocess
 
@@ -18,11 +18,13 @@ api = Blueprint("git", __name__)
 def serve(owner: str, name: str, service: str) -> Response:
     world: World = g.world
     login = request.authorization
-    if login is None or login.username != "x-access-token":
+    if login is None:
         raise Refusal(401, "Invalid username or token.")
     token = world.token(login.password)
+    if token.installation and login.username != "x-access-token":
+        raise Refusal(401, "Invalid username or token.")
     repo = world.find_repository(f"{owner}/{name}")
-    if repo is None or repo.parent or not token.covers(repo.id):
+    if repo is None or not token.covers(repo):
         raise not_found()
     pushing = "git-receive-pack" in (service, request.args.get("service"))
     token.require("write" if pushing else "read", "contents")
@@ -31,7 +33,7 @@ def serve(owner: str, name: str, service: str) -> Response:
         return _backend(repo, service, may_change_workflows)
     before = repo.heads
     response = _backend(repo, service, may_change_workflows)
-    repo.notice_push(world.bot)
+    repo.notice_push(token.user)
     for branch, sha in repo.heads.items():
         if before.get(branch) != sha:
             new = ("log", "--format=%an <%ae>%n%B", "--patch", "--unified=0", sha, "--not", *before.values())

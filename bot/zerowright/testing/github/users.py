@@ -30,6 +30,10 @@ class User:
         return {"maintain": "write", "triage": "read"}.get(self.role, self.role)
 
     @property
+    def may_push(self) -> bool:
+        return self.permission in ("admin", "write")
+
+    @property
     def association(self) -> str:
         if self.private_member:
             return "CONTRIBUTOR"
@@ -47,6 +51,20 @@ class User:
             "gravatar_id": "",
             "site_admin": False,
         }
+
+
+def team_json(site_url: str, slug: str) -> Json:
+    url, number = f"{site_url}/api/v3/teams/{slug}", crc32(slug.encode())
+    return {
+        **links(url, "html members repositories"),
+        **dict.fromkeys(("name", "slug"), slug),
+        **dict.fromkeys(("description", "parent")),
+        "id": number,
+        "node_id": f"T_{number}",
+        "url": url,
+        "permission": "push",
+        "type": "organization",
+    }
 
 
 def bot_user(slug: str) -> User:

@@ -19,6 +19,7 @@ import requests
 
 from zerowright.testing.github import auth
 from zerowright.testing.github.forms import Refusal
+from zerowright.testing.github.installations import Installation
 from zerowright.testing.github.users import GHOST, MAINTAINER, OWNER, STRANGER, TRIAGER, Json, User, bot_user
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ class Delivery:
     event: str
     payload: Json
     status: int | None = None  # None until a receiver has answered.
+    id: int = 0
+    redelivery: bool = False
+    delivered_at: str | None = None  # None until the attempt is over, whatever came of it.
 
 
 class World:
@@ -55,6 +59,7 @@ class World:
         self.tokens: list[auth.Token] = []
         self.token_lifetime: float = 3600
         self.repositories: list[Repository] = []
+        self.installations = [Installation(self, self.installation_id, OWNER)]
         self.users = {user.login: user for user in (OWNER, MAINTAINER, TRIAGER, STRANGER, self.bot)}
         self.ids = count(3_000_000_001)  # GitHub's ids have outgrown 32 bits.
         self._skew = timedelta()
@@ -79,8 +84,24 @@ class World:
     def token(self, value: str | None) -> auth.Token:
         for token in self.tokens:
             if token.value == value and token.expires_at > time.time():
+                if token.installation:
+                    token.installation.refuse_if_suspended()
+                    if token.installation.state == "deleted":
+                        break
                 return token
         raise Refusal(401, "Bad credentials")
+
+    def personal_token(self, user: User) -> str:
+        token = auth.personal_token(user)
+        self.users[user.login] = user
+        self.tokens.append(token)
+        return token.value
+
+    def installation_on(self, account: User) -> Installation:
+        """The account's installation, made if it has none."""
+        if all(each.account != account for each in self.installations):
+            self.installations.append(Installation(self, self.installations[-1].id + 1, account))
+        return next(each for each in self.installations if each.account == account)
 
     def expire_tokens(self) -> None:
         for token in self.tokens:
@@ -131,19 +152,22 @@ class World:
             else:
                 self._post(delivery)
 
-    def emit(self, event: str, payload: Json, by: User) -> None:
+    def emit(self, event: str, payload: Json, by: User, to: Installation) -> None:
         """Queue a webhook if the App subscribes to it. Call while `acting`."""
-        self.users[by.login] = by
-        if event in self.events:
-            installation = {"id": self.installation_id, "node_id": f"I_{self.installation_id}"}
+        if event in self.events and to.state == "active":
+            installation = {"id": to.id, "node_id": f"I_{to.id}"}
             self.send(event, payload | {"sender": by.json(self.url), "installation": installation})
 
     def send(self, event: str, payload: Json, guid: str | None = None) -> Delivery:
         """Sign and post any payload as it is, subscribed or not."""
-        delivery = Delivery(guid or str(uuid4()), event, payload)
         with self.acting():
+            again = guid is not None and any(earlier.guid == guid for earlier in self.deliveries)
+            delivery = Delivery(guid or str(uuid4()), event, payload, id=next(self.ids), redelivery=again)
             self.deliveries.append(delivery)
-            self._unsent.append(delivery)
+            if self.webhook_url is None:
+                delivery.delivered_at = self.timestamp()
+            else:
+                self._unsent.append(delivery)
         return delivery
 
     def redeliver(self, delivery: Delivery, guid: str | None = None) -> Delivery:
@@ -155,8 +179,11 @@ class World:
         self._courier.submit(lambda: None).result()
 
     def _post(self, delivery: Delivery) -> None:
-        if self.webhook_url is None:
-            return
+        if url := self.webhook_url:
+            self._attempt(delivery, url)
+        delivery.delivered_at = self.timestamp()
+
+    def _attempt(self, delivery: Delivery, url: str) -> None:
         body = json.dumps(delivery.payload, ensure_ascii=False).encode()
         digest = hmac.new(self.webhook_secret.encode(), body, "sha256").hexdigest()
         headers = {
@@ -168,4 +195,4 @@ class World:
         # Like GitHub, try once and wait ten seconds.
         with requests.Session() as session, suppress(requests.RequestException):
             session.trust_env = False
-            delivery.status = session.post(self.webhook_url, body, headers=headers, timeout=10).status_code
+            delivery.status = session.post(url, body, headers=headers, timeout=10).status_code
