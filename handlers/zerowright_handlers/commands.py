@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from zerowright.core.intents import Approve, Intent, Reply, Report, Resume, Start, Stop
+from zerowright.core.intents import Approve, Intent, Reply, Report, Resume, Ship, Start, Stop
 from zerowright.core.order import Order
 from zerowright.core.routing import Facts
 from zerowright_handlers import parsing, tasks
@@ -80,7 +80,7 @@ def _start(graph: str | None) -> Callable[[Speech, str, Facts], Intent]:
                 return _decline(speech, "This pull request is closed. Reopen it first.")
             if pull.is_fork and (refusal := head_moved(speech, pull, facts)):
                 return _decline(speech, refusal)
-            task, target = tasks.pull_task(pull, facts), tasks.target(pull, facts)
+            task, target = tasks.pull_task(pull, facts), pull.target(facts.login)
             labelled = tasks.labelled_graph(pull)
             if graph is None and not text and not speech.context:
                 text, task = tasks.ADDRESS_REVIEWS, tasks.with_open_threads(task, pull, facts)
@@ -88,7 +88,13 @@ def _start(graph: str | None) -> Callable[[Speech, str, Facts], Intent]:
         return Start(
             trigger,
             Order(
-                task=task, by=by, repository=repository, thread=thread, pull=target, graph=graph or labelled
+                task=task,
+                by=by,
+                credit=speech.event.sender.identity,
+                repository=repository,
+                thread=thread,
+                pull=target,
+                graph=graph or labelled,
             ),
         )
 
@@ -98,9 +104,19 @@ def _start(graph: str | None) -> Callable[[Speech, str, Facts], Intent]:
 def _approve(speech: Speech, _text: str, facts: Facts) -> Intent:
     if speech.issue:
         return Approve(*speech.origin, commit=None)
+    return _for_the_head_they_saw(Approve, speech, facts)
+
+
+def _for_the_head_they_saw(intent: type[Approve | Ship], speech: Speech, facts: Facts) -> Intent:
     pull = facts.pull(speech.thread.number)
     refusal = head_moved(speech, pull, facts)
-    return _decline(speech, refusal) if refusal else Approve(*speech.origin, commit=pull.head.sha)
+    return _decline(speech, refusal) if refusal else intent(*speech.origin, commit=pull.head.sha)
+
+
+def _update(speech: Speech, _text: str, facts: Facts) -> Intent:
+    if facts.pull(speech.thread.number).is_fork:
+        return _decline(speech, "Zerowright cannot push to a fork, so its author must merge the base in.")
+    return _start("update")(speech, "", facts)
 
 
 def _help(speech: Speech, _text: str, _facts: Facts) -> Intent:
@@ -131,6 +147,15 @@ COMMANDS = {
         "",
         "Accepts what waits for a person: a plan, or this commit's `flagged` or `unchecked` grade",
         _approve,
+    ),
+    "update": Entry(
+        "", "Merges the base in, resolves conflicts, and verifies again", _update, needs_pull=True
+    ),
+    "ship": Entry(
+        "",
+        "Merges once verified and CI is green, repairing CI on the way",
+        lambda speech, _, facts: _for_the_head_they_saw(Ship, speech, facts),
+        needs_pull=True,
     ),
     "stop": Entry("", "Stops at once", lambda speech, *_: Stop(*speech.origin)),
     "resume": Entry(

@@ -39,6 +39,7 @@ def start(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
             Order(
                 task=task,
                 by=event.sender.login,
+                credit=event.sender.identity,
                 repository=event.where,
                 thread=thread,
                 graph=labelled_graph(issue),

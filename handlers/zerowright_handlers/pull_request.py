@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from zerowright.core.errors import ConfigError
-from zerowright.core.events import PullRequestEvent
-from zerowright.core.intents import Intent, Start, Stop
+from zerowright.core.events import AboutPull, PullRequestEvent
+from zerowright.core.intents import Closed, Intent, Look, Start, Stop
 from zerowright.core.order import Order, Thread
 from zerowright.core.routing import Facts, Router
 from zerowright_handlers import tasks
@@ -15,11 +15,16 @@ def register(router: Router) -> None:
     router.on(PullRequestEvent, "closed", handle=closed)
     # A fork's are stored too: they are the record of which commit a later command was written for.
     router.on(PullRequestEvent, "opened", "reopened", "synchronize", handle=changed)
+    router.on(PullRequestEvent, "synchronize", "ready_for_review", "converted_to_draft", handle=look)
+
+
+def look(event: AboutPull, _facts: Facts) -> Iterator[Intent]:
+    yield Look(event.where, number=event.pull_request.number)
 
 
 def closed(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
-    pull = event.pull_request
-    if facts.pull(pull.number).state != "open":
+    if (pull := facts.pull(event.pull_request.number)).state != "open":
+        yield Closed(event.where, pull.number, pull.head.sha, bool(pull.merged))
         thread, trigger = (
             Thread(number=pull.number, url=pull.html_url),
             f"{event.lane}/closed/{pull.updated_at}",
@@ -44,7 +49,7 @@ def changed(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
             by=event.sender.login,
             repository=event.where,
             thread=Thread(number=pull.number, url=pull.html_url),
-            pull=tasks.target(pull, facts),
+            pull=pull.target(facts.login),
             graph=graph,
             automatic=True,
         )

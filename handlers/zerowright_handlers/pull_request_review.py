@@ -13,11 +13,19 @@ from zerowright.core.routing import Facts, Router
 from zerowright_handlers import tasks
 from zerowright_handlers.commands import obey, parse
 from zerowright_handlers.parsing import Command, Typo
+from zerowright_handlers.pull_request import look
 from zerowright_handlers.speech import Speech
 
 
 def register(router: Router) -> None:
     router.on(ReviewEvent, "submitted", when=lambda event: bool(parse(event.review.body)), handle=in_body)
+    router.on(
+        ReviewEvent,
+        "submitted",
+        "dismissed",
+        when=lambda event: event.review.state.lower() != "commented",
+        handle=look,
+    )
     router.on(
         ReviewCommentEvent, "created", when=lambda event: bool(parse(event.comment.body)), handle=inline
     )

@@ -4,7 +4,6 @@ import re
 from datetime import datetime
 
 from zerowright.core.events import Comment, Issue, PullRequest, ReviewComment
-from zerowright.core.order import Pull
 from zerowright.core.routing import Facts
 from zerowright.core.task import Passage, Task, visible, without_invisible
 
@@ -46,15 +45,9 @@ def pull_task(pull: PullRequest, facts: Facts) -> Task:
     ]
     # The body of one of ours holds the worker's own account, which no reviewer may see.
     return Task(
-        title=without_invisible(pull.title), body="" if target(pull, facts).ours else body, context=linked
-    )
-
-
-def target(pull: PullRequest, facts: Facts) -> Pull:
-    ours = pull.user is not None and pull.user.login == facts.login
-    head, base = pull.head, pull.base
-    return Pull(
-        number=pull.number, head=head.sha, branch=head.ref, base=base.ref, fork=pull.is_fork, ours=ours
+        title=without_invisible(pull.title),
+        body="" if pull.target(facts.login).ours else body,
+        context=linked,
     )
 
 

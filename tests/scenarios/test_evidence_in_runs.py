@@ -83,7 +83,7 @@ def test_an_unchecked_change_is_reviewed_without_repair_and_shows_what_to_config
 
 def test_a_credential_is_sent_back_and_never_reaches_the_pushed_history(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "fixtures: [samples/]\n"}, branch="trunk")
-    sample = "AKIA" + "X" * 16
+    sample = "AKIA" + "Q7" * 8
     leaky = change({**correct.files, "deploy.sh": f"export T={TOKEN}\n", "samples/key": sample})
     model.script(worker=[leaky, change({"deploy.sh": "export T=$1\n"})], reviewer=[approve])
     label(repo, bot)

@@ -1,5 +1,6 @@
 """`list`, `status` and `logs`: runs as the ledger holds them."""
 
+from collections import Counter
 from datetime import datetime
 
 from zerowright.cli import receipt, terminal
@@ -19,6 +20,9 @@ def list_runs(limit: int, as_json: bool) -> None:
         terminal.show_json(redact, [run.overview for run in found])
     elif found:
         terminal.show_rows(redact, [_row(redact, run) for run in found], as_json=False)
+        if fates := Counter(run.fate for run in found if run.fate and run.verified):
+            tally = ", ".join(f"{number} {fate}" for fate, number in fates.most_common())
+            terminal.show(redact(f"\nOf these, the verified pull requests that have ended: {tally}."))
     else:
         terminal.show(redact('No runs yet. Start one with: zerowright run "what to do"'))
 
@@ -29,6 +33,8 @@ def _row(redact: Redactor, run: Run) -> dict[str, object]:
         "started": f"{datetime.fromtimestamp(run.created).astimezone():%Y-%m-%d %H:%M}",
         "state": "verified" if run.verified else run.state,
         "grade": run.evidence.grade if run.evidence else "-",
+        "pull request": run.fate
+        or (f"#{run.delivery.pull.number}" if run.delivery and run.delivery.pull else "-"),
         "task": clip(redact(f"{run.order.place}: {run.order.task.title}"), 60),
     }
 
@@ -70,5 +76,6 @@ def _describe(run: Run) -> str:
         facts += [f"Not pushed: {remark.name} {remark.why}" for remark in delivery.withheld]
         facts.append(f"Branch: {delivery.branch}" if delivery.branch else "")
         facts.append(f"Pull request: {delivery.pull.url}" if delivery.pull else "")
+    facts.append(f"The pull request was {run.fate}." if run.fate else "")
     facts.append(f"Spend: {run.spend}" if run.spend.tokens else "")
     return "\n\n".join(filter(None, [*parts, "\n".join(filter(None, facts))]))

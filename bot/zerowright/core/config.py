@@ -138,6 +138,10 @@ class Config(Section):
     autonomy: AnyCase[Autonomy] = "medium"
     """The highest `autonomy` that a repository may ask for."""
     limits: Limits = Limits()
+    ship: bool = True
+    """Whether repositories may have pull requests merged."""
+    poll_seconds: Annotated[float, Field(ge=1)] = 300
+    """How often a watched pull request is looked at, in case a webhook was lost."""
     sinks: dict[str, SinkConfig] = {}
     redact: OneOrMore[str] = []
     """More things to redact, as RE2 regular expressions."""

@@ -43,6 +43,8 @@ def ending(run: Run, halt: Halt) -> Ending:
             exit_code=ConfigError.exit_code,
         )
         return Ending("error", notice)
+    if halt.cause == "current" and not run.changed:
+        return Ending("completion", Notice(headline="The branch holds its base already.", exit_code=0))
     if halt.cause == "answered" and not run.changed:
         return Ending("completion", Notice(headline="Answered.", detail=run.last_words, exit_code=0))
     if not run.changed and not run.evidence:
@@ -108,10 +110,11 @@ def _conflict(run: Run) -> Ending:
 
 
 def _unverified(run: Run, halt: Halt) -> Notice:
+    after = f" after {count(run.rounds, 'round')}" if run.rounds else ""
     stalled = halt.cause == "unchanged"
     progress = ", and the last repair brought nothing new" if stalled else ""
     return Notice(
-        headline=f"Verification failed after {count(run.rounds, 'round')}: {_reason(run)}{progress}.",
+        headline=f"Verification failed{after}: {_reason(run)}{progress}.",
         detail=run.last_words if stalled else "",
         advice=f"Take the work over, or steer another attempt with `{run.command('resume')} a hint`.",
     )
@@ -128,7 +131,11 @@ def _reason(run: Run) -> str:
         return "a blocker from an earlier review stands"
     if run.decision.unjudged:
         return "a reviewer has not judged the last edit"
-    return "the branch kept moving" if run.results(Merged) else "the graph ended it"
+    return (
+        "the branch kept moving"
+        if any(merge.by_someone_else for merge in run.results(Merged))
+        else "the graph ended it"
+    )
 
 
 def finished(run: Run) -> Ending:

@@ -2,10 +2,13 @@
 
 import re
 from datetime import datetime
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
+from pydantic import AliasPath, Field
+
+from zerowright.core.identity import Identity
 from zerowright.core.model import Record
-from zerowright.core.order import Repository
+from zerowright.core.order import Pull, Repository
 
 CHECK_NAME = "zero"
 
@@ -18,6 +21,10 @@ class User(Record):
     @property
     def is_bot(self) -> bool:
         return self.type == "Bot"
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.login, f"{self.id}+{self.login}@users.noreply.github.com")
 
 
 class Label(Record):
@@ -92,6 +99,7 @@ class ReviewThread(Record):
 class RepositoryPayload(Record):
     id: int
     full_name: str
+    default_branch: str = ""
     pushed_at: datetime | None = None
 
 
@@ -107,6 +115,20 @@ class PullRequest(Issue):
     draft: bool = False
     head: Branch
     base: Branch
+    merged: bool | None = None
+    mergeable: bool | None = None
+    """None while GitHub works it out."""
+    mergeable_state: str = "unknown"
+    auto_merge_by: Annotated[
+        str | None, Field(validation_alias=AliasPath("auto_merge", "enabled_by", "login"))
+    ] = None
+
+    def target(self, our_login: str) -> Pull:
+        ours = self.user is not None and self.user.login == our_login
+        head, base = self.head, self.base
+        return Pull(
+            number=self.number, head=head.sha, branch=head.ref, base=base.ref, fork=self.is_fork, ours=ours
+        )
 
     @property
     def is_fork(self) -> bool:
@@ -220,3 +242,45 @@ class CheckRunEvent(RepositoryEvent):
     @property
     def lane(self) -> str:
         return self.where.lane(self.check_run.origin[0] if self.check_run.origin else None)
+
+
+class StatusEvent(RepositoryEvent):
+    name = "status"
+
+    sha: str
+    state: str
+
+
+class WorkflowRunEvent(RepositoryEvent):
+    name = "workflow_run"
+
+    sha: Annotated[str, Field(validation_alias=AliasPath("workflow_run", "head_sha"))]
+
+
+class PushEvent(RepositoryEvent):
+    name = "push"
+
+    ref: str
+
+
+class RepositoryChangedEvent(RepositoryEvent):
+    name = "repository"
+
+
+class InstallationEvent(Event):
+    name = "installation"
+
+    repositories: list[RepositoryPayload] | None = None
+
+    def located(self, repositories: list[RepositoryPayload] | None) -> list[Repository]:
+        return [
+            Repository(id=each.id, name=each.full_name, installation=self.installation.id)
+            for each in repositories or []
+        ]
+
+
+class InstallationRepositoriesEvent(InstallationEvent):
+    name = "installation_repositories"
+
+    repositories_added: list[RepositoryPayload] = []
+    repositories_removed: list[RepositoryPayload] = []

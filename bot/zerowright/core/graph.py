@@ -87,6 +87,14 @@ class ChecksNode(Routed):
     kind: Literal["checks"]
 
 
+class MergeNode(Routed):
+    kind: Literal["merge"]
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("clean", "conflicted", "current")
+
+
 class Group(Routed):
     need: AnyCase[Literal["all", "any"]] | Annotated[int, Field(ge=1)] = "all"
     """How many branches must pass."""
@@ -176,7 +184,7 @@ class EndNode(Section):
         return {}
 
 
-Action = AgentNode | ReviewerNode | ChecksNode | DeliverNode
+Action = AgentNode | ReviewerNode | ChecksNode | MergeNode | DeliverNode
 """The nodes that do something. The rest only decide what runs."""
 Node = Action | ParallelNode | MapNode | ChoiceNode | WaitNode | SubgraphNode | EndNode
 

@@ -1,5 +1,6 @@
 """What a handler may ask for. The engine carries out all of one delivery's intents in one transaction."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from zerowright.core.order import Order, Repository, Thread
@@ -55,10 +56,49 @@ class Approve(OnThread):
 
 
 @dataclass(frozen=True)
+class Ship(OnThread):
+    commit: str
+
+
+@dataclass(frozen=True)
+class Look:
+    """Something happened to a pull request, or to a commit's CI, that a watch may be waiting for."""
+
+    repository: Repository
+    number: int | None = None
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Closed:
+    repository: Repository
+    number: int
+    head: str
+    merged: bool
+
+
+@dataclass(frozen=True)
+class Arrive:
+    """These repositories are ours to work on, and their schedules may have changed."""
+
+    installation: int
+    repositories: Sequence[Repository] = ()
+    """When empty, all that we know of."""
+
+
+@dataclass(frozen=True)
+class Leave:
+    installation: int
+    only: Collection[int] | None = None
+    """Repositories' ids. None is all of them."""
+
+
+@dataclass(frozen=True)
 class Forget:
     """Lets the triggers that start with `prefix` act again."""
 
     prefix: str
 
 
-Intent = Start | Reply | Report | Stop | Resume | Approve | Forget
+Answerable = Reply | Report | Stop | Resume | Approve | Ship
+Intent = Start | Answerable | Look | Closed | Arrive | Leave | Forget

@@ -67,6 +67,9 @@ class _Audit:
         node = self.workflow.graphs[graph].nodes[name]
         if outcome == "exhausted":
             return {owed}
+        if isinstance(node, nodes.MergeNode):
+            # Both sides of a clean merge have been reviewed, but nothing has run on the two together.
+            return {{"current": owed, "clean": owed | {"checks"}}.get(outcome, _DEBTS)}
         if nodes.writes(node) or outcome == "moved":
             return {_DEBTS}
         if isinstance(node, nodes.SubgraphNode):

@@ -13,6 +13,10 @@ class Repository(Record):
     """`owner/name` when the order was given, for people to read. Only the id outlives a rename."""
     installation: int
 
+    @staticmethod
+    def id_in(lane: str) -> int:
+        return int(lane.removeprefix("github:"))
+
     def lane(self, number: int | None = None) -> str:
         return f"github:{self.id}" + (f"#{number}" if number else "")
 
@@ -55,6 +59,8 @@ def local_home(git_dir: str) -> str:
 class Order(Record):
     task: Task
     by: str
+    credit: Identity | None = None
+    """Whom the commits name as their co-author."""
     repository: Repository | None = None
     thread: Thread | None = None
     local: Local | None = None
@@ -62,6 +68,7 @@ class Order(Record):
     graph: str | None = None
     graph_file: str | None = None
     """The text of `graph`, when it came from a file on the command line."""
+    schedule: str | None = None
     automatic: bool = False
     """The policy asked for it rather than a person, so a newer one supersedes it."""
 
@@ -69,6 +76,13 @@ class Order(Record):
     def home(self) -> str:
         """Runs with one home share a mirror and caches."""
         return local_home(self.local.git_dir) if self.local else self.github.lane()
+
+    @property
+    def lane(self) -> str | None:
+        """Runs in one lane take turns."""
+        if self.schedule:
+            return f"{self.github.lane()}/schedule/{self.schedule}"
+        return self.github.lane(self.thread.number) if self.thread else None
 
     @property
     def account(self) -> str:

@@ -16,6 +16,8 @@ class Pins(Record):
     base: str
     start: str
     """The commit on which work begins."""
+    branch: str | None = None
+    """The branch that holds `start`, when the work goes onto an existing pull request."""
     policy: Policy
     workflow: Workflow
     limits: RunLimits

@@ -40,6 +40,43 @@ class Check(Section):
     """How long it may run."""
 
 
+class PullOptions(Section):
+    base: str | None = None
+    """The branch to start from and to merge into. The default branch when left out."""
+    labels: OneOrMore[str] = []
+    reviewers: OneOrMore[str] = []
+    """Logins, and teams as `organisation/team`."""
+    branch_prefix: Annotated[str, Field(pattern=r"^([\w-]+[/.])*[\w-]*$", max_length=60)] = "zero/"
+    body: Annotated[str, Field(max_length=10_000)] | None = None
+    """Follows the receipt, with {{issue_number}}, {{issue_title}} and {{issue_reference}} filled in."""
+
+
+class Ci(Section):
+    grace_seconds: Annotated[float, Field(ge=0, le=3600)] = 30
+    """How long CI has to show itself, where the base branch requires no check."""
+    deadline_minutes: Annotated[float, Field(gt=0, le=2880)] = 120
+
+
+class Schedule(Section):
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+    cron: str
+    """Five fields, in UTC."""
+    prompt: str | None = None
+    prompt_file: str | None = None
+    graph: AnyCase[str] | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        # Few policies have a schedule, and every command reads a policy.
+        from croniter import croniter
+
+        if len(self.cron.split()) != 5 or not croniter.is_valid(self.cron, strict=True):
+            raise ValueError('needs a `cron` of five fields that can come about, such as "0 3 * * *"')
+        if bool(self.prompt) == bool(self.prompt_file):
+            raise ValueError("needs either `prompt` or `prompt_file`")
+        return self
+
+
 class Policy(Section):
     setup: OneOrMore[Command] | None = None
     """Shell commands that install the project and its dependencies."""
@@ -64,6 +101,13 @@ class Policy(Section):
     """The runtime of a role or node, among the operator's."""
     limits: RunLimits = RunLimits()
     """These can lower the operator's, and never raise them."""
+    deliver: AnyCase[Literal["pr", "ship"]] = "pr"
+    """`ship` also merges what a label or a schedule ordered, once it is verified and CI is green."""
+    merge_method: AnyCase[Literal["squash", "merge", "rebase"]] | None = None
+    """The first of these three that the repository allows, when left out."""
+    pull_request: PullOptions = PullOptions()
+    ci: Ci = Ci()
+    schedules: Annotated[list[Schedule], Field(max_length=20)] = []
     notify: OneOrMore[Annotated[str, AfterValidator(_no_url)]] | None = None
     """The operator's sinks to tell, by name. All that want this repository when left out."""
     bots: OneOrMore[AnyCase[str]] = []
@@ -87,8 +131,9 @@ class Policy(Section):
         return grades
 
     @model_validator(mode="after")
-    def _distinct_checks(self) -> Self:
-        names = [check.name for check in self.checks or []]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"`checks` has two named `{twice[0]}`. Rename one")
+    def _distinct_names(self) -> Self:
+        for key in ("checks", "schedules"):
+            names = [each.name for each in getattr(self, key) or []]
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"`{key}` has two named `{twice[0]}`. Rename one")
         return self

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from zerowright.core.answers import Criterion
 from zerowright.core.decide import Decision, decide
 from zerowright.core.evidence import Evidence, Grade, Remark
+from zerowright.core.fate import Fate
 from zerowright.core.graph import Graph
 from zerowright.core.model import Record
 from zerowright.core.order import Order
@@ -61,6 +62,7 @@ class Run:
     steps: list[Step]
     notice: Notice
     spend: Spend
+    fate: Fate | None
     created: float
     updated: float
 
@@ -196,6 +198,20 @@ class Run:
         return self.evidence.grade in self.pins.policy.accept or self.accepted_by is not None
 
     @property
+    def grade_needs_a_person(self) -> bool:
+        unaccepted = (
+            self.evidence is not None
+            and self.evidence.grade is not Grade.FAILED
+            and not self.grade_is_accepted
+        )
+        return unaccepted and not self.rejected
+
+    @property
+    def conflicts(self) -> list[str]:
+        """The paths that conflicted when the base was merged in."""
+        return [path for merge in self.results(Merged) if merge.base for path in merge.conflicts]
+
+    @property
     def sound(self) -> bool:
         """Nothing known so far speaks against the head commit."""
         return self.grade_is_accepted and not (self.violations or self.rejected or self.decision.unjudged)
@@ -254,11 +270,13 @@ class Run:
         }
 
     def branch(self, title: Redacted) -> str:
-        if self.order.pull:
-            return self.order.pull.branch
+        if self.pins.branch:
+            return self.pins.branch
         number = self.order.thread.number if self.order.thread else ""
         words = re.findall("[a-z0-9]+", f"{number} {title}".lower())[:7]
-        return "zero/" + "-".join([*(word[:20] for word in words), self.id[:4]])
+        return self.pins.policy.pull_request.branch_prefix + "-".join(
+            [*(word[:20] for word in words), self.id[:4]]
+        )
 
     def command(self, verb: str) -> str:
         """How the person who started this run tells it to `verb`."""

@@ -67,7 +67,7 @@ def web_tokens(data: bytes) -> Iterator[Span]:
 
 def is_sample(token: str) -> bool:
     """Whether a token has the right shape but was typed by hand, as in documentation."""
-    return bool(_SAMPLE.search(token)) or len(set(token[-16:])) < 5
+    return bool(_SAMPLE.search(token)) or set(token[-16:].lower()) <= set("x0")
 
 
 class KeyState(Enum):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from zerowright.core.decide import Visit
-from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode
+from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode, MergeNode
 from zerowright.core.run import Notice, Run
 
 
@@ -13,6 +13,8 @@ def doing(run: Run, visits: Sequence[Visit]) -> Notice:
     rounds = run.rounds
     if isinstance(node, DeliverNode):
         rounds, words = 0, "Publishing the result"
+    elif isinstance(node, MergeNode):
+        rounds, words = 0, "Merging the base in"
     elif isinstance(node, ChecksNode):
         words = "running the checks" if rounds else "Running the checks"
     elif not isinstance(node, AgentNode):

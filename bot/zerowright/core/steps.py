@@ -103,6 +103,8 @@ class Delivered(Record):
 class Merged(Record):
     kind: Literal["merged"] = "merged"
     theirs: str
+    by_someone_else: bool = False
+    """`theirs` was pushed to our own branch, rather than being the base branch's tip."""
     base: str | None = None
     """The merge base from here on. None when the merge failed."""
     conflicts: list[str] = []

@@ -146,7 +146,7 @@ def _writers_in_groups(workflow: Workflow) -> Iterator[Problem]:
             inside = [(graph_name, member) for member in members(node)]
             for owner, member in inside:
                 branch = workflow.graphs[owner].nodes[member]
-                if writes(branch) or isinstance(branch, nodes.DeliverNode | nodes.WaitNode):
+                if writes(branch) or isinstance(branch, nodes.DeliverNode | nodes.MergeNode | nodes.WaitNode):
                     does = "is a writer" if writes(branch) else f"is a {branch.kind} node"
                     yield Problem(
                         graph_name,

@@ -9,12 +9,13 @@ import structlog
 from zerowright.core.decide import Halt, Visit
 from zerowright.core.ending import Ending, ending, setback
 from zerowright.core.errors import Cancelled, ZerowrightError
-from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode, ReviewerNode
+from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode, MergeNode, ReviewerNode
 from zerowright.core.run import State
 from zerowright.core.stage import doing
+from zerowright.engine import watches
 from zerowright.engine.announce import announce, announce_line, notify
 from zerowright.engine.jobs import Job, backoff
-from zerowright.engine.nodes import agent, checks, deliver, reviewer
+from zerowright.engine.nodes import agent, checks, deliver, merge, reviewer
 from zerowright.engine.pinning import pin
 from zerowright.engine.services import Services
 from zerowright.engine.turn import Pending, Turn
@@ -84,6 +85,8 @@ def _visit(turn: Turn, visit: Visit) -> None:
             step = reviewer.run(turn, visit.spot, visit.node)
         case ChecksNode():
             step = checks.run(turn, visit.spot)
+        case MergeNode():
+            step = merge.run(turn, visit.spot)
         case DeliverNode():
             step = deliver.run(turn, visit.spot, visit.node)
     turn.record(step.model_copy(update={"seconds": time.monotonic() - started}))
@@ -105,6 +108,10 @@ def _recover(turn: Turn, error: Exception) -> bool:
 
 
 def _rest(turn: Turn, state: State, end: Ending) -> None:
+    services = turn.services
     with turn.fenced() as tx:
-        notify(turn.services, tx, announce(turn.services, tx, turn.run.id, state, end.notice), end.type)
-        announce_line(turn.services, tx, turn.run.lane)
+        run = announce(services, tx, turn.run.id, state, end.notice)
+        notify(services, tx, run, end.type, name=f"rest@{run.epoch}")
+        announce_line(services, tx, run.lane)
+        pull = run.delivery and run.delivery.pull
+        watches.wake(services, tx, run.order.github.lane(pull.number) if pull else run.lane)

@@ -1,10 +1,14 @@
 """Tells people where a run stands: in the ledger, in its status comment, and through the sinks."""
 
+from dataclasses import replace
+
 import structlog
 
 from zerowright.core.notification import Link, Notification, NotificationType
+from zerowright.core.redaction import Redactor
 from zerowright.core.run import Notice, Run, State
 from zerowright.core.text import clip, count
+from zerowright.core.watch import Watch
 from zerowright.engine import outbox
 from zerowright.engine.services import Services
 from zerowright.github import writes
@@ -40,32 +44,53 @@ def announce_line(services: Services, tx: Transaction, lane: str) -> None:
             announce(services, tx, run_id, "queued", notice)
 
 
-def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType) -> None:
-    redact, order = services.redact, run.order
+def announce_watch(
+    services: Services,
+    tx: Transaction,
+    watch: Watch,
+    here: list[Run],
+    notice: Notice,
+    kind: NotificationType | None,
+) -> None:
+    log.info(notice.headline, lane=watch.lane)
+    thread, body = watch.thread, services.render("watch", notice=notice)
+    status = writes.Comment(
+        repository=watch.repository, number=thread.number, reply_to=thread.reply_to, body=body
+    )
+    outbox.post_on(services, tx, watch.lane, f"{watch.key}/status", status)
+    if kind and here:
+        notify(services, tx, replace(here[0], notice=notice), kind, name=f"{watch.key}/{kind}")
+
+
+def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType, name: str) -> None:
+    if run.order.schedule and kind == "completion" and not run.changed:
+        return
+    notification = _notification(services.redact, run, kind)
+    chosen = run.pins.policy.notify if run.pinned else None
+    for sink, outlet in services.sinks.items():
+        if outlet.config.wants(run.order.place, kind) and (chosen is None or sink in [*chosen, TERMINAL]):
+            outbox.post(
+                services, tx, run, f"{name}/{sink}", outbox.Notify(sink=sink, notification=notification)
+            )
+
+
+def _notification(redact: Redactor, run: Run, kind: NotificationType) -> Notification:
+    order = run.order
     links = {f"#{order.thread.number}": order.thread.url} if order.thread else {}
-    if run.delivery and run.delivery.pull:
+    if run.delivery and run.delivery.pull and not order.pull:
         links = {f"Pull request #{run.delivery.pull.number}": run.delivery.pull.url, **links}
-    facts = {}
-    if run.evidence:
-        findings = sum(len(review.findings) for review in run.reviews.values())
-        facts = {"Grade": run.evidence.grade.value, "Review": count(findings, "finding")}
+    facts = (
+        {"Grade": run.evidence.grade.value, "Review": count(len(run.findings), "finding")}
+        if run.evidence
+        else {}
+    )
     if run.spend.tokens:
         facts["Spend"] = str(run.spend)
-    summary = run.notice.detail or run.summary
-    notification = Notification(
+    return Notification(
         type=kind,
         subject=redact(f"{order.place}: {order.task.title}"),
         message=redact(f"{run.notice.headline} {run.notice.advice}".strip()),
-        summary=redact(summary) or None,
+        summary=redact(run.notice.detail or run.summary) or None,
         facts={name: redact(value) for name, value in facts.items()},
         links=[Link(label=redact(label), url=redact(url)) for label, url in links.items() if url],
     )
-    chosen = run.pins.policy.notify if run.pinned else None
-    for sink, outlet in services.sinks.items():
-        if not outlet.config.wants(order.place, kind) or (
-            chosen is not None and sink not in [*chosen, TERMINAL]
-        ):
-            continue
-        outbox.post(
-            services, tx, run, f"{sink}@{run.epoch}", outbox.Notify(sink=sink, notification=notification)
-        )

@@ -14,7 +14,13 @@ WORKFLOW = "work"
 VERSION = "1"
 
 # The receiver is another process and cannot wake us, so deliveries are polled for more often.
-POLL_SECONDS: dict[JobKind, float] = {"deliveries": 0.1, "runs": 0.5, "outbox": 0.5}
+POLL_SECONDS: dict[JobKind, float] = {
+    "deliveries": 0.1,
+    "runs": 0.5,
+    "outbox": 0.5,
+    "watches": 1,
+    "schedules": 5,
+}
 
 
 class DurableQueue:

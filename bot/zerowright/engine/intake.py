@@ -15,7 +15,7 @@ from zerowright.engine.facts import LiveFacts
 from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
-from zerowright.ledger import deliveries
+from zerowright.ledger import deliveries, repositories
 from zerowright.ledger.deliveries import Delivery
 
 log = structlog.get_logger()
@@ -56,7 +56,9 @@ def handle_next(services: Services, lane: str) -> bool:
 def _ask_handlers(services: Services, delivery: Delivery) -> list[Intent]:
     intents: list[Intent] = []
     for match in services.router.match(delivery.event, json.loads(delivery.payload)):
-        assert isinstance(match.event, RepositoryEvent)
+        if isinstance(match.event, RepositoryEvent):
+            with services.ledger.transaction() as tx:
+                repositories.note(tx, match.event.where)
         try:
             intents += match.route.handle(match.event, LiveFacts(services, match.event))
         except GitHubError as error:

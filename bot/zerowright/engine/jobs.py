@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 from zerowright.core.errors import RetryLater
 from zerowright.ledger.database import Transaction
 
-JobKind = Literal["deliveries", "runs", "outbox"]
+JobKind = Literal["deliveries", "runs", "outbox", "watches", "schedules"]
 
 MAX_ATTEMPTS = 8
 LONGEST_WAIT = 3600

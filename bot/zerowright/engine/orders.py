@@ -5,12 +5,29 @@ from typing import assert_never
 
 import structlog
 
-from zerowright.core.intents import Approve, Forget, Intent, OnThread, Reply, Report, Resume, Start, Stop
+from zerowright.core.fate import fate
+from zerowright.core.intents import (
+    Answerable,
+    Approve,
+    Arrive,
+    Closed,
+    Forget,
+    Intent,
+    Leave,
+    Look,
+    OnThread,
+    Reply,
+    Report,
+    Resume,
+    Ship,
+    Start,
+    Stop,
+)
 from zerowright.core.order import Repository, Thread
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import ACTIVE, Run
 from zerowright.core.text import count
-from zerowright.engine import control, outbox
+from zerowright.engine import control, lifecycle, outbox, watches
 from zerowright.engine.announce import announce, announce_line
 from zerowright.engine.approval import approve
 from zerowright.engine.jobs import Job
@@ -23,14 +40,23 @@ log = structlog.get_logger()
 
 
 def carry_out(services: Services, tx: Transaction, intent: Intent) -> None:
-    if isinstance(intent, Start):
-        start(services, tx, intent)
-    elif isinstance(intent, Forget):
-        triggers.forget(tx, intent.prefix)
-    elif triggers.is_new(tx, intent.trigger):
-        _react(services, tx, intent.trigger, intent.repository, intent.thread)
-        if answer := _answer(services, tx, intent):
-            _reply(services, tx, intent, answer)
+    match intent:
+        case Start():
+            start(services, tx, intent)
+        case Forget():
+            triggers.forget(tx, intent.prefix)
+        case Arrive():
+            lifecycle.arrive(services, tx, intent)
+        case Leave():
+            lifecycle.leave(services, tx, intent)
+        case Look():
+            watches.notice(services, tx, intent)
+        case Closed():
+            _record_fate(tx, intent)
+        case _ if triggers.is_new(tx, intent.trigger):
+            _react(services, tx, intent.trigger, intent.repository, intent.thread)
+            if answer := _answer(services, tx, intent):
+                _reply(services, tx, intent, answer)
 
 
 def start(services: Services, tx: Transaction, intent: Start) -> Run | None:
@@ -51,9 +77,7 @@ def start(services: Services, tx: Transaction, intent: Start) -> Run | None:
     return run
 
 
-def _answer(
-    services: Services, tx: Transaction, intent: Reply | Report | Stop | Resume | Approve
-) -> Redacted | None:
+def _answer(services: Services, tx: Transaction, intent: Answerable) -> Redacted | None:
     here = runs.concerning(tx, intent.lane)
     match intent:
         case Reply():
@@ -66,6 +90,9 @@ def _answer(
             words = _resume(services, tx, here, intent)
         case Approve():
             words = approve(services, tx, here, intent)
+            watches.wake(services, tx, intent.lane)
+        case Ship():
+            words = watches.ship(services, tx, intent)
         case _:
             assert_never(intent)
     return services.redact(words) or None
@@ -74,8 +101,21 @@ def _answer(
 def _stop(services: Services, tx: Transaction, here: list[Run], intent: Stop) -> str:
     headline = f"Stopped: {intent.because}." if intent.because else f"Stopped by {intent.by}."
     stopped = sum(control.stop(services, tx, run, headline) for run in here)
+    theirs = {
+        intent.lane,
+        *(
+            intent.repository.lane(run.delivery.pull.number)
+            for run in here
+            if run.delivery and run.delivery.pull
+        ),
+    }
+    unshipped = [
+        watches.cancel(services, tx, lane, intent.because or f"{intent.by} stopped it") for lane in theirs
+    ]
     if intent.because:
         return ""
+    if any(unshipped) and not stopped:
+        return "The order to ship is called off."
     return (
         f"Stopped {count(stopped, 'run')}. `/zero resume` continues."
         if stopped
@@ -95,6 +135,14 @@ def _resume(services: Services, tx: Transaction, here: list[Run], intent: Resume
     if any(run.state in ACTIVE for run in here):
         return "The run here is still going. To steer it, `/zero stop` and then `/zero resume your hint`."
     return "There is nothing to resume here. `/zero fix` starts a new run."
+
+
+def _record_fate(tx: Transaction, closed: Closed) -> None:
+    opened_it = [
+        run for run in runs.concerning(tx, closed.repository.lane(closed.number)) if not run.order.pull
+    ]
+    if opened_it:
+        runs.set_fate(tx, opened_it[0].id, fate(opened_it[0].head, closed.head, closed.merged))
 
 
 def _react(services: Services, tx: Transaction, trigger: str, repository: Repository, thread: Thread) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from zerowright.agents.runtimes import harness_for
 from zerowright.core import library, yamlfile
 from zerowright.core.errors import ConfigError
-from zerowright.core.graph import AgentNode, ChecksNode, Consulting, ReviewerNode, Workflow
+from zerowright.core.graph import AgentNode, ChecksNode, Consulting, MergeNode, ReviewerNode, Workflow
 from zerowright.core.library import Source
 from zerowright.core.order import Order
 from zerowright.core.pins import Pins
@@ -13,7 +13,7 @@ from zerowright.core.policy import POLICY_PATH, Policy
 from zerowright.core.text import clip
 from zerowright.engine import graph_sources
 from zerowright.engine.commits import fetch, origin
-from zerowright.engine.pull_pinning import onto_pull
+from zerowright.engine.pull_pinning import onto_pull, open_pull
 from zerowright.engine.services import Services
 from zerowright.engine.turn import Turn
 from zerowright.evidence.detection import detect
@@ -54,11 +54,16 @@ def pin(turn: Turn) -> None:
         instructions=_instructions(mirror, trusted),
         notes=detected,
     )
-    if repo and order.pull:
-        pins = onto_pull(turn, repo, order.pull, pins)
-    _require_runtimes(services, pins)
-    if pins.workflow.has(ChecksNode) and pins.workflow.has(Consulting):
-        _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
+    if repo and (pull := order.pull or open_pull(turn, repo)):
+        pins = onto_pull(turn, repo, pull, pins)
+    elif repo and (base := policy.pull_request.base):
+        tip = fetch(mirror, repo.remote, f"refs/heads/{base}")
+        pins = pins.model_copy(update={"base_branch": base, "base": tip, "start": tip})
+    # A merge is usually clean, and then needs no model.
+    if pins.workflow.has(Consulting) and not pins.workflow.has(MergeNode):
+        _require_runtimes(services, pins)
+        if pins.workflow.has(ChecksNode):
+            _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
     with turn.fenced() as tx:
         runs.pin(tx, turn.run.id, pins)
 

@@ -32,6 +32,15 @@ class Publisher:
         self._comments("review", number, layout.pages[1:])
         self._resolve_mended(number)
 
+    def decorate(self, number: int) -> None:
+        run = self.turn.run
+        options = run.pins.policy.pull_request
+        if options.labels or options.reviewers:
+            write = writes.Decorate(
+                repository=run.order.github, number=number, labels=options.labels, reviewers=options.reviewers
+            )
+            self._post("decorate", write)
+
     def patch(self) -> Literal["posted", "unfit"]:
         run = self.turn.run
         assert run.order.thread
@@ -62,6 +71,9 @@ class Publisher:
         standing = {finding.key for review in run.reviews.values() for finding in review.findings}
         if mended := [finding.key for finding in run.precedent.open if finding.key not in standing]:
             resolve = writes.Resolve(repository=run.order.github, number=number, findings=mended)
-            # Not awaited: a thread left open is no reason to fail the run.
-            with self.turn.fenced() as tx:
-                outbox.post(self.turn.services, tx, run, f"{self.address}/resolve", resolve)
+            self._post(f"{self.address}/resolve", resolve)
+
+    def _post(self, name: str, write: writes.AnyWrite) -> None:
+        """For what is no reason to fail the run, and so is not awaited."""
+        with self.turn.fenced() as tx:
+            outbox.post(self.turn.services, tx, self.turn.run, name, write)

@@ -5,10 +5,20 @@ from zerowright.core.order import Pull
 from zerowright.core.pins import Pins
 from zerowright.core.precedent import Precedent
 from zerowright.core.run import Run
+from zerowright.core.steps import Delivered
 from zerowright.engine.commits import fetch
 from zerowright.engine.turn import Turn
 from zerowright.github.repo import Repo
 from zerowright.ledger import runs
+
+
+def open_pull(turn: Turn, repo: Repo) -> Pull | None:
+    """The one that an earlier run of this issue or schedule opened, so that a later run adds to it."""
+    with turn.services.ledger.transaction() as tx:
+        earlier = runs.concerning(tx, turn.run.lane)
+    links = (delivery.pull for run in earlier for delivery in run.results(Delivered) if delivery.pull)
+    pull = repo.pull(link.number) if (link := next(links, None)) else None
+    return pull.target(repo.login) if pull and pull.state == "open" else None
 
 
 def onto_pull(turn: Turn, repo: Repo, pull: Pull, pins: Pins) -> Pins:
@@ -25,11 +35,14 @@ def onto_pull(turn: Turn, repo: Repo, pull: Pull, pins: Pins) -> Pins:
     is_default = pull.base == pins.default_branch
     base = pins.trusted if is_default else fetch(mirror, repo.remote, f"refs/heads/{pull.base}")
     with turn.services.ledger.transaction() as tx:
-        earlier = [run for run in runs.concerning(tx, turn.run.lane) if run.published]
+        earlier = [
+            run for run in runs.concerning(tx, turn.run.order.github.lane(pull.number)) if run.published
+        ]
     changes = {
         "base_branch": pull.base,
         "base": mirror.merge_base(base, head),
         "start": head,
+        "branch": pull.branch,
         "precedent": _precedent(repo, pull, earlier),
         "accepted_by": next(
             (run.accepted_by for run in earlier if run.head == head and run.accepted_by), None

@@ -20,6 +20,7 @@ from zerowright.evidence.workshop import Workshop
 from zerowright.github.app import App
 from zerowright.github.render import Renderer
 from zerowright.github.repo import Repo
+from zerowright.ledger import repositories
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.memos import Memos
 from zerowright.sandbox.base import Sandbox
@@ -53,10 +54,12 @@ class Services:
         return self.app
 
     def repo(self, repository: Repository) -> Repo:
-        return Repo(self.github, repository)
+        """A transfer gives a repository another installation than the one in a run's order."""
+        with self.ledger.transaction() as tx:
+            return Repo(self.github, repositories.find(tx, repository.id) or repository)
 
     def mirror(self, repository: str) -> Mirror:
-        return Mirror(self._folder(repository) / "mirror.git")
+        return Mirror(self.folder(repository) / "mirror.git")
 
     def workshop(
         self, repository: str, policy: Policy, trusted: str, scratch: str, cancel: Event
@@ -68,7 +71,7 @@ class Services:
             policy=policy,
             trusted=trusted,
             scratch=self.scratch(scratch),
-            cache=self._folder(repository),
+            cache=self.folder(repository),
             hosts=self.config.sandbox.hosts,
             environ=self.environ,
             cancel=cancel,
@@ -78,6 +81,6 @@ class Services:
     def scratch(self, name: str) -> Path:
         return self.home / "worktrees" / name
 
-    def _folder(self, repository: str) -> Path:
+    def folder(self, repository: str) -> Path:
         """Holds a repository's mirror and caches, all of which can be made again."""
         return self.home / "repositories" / hashlib.sha256(repository.encode()).hexdigest()[:16]

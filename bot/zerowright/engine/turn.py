@@ -12,7 +12,7 @@ from zerowright.core.evidence import Remark
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import Notice, Run
 from zerowright.core.steps import Delivered, Result, Step
-from zerowright.engine import outbox
+from zerowright.engine import outbox, watches
 from zerowright.engine.announce import announce
 from zerowright.engine.commits import restored_mirror
 from zerowright.engine.services import Services
@@ -70,11 +70,15 @@ class Turn:
     def violations(self) -> list[Remark]:
         """What our own commit does that no push may carry."""
         run = self.run
-        return guard.violations(self.mirror, run.pins.policy, self.services.redact, run.parents, run.head)
+        found = guard.violations(self.mirror, run.pins.policy, self.services.redact, run.parents, run.head)
+        return found + guard.unresolved(self.mirror, run.head, run.conflicts)
 
     def commit_message(self, title: str, summary: str) -> Redacted:
-        render = self.services.render
-        return render.redact(f"{render.title(title)}\n\n{render.plain(summary, MAX_MESSAGE)}")
+        render, credit = self.services.render, self.run.order.credit
+        trailer = f"Co-authored-by: {credit.name} <{credit.email}>" if credit else ""
+        return render.redact(
+            "\n\n".join(filter(None, [render.title(title), render.plain(summary, MAX_MESSAGE), trailer]))
+        )
 
     def say(self, notice: Notice) -> None:
         if notice != self.run.notice:
@@ -92,13 +96,17 @@ class Turn:
 
     def record(self, step: Step) -> None:
         is_new = step.commit not in {self.run.pins.start, *(earlier.commit for earlier in self.run.steps)}
-        bundle = self.mirror.bundle(step.commit, [self.run.pins.start]) if is_new else None
+        bundle = (
+            self.mirror.bundle(step.commit, [self.run.pins.start, self.run.pins.trusted]) if is_new else None
+        )
         with self.fenced() as tx:
             if bundle:
                 runs.keep_bundle(tx, self.run.id, step.commit, bundle)
             runs.append(tx, self.run.id, step)
             if isinstance(step.result, Delivered) and step.result.pull:
                 runs.link_pull(tx, self.run.id, self.run.order.github.lane(step.result.pull.number))
+                if self.run.changed:
+                    watches.follow_push(self.services, tx, self.run, step.result.pull)
 
     def send(self, name: str, effect: outbox.Effect) -> Made:
         """Raises `Pending` until it has been sent, so a node that calls this starts over from its top."""

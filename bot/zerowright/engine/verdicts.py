@@ -1,7 +1,10 @@
 """The writes that state a run's verdict on a pull request."""
 
+import re
+
 from zerowright.core.evidence import Grade
 from zerowright.core.graph import ReviewerNode
+from zerowright.core.redaction import Redacted
 from zerowright.core.run import Notice, Run
 from zerowright.github import writes
 from zerowright.github.render import Renderer
@@ -11,14 +14,13 @@ MAX_ANNOTATIONS = 50
 
 def pull(render: Renderer, run: Run, verdict: Notice, verified: bool) -> writes.Pull:
     """Only a run that was ordered on an issue opens one. Any other brings the receipt up to date."""
-    thread, opens = run.order.thread, run.order.pull is None
     return writes.Pull(
         repository=run.order.github,
         branch=run.branch(render.title(run.order.task.title)),
         base=run.pins.base_branch,
         title=render.title(run.title),
         receipt=render("verdict", run=run, verdict=verdict, verified=verified),
-        description=render("description", run=run, closes=thread and thread.number) if opens else None,
+        description=None if run.order.pull else _description(render, run),
         draft=not verified,
     )
 
@@ -52,6 +54,19 @@ def restated(render: Renderer, run: Run, number: int) -> dict[str, writes.AnyWri
     if run.order.pull is None or run.order.pull.ours:
         stated["pull"] = pull(render, run, run.notice, run.verified).model_copy(update={"description": None})
     return stated
+
+
+def _description(render: Renderer, run: Run) -> Redacted:
+    issue = run.order.thread.number if run.order.thread else None
+    template = run.pins.policy.pull_request.body
+    if template is None:
+        return render("description", run=run, closes=issue)
+    values = {
+        "issue_number": str(issue or ""),
+        "issue_title": render.text(run.order.task.title) if issue else "",
+        "issue_reference": f"Closes #{issue}" if issue else "",
+    }
+    return render.redact(re.sub(r"\{\{ *(\w+) *\}\}", lambda found: values.get(found[1], found[0]), template))
 
 
 def _conclusion(run: Run, verified: bool) -> writes.Conclusion:

@@ -1,5 +1,6 @@
-"""What no push may carry: a change to a protected path, or a credential."""
+"""What no push may carry: a change to a protected path, a credential, or a conflict marker."""
 
+import re
 from collections.abc import Sequence
 
 from pathspec import GitIgnoreSpec
@@ -10,6 +11,8 @@ from zerowright.core.policy import Policy
 from zerowright.core.redaction import Redactor
 from zerowright.workspace.mirror import Mirror
 
+_CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)
+
 
 def violations(
     mirror: Mirror, policy: Policy, redact: Redactor, parents: Sequence[str], commit: str
@@ -17,6 +20,14 @@ def violations(
     """A merge answers only for what it has from neither parent."""
     first, *others = [_against(mirror, policy, redact, parent, commit) for parent in parents]
     return [remark for remark in first if all(remark in found for found in others)]
+
+
+def unresolved(mirror: Mirror, commit: str, conflicts: Sequence[str]) -> list[Remark]:
+    return [
+        Remark(check=path, why="still holds conflict markers")
+        for path in conflicts
+        if _CONFLICT_MARKER.search(mirror.read(commit, path, limit=100_000_000) or b"")
+    ]
 
 
 def _against(mirror: Mirror, policy: Policy, redact: Redactor, parent: str, commit: str) -> list[Remark]:

@@ -61,6 +61,13 @@ class Api:
                 return
             path, parameters = following[0], None
 
+    def location(self, path: str) -> str:
+        """Where a download is, for an endpoint that redirects to it."""
+        status, headers, text = self._exchange(self._token(False), "GET", path, None, None)
+        if status != HTTPStatus.FOUND:
+            raise _error(f"GET {path}", status, headers, text)
+        return str(headers["location"])
+
     def graphql(self, query: str, **variables: object) -> Any:
         url = self._url.removesuffix("/v3") + "/graphql"
         reply = self.send("POST", url, query=query, variables=variables)

@@ -18,7 +18,7 @@ MAX_TITLE = 120
 class Renderer:
     def __init__(self, redact: Redactor) -> None:
         self.redact = redact
-        as_text = self._filter(markdown.text, 1_000)
+        self.text = as_text = self._filter(markdown.text, 1_000)
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader("zerowright.github"),
             undefined=jinja2.StrictUndefined,

@@ -21,6 +21,9 @@ class Details(Record):
     clone_url: str
     html_url: str
     default_branch: str
+    allow_squash_merge: bool = True
+    allow_merge_commit: bool = True
+    allow_rebase_merge: bool = True
 
 
 class Repo:
@@ -51,8 +54,7 @@ class Repo:
 
     @property
     def author(self) -> Identity:
-        user = self._app.user(self.api)
-        return Identity(name=user.login, email=f"{user.id}+{user.login}@users.noreply.github.com")
+        return self._app.user(self.api).identity
 
     def can_write(self, login: str) -> bool:
         if login not in self._writers:
@@ -86,9 +88,13 @@ class Repo:
     def threads(self, number: int) -> Sequence[ReviewThread]:
         return list(list_threads(self.api, self.pull(number).node_id, self.login))
 
+    def file(self, path: str) -> bytes | None:
+        """From the default branch."""
+        file = self.api.find(f"{self.path}/contents/{quote(path)}")
+        return base64.b64decode(file.get("content", "")) if isinstance(file, dict) else None
+
     def policy(self) -> Policy:
-        file = self.api.find(f"{self.path}/contents/{POLICY_PATH}")
-        return Policy.parse(base64.b64decode(file.get("content", "")) if isinstance(file, dict) else None)
+        return Policy.parse(self.file(POLICY_PATH))
 
     def _permission(self, login: str) -> str:
         reply = self.api.find(f"{self.path}/collaborators/{quote(login, safe='')}/permission")

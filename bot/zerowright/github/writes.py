@@ -165,6 +165,30 @@ class Pull(Write):
         return Made.of(api.send("POST", pulls, **fields))
 
 
+class Decorate(Write):
+    kind: Literal["decorate"] = "decorate"
+    number: int
+    labels: list[str]
+    reviewers: list[str]
+
+    def perform(self, attempt: Attempt) -> Made:
+        api, path = attempt.repo.api, attempt.repo.path
+        if self.labels:
+            api.send("POST", f"{path}/issues/{self.number}/labels", labels=self.labels)
+        if names := [name.removeprefix("@") for name in self.reviewers]:
+            people, teams = (
+                [name for name in names if "/" not in name],
+                [name.partition("/")[2] for name in names if "/" in name],
+            )
+            api.send(
+                "POST",
+                f"{path}/pulls/{self.number}/requested_reviewers",
+                reviewers=people,
+                team_reviewers=teams,
+            )
+        return Made()
+
+
 class InlineComment(Record):
     finding: str
     path: str
@@ -253,7 +277,7 @@ class CheckRun(Write):
         return Made.of(check)
 
 
-AnyWrite = React | Comment | Resolve | Push | Pull | Review | CheckRun
+AnyWrite = React | Comment | Resolve | Push | Pull | Decorate | Review | CheckRun
 
 
 def _set_draft(repo: Repo, pull: Any, draft: bool) -> None:

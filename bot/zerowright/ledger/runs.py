@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from zerowright.core.errors import Cancelled, ConfigError
+from zerowright.core.fate import Fate
 from zerowright.core.order import Order
 from zerowright.core.pins import Pins
 from zerowright.core.run import ACTIVE, Notice, Run, State
@@ -19,7 +20,7 @@ from zerowright.ledger.tables import bundles, runs, steps
 
 def create(tx: Transaction, order: Order) -> Run:
     run_id, now = secrets.token_hex(6), time.time()
-    lane = order.github.lane(order.thread.number) if order.thread else f"run:{run_id}"
+    lane = order.lane or f"run:{run_id}"
     row = runs.insert().values(
         id=run_id,
         repository=order.home,
@@ -58,6 +59,15 @@ def concerning(tx: Transaction, lane: str) -> list[Run]:
     """The runs that were ordered on a thread, or that opened it, the newest first."""
     query = runs.select().where((runs.c.lane == lane) | (runs.c.pull_lane == lane))
     return [_run(tx, row) for row in tx.execute(query.order_by(runs.c.seq.desc()).limit(100)).all()]
+
+
+def unfinished(tx: Transaction, repository: str) -> list[Run]:
+    query = runs.select().where(runs.c.repository == repository, runs.c.state.in_([*ACTIVE, "waiting"]))
+    return [_run(tx, row) for row in tx.execute(query).all()]
+
+
+def set_fate(tx: Transaction, run_id: str, fate: Fate) -> None:
+    _update(tx, run_id, fate=fate)
 
 
 def link_pull(tx: Transaction, run_id: str, lane: str) -> None:
@@ -144,6 +154,7 @@ def _run(tx: Transaction, row: sa.Row[Any]) -> Run:
         steps=[Step.model_validate_json(step) for step in history],
         notice=Notice.model_validate_json(row.notice),
         spend=spending.of_run(tx, row.id),
+        fate=row.fate,
         created=row.created,
         updated=row.updated,
     )

@@ -42,6 +42,7 @@ runs = sa.Table(
     sa.Column("epoch", sa.Integer, nullable=False),
     sa.Column("order", sa.Text, nullable=False),
     sa.Column("pins", sa.Text),
+    sa.Column("fate", sa.Text),
     sa.Column("notice", sa.Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
@@ -106,6 +107,26 @@ charges = sa.Table(
     sa.Column("dollars", sa.Double, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
     sa.Index("charges_by_account", "account", "created"),
+)
+
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("lane", sa.Text, primary_key=True),
+    sa.Column("repository", sa.Text, nullable=False),
+    sa.Column("commit", sa.Text, nullable=False, index=True),
+    sa.Column("watch", sa.Text, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("due", sa.Double, nullable=False),
+)
+
+repositories = sa.Table(
+    "repositories",
+    metadata,
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("installation", sa.BigInteger, nullable=False, index=True),
+    sa.Column("timetable", sa.Text, nullable=False),
 )
 
 memos = sa.Table(

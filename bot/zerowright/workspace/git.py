@@ -57,8 +57,10 @@ class Refused(GitError):
 
 
 class Conflict(GitError):
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str], tree: str) -> None:
         self.paths = list(paths)
+        self.tree = tree
+        """The merge as far as it went, with conflict markers."""
         super().__init__(self.paths)
 
     def __str__(self) -> str:

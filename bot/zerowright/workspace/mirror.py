@@ -107,7 +107,7 @@ class Mirror(History):
         merged = self._store.git("merge-tree", *options, ours, theirs, ok=(0, 1))
         tree, *conflicts = merged.fields
         if merged.code:
-            raise Conflict(conflicts)
+            raise Conflict(conflicts, tree)
         return self.commit(tree, [ours, theirs], message, author)
 
     def bundle(self, commit: str, known: Sequence[str]) -> bytes:

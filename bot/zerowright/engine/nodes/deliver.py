@@ -65,7 +65,7 @@ class _Delivery:
 
     def as_side_branch(self) -> Step:
         run = self.turn.run
-        branch = f"zero/kept-{run.id}-{run.head[:7]}"
+        branch = f"{run.pins.policy.pull_request.branch_prefix}kept-{run.id}-{run.head[:7]}"
         return self.step(Delivered(branch=branch, url=self._push("keep", branch).url))
 
     def as_patch(self) -> Step:
@@ -85,6 +85,8 @@ class _Delivery:
             if theirs and thread
             else PullLink(number=opened.id, url=opened.url)
         )
+        if not run.pins.branch:
+            publisher.decorate(link.number)
         if run.reviews:
             publisher.review(link.number)
         publisher.send("check", verdicts.check(render, run, link.number, verdict, verified))
@@ -97,16 +99,19 @@ class _Delivery:
         theirs = fetch(mirror, remote, f"refs/heads/{self._branch}")
         # After a rewrite, merging would bring back what they took out.
         if "moved" not in node.next or not mirror.is_ancestor(run.parents[0], theirs):
-            return self.step(Merged(theirs=theirs), "conflict")
+            return self.step(Merged(theirs=theirs, by_someone_else=True), "conflict")
         try:
             tree = mirror.tree(mirror.merge(run.head, theirs, "Merge", run.pins.author))
         except Conflict as conflict:
-            return self.step(Merged(theirs=theirs, conflicts=conflict.paths), "conflict")
+            return self.step(
+                Merged(theirs=theirs, by_someone_else=True, conflicts=conflict.paths), "conflict"
+            )
+        parents = [theirs, *run.parents[1:]]
         commit = mirror.commit(
-            tree, [theirs], self.turn.commit_message(run.title, run.summary), run.pins.author
+            tree, parents, self.turn.commit_message(run.title, run.summary), run.pins.author
         )
         base = mirror.merge_base(fetch(mirror, remote, f"refs/heads/{run.pins.base_branch}"), commit)
-        moved = self.step(Merged(theirs=theirs, base=base), "moved", parents=[theirs])
+        moved = self.step(Merged(theirs=theirs, by_someone_else=True, base=base), "moved", parents=parents)
         return moved.model_copy(update={"commit": commit})
 
     def step(self, result: Result, outcome: str = "delivered", parents: list[str] | None = None) -> Step:

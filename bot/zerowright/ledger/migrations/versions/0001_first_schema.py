@@ -35,6 +35,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository", "key"),
     )
     op.create_table(
+        "repositories",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("installation", sa.BigInteger(), nullable=False),
+        sa.Column("timetable", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_repositories_installation", "repositories", ["installation"])
+    op.create_table(
         "runs",
         sa.Column("seq", SERIAL, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -45,6 +54,7 @@ def upgrade() -> None:
         sa.Column("epoch", sa.Integer(), nullable=False),
         sa.Column("order", sa.Text(), nullable=False),
         sa.Column("pins", sa.Text(), nullable=True),
+        sa.Column("fate", sa.Text(), nullable=True),
         sa.Column("notice", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
@@ -60,6 +70,17 @@ def upgrade() -> None:
         sa.Column("created", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
+    op.create_table(
+        "watches",
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("watch", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("lane"),
+    )
+    op.create_index("ix_watches_commit", "watches", ["commit"])
     op.create_table(
         "bundles",
         sa.Column("seq", SERIAL, nullable=False),

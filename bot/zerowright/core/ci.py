@@ -1,0 +1,57 @@
+"""What a commit's CI comes to."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Outcome = Literal["pending", "passed", "failed"]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A check run, a commit status or a workflow run."""
+
+    name: str
+    outcome: Outcome
+    output: str = ""
+    job: int | None = None
+    """The Actions job whose log says more."""
+    rerun: int | None = None
+    """The workflow run that has failed on its first attempt, and could be given another."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    state: Literal["green", "waiting", "broken", "broken on base", "overdue"]
+    signals: Sequence[Signal] = ()
+    """What has failed, or is awaited."""
+
+    @property
+    def names(self) -> str:
+        return ", ".join(f"`{signal.name}`" for signal in self.signals[:10]) or "CI to report"
+
+
+def judge(
+    head: Sequence[Signal],
+    base: Sequence[Signal],
+    required: Collection[str],
+    waited: float,
+    grace: float,
+    deadline: float,
+) -> Standing:
+    reported = {signal.name for signal in head}
+    pending = [
+        signal for signal in head if signal.outcome == "pending" and (not required or signal.name in required)
+    ]
+    missing = [Signal(name, "pending") for name in sorted(required) if name not in reported]
+    failed = [signal for signal in head if signal.outcome == "failed"]
+    old = {signal.name for signal in base if signal.outcome == "failed"}
+    # A repair is better for knowing all that fails. A missing job may be waiting on the failed one.
+    if failed and (not pending or waited >= deadline):
+        new = [signal for signal in failed if signal.name not in old]
+        return Standing("broken", new) if new else Standing("broken on base", failed)
+    # With no list of what must report, early green may be incomplete. Silence is green only if base is too.
+    settled = bool(required) or (waited >= grace and (bool(head) or not base))
+    if settled and not pending and not missing:
+        return Standing("green")
+    return Standing("overdue" if waited >= max(deadline, grace) else "waiting", [*pending, *missing])

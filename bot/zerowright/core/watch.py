@@ -1,0 +1,59 @@
+"""A watch sees one commit of a pull request through CI and, when ordered to, on to its merge."""
+
+from collections.abc import Sequence
+
+from zerowright.core.events import PullRequest, Review
+from zerowright.core.identity import Identity
+from zerowright.core.model import Record
+from zerowright.core.order import Repository, Thread
+from zerowright.core.run import Run
+
+MAX_REPAIRS = 2
+
+
+class Watch(Record):
+    key: str
+    """Names its status comment."""
+    repository: Repository
+    thread: Thread
+    by: str
+    credit: Identity | None = None
+    ship: bool = False
+    commit: str
+    replaced: str | None = None
+    """The head before our push, which GitHub may go on showing for a moment."""
+    since: float
+    repairs: list[str] = []
+    """The runs that CI's failures started."""
+    awaits_repair: bool = False
+    handed_over: bool = False
+    """To auto-merge or the merge queue, either of which must be called off if anything changes."""
+    cancelled: str = ""
+    """Why the order no longer stands."""
+
+    @property
+    def lane(self) -> str:
+        return self.repository.lane(self.thread.number)
+
+
+def obstacle(pull: PullRequest, runs: Sequence[Run], reviews: Sequence[Review]) -> str | None:
+    """What, beside CI, keeps the head from being merged. `runs` are the pull request's, the newest first."""
+    head = pull.head.sha
+    judged = next((run for run in runs if run.published == head), None)
+    if judged is None:
+        return f"There is no evidence for `{head[:12]}`. `/zero review` gets it."
+    if not judged.verified:
+        return f"`{head[:12]}` is not verified. The check `zero` says why."
+    if pull.draft:
+        return "The pull request is a draft."
+    deciding = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+    latest = {
+        review.user.login: review.state.upper()
+        for review in reviews
+        if review.user and review.state.upper() in deciding
+    }
+    if "CHANGES_REQUESTED" in latest.values():
+        return "A reviewer has requested changes."
+    if pull.mergeable is False or pull.mergeable_state in ("dirty", "behind"):
+        return "The branch must take in its base first: `/zero update`."
+    return None

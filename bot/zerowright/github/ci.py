@@ -1,0 +1,89 @@
+"""Reads CI from GitHub's three sources: check runs, commit statuses and workflow runs."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from http import HTTPStatus
+from itertools import islice
+from typing import Any
+
+import requests
+
+from zerowright.core.ci import Outcome, Signal
+from zerowright.core.events import CHECK_NAME
+from zerowright.core.redaction import Redacted, Redactor
+from zerowright.github.api import GitHubError
+from zerowright.github.repo import Repo
+
+LOG_LINES = 150
+_CHUNK = 1 << 16
+_CHUNKS_KEPT = 32
+_CHUNKS_READ = 3_000
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+
+def signals(repo: Repo, commit: str) -> list[Signal]:
+    """Check suites are left out: one with no runs can stay queued for ever."""
+    api, at = repo.api, f"{repo.path}/commits/{commit}"
+    found = [_check_run(check) for check in api.pages(f"{at}/check-runs", "check_runs")]
+    for status in api.pages(f"{at}/status", "statuses"):
+        outcome: Outcome = (
+            "pending"
+            if status["state"] == "pending"
+            else "passed"
+            if status["state"] == "success"
+            else "failed"
+        )
+        found.append(Signal(status["context"], outcome, status["description"] or ""))
+    return [signal for signal in [*found, *_workflow_runs(repo, commit)] if signal.name != CHECK_NAME]
+
+
+def rerun(repo: Repo, failed: Sequence[Signal]) -> bool:
+    """False when there is nothing to rerun, or the App lacks `actions: write`."""
+    workflow_runs = [signal.rerun for signal in failed if signal.rerun]
+    try:
+        for number in workflow_runs:
+            repo.api.send("POST", f"{repo.path}/actions/runs/{number}/rerun-failed-jobs")
+    except GitHubError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        return False
+    return bool(workflow_runs)
+
+
+def log_tail(repo: Repo, job: int, redact: Redactor) -> Redacted:
+    """The lines that lead up to the last error. After it comes only the runner's cleaning up."""
+    try:
+        # The link is on another host, which must not get our token.
+        link = repo.api.location(f"{repo.path}/actions/jobs/{job}/logs")
+        with requests.get(link, stream=True, timeout=30) as reply:
+            reply.raise_for_status()
+            kept = deque(islice(reply.iter_content(_CHUNK), _CHUNKS_READ), maxlen=_CHUNKS_KEPT)
+    except (GitHubError, requests.RequestException):
+        return redact("(The job's log could not be fetched.)")
+    text = _TIMESTAMP.sub("", b"".join(kept).decode(errors="replace"))
+    # When the start was dropped, the first line may hold the second half of a secret.
+    lines = redact(text).splitlines()[len(kept) == _CHUNKS_KEPT :]
+    end = max((number for number, line in enumerate(lines, 1) if "##[error]" in line), default=len(lines))
+    return redact("\n".join(line[:500] for line in lines[max(0, end - LOG_LINES) : end]))
+
+
+def _check_run(check: Any) -> Signal:
+    output = "\n".join(filter(None, (check["output"].get(part) for part in ("title", "summary", "text"))))
+    is_job = (check.get("app") or {}).get("slug") == "github-actions"
+    return Signal(check["name"], _outcome(check), output, job=check["id"] if is_job else None)
+
+
+def _workflow_runs(repo: Repo, commit: str) -> Iterator[Signal]:
+    """They show a workflow that is queued, or has jobs still to come, before any check run does."""
+    runs = repo.api.pages(f"{repo.path}/actions/runs", "workflow_runs", head_sha=commit)
+    latest = {(run["workflow_id"], run["event"]): run for run in sorted(runs, key=lambda run: run["id"])}
+    for run in latest.values():
+        first_attempt = run["id"] if run.get("run_attempt", 1) == 1 else None
+        yield Signal(f"workflow {run['name']}", _outcome(run), rerun=first_attempt)
+
+
+def _outcome(run: Any) -> Outcome:
+    if run["status"] != "completed":
+        return "pending"
+    return "passed" if run["conclusion"] in ("success", "neutral", "skipped") else "failed"

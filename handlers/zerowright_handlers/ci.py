@@ -1,0 +1,20 @@
+"""Whatever CI finishes on a commit, a watch may be waiting for it. Forks' events name no pull request."""
+
+from zerowright.core.events import CHECK_NAME, CheckRunEvent, StatusEvent, WorkflowRunEvent
+from zerowright.core.intents import Look
+from zerowright.core.routing import Router
+
+
+def register(router: Router) -> None:
+    router.on(
+        CheckRunEvent,
+        "completed",
+        when=lambda event: event.check_run.name != CHECK_NAME,
+        handle=lambda event, _: [Look(event.where, commit=event.check_run.head_sha)],
+    )
+    router.on(
+        StatusEvent,
+        when=lambda event: event.state != "pending",
+        handle=lambda event, _: [Look(event.where, commit=event.sha)],
+    )
+    router.on(WorkflowRunEvent, "completed", handle=lambda event, _: [Look(event.where, commit=event.sha)])

@@ -1,0 +1,44 @@
+"""Where the App is installed, and what each repository's default branch schedules."""
+
+from collections.abc import Iterator
+
+from zerowright.core.events import (
+    InstallationEvent,
+    InstallationRepositoriesEvent,
+    PushEvent,
+    RepositoryChangedEvent,
+    RepositoryEvent,
+)
+from zerowright.core.intents import Arrive, Intent, Leave
+from zerowright.core.routing import Facts, Router
+
+
+def register(router: Router) -> None:
+    router.on(InstallationEvent, "created", "unsuspend", handle=installed)
+    router.on(InstallationEvent, "deleted", "suspend", handle=lambda event, _: [Leave(event.installation.id)])
+    router.on(InstallationRepositoriesEvent, handle=selection_changed)
+    router.on(RepositoryChangedEvent, "renamed", "transferred", "edited", "unarchived", handle=changed)
+    router.on(RepositoryChangedEvent, "deleted", "archived", handle=gone)
+    router.on(
+        PushEvent,
+        when=lambda event: event.ref == f"refs/heads/{event.repository.default_branch}",
+        handle=changed,
+    )
+
+
+def installed(event: InstallationEvent, _facts: Facts) -> Iterator[Intent]:
+    yield Arrive(event.installation.id, event.located(event.repositories))
+
+
+def selection_changed(event: InstallationRepositoriesEvent, _facts: Facts) -> Iterator[Intent]:
+    yield Leave(event.installation.id, only=[each.id for each in event.repositories_removed])
+    if event.repositories_added:
+        yield Arrive(event.installation.id, event.located(event.repositories_added))
+
+
+def changed(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
+    yield Arrive(event.installation.id, [event.where])
+
+
+def gone(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
+    yield Leave(event.installation.id, only=[event.repository.id])

@@ -1,0 +1,121 @@
+import time
+from dataclasses import replace
+from threading import Event
+
+from running_bot import wait_until
+
+from zerowright.engine.schedules import keep_timetable
+from zerowright.ledger import repositories, tables
+from zerowright.testing import shop
+from zerowright.testing.github.users import MAINTAINER
+from zerowright.testing.model import approve, change
+from zerowright.testing.shop import correct
+
+DAY = 24 * 3600
+OPTIONS = """
+pull_request:
+  base: develop
+  labels: [automated]
+  reviewers: ["@maintainer", example/backend]
+  branch_prefix: bot/
+  body: "About {{ issue_title }} ({{issue_number}}). {{issue_reference}}"
+"""
+NIGHTLY = "schedules: [{name: Upgrade, cron: '0 3 * * *', prompt_file: upgrade.md}]\n"
+
+
+def test_the_policy_shapes_the_pull_request_and_labelling_again_adds_to_it(repo, model, bot):
+    repo.commit({".github/zero.yml": shop.POLICY + OPTIONS})
+    repo.commit({"next.txt": "unreleased"}, branch="develop")
+    model.script(worker=[correct, change({"more.txt": "more"})], reviewer=[approve] * 2)
+    issue = repo.open_issue("Ping @all").label("zero")
+    bot.settle()
+    pull = repo.only_pull()
+    assert (pull.base, pull.labels, pull.file("next.txt")) == ("develop", ["automated"], "unreleased")
+    assert pull.branch.startswith("bot/1-ping-all")
+    assert (len(pull.requested_reviewers), len(pull.requested_teams)) == (1, 1)
+    assert pull.body.startswith("### ✅ Evidence")
+    assert pull.body.endswith("About Ping @\u2060all (1). Closes #1")
+    author, *_, trailer = repo.git("log", "-1", "--format=%an%n%B", pull.head).strip().splitlines()
+    assert (author, trailer) == (
+        "zerowright[bot]",
+        f"Co-authored-by: maintainer <{MAINTAINER.id}+maintainer@users.noreply.github.com>",
+    )
+
+    issue.unlabel("zero").label("zero")
+    bot.settle()
+    assert repo.only_pull().file("more.txt") == "more"
+
+    repo.commit({"more.txt": "edited"}, branch=pull.branch)
+    pull.merge()
+    bot.settle()
+    assert bot.runs[-1].fate == "merged after edits"
+
+
+def timetables(bot):
+    return [row.timetable for row in bot.rows(tables.repositories)]
+
+
+def test_a_schedule_fires_once_keeps_to_one_pull_request_and_is_silent_about_nothing(repo, model, bot, slack):
+    model.script(
+        worker=[change({"pins.txt": "1"}), change({}), change({"pins.txt": "2"})], reviewer=[approve] * 2
+    )
+    body = "pull_request: {body: '[{{issue_reference}}]'}\n"
+    repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY + body, "upgrade.md": "\ufeffRaise the pins.\r\n"})
+    wait_until(lambda: "Upgrade" in "".join(timetables(bot)))
+    for day in (1, 1, 2, 3):
+        keep_timetable(bot.services, f"github:{repo.id}", now=time.time() + day * DAY)
+        bot.settle()
+
+    assert "Upgrade\n\nRaise the pins.\n" in model.prompts("worker")[0]
+    assert (len(bot.runs), len(slack.messages)) == (3, 2)
+    assert (repo.only_pull().file("pins.txt"), repo.only_pull().body[-2:]) == ("2", "[]")
+
+    repo.commit({".github/zero.yml": shop.POLICY})
+    wait_until(lambda: timetables(bot) == ["{}"])
+
+
+def test_a_due_schedule_is_started_by_the_queue_alone(repo, model, bot, github):
+    model.script(worker=[change({})])
+    repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY, "upgrade.md": "Raise the pins."})
+    wait_until(lambda: "Upgrade" in "".join(timetables(bot)))
+    with bot.services.ledger.transaction() as tx:
+        repositories.set_timetable(tx, repo.id, {})
+    # Seen from a second before it was last due, the next firing is a second away.
+    last_due = (time.time() - 3 * 3600) // DAY * DAY + 3 * 3600
+    keep_timetable(bot.services, f"github:{repo.id}", now=last_due - 1)
+
+    assert wait_until(lambda: bot.runs)[0].order.schedule == "Upgrade"
+    bot.settle()
+
+
+def test_a_suspended_app_stops_its_runs_and_schedules_and_drops_its_mirrors(repo, model, bot, github):
+    repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY, "upgrade.md": "Raise the pins."})
+    review = replace(approve, gate=Event())
+    model.script(worker=[correct], reviewer=[review, approve])
+    issue = repo.open_issue(shop.TITLE).label("zero")
+    assert review.reached.wait(60)
+    github.suspend()
+    bot.settle()
+    assert (bot.run.state, timetables(bot)) == ("stopped", ["{}"])
+    wait_until(lambda: not list((bot.services.home / "repositories").iterdir()))
+
+    github.unsuspend()
+    issue.comment("/zero resume")
+    bot.settle()
+    assert bot.run.verified
+    wait_until(lambda: "Upgrade" in timetables(bot)[0])
+
+
+def test_a_transfer_mid_run_loses_nothing(repo, model, bot):
+    review = replace(approve, gate=Event())
+    model.script(worker=[correct], reviewer=[review])
+    repo.open_issue(shop.TITLE).label("zero")
+    assert review.reached.wait(60)
+    repo.transfer("elsewhere")
+    wait_until(lambda: bot.rows(tables.repositories)[0].name.startswith("elsewhere/"))
+    review.gate.set()
+    bot.settle()
+
+    repo.only_pull().close()
+    bot.settle()
+    assert (bot.run.verified, bot.run.fate) == (True, "closed")
