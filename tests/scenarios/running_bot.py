@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack
-from functools import partial
 
 import sqlalchemy as sa
 
@@ -10,7 +9,7 @@ from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.run import ACTIVE
 from zerowright.engine.durable import DurableQueue
-from zerowright.engine.work import work
+from zerowright.engine.worker import working
 from zerowright.ledger import runs, tables
 from zerowright.testing.server import serving
 from zerowright.web.app import create_app
@@ -38,7 +37,7 @@ class Bot:
         self.url = self._running.enter_context(serving(create_app(services, settings.webhook_secret)))
         self.stage.github.webhook_url = f"{self.url}/webhook"
         if worker:
-            self._running.enter_context(services.queue.working(partial(work, services), concurrency=4))
+            self._running.enter_context(working(services))
 
     def stop(self):
         self._running.close()

@@ -136,6 +136,20 @@ def agents(
 
 
 @app.command()
+def deliveries(
+    replay: Annotated[str | None, typer.Option(metavar="ID", help="Handle this delivery again.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the webhooks that could not be handled."""
+    from zerowright.cli import deliveries
+
+    if replay:
+        deliveries.replay(replay)
+    else:
+        deliveries.list_troubled(as_json)
+
+
+@app.command()
 def redact() -> None:
     """Copy standard input to standard output, less its secrets."""
     from zerowright.cli.redact import redact

@@ -15,7 +15,7 @@ from zerowright.cli.wiring import wire
 from zerowright.core.errors import ConfigError
 from zerowright.engine.durable import DurableQueue
 from zerowright.engine.services import Services
-from zerowright.engine.work import work
+from zerowright.engine.worker import working
 from zerowright.web.app import create_app
 from zerowright.web.server import Server
 
@@ -30,14 +30,13 @@ def serve(host: str, port: int, with_worker: bool) -> None:
     children: dict[str, Callable[[], None]] = {"receiver": lambda: Server(app, listener).run()}
     if with_worker:
         children["worker"] = partial(_work, services)
-    # A connection to the database must not cross a fork.
-    services.ledger.engine.dispose()
     log.info("listening", url=f"http://{host}:{listener.getsockname()[1]}")
     supervise(children)
 
 
 def worker() -> None:
-    _work(_prepare(Settings.load(), with_worker=True))
+    services = _prepare(Settings.load(), with_worker=True)
+    supervise({"worker": partial(_work, services)})
 
 
 def _prepare(settings: Settings, with_worker: bool) -> Services:
@@ -56,15 +55,17 @@ def _prepare(settings: Settings, with_worker: bool) -> Services:
             harness_for(services.config.runtime_for("worker", "worker"), services.config, services.environ)
         except ConfigError as error:
             log.warning("runs will fail", reason=str(error))
+    # A connection to the database must not cross a fork.
+    services.ledger.engine.dispose()
     return services
 
 
 def _work(services: Services) -> None:
-    assert isinstance(services.queue, DurableQueue)
-    with services.queue.working(partial(work, services), services.config.concurrency):
+    with working(services):
         log.info("worker ready")
         wait_for_signal()
         # Whatever was under way is in the ledger, and our sandboxes die with us.
+        services.lease.resign()
         os._exit(0)
 
 

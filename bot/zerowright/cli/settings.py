@@ -17,6 +17,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: platformdirs.user_state_path("zerowright"))
     config: Path | None = None
+    database_url: str = Field("", repr=False)
     app_id: str = ""
     private_key: str = Field("", repr=False)
     private_key_path: Path | None = None

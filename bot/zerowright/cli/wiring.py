@@ -16,9 +16,11 @@ from zerowright.core.routing import Router
 from zerowright.engine.announce import TERMINAL
 from zerowright.engine.inline import InlineQueue
 from zerowright.engine.jobs import Queue
+from zerowright.engine.lease import Lease
 from zerowright.engine.services import Services
-from zerowright.github.app import App
+from zerowright.github.app import App, Witness
 from zerowright.ledger.database import Ledger
+from zerowright.ledger.memos import QuotaNotes
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.sinks import configured
 
@@ -27,14 +29,11 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
     config = settings.read_config()
     key = settings.read_private_key()
     redact = _redactor(settings, config, environ)
-    app = (
-        App(settings.github_api_url, settings.app_id, key, on_mint=partial(redact.hold, transient=True))
-        if key and settings.app_id
-        else None
-    )
+    ledger, lease = Ledger(settings.home, settings.database_url), Lease()
+    witness = Witness(partial(redact.hold, transient=True), lease.check, QuotaNotes(ledger))
+    app = App(settings.github_api_url, settings.app_id, key, witness) if key and settings.app_id else None
     hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
     hidden += runtimes.key_files(config)
-    ledger = Ledger(settings.home)
     return Services(
         home=settings.home,
         config=config,
@@ -46,6 +45,7 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         sandbox=Bubblewrap(environ, mounts=config.sandbox.mounts, hidden=hidden),
         sinks=configured.outlets(config.sinks, environ),
         app=app,
+        lease=lease,
     )
 
 
@@ -59,7 +59,8 @@ def wire_for_terminal() -> Services:
 
 def open_ledger() -> tuple[Ledger, Redactor]:
     """All that a command needs to look at runs."""
-    return Ledger(Settings.load().home), redactor()
+    settings = Settings.load()
+    return Ledger(settings.home, settings.database_url), redactor()
 
 
 def redactor() -> Redactor:
@@ -68,7 +69,12 @@ def redactor() -> Redactor:
 
 
 def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
-    own = [settings.read_private_key(), settings.webhook_secret, *configured.secrets(config.sinks, environ)]
+    own = [
+        settings.read_private_key(),
+        settings.webhook_secret,
+        settings.database_url,
+        *configured.secrets(config.sinks, environ),
+    ]
     return Redactor([*own, *runtimes.secrets(config, environ)], config.redact)
 
 

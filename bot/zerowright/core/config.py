@@ -145,8 +145,11 @@ class Config(Section):
     sinks: dict[str, SinkConfig] = {}
     redact: OneOrMore[str] = []
     """More things to redact, as RE2 regular expressions."""
-    concurrency: Annotated[int, Field(ge=1, le=256)] = 4
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 8
     """How many runs one worker advances at once."""
+    installation_concurrency: Annotated[int, Field(ge=1)] = 4
+    """How many runs one installation may have under way, on all workers together."""
+    retention_days: Annotated[float, Field(ge=1)] = 30
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:

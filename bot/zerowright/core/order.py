@@ -6,6 +6,8 @@ from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.task import Task
 
+LOCAL_ACCOUNT = "local"
+
 
 class Repository(Record):
     id: int
@@ -87,7 +89,7 @@ class Order(Record):
     @property
     def account(self) -> str:
         """Whose daily budget pays."""
-        return f"installation:{self.repository.installation}" if self.repository else "local"
+        return f"installation:{self.repository.installation}" if self.repository else LOCAL_ACCOUNT
 
     @property
     def github(self) -> Repository:

@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
+import sqlalchemy as sa
 import structlog
 
 from zerowright.core.decide import Halt, Visit
@@ -29,7 +30,14 @@ log = structlog.get_logger()
 def advance(services: Services, lane: str) -> bool:
     with services.ledger.transaction() as tx:
         line = runs.in_line(tx, lane)
-        run = runs.claim(tx, line[0]) if line else None
+        if not line or not runs.may_start(tx, line[0], services.config.installation_concurrency):
+            return False
+        is_starting = runs.state_of(tx, line[0]) == "queued"
+        run = runs.claim(tx, line[0])
+        if run and run.order.repository and is_starting:
+            # Two runs that end together wake the same lane, so whoever starts passes the word on.
+            for other in runs.held_back(tx, run.order.account, limit=1):
+                services.queue.put(tx, Job("runs", other))
     if run is None:
         return len(line) > 1
     turn = Turn(services, run)
@@ -37,7 +45,9 @@ def advance(services: Services, lane: str) -> bool:
         try:
             return _take(turn)
         except Cancelled:
-            return False
+            # If it is still ours, the database was briefly out of reach. Whoever stops a run wakes its lane.
+            with services.ledger.transaction() as tx:
+                return runs.holds(tx, run)
 
 
 def _take(turn: Turn) -> bool:
@@ -45,7 +55,7 @@ def _take(turn: Turn) -> bool:
         _step(turn)
     except Pending:
         return False
-    except Cancelled:
+    except (Cancelled, sa.exc.OperationalError):
         raise
     except Exception as error:
         return _recover(turn, error)

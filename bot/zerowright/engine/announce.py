@@ -6,10 +6,11 @@ import structlog
 
 from zerowright.core.notification import Link, Notification, NotificationType
 from zerowright.core.redaction import Redactor
-from zerowright.core.run import Notice, Run, State
+from zerowright.core.run import ACTIVE, Notice, Run, State
 from zerowright.core.text import clip, count
 from zerowright.core.watch import Watch
 from zerowright.engine import outbox
+from zerowright.engine.jobs import Job
 from zerowright.engine.services import Services
 from zerowright.github import writes
 from zerowright.ledger import runs
@@ -21,8 +22,12 @@ log = structlog.get_logger()
 
 
 def announce(services: Services, tx: Transaction, run_id: str, state: State, notice: Notice) -> Run:
-    runs.set_state(tx, run_id, state, notice.model_copy(update={"detail": services.redact(notice.detail)}))
-    run = runs.load(tx, run_id)
+    run = runs.set_state(
+        tx, run_id, state, notice.model_copy(update={"detail": services.redact(notice.detail)})
+    )
+    if state not in ACTIVE and run.order.repository:
+        for lane in runs.held_back(tx, run.order.account, limit=1):
+            services.queue.put(tx, Job("runs", lane))
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
     if thread := run.order.thread:
         body = services.render("status", run=run)

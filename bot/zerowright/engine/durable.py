@@ -1,11 +1,18 @@
-"""The queue on DBOS, which keeps jobs across crashes. It knows lanes, and nothing of runs."""
+"""The queue on DBOS, which keeps jobs across crashes and machines. It knows lanes, and nothing of runs."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from threading import Event
+from typing import get_args
 
+import sqlalchemy as sa
+import structlog
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, run_dbos_database_migrations
 
 from zerowright.engine.jobs import Job, JobKind
+from zerowright.engine.lease import repeat
 from zerowright.ledger.database import Ledger, Transaction
 
 APPLICATION = "zerowright"
@@ -13,27 +20,25 @@ APPLICATION = "zerowright"
 WORKFLOW = "work"
 VERSION = "1"
 
-# The receiver is another process and cannot wake us, so deliveries are polled for more often.
-POLL_SECONDS: dict[JobKind, float] = {
-    "deliveries": 0.1,
-    "runs": 0.5,
-    "outbox": 0.5,
-    "watches": 1,
-    "schedules": 5,
-}
+DOORBELL_SECONDS = 0.03
+POLL_SECONDS = 3
+KEEP_FINISHED = timedelta(hours=1)
+
+log = structlog.get_logger()
 
 
 class DurableQueue:
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._working = False
-        run_dbos_database_migrations(ledger.engine.url.render_as_string(hide_password=False))
+        self._engine = ledger.engine
+        self._url = ledger.engine.url.render_as_string(hide_password=False)
+        run_dbos_database_migrations(self._url)
         self._client = DBOSClient(
             system_database_engine=ledger.engine,
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
             retry_connection_errors=False,
         )
+        self._seen: set[sa.Row[str, str, int, int]] = set()
 
     def put(self, tx: Transaction, job: Job) -> None:
         options = EnqueueOptions(
@@ -42,46 +47,73 @@ class DurableQueue:
         if job.delay:
             options["delay_seconds"] = job.delay
         self._client.enqueue_in_transaction(tx.connection, options, job.kind, job.lane)
-        tx.after_commit.append(lambda: self._wake(job.kind))
 
     @contextmanager
-    def working(self, work: Callable[[Job], bool], concurrency: int) -> Iterator[None]:
+    def working(self, worker: str, work: Callable[[Job], bool], concurrency: int) -> Iterator[None]:
         """Takes jobs until the block ends. `work` is called again for as long as it returns true."""
         DBOS(
             config={
                 "name": APPLICATION,
                 "application_version": VERSION,
-                "system_database_url": self._ledger.engine.url.render_as_string(),
-                "system_database_engine": self._ledger.engine,
+                "executor_id": worker,
+                "system_database_url": self._url,
+                "system_database_engine": self._engine,
                 "serializer": DBOSPortableJSONSerializer(),
+                "use_listen_notify": False,
                 "log_level": "WARNING",
             }
         )
+        ended = Event()
 
         @DBOS.step(name="step")
         def step(kind: JobKind, lane: str) -> bool:
-            return work(Job(kind, lane))
+            try:
+                return work(Job(kind, lane))
+            except Exception:
+                # Jobs deal with their own failures, so this is the database's. The job must outlast it.
+                log.exception("job failed; trying again", kind=kind, lane=lane)
+                time.sleep(POLL_SECONDS)
+                return not ended.is_set()
 
-        @DBOS.workflow(name=WORKFLOW)
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def workflow(kind: JobKind, lane: str) -> None:
             while step(kind, lane):
                 pass
 
         try:
             DBOS.launch()
-            for kind, seconds in POLL_SECONDS.items():
+            for kind in get_args(JobKind):
+                limit = concurrency if kind == "runs" else None
                 DBOS.register_queue(
-                    kind,
-                    partition_concurrency=1,
-                    worker_concurrency=concurrency if kind == "runs" else None,
-                    polling_interval_sec=seconds,
+                    kind, partition_concurrency=1, worker_concurrency=limit, polling_interval_sec=POLL_SECONDS
                 )
-            self._working = True
+            self._seen = set()
+            repeat(self._ring, DOORBELL_SECONDS, ended)
             yield
         finally:
-            self._working = False
+            ended.set()
             DBOS.destroy(destroy_registry=True)
 
-    def _wake(self, kind: JobKind) -> None:
-        if self._working:
-            DBOS.wake_queue(kind)
+    def take_over(self, workers: list[str]) -> None:
+        DBOS.recover_workflows(workers)
+
+    def prune(self) -> None:
+        before = (datetime.now(UTC) - KEEP_FINISHED).isoformat()
+        while old := self._client.list_workflows(
+            status=["SUCCESS", "ERROR"], end_time=before, limit=500, load_input=False, load_output=False
+        ):
+            self._client.delete_workflows([each.workflow_id for each in old])
+
+    def _ring(self) -> None:
+        """DBOS's own poll costs too much to be frequent. This query is cheap, and wakes it on a change."""
+        table = "workflow_status" if self._engine.dialect.name == "sqlite" else "dbos.workflow_status"
+        with self._engine.connect() as connection:
+            rows = connection.exec_driver_sql(
+                f"SELECT queue_name, status, count(*), max(created_at) FROM {table} "
+                "WHERE status IN ('ENQUEUED', 'PENDING') GROUP BY queue_name, status"
+            )
+            now = set(rows)
+        changed = {row[0] for row in now ^ self._seen}
+        self._seen = now
+        for queue in changed & {row[0] for row in now if row[1] == "ENQUEUED"}:
+            DBOS.wake_queue(queue)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Literal
 
+import sqlalchemy as sa
 import structlog
 
 from zerowright.core.errors import RetryLater
@@ -48,6 +49,8 @@ def handle_next(services: Services, lane: str) -> bool:
                 if deliveries.finish(tx, delivery.guid):
                     for intent in intents:
                         orders.carry_out(services, tx, intent)
+        except sa.exc.OperationalError:
+            raise
         except Exception as error:
             _put_aside(services, delivery, error)
     return True

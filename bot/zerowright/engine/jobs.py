@@ -8,7 +8,8 @@ from zerowright.ledger.database import Transaction
 
 JobKind = Literal["deliveries", "runs", "outbox", "watches", "schedules"]
 
-MAX_ATTEMPTS = 8
+MAX_ATTEMPTS = 16
+LONGEST_BACKOFF = 600
 LONGEST_WAIT = 3600
 
 
@@ -28,4 +29,7 @@ def backoff(error: Exception, attempt: int) -> float | None:
     """How long to wait after the `attempt`-th failure in a row, or None to give up."""
     if not isinstance(error, RetryLater) or attempt >= MAX_ATTEMPTS:
         return None
-    return min(LONGEST_WAIT, error.seconds if error.seconds is not None else 0.25 * 3 ** (attempt - 1))
+    return min(
+        LONGEST_WAIT,
+        error.seconds if error.seconds is not None else min(LONGEST_BACKOFF, 0.25 * 3 ** (attempt - 1)),
+    )

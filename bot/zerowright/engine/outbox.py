@@ -51,5 +51,6 @@ def _post(
     services: Services, tx: Transaction, key: str, run: str | None, lane: str, envelope: Envelope
 ) -> None:
     content = envelope.model_dump_json()
-    if outbox.add(tx, key, run, lane, content) or outbox.revise(tx, key, content):
+    sink = envelope.effect.sink if isinstance(envelope.effect, Notify) else None
+    if outbox.add(tx, key, run, lane, content, sink) or outbox.revise(tx, key, content):
         services.queue.put(tx, Job("outbox", lane))

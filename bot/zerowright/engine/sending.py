@@ -4,13 +4,14 @@ import time
 
 import structlog
 
-from zerowright.core.errors import ZerowrightError
+from zerowright.core.errors import RetryLater, ZerowrightError
+from zerowright.core.run import ACTIVE
 from zerowright.engine.commits import restored_mirror
 from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.outbox import Effect, Envelope, Notify
 from zerowright.engine.services import Services
 from zerowright.github.writes import Attempt, Made
-from zerowright.ledger import outbox, runs
+from zerowright.ledger import outbox, pacing, runs
 from zerowright.ledger.outbox import Letter
 from zerowright.workspace.mirror import Mirror
 
@@ -22,12 +23,20 @@ def send_next(services: Services, lane: str) -> bool:
         letter = outbox.first_pending(tx, lane)
         if letter is None or letter.not_before > time.time():
             return False
-        outbox.count_attempt(tx, letter)
         envelope = Envelope.model_validate_json(letter.effect)
-        if envelope.awaited and letter.run not in runs.in_line(tx, lane):
+        installation = (
+            None if isinstance(envelope.effect, Notify) else envelope.effect.repository.installation
+        )
+        if envelope.awaited and letter.run and runs.state_of(tx, letter.run) not in ACTIVE:
             # Resuming the run sends it after all.
             outbox.mark_failed(tx, letter, services.redact("The run was stopped."))
             return True
+        if installation and (wait := pacing.wait_for(tx, installation)):
+            outbox.postpone(tx, letter, wait)
+            services.queue.put(tx, Job("outbox", lane, wait))
+            return False
+        outbox.count_attempt(tx, letter)
+    services.lease.check()
     made, failure = Made(), None
     try:
         made = _perform(services, letter, envelope.effect)
@@ -44,6 +53,8 @@ def send_next(services: Services, lane: str) -> bool:
         else:
             outbox.postpone(tx, letter, delay, services.redact(str(failure)))
             services.queue.put(tx, Job("outbox", lane, delay))
+            if installation and isinstance(failure, RetryLater) and failure.seconds:
+                pacing.hold(tx, installation, delay)
             return False
         if envelope.awaited:
             services.queue.put(tx, Job("runs", lane))

@@ -16,6 +16,7 @@ from zerowright.core.policy import Policy
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
 from zerowright.engine.jobs import Queue
+from zerowright.engine.lease import Lease
 from zerowright.evidence.workshop import Workshop
 from zerowright.github.app import App
 from zerowright.github.render import Renderer
@@ -42,6 +43,7 @@ class Services:
     sandbox: Sandbox
     sinks: Mapping[str, Outlet]
     app: App | None
+    lease: Lease
 
     @cached_property
     def render(self) -> Renderer:

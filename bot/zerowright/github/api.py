@@ -29,10 +29,13 @@ class GitHubError(ZerowrightError):
 
 
 class Api:
-    def __init__(self, url: str, token: Callable[[bool], str]) -> None:
+    def __init__(
+        self, url: str, token: Callable[[bool], str], quota_left: Callable[[int], None] = lambda _: None
+    ) -> None:
         """`token(renew)` gives the credential; `renew` is true after GitHub rejected the last one."""
         self._url = url.rstrip("/")
         self._token = token
+        self._quota_left = quota_left
 
     def get(self, path: str, **query: object) -> Any:
         return self._request("GET", path, query, None)[1]
@@ -86,6 +89,8 @@ class Api:
         status, headers, text = self._exchange(self._token(False), method, path, query, body)
         if status == HTTPStatus.UNAUTHORIZED:
             status, headers, text = self._exchange(self._token(True), method, path, query, body)
+        if "x-ratelimit-remaining" in headers and headers.get("x-ratelimit-resource", "core") == "core":
+            self._quota_left(int(headers["x-ratelimit-remaining"]))
         if status >= HTTPStatus.MULTIPLE_CHOICES:
             raise _error(f"{method} {path}", status, headers, text)
         return headers, json.loads(text) if text else None

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import quote
 
 import jwt
@@ -20,15 +21,32 @@ JWT_LIFETIME = 540
 RENEW_BEFORE_EXPIRY = 300
 
 
+@dataclass(frozen=True)
+class Witness:
+    """Hears of what an App does."""
+
+    minted: Callable[[str], None]
+    about_to_act: Callable[[], None]
+    quota_left: Callable[[int, int], None]
+    """Takes an installation, and the requests that it has left this hour."""
+
+
 class App:
-    def __init__(self, api_url: str, app_id: str, private_key: str, on_mint: Callable[[str], None]) -> None:
-        self.api_url = api_url
+    def __init__(self, api_url: str, app_id: str, private_key: str, witness: Witness) -> None:
         self.api = Api(api_url, lambda _renew: self._jwt())
+        self._api_url = api_url
         self._id = app_id
         self._key = _read_key(private_key)
-        self._on_mint = on_mint
+        self._witness = witness
         self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
         self._user: User | None = None
+
+    def api_for(self, repository: Repository) -> Api:
+        return Api(
+            self._api_url,
+            partial(self.token, repository),
+            partial(self._witness.quota_left, repository.installation),
+        )
 
     def token(self, repository: Repository, renew: bool = False) -> str:
         key = (repository.installation, repository.id)
@@ -37,8 +55,9 @@ class App:
             path = f"/app/installations/{repository.installation}/access_tokens"
             minted = self.api.send("POST", path, repository_ids=[repository.id])
             token = minted["token"]
-            self._on_mint(token)
+            self._witness.minted(token)
             self._tokens[key] = token, datetime.fromisoformat(minted["expires_at"]).timestamp()
+        self._witness.about_to_act()
         return token
 
     @cached_property

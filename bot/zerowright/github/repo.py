@@ -10,7 +10,6 @@ from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Repository
 from zerowright.core.policy import POLICY_PATH, Policy
-from zerowright.github.api import Api
 from zerowright.github.app import App
 from zerowright.github.threads import list_threads
 from zerowright.workspace.git import Remote
@@ -30,7 +29,7 @@ class Repo:
     """Make one for each job: it remembers what it was told, and that soon goes stale."""
 
     def __init__(self, app: App, repository: Repository) -> None:
-        self.api = Api(app.api_url, lambda renew: app.token(repository, renew))
+        self.api = app.api_for(repository)
         self._app = app
         self._repository = repository
         self._writers: dict[str, bool] = {}

@@ -1,19 +1,28 @@
 """Opens the database, migrated, and hands out transactions."""
 
 import sqlite3
+import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
-from sqlalchemy.dialects import sqlite
 
 from zerowright.core.errors import ConfigError
 
 REVISION = "0001"
+
+# A frozen process must not keep its locks from whoever takes over its runs.
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "options": "-c idle_in_transaction_session_timeout=10s",
+}
 
 
 @dataclass
@@ -26,26 +35,40 @@ class Transaction:
 
     def insert_new(self, table: sa.Table, **values: object) -> bool:
         """False, with nothing written, when a unique column already holds one of the values."""
-        return self.execute(sqlite.insert(table).values(values).on_conflict_do_nothing()).rowcount == 1
+        insert = import_module(f"sqlalchemy.dialects.{self.connection.dialect.name}").insert
+        statement = insert(table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+        return self.connection.execute(statement, values).rowcount == 1
+
+    def exclude_others(self, name: str) -> None:
+        """Until this transaction ends, no other gets past this call with the same name."""
+        if self.connection.dialect.name == "postgresql":
+            self.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+        elif not self.connection.connection.in_transaction:
+            self.connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def now(self) -> float:
+        """By the one clock that all machines share."""
+        if self.connection.dialect.name == "postgresql":
+            return float(self.execute(sa.text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+        return time.time()
 
 
 class Ledger:
-    def __init__(self, home: Path) -> None:
-        url = sa.URL.create("sqlite", database=str(home / "ledger.db"))
-        self.engine = sa.create_engine(url, max_overflow=-1, hide_parameters=True)
-        sa.event.listen(self.engine, "connect", _configure)
+    def __init__(self, home: Path, url: str = "") -> None:
+        """With no `url`, it is a SQLite file in `home`."""
+        self.engine = _postgres(url) if url else _sqlite(home)
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             # SQLite does not wait its turn to switch a new file to WAL.
-            with FileLock(home / "ledger.lock"), self.engine.begin() as connection:
-                _migrate(connection)
+            with FileLock(home / "ledger.lock"), self.transaction() as tx:
+                _migrate(tx)
         except (OSError, sa.exc.DatabaseError) as error:
-            reason = getattr(error, "orig", error)
-            raise ConfigError(f"Cannot open the ledger in {home}: {reason}. Check ZERO_HOME.") from None
+            reason, setting = getattr(error, "orig", error), "ZERO_DATABASE_URL" if url else "ZERO_HOME"
+            raise ConfigError(f"Cannot open the ledger: {reason}. Check {setting}.") from None
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        """Takes the write lock at its first write, so put the guarding write first."""
+        """Takes its locks at its first write, so put the guarding write first."""
         with self.engine.begin() as connection:
             transaction = Transaction(connection)
             yield transaction
@@ -57,26 +80,54 @@ class Ledger:
             tx.execute(sa.text("SELECT version_num FROM alembic_version"))
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = "IMMEDIATE"
-    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _sqlite(home: Path) -> sa.Engine:
+    url = sa.URL.create("sqlite", database=str(home / "ledger.db"))
+    engine = sa.create_engine(url, pool_size=16, max_overflow=-1, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = "IMMEDIATE"
+        for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
 
 
-def _migrate(connection: sa.Connection) -> None:
-    if sa.inspect(connection).has_table("alembic_version"):
-        found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if found == REVISION:
-            return
-        if found > REVISION:
-            raise ConfigError(f"A newer Zerowright wrote this ledger (format {found}). Upgrade to open it.")
+def _postgres(url: str) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        parsed = None
+    if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
+        raise ConfigError("ZERO_DATABASE_URL must look like postgresql://user:password@host/database.")
+    return sa.create_engine(
+        parsed.set(drivername="postgresql+psycopg"),
+        pool_size=8,
+        max_overflow=24,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        connect_args=_POSTGRES_OPTIONS,
+    )
+
+
+def _migrate(tx: Transaction) -> None:
+    if _revision(tx) == REVISION:
+        return
 
     # Slow to import, and needed once a release.
     from alembic import command
     from alembic.config import Config
 
-    # The driver would commit each schema change by itself, and a crash would leave half of them.
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
-    config = Config(attributes={"connection": connection})
+    # On SQLite this also makes the migration atomic: its driver would commit each schema change by itself.
+    tx.exclude_others("migrations")
+    if (found := _revision(tx)) > REVISION:
+        raise ConfigError(f"A newer Zerowright wrote this ledger (format {found}). Upgrade to open it.")
+    config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", "zerowright.ledger:migrations")
     command.upgrade(config, "head")
+
+
+def _revision(tx: Transaction) -> str:
+    if not sa.inspect(tx.connection).has_table("alembic_version"):
+        return ""
+    return str(tx.execute(sa.text("SELECT version_num FROM alembic_version")).scalar())

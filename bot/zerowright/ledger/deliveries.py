@@ -51,6 +51,21 @@ def postpone(tx: Transaction, guid: str, seconds: float, error: Redacted) -> Non
     _update(tx, guid, attempts=deliveries.c.attempts + 1, not_before=time.time() + seconds, error=error)
 
 
+def troubled(tx: Transaction) -> list[dict[str, object]]:
+    """Those that failed, or wait to be tried again."""
+    c = deliveries.c
+    query = sa.select(c.guid.label("id"), c.event, c.state, c.attempts, c.error).where(c.error.is_not(None))
+    return [row._asdict() for row in tx.execute(query.order_by(c.seq.desc()).limit(200))]
+
+
+def reopen(tx: Transaction, guid: str) -> str | None:
+    """Returns its lane."""
+    reopened = (
+        deliveries.update().where(deliveries.c.guid == guid).values(state="pending", attempts=0, not_before=0)
+    )
+    return tx.execute(reopened.returning(deliveries.c.lane)).scalar()
+
+
 def _update(tx: Transaction, guid: str, **values: object) -> bool:
     pending = deliveries.update().where(deliveries.c.guid == guid, deliveries.c.state == "pending")
     return tx.execute(pending.values(values)).rowcount == 1

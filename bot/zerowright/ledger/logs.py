@@ -17,7 +17,8 @@ class Piece:
 
 
 def append(tx: Transaction, run_id: str, address: str, text: Redacted) -> None:
-    tx.execute(logs.insert().values(run=run_id, address=address, text=text))
+    # PostgreSQL's text cannot hold a NUL.
+    tx.execute(logs.insert().values(run=run_id, address=address, text=text.replace("\0", "\ufffd")))
 
 
 def page(tx: Transaction, run_id: str, after: int = 0) -> list[Piece]:

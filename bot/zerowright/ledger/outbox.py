@@ -28,10 +28,10 @@ class Letter:
 _LETTERS = sa.select(*(outbox.c[field.name] for field in fields(Letter)))
 
 
-def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str) -> bool:
+def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str, sink: str | None = None) -> bool:
     """False when the key is taken."""
     fresh = {"state": "pending", "attempts": 0, "not_before": 0, "revision": 0, "created": time.time()}
-    return tx.insert_new(outbox, key=key, run=run, lane=lane, effect=effect, **fresh)
+    return tx.insert_new(outbox, key=key, run=run, lane=lane, effect=effect, sink=sink, **fresh)
 
 
 def revise(tx: Transaction, key: str, effect: str) -> bool:
@@ -66,7 +66,7 @@ def mark_failed(tx: Transaction, letter: Letter, error: Redacted) -> None:
     _update(tx, letter, state=_unless_revised(letter, "failed"), error=error)
 
 
-def postpone(tx: Transaction, letter: Letter, seconds: float, error: Redacted) -> None:
+def postpone(tx: Transaction, letter: Letter, seconds: float, error: Redacted | None = None) -> None:
     _update(tx, letter, not_before=time.time() + seconds, error=error)
 
 

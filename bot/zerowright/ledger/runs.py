@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.fate import Fate
-from zerowright.core.order import Order
+from zerowright.core.order import LOCAL_ACCOUNT, Order
 from zerowright.core.pins import Pins
 from zerowright.core.run import ACTIVE, Notice, Run, State
 from zerowright.core.steps import Step
@@ -26,6 +26,8 @@ def create(tx: Transaction, order: Order) -> Run:
         repository=order.home,
         lane=lane,
         state="queued",
+        account=order.account,
+        verified=False,
         epoch=0,
         attempts=0,
         order=order.model_dump_json(),
@@ -87,6 +89,43 @@ def claim(tx: Transaction, run_id: str) -> Run | None:
     return load(tx, run_id) if claimed else None
 
 
+def state_of(tx: Transaction, run_id: str) -> str:
+    return str(tx.execute(sa.select(runs.c.state).where(runs.c.id == run_id)).scalar_one())
+
+
+def may_start(tx: Transaction, run_id: str, at_once: int) -> bool:
+    """False while a queued run's installation has its fill of running ones."""
+    row = tx.execute(sa.select(runs.c.state, runs.c.account).where(runs.c.id == run_id)).one()
+    if row.state != "queued" or row.account == LOCAL_ACCOUNT:
+        return True
+    tx.exclude_others(row.account)
+    running = sa.select(sa.func.count()).where(runs.c.state == "running", runs.c.account == row.account)
+    return bool(tx.execute(running).scalar_one() < at_once)
+
+
+def held_back(tx: Transaction, account: str, limit: int) -> list[str]:
+    """The lanes that wait only for room: those of the least busy repositories first, and then the oldest."""
+    others = runs.alias()
+    running = sa.select(sa.func.count()).where(others.c.state == "running", others.c.account == account)
+    load = running.where(others.c.repository == runs.c.repository).scalar_subquery()
+    is_free = running.where(others.c.lane == runs.c.lane).scalar_subquery() == 0
+    query = sa.select(runs.c.lane).where(runs.c.state == "queued", runs.c.account == account, is_free)
+    return list(dict.fromkeys(tx.execute(query.order_by(load, runs.c.seq).limit(50)).scalars()))[:limit]
+
+
+def turns(tx: Transaction) -> set[str]:
+    """The names of the turns that may be under way."""
+    return {
+        f"{row.id}-{row.epoch}"
+        for row in tx.execute(sa.select(runs.c.id, runs.c.epoch).where(runs.c.state == "running"))
+    }
+
+
+def homes_in_use(tx: Transaction, since: float) -> list[str]:
+    in_use = (runs.c.updated >= since) | runs.c.state.not_in(["done", "failed"])
+    return list(tx.execute(sa.select(runs.c.repository).where(in_use).distinct()).scalars())
+
+
 def take_back(tx: Transaction, run_id: str, states: Sequence[State]) -> bool:
     """Takes a run from whoever holds it, if it is still in one of `states`."""
     chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
@@ -114,8 +153,12 @@ def append(tx: Transaction, run_id: str, step: Step) -> None:
     _update(tx, run_id, attempts=0)
 
 
-def set_state(tx: Transaction, run_id: str, state: State, notice: Notice) -> None:
-    _update(tx, run_id, state=state, notice=notice.model_dump_json(), updated=time.time())
+def set_state(tx: Transaction, run_id: str, state: State, notice: Notice) -> Run:
+    _update(tx, run_id, state=state, notice=notice.model_dump_json(), verified=False, updated=time.time())
+    run = load(tx, run_id)
+    if run.verified:
+        _update(tx, run_id, verified=True)
+    return run
 
 
 def count_attempt(tx: Transaction, run_id: str) -> int:

@@ -42,12 +42,15 @@ runs = sa.Table(
     sa.Column("epoch", sa.Integer, nullable=False),
     sa.Column("order", sa.Text, nullable=False),
     sa.Column("pins", sa.Text),
+    sa.Column("account", sa.Text, nullable=False),
+    sa.Column("verified", sa.Boolean, nullable=False),
     sa.Column("fate", sa.Text),
     sa.Column("notice", sa.Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
     sa.Index("runs_by_lane", "lane", "seq"),
+    sa.Index("runs_by_state", "state", "account"),
 )
 
 steps = sa.Table(
@@ -86,6 +89,7 @@ outbox = sa.Table(
     sa.Column("key", sa.Text, nullable=False, unique=True),
     sa.Column("run", sa.Text, sa.ForeignKey("runs.id"), index=True),
     sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("sink", sa.Text),
     sa.Column("effect", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
@@ -127,6 +131,22 @@ repositories = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("installation", sa.BigInteger, nullable=False, index=True),
     sa.Column("timetable", sa.Text, nullable=False),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("beat", sa.Double, nullable=False),
+)
+
+paces = sa.Table(
+    "paces",
+    metadata,
+    sa.Column("seq", Serial, primary_key=True),
+    sa.Column("installation", sa.BigInteger, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Index("paces_by_installation", "installation", "at"),
 )
 
 memos = sa.Table(

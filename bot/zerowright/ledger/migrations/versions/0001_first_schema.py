@@ -35,6 +35,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository", "key"),
     )
     op.create_table(
+        "paces",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("installation", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("paces_by_installation", "paces", ["installation", "at"])
+    op.create_table(
         "repositories",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -54,6 +62,8 @@ def upgrade() -> None:
         sa.Column("epoch", sa.Integer(), nullable=False),
         sa.Column("order", sa.Text(), nullable=False),
         sa.Column("pins", sa.Text(), nullable=True),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("verified", sa.Boolean(), nullable=False),
         sa.Column("fate", sa.Text(), nullable=True),
         sa.Column("notice", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
@@ -64,6 +74,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_runs_pull_lane", "runs", ["pull_lane"])
     op.create_index("runs_by_lane", "runs", ["lane", "seq"])
+    op.create_index("runs_by_state", "runs", ["state", "account"])
     op.create_table(
         "triggers",
         sa.Column("key", sa.Text(), nullable=False),
@@ -81,6 +92,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("lane"),
     )
     op.create_index("ix_watches_commit", "watches", ["commit"])
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("beat", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
     op.create_table(
         "bundles",
         sa.Column("seq", SERIAL, nullable=False),
@@ -129,6 +146,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("run", sa.Text(), nullable=True),
         sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("sink", sa.Text(), nullable=True),
         sa.Column("effect", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),

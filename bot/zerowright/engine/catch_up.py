@@ -1,0 +1,65 @@
+"""GitHub never sends a webhook twice, so we ask it for those that did not reach us."""
+
+import json
+from datetime import datetime, timedelta
+from http import HTTPStatus
+from itertools import takewhile
+
+import structlog
+from pydantic import ValidationError
+
+from zerowright.core.model import Record
+from zerowright.engine.intake import receive
+from zerowright.engine.services import Services
+from zerowright.ledger.memos import Memos
+
+DELIVERIES = "/app/hook/deliveries"
+OVERLAP = timedelta(minutes=10)
+"""A delivery can appear in the list later than a newer one."""
+
+log = structlog.get_logger()
+
+
+class _Listed(Record):
+    id: int
+    guid: str
+    event: str
+    status_code: int
+    delivered_at: datetime
+
+
+class _Bookmark(Record):
+    history: int = 0
+    """The last delivery from before our first start. It and all before it are none of our business."""
+    read_to: datetime | None = None
+
+
+def catch_up(services: Services) -> None:
+    api, memos = services.github.api, Memos(services.ledger, "app")
+    listed = map(_Listed.model_validate, api.pages(DELIVERIES))
+    if (stored := memos.get("deliveries")) is None:
+        newest = next(listed, None)
+        memos.put("deliveries", _Bookmark(history=newest.id if newest else 0).model_dump_json())
+        return
+    mark = _Bookmark.model_validate_json(stored)
+
+    def is_unread(each: _Listed) -> bool:
+        return each.id > mark.history and (mark.read_to is None or each.delivered_at > mark.read_to - OVERLAP)
+
+    unread = list(takewhile(is_unread, listed))
+    for each in reversed(unread):
+        if each.status_code != HTTPStatus.ACCEPTED and each.event in services.router.events:
+            _recover(services, each)
+    if unread:
+        memos.put(
+            "deliveries", _Bookmark(history=mark.history, read_to=unread[0].delivered_at).model_dump_json()
+        )
+
+
+def _recover(services: Services, listed: _Listed) -> None:
+    payload = services.github.api.get(f"{DELIVERIES}/{listed.id}")["request"]["payload"] or {}
+    try:
+        if receive(services, listed.guid, listed.event, json.dumps(payload).encode(), payload) == "stored":
+            log.info("missed delivery recovered", delivery=listed.guid)
+    except ValidationError:
+        log.warning("missed delivery is malformed", delivery=listed.guid)
