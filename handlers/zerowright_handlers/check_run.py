@@ -28,5 +28,12 @@ def pressed(event: CheckRunEvent, facts: Facts) -> Iterator[Intent]:
     verb = "fix" if button and button.identifier == "fix" else rerun
     pull = facts.pull(number)
     thread = Thread(number=number, url=pull.html_url)
-    speech = Speech(event, f"check/{check.id}/{verb}", thread, pull.updated_at, head=check.head_sha)
+    # A press has no id of its own. It is a new one if the pull request has seen anything since the last.
+    speech = Speech(
+        event,
+        f"check/{check.id}/{verb}/{pull.updated_at.timestamp():.0f}",
+        thread,
+        pull.updated_at,
+        head=check.head_sha,
+    )
     return obey(speech, Command(verb, ""), facts)

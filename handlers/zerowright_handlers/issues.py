@@ -18,7 +18,7 @@ def register(router: Router) -> None:
     router.on(IssuesEvent, "opened", when=lambda event: event.issue.has_label(LABEL), handle=start)
     router.on(IssuesEvent, "labeled", when=names_our_label, handle=start)
     router.on(IssuesEvent, "unlabeled", when=names_our_label, handle=unlabeled)
-    router.on(IssuesEvent, "closed", handle=lambda event, _: [stop(event, "the issue was closed")])
+    router.on(IssuesEvent, "closed", handle=closed)
 
 
 def names_our_label(event: IssuesEvent) -> bool:
@@ -47,9 +47,16 @@ def start(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
         )
 
 
-def unlabeled(event: IssuesEvent, _facts: Facts) -> Iterator[Intent]:
-    yield stop(event, "the label was removed")
+def unlabeled(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
+    # If it is back already, this news is late, and the run under way may be the new label's.
+    if not facts.issue(event.issue.number).has_label(LABEL):
+        yield stop(event, "the label was removed")
     yield Forget(f"{event.lane}/label/")
+
+
+def closed(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
+    if facts.issue(event.issue.number).state != "open":
+        yield stop(event, "the issue was closed")
 
 
 def stop(event: IssuesEvent, because: str) -> Stop:

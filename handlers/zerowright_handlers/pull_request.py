@@ -15,7 +15,25 @@ def register(router: Router) -> None:
     router.on(PullRequestEvent, "closed", handle=closed)
     # A fork's are stored too: they are the record of which commit a later command was written for.
     router.on(PullRequestEvent, "opened", "reopened", "synchronize", handle=changed)
-    router.on(PullRequestEvent, "synchronize", "ready_for_review", "converted_to_draft", handle=look)
+    router.on(
+        PullRequestEvent, "synchronize", "ready_for_review", "converted_to_draft", "edited", handle=look
+    )
+    router.on(
+        PullRequestEvent,
+        "dequeued",
+        "auto_merge_disabled",
+        when=lambda event: event.reason != "MERGE",
+        handle=turned_off,
+    )
+
+
+def turned_off(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
+    if event.sender.login != facts.login:
+        yield Look(
+            event.where,
+            number=event.pull_request.number,
+            cancel="it left the merge queue, or auto-merge was turned off",
+        )
 
 
 def look(event: AboutPull, _facts: Facts) -> Iterator[Intent]:

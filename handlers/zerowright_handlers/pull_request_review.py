@@ -6,7 +6,7 @@ the whole review and names it as the trigger, so the first one acts and the rest
 
 from collections.abc import Iterator
 
-from zerowright.core.events import AboutPull, ReviewComment, ReviewCommentEvent, ReviewEvent
+from zerowright.core.events import AboutPull, Review, ReviewComment, ReviewCommentEvent, ReviewEvent
 from zerowright.core.intents import Intent
 from zerowright.core.order import Thread
 from zerowright.core.routing import Facts, Router
@@ -32,24 +32,25 @@ def register(router: Router) -> None:
 
 
 def in_body(event: ReviewEvent, facts: Facts) -> Iterator[Intent]:
-    return _order(event, event.review.id, event.review.body, None, facts)
+    return _order(event, event.review, None, facts)
 
 
 def inline(event: ReviewCommentEvent, facts: Facts) -> Iterator[Intent]:
-    review_id = event.comment.pull_request_review_id or event.comment.id
-    body = next(
-        (each.body for each in facts.reviews(event.pull_request.number) if each.id == review_id), None
+    unknown = Review(id=event.comment.pull_request_review_id or event.comment.id)
+    review = next(
+        (each for each in facts.reviews(event.pull_request.number) if each.id == unknown.id), unknown
     )
-    return _order(event, review_id, body, event.comment, facts)
+    return _order(event, review, event.comment, facts)
 
 
 def _order(
-    event: AboutPull, review_id: int, body: str | None, announced: ReviewComment | None, facts: Facts
+    event: AboutPull, review: Review, announced: ReviewComment | None, facts: Facts
 ) -> Iterator[Intent]:
+    body, head = review.body, review.commit_id or event.pull_request.head.sha
     pull = event.pull_request
     everything = {each.id: each for each in [*facts.review_comments(pull.number), *filter(None, [announced])]}
     own = [
-        each for each in everything.values() if each.pull_request_review_id == review_id or each == announced
+        each for each in everything.values() if each.pull_request_review_id == review.id or each == announced
     ]
     commanding = [each for each in own if parse(each.body)]
     thread = Thread(number=pull.number, url=pull.html_url, subject=f"issues/{pull.number}")
@@ -62,9 +63,7 @@ def _order(
         for comment in (own if parse(body) else commanding)
         for passage in tasks.inline_context(comment, list(everything.values()), facts)
     ]
-    speech = Speech(
-        event, f"review/{review_id}", thread, pull.updated_at, head=pull.head.sha, context=context
-    )
+    speech = Speech(event, f"review/{review.id}", thread, pull.updated_at, head=head, context=context)
     return obey(speech, _combined([parse(body), *(parse(each.body) for each in commanding)]), facts)
 
 

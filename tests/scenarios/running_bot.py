@@ -14,7 +14,7 @@ from zerowright.ledger import runs, tables
 from zerowright.testing.server import serving
 from zerowright.web.app import create_app
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 40
 
 
 def wait_until(condition):

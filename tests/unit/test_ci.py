@@ -22,6 +22,7 @@ other = Signal("docs", "pending")
         ([bad, other], [ok], [], 30, "waiting"),
         ([bad, other], [ok], [], 600, "broken"),
         ([bad], [ok], ["test", "after test"], 0, "broken"),
+        ([bad], [busy], [], 0, "waiting"),
         ([bad], [bad], [], 0, "broken on base"),
         ([bad, Signal("docs", "failed")], [bad], [], 0, "broken"),
     ],

@@ -46,7 +46,9 @@ def judge(
     missing = [Signal(name, "pending") for name in sorted(required) if name not in reported]
     failed = [signal for signal in head if signal.outcome == "failed"]
     old = {signal.name for signal in base if signal.outcome == "failed"}
-    # A repair is better for knowing all that fails. A missing job may be waiting on the failed one.
+    names = {signal.name for signal in failed}
+    pending += [signal for signal in base if signal.outcome == "pending" and signal.name in names]
+    # A repair is better for knowing all that fails, here and on base. A missing job may never come.
     if failed and (not pending or waited >= deadline):
         new = [signal for signal in failed if signal.name not in old]
         return Standing("broken", new) if new else Standing("broken on base", failed)

@@ -129,7 +129,7 @@ def _reason(run: Run) -> str:
         return f"{count(blockers, 'blocker')} from review"
     if run.rejected:
         return "a blocker from an earlier review stands"
-    if run.decision.unjudged:
+    if run.unjudged:
         return "a reviewer has not judged the last edit"
     return (
         "the branch kept moving"
@@ -149,7 +149,7 @@ def finished(run: Run) -> Ending:
         return Ending(
             "completion", Notice(headline=f"Verified: graded {grade}{accepted}{approvals}.", exit_code=0)
         )
-    if run.rejected or run.violations or run.decision.unjudged or grade is Grade.FAILED:
+    if run.rejected or run.violations or run.unjudged or grade is Grade.FAILED:
         advice = "`/zero fix` works on it, and `/zero review` looks again." if run.order.pull else ""
         return Ending(
             "verify_failed", Notice(headline=f"Verification failed: {_reason(run)}.", advice=advice)

@@ -75,6 +75,8 @@ class Review(Record):
     id: int
     body: str | None = None
     state: str = ""
+    commit_id: str | None = None
+    """The head when the review was begun."""
     user: User | None = None
     submitted_at: datetime | None = None
 
@@ -200,6 +202,8 @@ class AboutPull(RepositoryEvent):
 class PullRequestEvent(AboutPull):
     name = "pull_request"
 
+    reason: str | None = None
+    """Why it was `dequeued`."""
     before: str | None = None
     """The head before a `synchronize`."""
 

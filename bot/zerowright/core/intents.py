@@ -67,6 +67,8 @@ class Look:
     repository: Repository
     number: int | None = None
     commit: str | None = None
+    cancel: str = ""
+    """Why an order to ship no longer stands."""
 
 
 @dataclass(frozen=True)

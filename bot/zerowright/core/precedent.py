@@ -16,6 +16,8 @@ class Precedent(Record):
     open: list[Tried] = []
     dismissed: list[Tried] = []
     """Their threads were resolved by a person."""
+    review_owed: bool = False
+    """An agent's change is on the pull request, and no review has finished since."""
 
     @property
     def blocks(self) -> bool:
@@ -36,8 +38,19 @@ class Precedent(Record):
             if again or not mended.get(old.key, changed):
                 severity = "blocker" if any(each.severity == "blocker" for each in again) else old.severity
                 standing.append(old.model_copy(update={"posted": True, "severity": severity}))
-        known = [*self.open, *self.dismissed]
-        return [*standing, *(finding for finding in found if not any(alike(finding, old) for old in known))]
+        return [*standing, *(finding for finding in found if not self._knows(finding))]
+
+    def _knows(self, finding: Tried) -> bool:
+        """Likeness alone does not settle a finding that is graver, or better shown, than one dismissed."""
+        return any(alike(finding, old) for old in self.open) or any(
+            finding.key == old.key
+            or (
+                alike(finding, old)
+                and finding.script != "fails"
+                and finding.severity in ("minor", old.severity)
+            )
+            for old in self.dismissed
+        )
 
 
 def alike(one: Finding, other: Finding) -> bool:

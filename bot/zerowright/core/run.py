@@ -1,6 +1,7 @@
 """A run as the ledger holds it, and all that follows from its history."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -170,13 +171,26 @@ class Run:
         return distinct
 
     @property
+    def as_published(self) -> "Run | None":
+        """The run as it was when it last put a verdict on a pull request. A resumed one has moved on."""
+        if self.published:
+            return self
+        for end, step in reversed(list(enumerate(self.steps, 1))):
+            if isinstance(step.result, Delivered) and step.result.pull:
+                return replace(self, state="failed", steps=self.steps[:end])
+        return None
+
+    @property
     def precedent(self) -> Precedent:
         """The last review on the pull request, which for a resumed run is its own."""
-        for end, step in reversed(list(enumerate(self.steps, 1))):
-            posted = isinstance(step.result, Delivered) and step.result.pull
-            if posted and (then := replace(self, steps=self.steps[:end])).reviews:
-                return self.pins.precedent.model_copy(update={"commit": then.head, "open": then.findings})
+        if (then := self.as_published) and then.reviews:
+            return self.pins.precedent.model_copy(update={"commit": then.head, "open": then.findings})
         return self.pins.precedent
+
+    @property
+    def unjudged(self) -> bool:
+        """An agent's edit, in this run or an earlier one, has not had the review that it was due."""
+        return self.decision.unjudged or (self.pins.precedent.review_owed and not self.reviews)
 
     @property
     def rejected(self) -> bool:
@@ -214,7 +228,7 @@ class Run:
     @property
     def sound(self) -> bool:
         """Nothing known so far speaks against the head commit."""
-        return self.grade_is_accepted and not (self.violations or self.rejected or self.decision.unjudged)
+        return self.grade_is_accepted and not (self.violations or self.rejected or self.unjudged)
 
     @property
     def verified(self) -> bool:
@@ -281,3 +295,8 @@ class Run:
     def command(self, verb: str) -> str:
         """How the person who started this run tells it to `verb`."""
         return f"/zero {verb}" if self.order.thread else f"zerowright {verb} {self.id}"
+
+
+def verdicts(runs: Iterable[Run]) -> list[Run]:
+    """Those that have put a verdict on a pull request, each as it was then."""
+    return [then for run in runs if (then := run.as_published)]

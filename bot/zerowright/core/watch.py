@@ -6,7 +6,7 @@ from zerowright.core.events import PullRequest, Review
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Repository, Thread
-from zerowright.core.run import Run
+from zerowright.core.run import Run, verdicts
 
 MAX_REPAIRS = 2
 
@@ -39,11 +39,13 @@ class Watch(Record):
 def obstacle(pull: PullRequest, runs: Sequence[Run], reviews: Sequence[Review]) -> str | None:
     """What, beside CI, keeps the head from being merged. `runs` are the pull request's, the newest first."""
     head = pull.head.sha
-    judged = next((run for run in runs if run.published == head), None)
+    judged = next((run for run in verdicts(runs) if run.head == head), None)
     if judged is None:
         return f"There is no evidence for `{head[:12]}`. `/zero review` gets it."
     if not judged.verified:
         return f"`{head[:12]}` is not verified. The check `zero` says why."
+    if judged.pins.base_branch != pull.base.ref:
+        return "The base branch has changed since it was verified. `/zero review` judges it again."
     if pull.draft:
         return "The pull request is a draft."
     deciding = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")

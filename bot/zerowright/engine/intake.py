@@ -10,7 +10,7 @@ import structlog
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.events import RepositoryEvent
-from zerowright.core.intents import Intent
+from zerowright.core.intents import Intent, Stop
 from zerowright.engine import orders
 from zerowright.engine.facts import LiveFacts
 from zerowright.engine.jobs import Job, backoff
@@ -47,6 +47,8 @@ def handle_next(services: Services, lane: str) -> bool:
             intents = _ask_handlers(services, delivery)
             with services.ledger.transaction() as tx:
                 if deliveries.finish(tx, delivery.guid):
+                    if any(isinstance(intent, Stop) for intent in intents):
+                        deliveries.drop_postponed(tx, lane, services.redact("A later stop overtook it."))
                     for intent in intents:
                         orders.carry_out(services, tx, intent)
         except sa.exc.OperationalError:

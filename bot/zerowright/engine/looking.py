@@ -7,7 +7,7 @@ from functools import cached_property
 import structlog
 
 from zerowright.core.ci import Signal, Standing, judge
-from zerowright.core.errors import ZerowrightError
+from zerowright.core.errors import RetryLater, ZerowrightError
 from zerowright.core.events import PullRequest
 from zerowright.core.intents import Start
 from zerowright.core.notification import NotificationType
@@ -57,7 +57,18 @@ def look(services: Services, lane: str) -> bool:
             "watch postponed", lane=lane, reason=str(error), exc_info=not isinstance(error, ZerowrightError)
         )
         wait = getattr(error, "seconds", None) or min(poll, max(SOON, time.time() - watch.since))
-        step = _Next(watch if time.time() - watch.since < LIFETIME else None, again_in=wait)
+        lasts = time.time() - watch.since < LIFETIME
+        headline = "Shipping is held up." if lasts else "Not merged: three days have passed."
+        says = (
+            watch.ship
+            and isinstance(error, ZerowrightError)
+            and not (lasts and isinstance(error, RetryLater))
+        )
+        step = _Next(
+            watch if lasts else None,
+            Notice(headline=headline, detail=str(error)) if says else None,
+            again_in=wait,
+        )
 
     # The slow poll covers a lost webhook. One is queued at a time, however often webhooks wake us.
     now, delay = time.time(), min(poll, poll if step.again_in is None else step.again_in)

@@ -139,7 +139,9 @@ def _resume(services: Services, tx: Transaction, here: list[Run], intent: Resume
 
 def _record_fate(tx: Transaction, closed: Closed) -> None:
     opened_it = [
-        run for run in runs.concerning(tx, closed.repository.lane(closed.number)) if not run.order.pull
+        run
+        for run in runs.concerning(tx, closed.repository.lane(closed.number))
+        if run.published and not run.order.pull
     ]
     if opened_it:
         runs.set_fate(tx, opened_it[0].id, fate(opened_it[0].head, closed.head, closed.merged))

@@ -4,7 +4,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.order import Pull
 from zerowright.core.pins import Pins
 from zerowright.core.precedent import Precedent
-from zerowright.core.run import Run
+from zerowright.core.run import Run, verdicts
 from zerowright.core.steps import Delivered
 from zerowright.engine.commits import fetch
 from zerowright.engine.turn import Turn
@@ -32,12 +32,13 @@ def onto_pull(turn: Turn, repo: Repo, pull: Pull, pins: Pins) -> Pins:
             f"The fork's head moved from {pull.head[:12]} to {head[:12]} after the order, "
             "so nothing was run. Read the new commit, then give the order again."
         )
+    lane = turn.run.order.github.lane(pull.number)
     is_default = pull.base == pins.default_branch
     base = pins.trusted if is_default else fetch(mirror, repo.remote, f"refs/heads/{pull.base}")
     with turn.services.ledger.transaction() as tx:
-        earlier = [
-            run for run in runs.concerning(tx, turn.run.order.github.lane(pull.number)) if run.published
-        ]
+        # From now on, what is said or done on the pull request reaches this run too.
+        runs.link_pull(tx, turn.run.id, lane)
+        earlier = verdicts(runs.concerning(tx, lane))
     changes = {
         "base_branch": pull.base,
         "base": mirror.merge_base(base, head),
@@ -53,8 +54,10 @@ def onto_pull(turn: Turn, repo: Repo, pull: Pull, pins: Pins) -> Pins:
 
 def _precedent(repo: Repo, pull: Pull, earlier: list[Run]) -> Precedent:
     reviewed = [run for run in earlier if run.reviews]
+    decisive = next((run for run in earlier if run.rounds or run.reviews), None)
+    owed = decisive is not None and (decisive.unjudged or not decisive.reviews)
     if not reviewed:
-        return Precedent()
+        return Precedent(review_owed=owed)
     ours = {thread.finding: thread for thread in repo.threads(pull.number) if thread.finding}
     # The author of a pull request may resolve its threads too, but cannot wave a finding through.
     dismissed = {
@@ -64,7 +67,8 @@ def _precedent(repo: Repo, pull: Pull, earlier: list[Run]) -> Precedent:
     }
     ever = {finding.key: finding for run in reviewed for finding in run.findings}
     return Precedent(
-        commit=reviewed[0].published,
+        review_owed=owed,
+        commit=reviewed[0].head,
         open=[finding for finding in reviewed[0].findings if finding.key not in dismissed],
         dismissed=[finding for key, finding in ever.items() if key in dismissed],
     )

@@ -81,7 +81,10 @@ def notice(services: Services, tx: Transaction, look: Look) -> None:
         if look.commit
         else [repository.lane(look.number)]
     ):
-        wake(services, tx, lane)
+        if look.cancel:
+            cancel(services, tx, lane, look.cancel)
+        else:
+            wake(services, tx, lane)
 
 
 def wake(services: Services, tx: Transaction, lane: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from http import HTTPStatus
 from itertools import islice
 from typing import Any
@@ -25,7 +25,16 @@ _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 def signals(repo: Repo, commit: str) -> list[Signal]:
     """Check suites are left out: one with no runs can stay queued for ever."""
     api, at = repo.api, f"{repo.path}/commits/{commit}"
-    found = [_check_run(check) for check in api.pages(f"{at}/check-runs", "check_runs")]
+    runs = sorted(
+        api.pages(f"{repo.path}/actions/runs", "workflow_runs", head_sha=commit), key=lambda run: run["id"]
+    )
+    latest = list({(run["workflow_id"], run["event"]): run for run in runs}.values())
+    # A workflow that ran again for the same commit leaves its cancelled jobs behind.
+    superseded = {run.get("check_suite_id") for run in runs if run not in latest} - {None}
+    checks = api.pages(f"{at}/check-runs", "check_runs")
+    found = [
+        _check_run(check) for check in checks if (check.get("check_suite") or {}).get("id") not in superseded
+    ]
     for status in api.pages(f"{at}/status", "statuses"):
         outcome: Outcome = (
             "pending"
@@ -35,7 +44,7 @@ def signals(repo: Repo, commit: str) -> list[Signal]:
             else "failed"
         )
         found.append(Signal(status["context"], outcome, status["description"] or ""))
-    return [signal for signal in [*found, *_workflow_runs(repo, commit)] if signal.name != CHECK_NAME]
+    return [signal for signal in [*found, *map(_workflow_run, latest)] if signal.name != CHECK_NAME]
 
 
 def rerun(repo: Repo, failed: Sequence[Signal]) -> bool:
@@ -74,13 +83,10 @@ def _check_run(check: Any) -> Signal:
     return Signal(check["name"], _outcome(check), output, job=check["id"] if is_job else None)
 
 
-def _workflow_runs(repo: Repo, commit: str) -> Iterator[Signal]:
-    """They show a workflow that is queued, or has jobs still to come, before any check run does."""
-    runs = repo.api.pages(f"{repo.path}/actions/runs", "workflow_runs", head_sha=commit)
-    latest = {(run["workflow_id"], run["event"]): run for run in sorted(runs, key=lambda run: run["id"])}
-    for run in latest.values():
-        first_attempt = run["id"] if run.get("run_attempt", 1) == 1 else None
-        yield Signal(f"workflow {run['name']}", _outcome(run), rerun=first_attempt)
+def _workflow_run(run: Any) -> Signal:
+    """It shows a workflow that is queued, or has jobs still to come, before any check run does."""
+    first_attempt = run["id"] if run.get("run_attempt", 1) == 1 else None
+    return Signal(f"workflow {run['name']}", _outcome(run), rerun=first_attempt)
 
 
 def _outcome(run: Any) -> Outcome:

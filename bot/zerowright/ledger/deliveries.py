@@ -1,6 +1,7 @@
 """Webhooks, stored before they are acknowledged."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -20,8 +21,10 @@ class Delivery:
 
 
 def add(tx: Transaction, delivery: Delivery) -> bool:
-    """False for a duplicate."""
-    return tx.insert_new(deliveries, **vars(delivery), state="pending", not_before=0, created=time.time())
+    """False for a duplicate. One that had failed is given another chance, so GitHub's Redeliver works."""
+    if tx.insert_new(deliveries, **vars(delivery), state="pending", not_before=0, created=time.time()):
+        return True
+    return reopen(tx, delivery.guid, ["failed"]) is not None
 
 
 def next_due(tx: Transaction, lane: str) -> Delivery | None:
@@ -51,6 +54,15 @@ def postpone(tx: Transaction, guid: str, seconds: float, error: Redacted) -> Non
     _update(tx, guid, attempts=deliveries.c.attempts + 1, not_before=time.time() + seconds, error=error)
 
 
+def drop_postponed(tx: Transaction, lane: str, reason: Redacted) -> None:
+    c = deliveries.c
+    tx.execute(
+        deliveries.update()
+        .where(c.lane == lane, c.state == "pending", c.attempts > 0)
+        .values(state="done", error=reason)
+    )
+
+
 def troubled(tx: Transaction) -> list[dict[str, object]]:
     """Those that failed, or wait to be tried again."""
     c = deliveries.c
@@ -58,10 +70,12 @@ def troubled(tx: Transaction) -> list[dict[str, object]]:
     return [row._asdict() for row in tx.execute(query.order_by(c.seq.desc()).limit(200))]
 
 
-def reopen(tx: Transaction, guid: str) -> str | None:
+def reopen(tx: Transaction, guid: str, states: Sequence[str] = ("pending", "done", "failed")) -> str | None:
     """Returns its lane."""
     reopened = (
-        deliveries.update().where(deliveries.c.guid == guid).values(state="pending", attempts=0, not_before=0)
+        deliveries.update()
+        .where(deliveries.c.guid == guid, deliveries.c.state.in_(states))
+        .values(state="pending", attempts=0, not_before=0)
     )
     return tx.execute(reopened.returning(deliveries.c.lane)).scalar()
 

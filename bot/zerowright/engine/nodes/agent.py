@@ -65,7 +65,9 @@ def _edit(consultation: Consultation) -> Step:
 
 def _judged(turn: Turn) -> list[str]:
     """The commits to which it is no progress to return."""
-    return [turn.run.pins.start, *(examined.evidence.head for examined in turn.run.results(Examined))]
+    # Resolving every conflict our way gives the starting tree, but as a merge it is progress.
+    start = [] if turn.run.conflicts else [turn.run.pins.start]
+    return [*start, *(examined.evidence.head for examined in turn.run.results(Examined))]
 
 
 def _commit(turn: Turn, bench: Bench, title: str, summary: str) -> str:

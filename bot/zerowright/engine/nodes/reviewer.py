@@ -69,7 +69,9 @@ def _review(consultation: Consultation) -> Reviewed:
     findings += _unmet(run, answer)
     return Reviewed(
         summary=answer.summary,
-        findings=_with_precedent(turn, [finding for finding in findings if not finding.refuted], answer),
+        findings=_with_precedent(
+            turn, [finding for finding in findings if not finding.refuted], answer, rechecked
+        ),
         refuted=[finding for finding in findings if finding.refuted],
         rechecked=rechecked,
         left_out=change.left_out,
@@ -106,13 +108,18 @@ def _last_reviewed(turn: Turn) -> str | None:
     return commit if mirror.is_ancestor(run.base, commit) and mirror.is_ancestor(commit, run.head) else None
 
 
-def _with_precedent(turn: Turn, found: list[Tried], answer: ReviewerAnswer) -> list[Tried]:
+def _with_precedent(
+    turn: Turn, found: list[Tried], answer: ReviewerAnswer, rechecked: list[Tried]
+) -> list[Tried]:
     precedent = turn.run.precedent
     if precedent.commit is None:
         return found
     since = precedent.commit if turn.mirror.has(precedent.commit) else turn.run.base
     touched = {change.path for change in turn.mirror.changes(since, turn.run.head)}
-    return precedent.reconcile(found, {verdict.id: verdict.met for verdict in answer.criteria}, touched)
+    mended = {finding.key: False for finding in rechecked if finding.script == "fails"}
+    return precedent.reconcile(
+        found, mended | {verdict.id: verdict.met for verdict in answer.criteria}, touched
+    )
 
 
 def _after_second_look(first: list[Tried], second: list[Tried]) -> list[Tried]:
