@@ -1,7 +1,6 @@
 """What every kind of sandbox promises, shown on the real thing. A new kind is one more entry in KINDS."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -18,16 +17,32 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zerowright.core.config import SandboxConfig
 from zerowright.core.errors import Cancelled, ConfigError
+from zerowright.evidence.fingerprint import environment
 from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room, SandboxError
 from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.sandbox.configured import caveats, sandbox_for
 from zerowright.sandbox.door import PYTHON
 from zerowright.sandbox.egress import Proxy, Reach
 from zerowright.sandbox.process import KEPT_BYTES, Transcript
 
-KINDS = [Bubblewrap]
-ENVIRON = {"PATH": f"{PYTHON.parent}:{os.environ['PATH']}"}
+IMAGE = os.environ.get("ZERO_TEST_IMAGE")
+NO_IMAGE = pytest.mark.skipif(not IMAGE, reason="needs ZERO_TEST_IMAGE: see scripts/prepare-containers")
+KINDS = ["bubblewrap", pytest.param("podman", marks=NO_IMAGE)]
+ENVIRON = {
+    "PATH": f"{PYTHON.parent}:{os.environ['PATH']}",
+    "CONTAINERS_CONF": str(Path(__file__).with_name("containers.conf")),
+}
 FETCH = "import sys, urllib.request as web; print(web.urlopen(sys.argv[1]).read().decode())"
+
+
+def config_of(kind, **settings):
+    return SandboxConfig(**{"kind": kind, "image": IMAGE if kind == "podman" else None, **settings})
+
+
+def make(kind, environ=ENVIRON, hidden=(), **settings):
+    return sandbox_for(config_of(kind, **settings), environ, hidden)
 
 
 @pytest.fixture(params=KINDS, scope="module")
@@ -37,7 +52,17 @@ def kind(request):
 
 @pytest.fixture(scope="module")
 def sandbox(kind):
-    return kind(ENVIRON)
+    return make(kind)
+
+
+@pytest.fixture(autouse=True)
+def no_container_is_left(request, tmp_path):
+    yield
+    deadline = time.monotonic() + 10
+    while "podman" in request.node.name and (containers := podman("ps", "--all", "--quiet").split()):
+        if str(tmp_path) not in podman("inspect", *containers):
+            break
+        assert time.monotonic() < deadline
 
 
 @pytest.fixture
@@ -73,6 +98,12 @@ def sleeper():
     return f"{detach} until [ -e up ]; do sleep 0.01; done; echo started", alive
 
 
+def podman(*arguments):
+    return subprocess.run(
+        ["podman", *arguments], env=ENVIRON, capture_output=True, text=True, check=False
+    ).stdout
+
+
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
@@ -100,20 +131,22 @@ def test_a_missing_program_exits_127_but_a_broken_sandbox_raises(sandbox, room, 
         sh(sandbox, replace(room, env={"NAME": "a\0b"}), "true")
 
 
-def test_only_the_worktree_and_home_keep_what_is_written(sandbox, room):
+def test_only_the_worktree_and_home_keep_what_is_written(kind, sandbox, room):
     assert sh(sandbox, room, "touch a ~/b /tmp/c").exit_code == 0
-    assert (room.worktree / "a").exists()
+    assert (room.worktree / "a").stat().st_uid == os.getuid()
     assert (room.home / "b").exists()
     writable = f"for p in / /usr /etc /etc/passwd /home /dev {PYTHON}; do test -w $p && echo $p; done"
-    assert sh(sandbox, room, f"ls -A /tmp; {writable}").output == ""
+    assert sh(sandbox, room, f"ls -A /tmp; {writable}").output in ("", "/dev\n" if kind == "podman" else "")
 
 
-def test_the_user_is_named_unprivileged_and_alone(sandbox, room):
-    script = "id -u; id -un; echo $HOME $CI; grep CapEff /proc/self/status; ls -d /proc/[0-9]* | wc -l"
+def test_the_user_is_named_unprivileged_and_alone(kind, sandbox, room):
+    script = (
+        "id -un; echo $HOME $CI; grep -e CapEff -e NoNewPrivs /proc/self/status; ls -d /proc/[0-9]* | wc -l"
+    )
     *facts, processes = sh(sandbox, room, script).output.split()
-    assert facts == ["1000", "zero", str(HOME), "true", "CapEff:", "0" * 16]
+    assert facts == ["zero", str(HOME), "true", "CapEff:", "0" * 16, "NoNewPrivs:", "1"]
     assert int(processes) < 6
-    for name in ("net", "pid", "ipc", "uts", "mnt", "user"):
+    for name in ("net", "pid", "ipc", "uts", "mnt", *(["user"] if kind == "bubblewrap" else [])):
         link = Path("/proc/self/ns", name)
         assert sh(sandbox, room, f"readlink {link}").output.strip() not in ("", str(link.readlink()))
 
@@ -125,10 +158,11 @@ def test_the_hosts_other_files_are_absent(sandbox, room, tmp_path):
 
 def test_only_allowed_variables_enter_and_none_shows_in_a_command_line(kind, room, monkeypatch):
     monkeypatch.setenv("ZERO_PRIVATE", "host-only")
-    sandbox = kind({**ENVIRON, "ZERO_PRIVATE": "host-only", "TZ": "UTC"})
+    own = {"ZERO_PRIVATE": "host-only", "https_proxy": "http://host-only", "TZ": "UTC", "LISTED": "it's $x"}
+    sandbox = make(kind, ENVIRON | own, env=["LISTED", "UNSET"])
     room = replace(room, env={"GIVEN": "room-only"})
     seen = sh(sandbox, room, "env; cat /proc/1/environ").output
-    assert {"TZ=UTC", "GIVEN=room-only"} <= set(seen.splitlines())
+    assert {"TZ=UTC", "GIVEN=room-only", "LISTED=it's $x"} <= set(seen.splitlines())
     assert "host-only" not in seen
     assert "room-only" not in sh(sandbox, room, "cat /proc/[0-9]*/cmdline").output
 
@@ -151,7 +185,7 @@ def test_hidden_paths_stay_hidden_under_every_mount(kind, room, tmp_path):
     alias.symlink_to(tools)
     write(tools / "shown", "shown\n")
     hidden = [write(tools / "app.pem", "secret"), write(tools / "state/ledger", "secret").parent]
-    sandbox = kind(ENVIRON, mounts=[tools, alias], hidden=[*hidden, tools / "state/ledger", tools / "unborn"])
+    sandbox = make(kind, mounts=[tools, alias], hidden=[*hidden, tools / "state/ledger", tools / "unborn"])
     room = replace(room, mounts=[Mount(tools, Path("/extra"))])
     script = f"for d in {tools} {alias} /extra; do test -w $d || find $d/ -type f -exec cat {{}} +; done"
     assert sh(sandbox, room, script).output == "shown\n" * 3
@@ -160,13 +194,13 @@ def test_hidden_paths_stay_hidden_under_every_mount(kind, room, tmp_path):
 def test_a_mount_may_be_a_link_within_another(kind, room, tmp_path):
     link = write(tmp_path / "tools/readme", "").with_name("agent")
     link.symlink_to(write(tmp_path / "elsewhere/agent", "found"))
-    assert sh(kind(ENVIRON, mounts=[link, link.parent]), room, f"cat {link}").output == "found"
+    assert sh(make(kind, mounts=[link, link.parent]), room, f"cat {link}").output == "found"
 
 
 @pytest.mark.parametrize("path", ["/no/such/folder", "/", "/tmp"])
 def test_an_unusable_mount_names_the_setting(kind, path):
     with pytest.raises(ConfigError, match=r"sandbox\.mounts"):
-        kind(ENVIRON, mounts=[Path(path)])
+        make(kind, mounts=[Path(path)])
 
 
 def test_descendants_die_when_the_command_ends(sandbox, room, sleeper):
@@ -176,9 +210,9 @@ def test_descendants_die_when_the_command_ends(sandbox, room, sleeper):
     assert (seen, alive()) == ([True], False)
 
 
-def test_descendants_die_on_time_out(sandbox, room, sleeper):
+def test_descendants_die_on_time_out(kind, sandbox, room, sleeper):
     script, alive = sleeper
-    done = sh(sandbox, room, f"{script}; sleep 60", timeout=0.3)
+    done = sh(sandbox, room, f"{script}; sleep 60", timeout=0.3 if kind == "bubblewrap" else 2)
     assert (done.timed_out, done.exit_code, alive()) == (True, 137, False)
 
 
@@ -192,11 +226,14 @@ def test_descendants_die_on_cancel(sandbox, room, sleeper):
 def test_descendants_die_when_the_host_process_is_killed(kind, room, sleeper):
     script, alive = sleeper
     program = f"""
-import os, pathlib, sys, threading, {kind.__module__} as module
+import os, pathlib, sys, threading
+from zerowright.core.config import SandboxConfig
+from zerowright.sandbox.configured import sandbox_for
 from zerowright.sandbox.base import Room
 room = Room(*map(pathlib.Path, sys.argv[1:]), threading.Event())
 argv = ["sh", "-c", input()]
-module.{kind.__name__}(os.environ).run(argv, room, timeout=60, on_stdout=lambda chunk: os.write(1, chunk))
+config = SandboxConfig.model_validate_json({config_of(kind).model_dump_json()!r})
+sandbox_for(config, {ENVIRON}, []).run(argv, room, timeout=60, on_stdout=lambda chunk: os.write(1, chunk))
 """
     command = [sys.executable, "-c", program, room.worktree, room.home]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as host:
@@ -253,7 +290,7 @@ def test_the_hosts_loopback_is_out_of_reach(sandbox, room, host_port):
 @pytest.mark.parametrize("entry", ["127.0.0.1", "127.0.0.1:{port}", "localhost", "localhost:{port}"])
 @pytest.mark.parametrize("client", [["python3", "-c", FETCH], ["curl", "-sS"]], ids=["python", "curl"])
 def test_a_listed_loopback_server_is_reached_through_the_proxy(sandbox, room, host_port, entry, client):
-    if not shutil.which(client[0], path=ENVIRON["PATH"]):
+    if sh(sandbox, room, f"command -v {client[0]}").exit_code:
         pytest.skip(f"{client[0]} is not installed")
     host = entry.partition(":")[0]
     with Proxy(Reach(listed=frozenset({entry.format(port=host_port)})), {}) as proxy:
@@ -304,6 +341,94 @@ def test_masked_paths_are_blank_inside_and_untouched_outside(sandbox, room):
     assert sh(sandbox, replace(room, masked=masked), script).output == "{}\nkept"
     assert sorted(room.worktree.parent.rglob("*")) == before
     assert {(room.worktree / name).read_text() for name in ("a.json", "folder/hook", "link/hook")} == {"kept"}
+
+
+def test_presets_are_read_only_and_only_listed_roots_are_writable(kind, room, tmp_path):
+    write(tmp_path / "operator/.config/gh/hosts.yml", "gh\n")
+    write(tmp_path / "operator/.gitconfig", "git\n")
+    write(tmp_path / "operator/.aws/credentials", "aws\n")
+    out = write(tmp_path / "shared, too/out/keep", "").parent
+    environ = {**ENVIRON, "HOME": str(tmp_path / "operator"), "XDG_DATA_HOME": f"{Path.home()}/.local/share"}
+    sandbox = make(kind, environ, presets=["gh", "git", "ssh"], mounts=[out.parent], writable=[out])
+    script = f"cat ~/.config/gh/* ~/.gitconfig ~/.aws/*; touch ~/.config/gh/new '{out}/new' '{out}/../new'"
+    assert sh(sandbox, room, f"exec 2>/dev/null; {script}").output == "gh\ngit\n"
+    assert list(tmp_path.rglob("new")) == [out / "new"]
+
+
+@pytest.mark.parametrize("setting", ["mounts", "writable"])
+def test_an_engines_socket_cannot_be_mounted(kind, tmp_path, setting):
+    socket = write(tmp_path / "engine/api.sock", "")
+    (tmp_path / "alias").symlink_to(socket.parent)
+    for path in (socket, socket.parent, tmp_path / "alias"):
+        with pytest.raises(ConfigError, match=f"sandbox.{setting}.*engine's socket"):
+            make(kind, {**ENVIRON, "DOCKER_HOST": f"unix://{socket}"}, **{setting: [path]})
+
+
+def test_memory_is_limited_but_address_space_is_not(kind, room):
+    reserve = "import mmap; mmap.mmap(-1, 64 << 30, mmap.MAP_PRIVATE, prot=0); print('reserved', flush=True)"
+    program = f"{reserve}; b'x' * (200 << 20); print('filled')"
+    done = make(kind, memory_mb=100).run(["python3", "-c", program], room, timeout=30)
+    assert {"reserved", "filled"} & set(done.output.split()) == {"reserved"}
+
+
+def test_processes_are_limited(kind, room):
+    sandbox = make(kind, processes=16)
+    if kind == "bubblewrap" and os.getuid() == 0:  # The kernel holds root to no such limit.
+        assert sh(sandbox, room, "grep processes /proc/self/limits").output.split()[2:4] == ["16", "16"]
+    else:
+        assert "fork" in sh(sandbox, room, "sleep 9 & " * 20).output
+
+
+@NO_IMAGE
+def test_podman_results_are_not_reused_once_a_tag_moves():
+    name = f"zerowright-{uuid.uuid4().hex}"
+    sandbox = make("podman", image=(tag := f"localhost/{name}"))
+    with pytest.raises(ConfigError, match="pull or build"):
+        sandbox.probe()
+    try:
+        podman("tag", IMAGE, tag)
+        sandbox.probe()
+        before = environment(sandbox, ENVIRON)
+        assert environment(sandbox, ENVIRON) == before
+        podman("create", f"--name={name}", "--network=none", IMAGE, "true")
+        podman("commit", name, tag)
+        assert environment(sandbox, ENVIRON) != before
+    finally:
+        podman("rm", name)
+        podman("rmi", tag)
+
+
+def test_a_repository_picks_only_among_the_operators_images(tmp_path):
+    config = SandboxConfig(kind="container", image="base", images=["node"])
+    with pytest.raises(ConfigError, match=r"`other`.*sandbox\.images"):
+        sandbox_for(config, ENVIRON, [], "other")
+    with pytest.raises(ConfigError, match="`docker` or `podman` on PATH"):
+        sandbox_for(config, {"PATH": str(tmp_path)}, [], "node").probe()
+
+
+def test_no_sandbox_still_clears_the_environment_and_ends_the_process_group(room, sleeper, tmp_path):
+    sandbox = make("none", {**ENVIRON, "ZERO_PRIVATE": "host-only"})
+    script, alive = sleeper
+    write(room.worktree / "settings.json", "kept")
+    mounts = [Mount(write(tmp_path / "reports/old", "").parent, Path("/run/reports"), writable=True)]
+    room = replace(room, mounts=mounts, env={"REPORT": "/run/reports/new"}, masked=["settings.json"])
+    done = sh(sandbox, room, f"ls; echo $ZERO_PRIVATE$HOME; touch $REPORT; {script.removeprefix('setsid')}")
+    assert (done.output.split(), done.timed_out, alive()) == ([str(room.home), "started"], False, False)
+    assert (tmp_path / "reports/new").exists()
+    assert (room.worktree / "settings.json").read_text() == "kept"
+    assert sh(sandbox, room, "sleep 60", timeout=0.1).timed_out
+
+
+def test_each_opening_of_the_sandbox_is_stated_without_its_secret():
+    environ = {"NPM_TOKEN": "hush", "DATABASE": "db://me:hush@host", "COLOUR": "1"}
+    config = SandboxConfig(kind="none", presets=["ssh"], env=[*environ, "UNSET_KEY"], writable=["/srv/out"])
+    unsandboxed, presets, variables, writable = notes = caveats(config, environ)
+    assert "kind: none" in unsandboxed
+    assert "`ssh`" in presets
+    assert ": `NPM_TOKEN`, `DATABASE` (" in variables
+    assert "`/srv/out`" in writable
+    assert "hush" not in str(notes)
+    assert caveats(SandboxConfig(env=["COLOUR"]), environ) == []
 
 
 def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(room, tmp_path):

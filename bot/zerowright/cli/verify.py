@@ -32,7 +32,7 @@ def verify(base: str, head: str, as_json: bool) -> int:
     policy, detected = policy_at(mirror, base)
     workshop = services.workshop(home, policy, base, f"verify-{secrets.token_hex(6)}", Event())
     try:
-        evidence = examine(workshop, mirror.merge_base(base, head), head).noting(detected)
+        evidence = examine(workshop, mirror.merge_base(base, head), head).noting([*workshop.notes, *detected])
     finally:
         remove(workshop.scratch)
     if as_json:

@@ -19,7 +19,7 @@ from zerowright.engine.jobs import Queue
 from zerowright.engine.services import Services
 from zerowright.github.app import App
 from zerowright.ledger.database import Ledger
-from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.sandbox.configured import passed_credentials, sandbox_for
 from zerowright.sinks import configured
 
 
@@ -43,7 +43,8 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         ledger=ledger,
         queue=queue(ledger),
         router=installed_handlers(),
-        sandbox=Bubblewrap(environ, mounts=config.sandbox.mounts, hidden=hidden),
+        sandbox=sandbox_for(config.sandbox, environ, hidden),
+        hidden=hidden,
         sinks=configured.outlets(config.sinks, environ),
         app=app,
     )
@@ -69,6 +70,7 @@ def redactor() -> Redactor:
 
 def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
     own = [settings.read_private_key(), settings.webhook_secret, *configured.secrets(config.sinks, environ)]
+    own += passed_credentials(config.sandbox, environ).values()
     return Redactor([*own, *runtimes.secrets(config, environ)], config.redact)
 
 

@@ -1,7 +1,7 @@
 """The repository's file, `.github/zero.yml`."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -78,6 +78,9 @@ class Policy(Section):
     @property
     def all_protected(self) -> list[str]:
         return [".github/**", *self.protected]
+
+    def autonomy_under(self, ceiling: Autonomy) -> Autonomy:
+        return min(self.autonomy, ceiling, key=get_args(Autonomy).index)
 
     @field_validator("accept")
     @classmethod

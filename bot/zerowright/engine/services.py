@@ -1,7 +1,7 @@
 """Everything that the engine works with, wired up once a process."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +23,7 @@ from zerowright.github.repo import Repo
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.memos import Memos
 from zerowright.sandbox.base import Sandbox
+from zerowright.sandbox.configured import caveats, sandbox_for
 from zerowright.sinks.configured import Outlet
 from zerowright.workspace.mirror import Mirror
 
@@ -39,6 +40,8 @@ class Services:
     queue: Queue
     router: Router
     sandbox: Sandbox
+    hidden: Sequence[Path]
+    """The paths that no sandbox may show."""
     sinks: Mapping[str, Outlet]
     app: App | None
 
@@ -61,15 +64,21 @@ class Services:
     def workshop(
         self, repository: str, policy: Policy, trusted: str, scratch: str, cancel: Event
     ) -> Workshop:
+        sandbox = self.sandbox
+        if policy.image and self.config.sandbox.in_container:
+            sandbox = sandbox_for(self.config.sandbox, self.environ, self.hidden, policy.image)
         return Workshop(
             self.mirror(repository),
-            self.sandbox,
+            sandbox,
             Memos(self.ledger, repository),
             policy=policy,
             trusted=trusted,
             scratch=self.scratch(scratch),
             cache=self._folder(repository),
             hosts=self.config.sandbox.hosts,
+            check_hosts=self.config.sandbox.check_hosts,
+            autonomy=policy.autonomy_under(self.config.autonomy),
+            notes=[*self._caveats, *self._overruled(policy)],
             environ=self.environ,
             cancel=cancel,
             progress=log.info,
@@ -77,6 +86,19 @@ class Services:
 
     def scratch(self, name: str) -> Path:
         return self.home / "worktrees" / name
+
+    @cached_property
+    def _caveats(self) -> list[str]:
+        found = caveats(self.config.sandbox, self.environ)
+        for caveat in found:
+            log.warning(caveat)
+        return found
+
+    def _overruled(self, policy: Policy) -> Iterator[str]:
+        if (granted := policy.autonomy_under(self.config.autonomy)) != policy.autonomy:
+            yield f"The policy asks for `autonomy: {policy.autonomy}`. The operator caps it at `{granted}`."
+        if policy.image and not self.config.sandbox.in_container:
+            yield "The policy's `image` was not used, since the operator's sandbox is not a container."
 
     def _folder(self, repository: str) -> Path:
         """Holds a repository's mirror and caches, all of which can be made again."""

@@ -11,8 +11,10 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from zerowright.sandbox.base import Room, Sandbox
+from zerowright.sandbox.container import Container
 from zerowright.sandbox.door import PYTHON
-from zerowright.sandbox.toolchains import SYSTEM, discover
+from zerowright.sandbox.toolchains import SYSTEM, Toolchains, discover
+from zerowright.sandbox.unconfined import Unconfined
 
 # Beside a folder of programs: what changes when a package is installed or a version manager switches.
 _NEIGHBOURS = (
@@ -29,8 +31,20 @@ def digest(*parts: object) -> str:
 
 
 def environment(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
-    """Changes when the toolchains or mounts do. Installing a program changes the time of its folder."""
-    toolchains = discover(environ, [PYTHON])
+    """Changes when the image, the toolchains, the mounts or the limits do."""
+    parts = [type(sandbox).__name__, sandbox.identity()]
+    beside = [*SYSTEM, *_SANDBOX_OWN]
+    if not isinstance(sandbox, Container):
+        toolchains = discover(environ, [PYTHON])
+        parts += [toolchains.env, _times(toolchains)]
+        beside += [mount.target for mount in toolchains.mounts]
+    if not isinstance(sandbox, Unconfined):
+        parts.append(_mounted(sandbox, beside))
+    return digest(*parts)
+
+
+def _times(toolchains: Toolchains) -> dict[str, int]:
+    """Installing a program changes the time of its folder."""
     env = toolchains.env
     folders = [Path(folder) for folder in env["PATH"].split(os.pathsep)]
     watched = [
@@ -43,10 +57,7 @@ def environment(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
     for path in watched:
         with suppress(OSError):
             times[str(path)] = path.stat().st_mtime_ns
-    mounted = _mounted(
-        sandbox, beside=[*SYSTEM, *_SANDBOX_OWN, *(mount.target for mount in toolchains.mounts)]
-    )
-    return digest(type(sandbox).__name__, env, times, mounted)
+    return times
 
 
 def _mounted(sandbox: Sandbox, beside: list[Path]) -> list[str]:

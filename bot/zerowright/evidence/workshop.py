@@ -11,6 +11,7 @@ from threading import Event, Lock
 
 from filelock import FileLock
 
+from zerowright.core.config import Autonomy
 from zerowright.core.policy import Policy
 from zerowright.evidence import downloads, fingerprint
 from zerowright.evidence.layout import is_manifest
@@ -35,6 +36,12 @@ class Bench:
     room: Room
     worktree: Worktree
     setup_failure: str | None = None
+    proxies: Sequence[Proxy] = ()
+
+    @property
+    def refused(self) -> list[str]:
+        """The hosts that were asked for in vain so far, by `setup` too."""
+        return sorted(set().union(*(proxy.refused for proxy in self.proxies)))
 
     def shell(
         self, script: str, *, seconds: float, env: Mapping[str, str] = {}, mounts: Sequence[Mount] = ()
@@ -51,10 +58,15 @@ class Workshop:
     _: KW_ONLY
     policy: Policy
     trusted: str
-    """The default branch's pinned commit. Only its `setup` may reach public hosts or fill the cache."""
+    """The default branch's pinned commit. Only its `setup` may reach any public host or fill the cache."""
     scratch: Path
     cache: Path
     hosts: Sequence[str]
+    check_hosts: Sequence[str] = ()
+    autonomy: Autonomy = "low"
+    """The policy's, under the operator's ceiling."""
+    notes: Sequence[str] = ()
+    """What a receipt must say about the sandbox."""
     environ: Mapping[str, str] = field(repr=False)
     cancel: Event
     progress: Callable[[str], None]
@@ -80,9 +92,9 @@ class Workshop:
                 self.progress(f"Setting up {commit[:7]}")
                 bench = self._set_up(bench, is_trusted)
                 worktree.forget_changes()
-            if online:
-                proxy = stack.enter_context(Proxy(self._reach(public=False), self.environ))
-                bench = _connected(bench, proxy.socket)
+            if online or self.check_hosts:
+                reach = self._reach(is_trusted=False) if online else Reach(listed=frozenset(self.check_hosts))
+                bench = _connected(bench, stack.enter_context(Proxy(reach, self.environ)))
             yield bench
 
     @contextmanager
@@ -96,7 +108,9 @@ class Workshop:
 
     @cached_property
     def environment(self) -> str:
-        return fingerprint.environment(self.sandbox, self.environ)
+        return fingerprint.digest(
+            fingerprint.environment(self.sandbox, self.environ), sorted(self.check_hosts)
+        )
 
     @cached_property
     def _trusted_tree(self) -> str:
@@ -119,8 +133,8 @@ class Workshop:
     def _set_up(self, bench: Bench, is_trusted: bool) -> Bench:
         store = self.cache / "downloads" / self._dependencies
         downloads.restore(store, bench.room.home)
-        with Proxy(self._reach(public=is_trusted), self.environ) as proxy:
-            bench = _connected(bench, proxy.socket)
+        with Proxy(self._reach(is_trusted=is_trusted), self.environ) as proxy:
+            bench = _connected(bench, proxy)
             for command in self.policy.setup or ():
                 finished = bench.shell(command, seconds=SETUP_MINUTES * 60)
                 bench = _with_virtualenv(bench)
@@ -133,10 +147,14 @@ class Workshop:
                 downloads.save(bench.room.home, store)
                 self.memos.put(f"setup:{self._dependencies}", "done")
             self._trusted_was_set_up = True
-        return _connected(bench, None)
+        return replace(bench, room=replace(bench.room, proxy=None))
 
-    def _reach(self, *, public: bool) -> Reach:
-        return Reach(public=public, hosts=self._known_hosts(), listed=frozenset(self.hosts))
+    def _reach(self, *, is_trusted: bool) -> Reach:
+        return Reach(
+            public=is_trusted or self.autonomy == "high",
+            hosts=self._known_hosts().union(() if self.autonomy == "low" else self.policy.hosts),
+            listed=frozenset(self.hosts),
+        )
 
     def _known_hosts(self) -> frozenset[str]:
         return frozenset(json.loads(self.memos.get(_HOSTS) or "[]"))
@@ -149,8 +167,8 @@ class Workshop:
                 self.memos.put(_HOSTS, json.dumps(sorted(known | used)))
 
 
-def _connected(bench: Bench, proxy: Path | None) -> Bench:
-    return replace(bench, room=replace(bench.room, proxy=proxy))
+def _connected(bench: Bench, proxy: Proxy) -> Bench:
+    return replace(bench, room=replace(bench.room, proxy=proxy.socket), proxies=[*bench.proxies, proxy])
 
 
 def _with_virtualenv(bench: Bench) -> Bench:
@@ -175,7 +193,8 @@ def _failure(command: str, finished: Finished, refused: set[str]) -> str:
     parts = [f"The setup command `{command}` {ending}.", excerpt(finished.output, 2500)]
     if refused:
         parts.append(
-            f"The sandbox refused {', '.join(sorted(refused)[:10])}. It reaches only the public hosts "
-            "that the default branch's `setup` uses. The operator can add to `sandbox.hosts`."
+            f"The sandbox refused {', '.join(sorted(refused)[:10])}. It reaches the public hosts "
+            "that the default branch's `setup` uses, and from `autonomy: medium` the policy's `hosts`. "
+            "The operator can add to `sandbox.hosts`."
         )
     return "\n".join(filter(None, parts))

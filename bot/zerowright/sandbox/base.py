@@ -11,6 +11,15 @@ from zerowright.core.errors import ZerowrightError
 # Fixed, so that what `setup` records about its own location holds in every tree.
 WORKTREE = Path("/workspace")
 HOME = Path("/home/zero")
+ENV = {"CI": "true", "HOME": str(HOME), "USER": "zero", "LOGNAME": "zero", "LANG": "C.UTF-8", "TERM": "dumb"}
+
+
+def accounts(uid: int, gid: int) -> dict[str, str]:
+    """The files that give the sandbox's one user a name."""
+    return {
+        "/etc/passwd": f"zero:x:{uid}:{gid}::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+        "/etc/group": f"zero:x:{gid}:\nnogroup:x:65534:\n",
+    }
 
 
 class SandboxError(ZerowrightError):
@@ -52,6 +61,9 @@ class Finished:
 
 
 class Sandbox(Protocol):
+    def identity(self) -> object:
+        """Whatever of its own could change a command's result, as JSON. It may hold secrets."""
+
     def probe(self) -> None:
         """Really start one, and raise `ConfigError` with the fix when that fails."""
 

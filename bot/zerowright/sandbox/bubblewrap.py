@@ -7,6 +7,7 @@ import shutil
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
@@ -14,10 +15,11 @@ from threading import Event
 from typing import BinaryIO
 
 from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.sandbox.base import HOME, WORKTREE, Finished, Mount, Room, SandboxError
+from zerowright.sandbox.base import ENV, HOME, WORKTREE, Finished, Mount, Room, SandboxError, accounts
 from zerowright.sandbox.door import PYTHON, door_to
+from zerowright.sandbox.grants import NO_GRANTS, Grants, exposed, mount_point, requested
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import KILLED, pump
+from zerowright.sandbox.process import KILLED, pump, refuse_nul
 from zerowright.sandbox.toolchains import SYSTEM, discover
 
 _ISOLATION = (
@@ -25,16 +27,15 @@ _ISOLATION = (
     *("--hostname", "sandbox", "--new-session", "--die-with-parent"),
     *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"),
 )
-_OWN = (WORKTREE, HOME, Path("/tmp"), Path("/proc"), Path("/dev"), Path("/etc"), Path("/run"))
 _FILES = {
-    "/etc/passwd": f"zero:x:1000:1000::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-    "/etc/group": "zero:x:1000:\nnogroup:x:65534:\n",
+    **accounts(1000, 1000),
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
     "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 }
-_ENV = {"CI": "true", "HOME": str(HOME), "USER": "zero", "LOGNAME": "zero", "LANG": "C.UTF-8", "TERM": "dumb"}
-# Through a shell, a missing program is the command's failure (127) and not bubblewrap's.
-_EXEC = ("/bin/sh", "-c", 'exec "$@"', "sandbox")
+# Through a shell, a missing program is the command's failure (127) and not bubblewrap's. `-d` limits the
+# memory that a process may write to, and spares the address space that Node, Go and the JVM only reserve.
+# The limit on processes is `-u` in bash and `-p` in dash. Either fails only where the host's is lower.
+_EXEC = '{{ ulimit -d {kilobytes}; ulimit -u {processes} || ulimit -p {processes}; }} 2>/dev/null; exec "$@"'
 
 _INSTALL = (
     "The sandbox needs bubblewrap, and `bwrap` is not on PATH. On Linux, install it: "
@@ -51,22 +52,34 @@ The sandbox needs unprivileged user namespaces.
 
 class Bubblewrap:
     def __init__(
-        self, environ: Mapping[str, str], *, mounts: Sequence[Path] = (), hidden: Sequence[Path] = ()
+        self,
+        environ: Mapping[str, str],
+        *,
+        mounts: Sequence[Path] = (),
+        hidden: Sequence[Path] = (),
+        grants: Grants = NO_GRANTS,
     ) -> None:
         self._bwrap = shutil.which("bwrap", path=environ.get("PATH", os.defpath))
         self._hidden = [path.resolve() for path in hidden]
         toolchains = discover(environ, [PYTHON])
-        self._env = _ENV | toolchains.env
-        self._blanked = [path.resolve() for path in toolchains.blanked]
+        self._grants = grants
+        self._exec = _EXEC.format(kilobytes=grants.memory_mb * 1024, processes=grants.processes)
+        self._env = ENV | toolchains.env | dict(grants.env)
+        self._secrets = [*self._hidden, *(path.resolve() for path in toolchains.blanked)]
         self._links = [folder for folder in SYSTEM if folder.is_symlink()]
         found = [Mount(folder, folder) for folder in SYSTEM if folder.exists() and folder not in self._links]
         found += [mount for mount in toolchains.mounts if not self._is_hidden(mount.source)]
-        for path in sorted(map(_checked, mounts)):
+        for mount in requested(mounts, grants, environ):
             # Where the path is in view already it may be a link, of which only the target is missing.
-            in_view = any(map(path.is_relative_to, [*self._links, *(mount.target for mount in found)]))
-            found.append(Mount(path.resolve(), path.resolve() if in_view else path))
-        self._mounts = found
-        self._masks = self._masks_for(found)
+            in_view = any(
+                map(mount.target.is_relative_to, [*self._links, *(other.target for other in found)])
+            )
+            found.append(replace(mount, target=mount.source) if in_view else mount)
+        self._mounts = [*found, *grants.presets]
+        self._masks = exposed(self._secrets, self._mounts)
+
+    def identity(self) -> object:
+        return self._grants.identity
 
     def probe(self) -> None:
         """Start a sandbox, or raise ConfigError with what to change on this machine."""
@@ -129,12 +142,11 @@ class Bubblewrap:
             options += self._layout(room, [*room.mounts, *blanks, *door.mounts], descriptor)
             for name, value in {**self._env, **door.env, **room.env}.items():
                 options += ["--setenv", name, value]
-            if any("\0" in word for word in (*options, *argv)):
-                raise SandboxError("A command and its environment cannot hold a NUL character.")
+            refuse_nul(*options, *argv)
             # Options go by descriptor, since any user of the host can read a command line. The
             # environment is among them, so that nothing in it (LD_PRELOAD) acts on bwrap itself.
             command = [self._bwrap, "--args", descriptor("\0".join(options) + "\0"), "--"]
-            command += [*door.launcher, *_EXEC, *argv]
+            command += [*door.launcher, "/bin/sh", "-c", self._exec, "sandbox", *argv]
             process = Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}, pass_fds=passed, start_new_session=True
             )
@@ -154,10 +166,10 @@ class Bubblewrap:
         yield from ("--bind", str(room.worktree), str(WORKTREE), "--bind", str(room.home), str(HOME))
         read_only = ["/dev", "/"]
         # The room's mounts come last, so that they may lie within a hidden folder.
-        for mounts, masks in ((self._mounts, self._masks), (own, self._masks_for(own))):
+        for mounts, masks in ((self._mounts, self._masks), (own, exposed(self._secrets, own))):
             for mount in mounts:
                 kind = "--bind" if mount.writable else "--ro-bind"
-                yield from (kind, str(mount.source), _mount_point(mount.target, room))
+                yield from (kind, str(mount.source), str(mount_point(mount.target, room)))
             for target, secret in masks.items():
                 if secret.is_dir():
                     yield from ("--tmpfs", str(target))
@@ -167,38 +179,8 @@ class Bubblewrap:
         for folder in read_only:
             yield from ("--remount-ro", folder)
 
-    def _masks_for(self, mounts: list[Mount]) -> dict[Path, Path]:
-        """Each place where `mounts` would show something secret, with that thing's path on the host."""
-        sources = [(mount.source.resolve(), mount.target) for mount in mounts]
-        masks = {
-            target / secret.relative_to(source): secret
-            for secret in (*self._hidden, *self._blanked)
-            for source, target in sources
-            if secret.is_relative_to(source)
-        }
-        return {at: secret for at, secret in masks.items() if masks.keys().isdisjoint(at.parents)}
-
     def _is_hidden(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, self._hidden))
-
-
-def _checked(path: Path) -> Path:
-    path = Path(os.path.normpath(path.expanduser().absolute()))
-    if not os.access(path, os.F_OK):
-        raise ConfigError(f"sandbox.mounts: {path} does not exist. Create it, or take it off the list.")
-    if path.is_relative_to(WORKTREE) or any(own.is_relative_to(path) for own in _OWN):
-        raise ConfigError(f"sandbox.mounts: {path} overlaps the sandbox's own folders. Mount another path.")
-    return path
-
-
-def _mount_point(target: Path, room: Room) -> str:
-    """Refuse a link that an earlier command left on the way: bwrap could follow it out to the host."""
-    for inside, outside in ((WORKTREE, room.worktree), (HOME, room.home)):
-        if target.parts[: len(inside.parts)] == inside.parts:
-            place = outside.resolve() / target.relative_to(inside)
-            if Path(os.path.realpath(place)) != place:
-                raise SandboxError(f"Cannot mount at {target}: a symbolic link is in the way. Remove it.")
-    return str(target)
 
 
 @contextmanager

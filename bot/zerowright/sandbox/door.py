@@ -1,4 +1,4 @@
-"""The sandbox's side of the proxy and the services: what to mount, set and start so that programs find them."""
+"""The sandbox's side of the proxy and the services: what to mount, set and start to reach them."""
 
 import json
 import sys

@@ -168,7 +168,10 @@ class Proxy:
     def _refusal(self, host: str, reason: str) -> _Denied:
         if len(self.refused) < _REFUSALS_KEPT:
             self.refused.add(host)
-        return _Denied(HTTPStatus.FORBIDDEN, f"{reason}. The operator can list it under `sandbox.hosts`.")
+        return _Denied(
+            HTTPStatus.FORBIDDEN,
+            f"{reason}. The operator can list it under `sandbox.hosts` or `check_hosts`.",
+        )
 
 
 def _read_request(client: socket.socket) -> _Request:

@@ -3,13 +3,13 @@
 import os
 import selectors
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from subprocess import Popen
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from subprocess import DEVNULL, PIPE, Popen
 from threading import Event
 
 from zerowright.core.errors import Cancelled
-from zerowright.sandbox.base import Finished
+from zerowright.sandbox.base import Finished, SandboxError
 
 KEPT_BYTES = 1 << 20
 ENDLESS_BYTES = 256 << 20
@@ -49,6 +49,24 @@ class Transcript:
 
 def _whole_lines(data: bytearray) -> bytearray:
     return data[: data.rfind(b"\n") + 1]
+
+
+def refuse_nul(*words: str) -> None:
+    if any("\0" in word for word in words):
+        raise SandboxError("A command and its environment cannot hold a NUL character.")
+
+
+@contextmanager
+def if_we_die(script: str, *arguments: str, env: Mapping[str, str]) -> Iterator[None]:
+    """Runs `script` should this process end within the block, even by SIGKILL: its pipe then closes."""
+    command = ["/bin/sh", "-c", f"read -r _; {script}", "watchdog", *arguments]
+    with Popen(
+        command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env=env, start_new_session=True
+    ) as watchdog:
+        try:
+            yield
+        finally:
+            watchdog.kill()
 
 
 def pump(

@@ -54,7 +54,7 @@ class Reach:
     public: bool = False
     """Any host with public addresses."""
     hosts: frozenset[str] = frozenset()
-    """These hosts, as long as their addresses are public."""
+    """These hosts and `*.suffix` entries, as long as their addresses are public."""
     listed: frozenset[str] = frozenset()
     """The operator's `host`, `host:port` and `*.suffix` entries, whatever their addresses."""
 
@@ -63,19 +63,22 @@ class Reach:
         return [_entry(text) for text in sorted(self.listed)]
 
     def lists(self, host: str, port: int) -> bool:
-        return any(
-            listed_port in (None, port) and (host.endswith(name[1:]) if name[0] == "*" else host == name)
-            for name, listed_port in self.entries
-        )
+        return any(listed_port in (None, port) and _matches(name, host) for name, listed_port in self.entries)
 
     def allows_name(self, host: str, port: int) -> bool:
         """Asked before resolving, because a look-up is itself a message to the name's owner."""
         if self.lists(host, port):
             return True
-        return not is_loopback(host) and (self.public or host in map(str.lower, self.hosts))
+        return not is_loopback(host) and (
+            self.public or any(_matches(name.lower(), host) for name in self.hosts)
+        )
 
     def allows_addresses(self, host: str, port: int, addresses: list[str]) -> bool:
         return self.lists(host, port) or not any(map(is_private, addresses))
+
+
+def _matches(name: str, host: str) -> bool:
+    return host.endswith(name[1:]) if name.startswith("*.") else host == name
 
 
 def _entry(text: str) -> tuple[str, int | None]:
@@ -85,5 +88,7 @@ def _entry(text: str) -> tuple[str, int | None]:
     try:
         host, port = split_authority(f"[{name}]" if bare_ipv6 else name)
     except ValueError:
-        raise ConfigError(f"sandbox.hosts: write {text!r} as `host`, `host:port` or `*.suffix`.") from None
+        raise ConfigError(
+            f"sandbox.hosts or check_hosts: write {text!r} as `host`, `host:port` or `*.suffix`."
+        ) from None
     return wildcard + host, port

@@ -62,7 +62,7 @@ def _carry(client: socket.socket, door: str, authority: str) -> None:
             splice(client, proxy)
 
 
-def _serve(listener: socket.socket, door: str, authority: str) -> None:
+def serve(listener: socket.socket, door: str, authority: str) -> None:
     while True:
         start_new_thread(_carry, (listener.accept()[0], door, authority))
 
@@ -82,7 +82,7 @@ def _main(*words: str) -> None:
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
             for listener, (door, authority) in listeners.items():
-                start_new_thread(_serve, (listener, door, authority))
+                start_new_thread(serve, (listener, door, authority))
             signal.pause()
         os._exit(0)
     os.wait()

@@ -11,6 +11,11 @@ from pathlib import Path
 from zerowright.sandbox.base import HOME, WORKTREE, Mount
 
 SYSTEM = [Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")]
+INSTALL_ROOTS = {
+    "CARGO_HOME": str(HOME / ".cargo"),
+    "GOPATH": str(HOME / "go"),
+    "NPM_CONFIG_PREFIX": str(HOME / ".local"),
+}
 
 # Of /etc, what programs need. The rest is unknown, and so may hold credentials.
 _ETC = (
@@ -69,16 +74,11 @@ def discover(environ: Mapping[str, str], programs: Iterable[Path] = ()) -> Toolc
     for program in programs:
         host.add_program(program)
 
-    env = {name: value for name, value in environ.items() if _is_harmless_setting(name, value)}
+    env = settings(environ)
     places = host.implied_roots(path) | {name: Path(environ[name]) for name in _ROOTS if name in environ}
     places |= {name: Path(environ[name]) for name in _CERTIFICATES if name in environ}
     env |= {name: str(place) for name, place in places.items() if host.add(place)}
-    env |= {
-        "PATH": os.pathsep.join(map(str, [HOME / ".local/bin", *path, HOME / ".cargo/bin", HOME / "go/bin"])),
-        "CARGO_HOME": str(HOME / ".cargo"),
-        "GOPATH": str(HOME / "go"),
-        "NPM_CONFIG_PREFIX": str(HOME / ".local"),
-    }
+    env |= {"PATH": search_path(path), **INSTALL_ROOTS}
 
     for pattern in _ETC:
         host.shown.update(found for found in Path("/etc").glob(pattern) if os.path.exists(found))
@@ -90,13 +90,27 @@ def discover(environ: Mapping[str, str], programs: Iterable[Path] = ()) -> Toolc
     return Toolchains(env, mounts, list(_to_blank([Path("/usr"), *shown])))
 
 
-def _is_harmless_setting(name: str, value: str) -> bool:
-    return bool(_SETTINGS.fullmatch(name)) and not _CREDENTIAL.search(value)
+def search_path(folders: Iterable[Path | str]) -> str:
+    """PATH, with the places where `setup` may install programs."""
+    return os.pathsep.join(map(str, [HOME / ".local/bin", *folders, HOME / ".cargo/bin", HOME / "go/bin"]))
+
+
+def settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """The host's locale and package mirrors."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if _SETTINGS.fullmatch(name) and not holds_credential(value)
+    }
+
+
+def holds_credential(text: str) -> bool:
+    return bool(_CREDENTIAL.search(text))
 
 
 def _is_clean(config: Path) -> bool:
     try:
-        return not _CREDENTIAL.search(config.read_text(errors="replace"))
+        return not holds_credential(config.read_text(errors="replace"))
     except OSError:
         return False
 

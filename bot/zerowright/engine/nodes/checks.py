@@ -10,7 +10,7 @@ from zerowright.evidence.examine import examine
 
 def run(turn: Turn, spot: Spot) -> Step:
     run = turn.run
-    evidence = examine(turn.workshop, run.base, run.head).noting(run.pins.notes)
+    evidence = examine(turn.workshop, run.base, run.head).noting([*turn.workshop.notes, *run.pins.notes])
     result = Examined(
         evidence=evidence, violations=turn.violations(), parts=parts(turn.mirror.changes(run.base, run.head))
     )

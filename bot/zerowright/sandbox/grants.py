@@ -1,0 +1,93 @@
+"""What the operator lets into every sandbox, and what stays out whatever they mount."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from zerowright.core.config import SandboxConfig
+from zerowright.core.errors import ConfigError
+from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room, SandboxError
+
+_OWN = (WORKTREE, HOME, Path("/tmp"), Path("/proc"), Path("/dev"), Path("/etc"), Path("/run"))
+_DEFAULTS = SandboxConfig()
+
+
+@dataclass(frozen=True)
+class Grants:
+    """Beyond the read-only `mounts`."""
+
+    writable: Sequence[Path] = ()
+    presets: Sequence[Mount] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    memory_mb: int = _DEFAULTS.memory_mb
+    processes: int = _DEFAULTS.processes
+
+    @property
+    def identity(self) -> list[object]:
+        return [list(map(str, self.writable)), dict(self.env), self.memory_mb, self.processes]
+
+
+NO_GRANTS = Grants()
+
+
+def requested(mounts: Sequence[Path], grants: Grants, environ: Mapping[str, str]) -> list[Mount]:
+    """The operator's paths, each at its own place, the outer ones first."""
+    found = {_checked(path, "sandbox.mounts", environ): False for path in mounts}
+    found |= {_checked(path, "sandbox.writable", environ): True for path in grants.writable}
+    return [Mount(path.resolve(), path, writable) for path, writable in sorted(found.items())]
+
+
+def exposed(secrets: Sequence[Path], mounts: Sequence[Mount]) -> dict[Path, Path]:
+    """Each place where `mounts` would show one of `secrets`, with that secret's path on the host."""
+    sources = [(mount.source.resolve(), mount.target) for mount in mounts]
+    places = {
+        target / secret.relative_to(source): secret
+        for secret in secrets
+        for source, target in sources
+        if secret.is_relative_to(source)
+    }
+    return {at: secret for at, secret in places.items() if places.keys().isdisjoint(at.parents)}
+
+
+def mount_point(target: Path, room: Room) -> Path:
+    """Refuse a link that an earlier command left on the way: mounting could follow it out to the host."""
+    if (place := on_host(target, room)) and Path(os.path.realpath(place)) != place:
+        raise SandboxError(f"Cannot mount at {target}: a symbolic link is in the way. Remove it.")
+    return target
+
+
+def on_host(target: Path, room: Room) -> Path | None:
+    """Where a path within the sandbox's worktree or home really is."""
+    for inside, outside in ((WORKTREE, room.worktree), (HOME, room.home)):
+        if target.parts[: len(inside.parts)] == inside.parts:
+            return outside.resolve() / target.relative_to(inside)
+    return None
+
+
+def _checked(path: Path, setting: str, environ: Mapping[str, str]) -> Path:
+    path = Path(os.path.normpath(path.expanduser().absolute()))
+    if not os.access(path, os.F_OK):
+        raise ConfigError(f"{setting}: {path} does not exist. Create it, or take it off the list.")
+    if path.is_relative_to(WORKTREE) or any(own.is_relative_to(path) for own in _OWN):
+        raise ConfigError(f"{setting}: {path} overlaps the sandbox's own folders. Mount another path.")
+    for socket in _engine_sockets(environ):
+        if Path(os.path.realpath(socket)).is_relative_to(path.resolve()):
+            raise ConfigError(
+                f"{setting}: {path} would show {socket}, a container engine's socket, "
+                "which gives control of the host. Mount a narrower path."
+            )
+    return path
+
+
+def _engine_sockets(environ: Mapping[str, str]) -> list[Path]:
+    """A read-only mount does not stop a connection."""
+    names = ("docker.sock", "podman/podman.sock", "containerd/containerd.sock")
+    folders = ("/run", "/var/run", environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+    home = Path(environ.get("HOME") or Path.home())
+    addresses = (environ.get(name, "") for name in ("DOCKER_HOST", "CONTAINER_HOST"))
+    return [
+        *(Path(folder, name) for folder in folders for name in names),
+        *filter(os.path.exists, (home / ".docker" / part / "docker.sock" for part in ("run", "desktop"))),
+        *(Path(address.removeprefix("unix://")) for address in addresses if address.startswith("unix://")),
+    ]
