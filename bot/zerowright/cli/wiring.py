@@ -21,7 +21,7 @@ from zerowright.engine.services import Services
 from zerowright.github.app import App, Witness
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.memos import QuotaNotes
-from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.sandbox.configured import passed_credentials, sandbox_for
 from zerowright.sinks import configured
 
 
@@ -42,7 +42,8 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         ledger=ledger,
         queue=queue(ledger),
         router=installed_handlers(),
-        sandbox=Bubblewrap(environ, mounts=config.sandbox.mounts, hidden=hidden),
+        sandbox=sandbox_for(config.sandbox, environ, hidden),
+        hidden=hidden,
         sinks=configured.outlets(config.sinks, environ),
         app=app,
         lease=lease,
@@ -75,6 +76,7 @@ def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) ->
         settings.database_url,
         *configured.secrets(config.sinks, environ),
     ]
+    own += passed_credentials(config.sandbox, environ).values()
     return Redactor([*own, *runtimes.secrets(config, environ)], config.redact)
 
 
