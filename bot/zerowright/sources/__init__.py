@@ -1,0 +1,1 @@
+"""Issue trackers, from which `zerowright run` takes a task."""

@@ -1,0 +1,90 @@
+"""Tells a reference to an issue from ordinary task text, and fetches the issue."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from zerowright.core.errors import ConfigError, ZerowrightError
+from zerowright.sources import github
+from zerowright.sources.address import Address, parse, parse_remote, setting
+from zerowright.sources.azure import AzureDevOps
+from zerowright.sources.base import KEY, NUMBER, Forge, Found, Tracker
+from zerowright.sources.client import basic
+from zerowright.sources.gitlab import GitLab
+from zerowright.sources.jira import Jira
+from zerowright.sources.linear import Linear
+
+__all__ = ["Found", "find", "github_repository", "secrets"]
+
+_LONGEST_REFERENCE = 2_000
+
+
+def find(
+    text: str, remote: str | None, environ: Mapping[str, str], github_token: Callable[[], str | None]
+) -> Found | None:
+    """The issue that the whole of `text` refers to. None means that `text` is the task itself."""
+    reference = text.strip().removeprefix("\ufeff")
+    if len(reference) > _LONGEST_REFERENCE or len(reference.split()) != 1:
+        return None
+    try:
+        return _Trackers(parse_remote(remote), environ, github_token).find(reference)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ZerowrightError(
+            "The tracker's answer is not an issue as its API describes one. Check the URL, or give the text."
+        ) from error
+
+
+def secrets(environ: Mapping[str, str]) -> list[str]:
+    """The trackers' credentials, both as they are set and as they are sent."""
+    names = ("GITLAB_TOKEN", "LINEAR_API_KEY", "JIRA_API_TOKEN", "AZURE_DEVOPS_EXT_PAT")
+    gitlab, linear, jira, azure = (setting(environ, name) for name in names)
+    email = setting(environ, "JIRA_EMAIL")
+    encoded = (email and jira and basic(email, jira), azure and basic("", azure))
+    return [secret for secret in (gitlab, linear, jira, azure, *encoded) if secret]
+
+
+def github_repository(remote: str | None, api_url: str) -> str | None:
+    """`owner/name`, when the remote is on the GitHub that `api_url` belongs to."""
+    api = parse(api_url)
+    return github.repository(parse_remote(remote), api) if api else None
+
+
+class _Trackers:
+    def __init__(
+        self, remote: Address | None, environ: Mapping[str, str], github_token: Callable[[], str | None]
+    ) -> None:
+        self.remote = remote
+        self.github = github.GitHub(environ, github_token, remote)
+        self.jira, self.linear = Jira(environ), Linear(environ)
+        self.forges: list[Forge] = [AzureDevOps(environ), self.github, GitLab(environ)]
+
+    def find(self, reference: str) -> Found | None:
+        if match := re.fullmatch(f"#?({NUMBER})", reference):
+            return self._numbered(int(match[1]))
+        if match := re.fullmatch(f"({github.REPOSITORY})#({NUMBER})", reference):
+            return self.github.read(self.github.site.at(f"/{match[1]}/issues/{match[2]}"))
+        if re.fullmatch(KEY, reference):
+            return self._keyed(reference)
+        link = parse(reference)
+        if not link or not link.on_the_web:
+            return None
+        trackers: list[Tracker] = [*self.forges, self.linear, self.jira]
+        return next((found for tracker in trackers if (found := tracker.read(link))), None)
+
+    def _numbered(self, number: int) -> Found:
+        if not self.remote:
+            raise ConfigError(f"No git remote says where issue {number} is. Give the issue's URL.")
+        for forge in self.forges:
+            if (link := forge.link(self.remote, number)) and (found := forge.read(link)):
+                return found
+        raise ConfigError(
+            f"The git remote is on {self.remote.host}, which is no known tracker. Give the issue's URL, "
+            "or set ZERO_GITHUB_API_URL, GITLAB_HOST or AZURE_DEVOPS_URL."
+        )
+
+    def _keyed(self, key: str) -> Found | None:
+        jira = self.jira.home
+        if jira and self.linear.api_key:
+            raise ConfigError(f"{key} could be in Jira or in Linear, as both are configured. Give its URL.")
+        if jira:
+            return self.jira.read(jira.at(f"{jira.path}/browse/{key}"))
+        return self.linear.read_key(key) if self.linear.api_key else None
