@@ -1,0 +1,269 @@
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from trackers import EMAIL, PAGE, TITLE, TOKEN, Trackers, basic
+
+from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
+from zerowright.sources.address import parse_remote
+from zerowright.sources.azure import AzureDevOps
+from zerowright.sources.base import MOST_PAGES
+from zerowright.sources.detect import find, github_repository, secrets
+from zerowright.sources.github import GitHub
+from zerowright.sources.gitlab import GitLab
+from zerowright.testing.server import serving
+
+PLAIN = "Fix `unit_price`."
+RICH = "## Seen\n\n- a **wrong** unit_price\n\n```\na < b\n```"
+LINKS = {
+    "GH_TOKEN": "{url}/acme/shop/issues/7#issuecomment-1",
+    "GITLAB_TOKEN": "{url}/acme/web/shop/-/issues/7",
+    "JIRA_API_TOKEN": "{url}/jira/browse/SHOP-7",
+    "AZURE_DEVOPS_EXT_PAT": "{url}/acme/Web%20Shop/_workitems/edit/7/",
+    "LINEAR_API_KEY": "https://linear.app/acme/issue/SHOP-7/totals",
+}
+BODIES = {
+    "JIRA_API_TOKEN": RICH,
+    "AZURE_DEVOPS_EXT_PAT": f"{RICH}\n\n## Acceptance criteria\n\nReturns `List<Price>`",
+}
+each_tracker = pytest.mark.parametrize("variable", LINKS)
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """A wrong default fails the test before it reaches a live tracker."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **options):
+        assert host == "127.0.0.1"
+        return resolve(host, *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@contextmanager
+def started():
+    trackers = Trackers()
+    with serving(trackers.app) as trackers.url:
+        yield trackers
+
+
+@pytest.fixture
+def home():
+    with started() as trackers:
+        yield trackers
+
+
+@pytest.fixture
+def elsewhere():
+    with started() as trackers:
+        trackers.public = True
+        yield trackers
+
+
+def ask(home, text, remote=None, **changes):
+    environ = {
+        **dict.fromkeys(LINKS, TOKEN),
+        "ZERO_GITHUB_API_URL": f"{home.url}/api/v3",
+        "GITLAB_HOST": home.url,
+        "JIRA_BASE_URL": f"{home.url}/jira/",
+        "JIRA_EMAIL": EMAIL,
+        "AZURE_DEVOPS_URL": f"{home.url}/acme",
+        "LINEAR_API_URL": f"{home.url}/graphql",
+        **changes,
+    }
+    remote = remote and remote.format(url=home.url)
+    return find(text.format(url=home.url), remote, environ, lambda: environ["GH_TOKEN"])
+
+
+def never():
+    raise AssertionError("The token was not needed.")
+
+
+@each_tracker
+def test_an_issue_becomes_a_task_with_its_visible_comments_in_order(home, variable):
+    task = ask(home, LINKS[variable]).task
+    assert (task.title, task.body) == (TITLE, BODIES.get(variable, PLAIN))
+    assert [(each.source, each.text, each.trusted) for each in task.context] == [
+        ("Comment by reporter", text, False) for text in home.comments
+    ]
+
+
+@each_tracker
+def test_paging_is_bounded(home, variable):
+    home.comments = [f"comment {index}" for index in range(50)]
+    assert len(ask(home, LINKS[variable]).task.context) == MOST_PAGES * PAGE
+
+
+@each_tracker
+@pytest.mark.parametrize("token", ["", "expired-value", "expired-value\nmore", "expired-value…"])
+def test_a_missing_or_bad_credential_is_named_and_never_shown(home, variable, token):
+    with pytest.raises(ConfigError, match=variable) as error:
+        ask(home, LINKS[variable], **{variable: token})
+    assert "expired-value" not in str(error.value)
+
+
+@each_tracker
+def test_a_missing_issue_names_the_credential(home, variable):
+    with pytest.raises(ConfigError, match=f"(does not exist|not found).*{variable}"):
+        ask(home, LINKS[variable].replace("7", "8"))
+
+
+@each_tracker
+def test_a_redirect_is_not_followed(home, elsewhere, variable):
+    home.answer = "", 307, {"Location": elsewhere.url}
+    with pytest.raises(ConfigError, match="redirect"):
+        ask(home, LINKS[variable])
+    assert not elsewhere.authorizations
+
+
+@pytest.mark.parametrize("variable", ["GH_TOKEN", "GITLAB_TOKEN", "AZURE_DEVOPS_EXT_PAT"])
+def test_a_paging_link_cannot_lead_elsewhere(home, elsewhere, variable):
+    home.next_link = elsewhere.url
+    assert len(ask(home, LINKS[variable]).task.context) == 3
+    assert not elsewhere.authorizations
+
+
+@pytest.mark.parametrize(
+    ("variable", "setting"),
+    [
+        ("GITLAB_TOKEN", "GITLAB_HOST"),
+        ("JIRA_API_TOKEN", "JIRA_BASE_URL"),
+        ("AZURE_DEVOPS_EXT_PAT", "AZURE_DEVOPS_URL"),
+    ],
+)
+def test_another_origin_gets_no_credential(home, elsewhere, variable, setting, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text(f"default login maintainer password {TOKEN}")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    link = LINKS[variable].format(url=elsewhere.url)
+    assert ask(home, link).task.title == TITLE
+    elsewhere.public = False
+    with pytest.raises(ConfigError, match=setting):
+        ask(home, link)
+    with pytest.raises(ConfigError, match=setting):
+        ask(home, link, **{setting: elsewhere.url.replace("http", "https")})
+    assert set(elsewhere.authorizations) == {None}
+
+
+@pytest.mark.parametrize(
+    ("text", "remote", "changes", "closes"),
+    [
+        ("7", "{url}/acme/shop.git", {}, ("acme/shop", 7)),
+        (" #7\r\n", "git@127.0.0.1:acme/shop.git", {}, ("acme/shop", 7)),
+        ("ACME/Shop#7", "ssh://git@127.0.0.1:2222/acme/shop", {}, ("acme/shop", 7)),
+        ("acme/other#7", "{url}/acme/shop.git", {}, None),
+        ("acme/shop#7", "git@git.example.com:acme/shop.git", {}, None),
+        ("7", "git@127.0.0.1:acme/web/shop.git", {}, None),
+        ("{url}/acme/web/shop/-/work_items/7", "{url}/acme/shop.git", {}, None),
+        ("7", "{url}/acme/Web%20Shop/_git/shop", {}, None),
+        ("shop-7", None, {"LINEAR_API_KEY": ""}, None),
+        ("SHOP-7", None, {"LINEAR_API_KEY": "", "JIRA_EMAIL": ""}, None),
+        ("SHOP-7", None, {"JIRA_BASE_URL": ""}, None),
+        ("{url}/jira/secure/RapidBoard.jspa?rapidView=1&selectedIssue=SHOP-7", None, {}, None),
+    ],
+)
+def test_only_a_github_issue_of_this_repository_can_be_closed(home, text, remote, changes, closes):
+    found = ask(home, text, remote, **changes)
+    assert (found.task.title, found.github) == (TITLE, closes)
+
+
+@pytest.mark.parametrize(
+    ("text", "remote", "message"),
+    [
+        ("SHOP-7", None, "both are configured. Give its URL"),
+        ("7", "/srv/shop.git", "No git remote"),
+        ("7", "git@git.example.com:acme/shop.git", "git.example.com, which is no known tracker"),
+        ("acme/shop#9", None, "is a pull request"),
+        ("https://linear.app/other/issue/SHOP-7", None, "another workspace"),
+        ("{url}/groups/acme/-/work_items/7", None, "belongs to a group"),
+    ],
+)
+def test_a_reference_that_cannot_be_used_says_why(home, text, remote, message):
+    with pytest.raises(ConfigError, match=message):
+        ask(home, text, remote)
+
+
+@each_tracker
+@pytest.mark.parametrize(
+    ("answer", "error", "message"),
+    [
+        (("", 503), RetryLater, "503"),
+        (("", 403, {"X-RateLimit-Remaining": "0"}), RetryLater, "rate limit"),
+        ("<html>Sign in</html>", ConfigError, "no JSON"),
+        ("[]", ZerowrightError, "not an issue"),
+    ],
+)
+def test_a_strange_answer_is_a_message(home, variable, answer, error, message):
+    home.answer = answer
+    with pytest.raises(error, match=message):
+        ask(home, LINKS[variable])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "UTF-8", "SHA-256", "Fix #7", "http://[", "https://example.com/acme/shop/issues/7", "acme/..#7"],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert find(text, "git@github.com:acme/shop.git", {}, never) is None
+
+
+def test_ordinary_text_imports_no_client():
+    program = (
+        "import sys; from zerowright.sources.detect import find; find('UTF-8', None, {}, None);"
+        "print(sorted({'requests', 'bs4'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("remote", "api", "expected"),
+    [
+        ("https://user:password@GitHub.com/acme/shop.git/", "https://api.github.com/", "acme/shop"),
+        ("ssh://git@ssh.github.com:443/acme/shop.js.git", "https://api.github.com", "acme/shop.js"),
+        ("git@code.example.com:acme/shop", "https://code.example.com/api/v3", "acme/shop"),
+        ("http://127.0.0.1:8001/acme/shop.git", "http://127.0.0.1:8001", "acme/shop"),
+        ("http://127.0.0.1:8002/acme/shop.git", "http://127.0.0.1:8001", None),
+        ("https://github.com.example.com/acme/shop", "https://api.github.com", None),
+        ("git@github.com:acme/shop.git", "https://code.example.com/api/v3", None),
+        (None, "https://api.github.com", None),
+    ],
+)
+def test_a_remote_belongs_only_to_its_own_github(remote, api, expected):
+    assert github_repository(remote, api) == expected
+
+
+@given(st.sampled_from(["", "https://", "ssh://git@", "git@"]), st.text("ab@:/.[]#?%1 \n"))
+def test_no_other_remote_passes_for_github(prefix, rest):
+    assert github_repository(prefix + rest, "https://api.github.com") is None
+
+
+AZURE_ITEM = "https://dev.azure.com/acme/web/_workitems/edit/7"
+
+
+@pytest.mark.parametrize(
+    ("forge", "remote", "expected"),
+    [
+        (GitHub({}, never, None), "git@github.com:acme/shop.git", "https://github.com/acme/shop/issues/7"),
+        (GitLab({}), "git@gitlab.com:acme/web/shop.git", "https://gitlab.com/acme/web/shop/-/issues/7"),
+        (
+            GitLab({"GITLAB_HOST": "example.com/lab"}),
+            "git@example.com:acme/shop.git",
+            "https://example.com/lab/acme/shop/-/issues/7",
+        ),
+        (AzureDevOps({}), "https://acme@dev.azure.com/acme/web/_git/shop", AZURE_ITEM),
+        (AzureDevOps({}), "git@ssh.dev.azure.com:v3/acme/web/shop", AZURE_ITEM),
+        (AzureDevOps({}), "https://acme.visualstudio.com/DefaultCollection/web/_git/shop", AZURE_ITEM),
+    ],
+)
+def test_a_remote_says_where_its_issues_are(forge, remote, expected):
+    assert forge.link(parse_remote(remote), 7).url == expected
+
+
+def test_the_redactor_learns_credentials_as_they_are_sent():
+    environ = {"JIRA_EMAIL": EMAIL, "JIRA_API_TOKEN": f"{TOKEN}\n", "AZURE_DEVOPS_EXT_PAT": TOKEN}
+    assert set(secrets(environ)) == {TOKEN, basic(EMAIL).split()[1], basic("").split()[1]}
+    assert secrets({"GITLAB_TOKEN": "lab", "LINEAR_API_KEY": "key", "JIRA_EMAIL": EMAIL}) == ["lab", "key"]
