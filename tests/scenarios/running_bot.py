@@ -14,6 +14,7 @@ from zerowright.ledger import runs, tables
 from zerowright.testing.server import serving
 from zerowright.web.app import create_app
 
+API_TOKEN = "-".join(["operator", "0" * 16])
 PATIENCE_SECONDS = 40
 
 
@@ -34,7 +35,9 @@ class Bot:
         settings = Settings.load()
         self.services = services = wire(settings, self.stage.environ, DurableQueue)
         self._running.callback(services.ledger.engine.dispose)
-        self.url = self._running.enter_context(serving(create_app(services, settings.webhook_secret)))
+        self.url = self._running.enter_context(
+            serving(create_app(services, settings.webhook_secret, API_TOKEN))
+        )
         self.stage.github.webhook_url = f"{self.url}/webhook"
         if worker:
             self._running.enter_context(working(services))

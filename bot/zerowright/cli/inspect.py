@@ -1,21 +1,24 @@
 """`list`, `status` and `logs`: runs as the ledger holds them."""
 
+import time
 from collections import Counter
 from datetime import datetime
 
 from zerowright.cli import receipt, terminal
-from zerowright.cli.wiring import open_ledger
+from zerowright.cli.desks import desk_for
+from zerowright.cli.progress import Format
+from zerowright.cli.wiring import redactor
+from zerowright.core.agent_events import is_readable
 from zerowright.core.redaction import Redactor
-from zerowright.core.run import Run
+from zerowright.core.run import ACTIVE, Run
 from zerowright.core.text import clip
-from zerowright.ledger import logs as stored_logs
-from zerowright.ledger import runs
+from zerowright.engine.desk import whole_log
+
+FOLLOW_SECONDS = 0.3
 
 
-def list_runs(limit: int, as_json: bool) -> None:
-    ledger, redact = open_ledger()
-    with ledger.transaction() as tx:
-        found = runs.newest(tx, limit)
+def list_runs(limit: int, target: str | None, as_json: bool) -> None:
+    found, redact = desk_for(target).newest(limit), redactor()
     if as_json:
         terminal.show_json(redact, [run.overview for run in found])
     elif found:
@@ -39,29 +42,32 @@ def _row(redact: Redactor, run: Run) -> dict[str, object]:
     }
 
 
-def status(run_id: str, as_json: bool) -> None:
-    ledger, redact = open_ledger()
-    with ledger.transaction() as tx:
-        run = runs.find(tx, run_id)
-    show_run(redact, run, as_json)
+def status(run_id: str, target: str | None, form: Format) -> None:
+    show_run(redactor(), desk_for(target, run_id).find(run_id), form)
 
 
-def logs(run_id: str) -> None:
-    ledger, redact = open_ledger()
-    with ledger.transaction() as tx:
-        run = runs.find(tx, run_id)
-        seen, address = 0, ""
-        while pieces := stored_logs.page(tx, run.id, after=seen):
-            for piece in pieces:
+def logs(run_id: str, target: str | None, follow: bool) -> None:
+    desk, redact = desk_for(target, run_id), redactor()
+    seen, address = 0, ""
+    while True:
+        run = desk.find(run_id)
+        for piece in whole_log(desk, run, after=seen):
+            seen = piece.seq
+            if is_readable(piece.address):
                 if piece.address != address:
                     terminal.show(redact(f"── {piece.address}"))
                 terminal.show(piece.text, end="")
-                seen, address = piece.seq, piece.address
+                address = piece.address
+        if not follow or run.state not in ACTIVE:
+            return
+        time.sleep(FOLLOW_SECONDS)
 
 
-def show_run(redact: Redactor, run: Run, as_json: bool) -> None:
-    if as_json:
+def show_run(redact: Redactor, run: Run, form: Format) -> None:
+    if form == "json":
         terminal.show_json(redact, run.overview)
+    elif form == "stream-json":
+        terminal.show_line(redact, {"type": "result", **run.overview})
     else:
         terminal.show(redact(_describe(run)))
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from zerowright.cli import run_commands
+from zerowright.cli.options import Json
 from zerowright.core.errors import ZerowrightError
 
 app = typer.Typer(
@@ -14,8 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
+app.add_typer(run_commands.app)
 
 
 @app.command()
@@ -39,18 +40,6 @@ def worker() -> None:
 
 
 @app.command()
-def run(
-    task: Annotated[str, typer.Argument(metavar="INPUT", help="What to do.")],
-    graph: Annotated[str | None, typer.Option(help="A graph's name or file. Skips the conductor.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Do a task in the git repository here. The result is a new branch; your checkout is left alone."""
-    from zerowright.cli.run import run
-
-    raise typer.Exit(run(task, graph, as_json))
-
-
-@app.command()
 def verify(
     base: Annotated[str, typer.Argument(help="The commit before the change. The policy is read from it.")],
     head: Annotated[str, typer.Argument(help="The commit after the change.")] = "HEAD",
@@ -60,32 +49,6 @@ def verify(
     from zerowright.cli.verify import verify
 
     raise typer.Exit(verify(base, head, as_json))
-
-
-@app.command("list")
-def list_runs(
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 100, as_json: Json = False
-) -> None:
-    """List runs, the newest first."""
-    from zerowright.cli.inspect import list_runs
-
-    list_runs(limit, as_json)
-
-
-@app.command()
-def status(run_id: RunId, as_json: Json = False) -> None:
-    """Show where a run stands."""
-    from zerowright.cli.inspect import status
-
-    status(run_id, as_json)
-
-
-@app.command()
-def logs(run_id: RunId) -> None:
-    """Print what a run's agents said and did."""
-    from zerowright.cli.inspect import logs
-
-    logs(run_id)
 
 
 graphs = typer.Typer(help="The workflow graphs: built in, and in .github/zero here.", rich_markup_mode=None)
@@ -133,6 +96,26 @@ def agents(
     from zerowright.cli.graphs import agents
 
     agents(graph, as_json)
+
+
+settings = typer.Typer(help="Each setting in force, and where it came from.", rich_markup_mode=None)
+app.add_typer(settings, name="settings")
+
+
+@settings.callback(invoke_without_command=True)
+def show_settings(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        from zerowright.cli.effective import show
+
+        show(as_json)
+
+
+@settings.command("set")
+def set_setting(key: str, value: str) -> None:
+    """Set a key of the operator's file, such as limits.rounds. The value is YAML."""
+    from zerowright.cli.effective import change
+
+    change(key, value)
 
 
 @app.command()

@@ -1,59 +1,141 @@
-"""`run`: the engine, on the git repository here."""
+"""`run`, and the commands that steer a run."""
 
+import os
+import re
 import secrets
-from functools import partial
+import sys
 from pathlib import Path
 
 import structlog
 
-from zerowright.cli import graphs
-from zerowright.cli.inspect import show_run
-from zerowright.cli.wiring import wire_for_terminal
+from zerowright.cli import desks, graphs, inspect
+from zerowright.cli.attend import attend, is_abandoned
+from zerowright.cli.progress import Format
+from zerowright.cli.settings import Settings, github_token, read
+from zerowright.cli.wiring import redactor, wire_for_terminal
 from zerowright.core import library
+from zerowright.core.choices import Choices
 from zerowright.core.errors import ConfigError
 from zerowright.core.identity import Identity
 from zerowright.core.intents import Start
-from zerowright.core.order import Local, Order
-from zerowright.core.run import ACTIVE, Run
+from zerowright.core.order import Local, Order, Submission
 from zerowright.core.task import Task
 from zerowright.engine import orders
-from zerowright.engine.inline import InlineQueue
-from zerowright.engine.services import Services
-from zerowright.engine.work import work
-from zerowright.ledger import runs
+from zerowright.engine.desk import LedgerDesk, Verb
+from zerowright.sources import detect
 from zerowright.workspace.checkout import Checkout
 
 ANONYMOUS = Identity("Zerowright", "zerowright@localhost")
+MAX_NAME = 250
+MAX_TASK_BYTES = 1024 * 1024
 
 log = structlog.get_logger()
 
 
-def run(text: str, graph: str | None, as_json: bool) -> int:
-    title, _, body = text.strip().partition("\n")
-    if not title:
-        raise ConfigError('The task is empty. Say what to do, as in: zerowright run "Fix the total".')
+def run(
+    given: str,
+    graph: str | None,
+    choices: Choices,
+    *,
+    pr: bool,
+    target: str | None,
+    form: Format,
+    detach: bool,
+) -> int:
     checkout = Checkout.find(Path.cwd())
-    author = checkout.identity or ANONYMOUS
-    local = Local(
-        git_dir=str(checkout.common_dir),
-        commit=checkout.resolve("HEAD"),
-        branch=checkout.branch,
-        author=author,
-    )
+    task, closes = _task(given, checkout)
     name, source = _graph(graph) if graph else (None, None)
-    services = wire_for_terminal()
+    if target:
+        if choices.for_this_machine:
+            raise ConfigError("--docker, --mount, --no-mounts and --no-isolation cannot go with --target.")
+        wanted = Submission(
+            task=task,
+            repository=_github_name(checkout),
+            closes=closes,
+            graph=name,
+            graph_file=source,
+            choices=choices,
+        )
+        server = desks.remote(target)
+        desks.remember(submitted := server.submit(wanted), target)
+        return attend(server, submitted, form, detach)
+
+    services = wire_for_terminal(choices, on_github=pr)
     services.sandbox.probe()
     if checkout.dirty:
         log.info("The run starts from the last commit: uncommitted changes are left out.")
+    author, account = checkout.identity or ANONYMOUS, services.account
     order = Order(
-        task=Task(title=title, body=body.strip()), by=author.name, local=local, graph=name, graph_file=source
+        task=task,
+        by=author.name,
+        repository=account.locate(_github_name(checkout)) if account else None,
+        local=Local(
+            root=str(checkout.root),
+            git_dir=str(checkout.common_dir),
+            commit=checkout.resolve("HEAD"),
+            branch=checkout.branch,
+            author=author,
+        ),
+        closes=closes,
+        graph=name,
+        graph_file=source,
+        choices=choices,
     )
     with services.ledger.transaction() as tx:
         started = orders.start(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
     assert started
-    ended = _see_through(services, started.id)
-    show_run(services.redact, ended, as_json)
-    return ended.notice.exit_code
+    return attend(LedgerDesk(services.ledger, lambda _: services), started, form, detach)
+
+
+def halt(run_id: str, verb: Verb, target: str | None, form: Format) -> None:
+    desk = desks.desk_for(target, run_id)
+    found = desk.find(run_id)
+    inspect.show_run(
+        redactor(), desk.tell(found, "kill" if is_abandoned(desk, found) else verb, _who()), form
+    )
+
+
+def carry_on(run_id: str, verb: Verb, hint: str, target: str | None, form: Format, detach: bool) -> int:
+    desk = desks.desk_for(target, run_id)
+    found = desk.find(run_id)
+    abandoned = verb == "resume" and is_abandoned(desk, found)
+    if abandoned and hint:
+        found, abandoned = desk.tell(found, "kill", _who()), False
+    return attend(desk, found if abandoned else desk.tell(found, verb, _who(), hint), form, detach)
+
+
+def _who() -> str:
+    return os.environ.get("USER") or "the operator"
+
+
+def _task(given: str, checkout: Checkout) -> tuple[Task, int | None]:
+    """With the number of the issue that its pull request may close."""
+    if given == "-":
+        content = sys.stdin.buffer.read(MAX_TASK_BYTES + 1)
+    elif _names_a_file(given):
+        content = read(Path(given), "the file's name", MAX_TASK_BYTES + 1)
+    elif found := detect.find(given, checkout.remote, os.environ, github_token):
+        return found.task, found.github[1] if found.github else None
+    else:
+        content = os.fsencode(given)
+    if len(content) > MAX_TASK_BYTES:
+        raise ConfigError(
+            "The task is over 1 MB. Shorten it, or name files in the repository for the agent to read."
+        )
+    if b"\0" in content:
+        raise ConfigError("The task is not text. Save it as UTF-8.")
+    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+    if not text:
+        raise ConfigError('The task is empty. Say what to do, as in: zerowright run "Fix the total".')
+    title, _, body = text.partition("\n")
+    return Task(title=re.sub(r"^#+ +", "", title), body=body.strip()), None
+
+
+def _names_a_file(given: str) -> bool:
+    """`Fix the typo in README.md` is a task. A lone `task.md` is a file, even one that is missing."""
+    if len(given) > MAX_NAME or not given.lower().endswith((".md", ".markdown", ".txt")):
+        return False
+    return len(given.split()) == 1 or Path(given).is_file()
 
 
 def _graph(graph: str) -> tuple[str, str | None]:
@@ -63,11 +145,7 @@ def _graph(graph: str) -> tuple[str, str | None]:
     return name, root.model_dump_json(exclude_defaults=True) if graphs.is_file(graph) else None
 
 
-def _see_through(services: Services, run_id: str) -> Run:
-    def load() -> Run:
-        with services.ledger.transaction() as tx:
-            return runs.load(tx, run_id)
-
-    assert isinstance(services.queue, InlineQueue)
-    services.queue.drain(partial(work, services), needed=lambda: load().state in ACTIVE)
-    return load()
+def _github_name(checkout: Checkout) -> str:
+    if name := detect.github_repository(checkout.remote, Settings.load().github_api_url):
+        return name
+    raise ConfigError("The remote `origin` is not on GitHub. For Enterprise Server, set ZERO_GITHUB_API_URL.")

@@ -26,7 +26,7 @@ def serve(host: str, port: int, with_worker: bool) -> None:
     settings = Settings.load()
     services = _prepare(settings, with_worker)
     listener = _listen(host, port)
-    app = create_app(services, settings.webhook_secret)
+    app = create_app(services, settings.webhook_secret, settings.api_token)
     children: dict[str, Callable[[], None]] = {"receiver": lambda: Server(app, listener).run()}
     if with_worker:
         children["worker"] = partial(_work, services)

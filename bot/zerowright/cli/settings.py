@@ -1,7 +1,11 @@
 """The ZERO_* environment variables."""
 
+import os
+import shutil
+import subprocess
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import Field, ValidationError
@@ -22,6 +26,7 @@ class Settings(BaseSettings):
     private_key: str = Field("", repr=False)
     private_key_path: Path | None = None
     webhook_secret: str = Field("", repr=False)
+    api_token: str = Field("", repr=False)
     github_api_url: Url = "https://api.github.com"
 
     @classmethod
@@ -33,6 +38,10 @@ class Settings(BaseSettings):
             raise ConfigError(f"{name} must be an address that starts with https:// or http://.") from None
         settings.home = settings.home.expanduser().resolve()
         return settings
+
+    @property
+    def from_environment(self) -> set[str]:
+        return {name for name in type(self).model_fields if os.environ.get(f"ZERO_{name.upper()}")}
 
     @property
     def config_path(self) -> Path:
@@ -48,6 +57,18 @@ class Settings(BaseSettings):
         if self.private_key or not self.private_key_path:
             return self.private_key
         return read(self.private_key_path, "ZERO_PRIVATE_KEY_PATH", 100_000).decode("utf-8-sig", "replace")
+
+
+def github_token() -> str | None:
+    if token := os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN"):
+        return token.strip()
+    if not shutil.which("gh"):
+        return None
+    host = urlsplit(Settings.load().github_api_url).netloc.removeprefix("api.")
+    asked = subprocess.run(
+        ["gh", "auth", "token", "--hostname", host], capture_output=True, text=True, check=False
+    )
+    return asked.stdout.strip() or None
 
 
 def read(path: Path, setting: str, limit: int) -> bytes:

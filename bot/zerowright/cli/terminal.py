@@ -18,6 +18,10 @@ def show_json(redact: Redactor, document: object) -> None:
     print(json.dumps(redact.within(document), indent=2), flush=True)
 
 
+def show_line(redact: Redactor, document: object) -> None:
+    print(json.dumps(redact.within(document)), flush=True)
+
+
 def complain(error: ZerowrightError) -> None:
     print(without_invisible(Redactor()(f"error: {error}")), file=sys.stderr)
 

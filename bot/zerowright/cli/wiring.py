@@ -9,8 +9,10 @@ from importlib.metadata import entry_points
 
 from zerowright.agents import runtimes
 from zerowright.cli import logs
-from zerowright.cli.settings import Settings
+from zerowright.cli.settings import Settings, github_token
+from zerowright.core.choices import Choices
 from zerowright.core.config import Config
+from zerowright.core.errors import ConfigError
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
 from zerowright.engine.announce import TERMINAL
@@ -19,14 +21,23 @@ from zerowright.engine.jobs import Queue
 from zerowright.engine.lease import Lease
 from zerowright.engine.services import Services
 from zerowright.github.app import App, Witness
+from zerowright.github.personal import PersonalToken
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.memos import QuotaNotes
 from zerowright.sandbox.configured import passed_credentials, sandbox_for
 from zerowright.sinks import configured
+from zerowright.sources import detect
+
+TERMINAL_POLL_SECONDS = 10
 
 
-def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger], Queue]) -> Services:
-    config = settings.read_config()
+def wire(
+    settings: Settings,
+    environ: Mapping[str, str],
+    queue: Callable[[Ledger], Queue],
+    config: Config | None = None,
+) -> Services:
+    config = config or settings.read_config()
     key = settings.read_private_key()
     redact = _redactor(settings, config, environ)
     ledger, lease = Ledger(settings.home, settings.database_url), Lease()
@@ -45,17 +56,27 @@ def wire(settings: Settings, environ: Mapping[str, str], queue: Callable[[Ledger
         sandbox=sandbox_for(config.sandbox, environ, hidden),
         hidden=hidden,
         sinks=configured.outlets(config.sinks, environ),
-        app=app,
+        account=app,
         lease=lease,
     )
 
 
-def wire_for_terminal() -> Services:
-    services = wire(Settings.load(), os.environ, lambda _ledger: InlineQueue())
+def wire_for_terminal(choices: Choices | None = None, on_github: bool = False) -> Services:
+    """`on_github` acts there with the person's own token, and never as the App."""
+    settings = Settings.load()
+    config = (choices or Choices()).shape(settings.read_config())
+    # No webhook comes to a terminal.
+    config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})
+    services = wire(settings, os.environ, lambda _ledger: InlineQueue(), config)
     logs.configure(services.redact, logs.as_progress)
-    if sys.stderr.isatty():
-        return replace(services, sinks={**services.sinks, TERMINAL: configured.terminal(sys.stderr)})
-    return services
+    account = None
+    if on_github:
+        if not (token := github_token()):
+            raise ConfigError("A pull request needs a token. Set GH_TOKEN, or run `gh auth login`.")
+        services.redact.hold(token)
+        account = PersonalToken(settings.github_api_url, token)
+    bell = {TERMINAL: configured.terminal(sys.stderr)} if sys.stderr.isatty() else {}
+    return replace(services, account=account, sinks={**services.sinks, **bell})
 
 
 def open_ledger() -> tuple[Ledger, Redactor]:
@@ -74,6 +95,9 @@ def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) ->
         settings.read_private_key(),
         settings.webhook_secret,
         settings.database_url,
+        settings.api_token,
+        *(environ.get(name, "") for name in ("GH_TOKEN", "GITHUB_TOKEN")),
+        *detect.secrets(environ),
         *configured.secrets(config.sinks, environ),
     ]
     own += passed_credentials(config.sandbox, environ).values()

@@ -162,6 +162,18 @@ class Config(Section):
                 raise ValueError(f"`roles.{role}` names no runtime. {nearest(name, list(self.runtimes))}")
         return self
 
+    def choosing(self, provider: str | None, model: str | None) -> "Config":
+        """With another default runtime, named as a runtime or as a harness, or another model for it."""
+        name, harnesses = (provider or "default").lower(), get_args(HarnessName)
+        runtime = self.runtimes.get(provider or "default")
+        if runtime is None and name not in ("default", *set(harnesses) - {"command", "acp"}):
+            raise ConfigError(
+                f"There is no provider `{provider}`. {nearest(name, [*self.runtimes, *harnesses])}"
+            )
+        runtime = runtime or Runtime.model_validate({} if name == "default" else {"harness": name})
+        default = runtime.model_copy(update={"model": model or runtime.model})
+        return self.model_copy(update={"runtimes": self.runtimes | {"default": default}})
+
     def runtime_for(self, node: str, role: str, chosen: Mapping[str, str] = {}) -> Runtime:
         """`chosen` is a repository's pick among the runtimes, which outranks `roles`."""
         names = (roles.get(key) for roles in (chosen, self.roles) for key in (node, role))

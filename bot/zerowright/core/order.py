@@ -1,7 +1,11 @@
 """An order: what was asked for, by whom and where. It never changes once its run exists."""
 
 from pathlib import PurePath
+from typing import Annotated
 
+from pydantic import Field
+
+from zerowright.core.choices import Choices
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.task import Task
@@ -14,6 +18,7 @@ class Repository(Record):
     name: str
     """`owner/name` when the order was given, for people to read. Only the id outlives a rename."""
     installation: int
+    """Zero when it is reached with a person's token."""
 
     @staticmethod
     def id_in(lane: str) -> int:
@@ -48,6 +53,7 @@ class Pull(Record):
 class Local(Record):
     """The checkout in which the order was typed."""
 
+    root: str
     git_dir: str
     commit: str
     branch: str | None
@@ -67,6 +73,9 @@ class Order(Record):
     thread: Thread | None = None
     local: Local | None = None
     pull: Pull | None = None
+    closes: int | None = None
+    """The issue that a task without a thread was read from."""
+    choices: Choices = Choices()
     graph: str | None = None
     graph_file: str | None = None
     """The text of `graph`, when it came from a file on the command line."""
@@ -87,9 +96,18 @@ class Order(Record):
         return self.github.lane(self.thread.number) if self.thread else None
 
     @property
+    def is_inline(self) -> bool:
+        """It is moved by a process at a terminal, and not by the App's workers."""
+        return self.repository is None or not self.repository.installation
+
+    @property
     def account(self) -> str:
         """Whose daily budget pays."""
-        return f"installation:{self.repository.installation}" if self.repository else LOCAL_ACCOUNT
+        return (
+            f"installation:{self.repository.installation}"
+            if self.repository and not self.is_inline
+            else LOCAL_ACCOUNT
+        )
 
     @property
     def github(self) -> Repository:
@@ -101,3 +119,17 @@ class Order(Record):
         if self.local:
             return PurePath(self.local.git_dir.removesuffix(".git")).name
         return self.github.name
+
+
+class Submission(Record):
+    """An order as it is sent to a server, which finds the repository and its own connections."""
+
+    task: Task
+    repository: Annotated[str, Field(pattern=r"^\w[\w.-]*/[\w.-]*\w[\w.-]*$")]
+    closes: int | None = None
+    graph: str | None = None
+    graph_file: str | None = None
+    choices: Choices = Choices()
+
+    def order(self, repository: Repository) -> Order:
+        return Order.model_validate(dict(self) | {"repository": repository, "by": "the operator"})

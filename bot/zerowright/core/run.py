@@ -64,6 +64,8 @@ class Run:
     notice: Notice
     spend: Spend
     fate: Fate | None
+    stopping: str | None
+    """Who asked that it stop once its present node has finished."""
     created: float
     updated: float
 

@@ -13,7 +13,7 @@ from zerowright.core.errors import Cancelled, ZerowrightError
 from zerowright.core.graph import AgentNode, ChecksNode, DeliverNode, MergeNode, ReviewerNode
 from zerowright.core.run import State
 from zerowright.core.stage import doing
-from zerowright.engine import watches
+from zerowright.engine import control, watches
 from zerowright.engine.announce import announce, announce_line, notify
 from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.nodes import agent, checks, deliver, merge, reviewer
@@ -34,7 +34,7 @@ def advance(services: Services, lane: str) -> bool:
             return False
         is_starting = runs.state_of(tx, line[0]) == "queued"
         run = runs.claim(tx, line[0])
-        if run and run.order.repository and is_starting:
+        if run and not run.order.is_inline and is_starting:
             # Two runs that end together wake the same lane, so whoever starts passes the word on.
             for other in runs.held_back(tx, run.order.account, limit=1):
                 services.queue.put(tx, Job("runs", other))
@@ -64,7 +64,10 @@ def _take(turn: Turn) -> bool:
 
 def _step(turn: Turn) -> None:
     run = turn.run
-    if run.pinned is None:
+    if run.stopping:
+        with turn.fenced() as tx:
+            control.stop(turn.services, tx, run, f"Stopped by {run.stopping}.")
+    elif run.pinned is None:
         pin(turn)
     elif not isinstance(upcoming := run.decision.next, Halt):
         turn.say(doing(run, upcoming))

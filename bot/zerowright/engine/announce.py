@@ -25,7 +25,7 @@ def announce(services: Services, tx: Transaction, run_id: str, state: State, not
     run = runs.set_state(
         tx, run_id, state, notice.model_copy(update={"detail": services.redact(notice.detail)})
     )
-    if state not in ACTIVE and run.order.repository:
+    if state not in ACTIVE and not run.order.is_inline:
         for lane in runs.held_back(tx, run.order.account, limit=1):
             services.queue.put(tx, Job("runs", lane))
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))

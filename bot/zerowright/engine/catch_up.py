@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from zerowright.core.model import Record
 from zerowright.engine.intake import receive
 from zerowright.engine.services import Services
+from zerowright.github.api import Api
+from zerowright.github.app import App
 from zerowright.ledger.memos import Memos
 
 DELIVERIES = "/app/hook/deliveries"
@@ -35,6 +37,7 @@ class _Bookmark(Record):
 
 
 def catch_up(services: Services) -> None:
+    assert isinstance(services.github, App)
     api, memos = services.github.api, Memos(services.ledger, "app")
     listed = map(_Listed.model_validate, api.pages(DELIVERIES))
     if (stored := memos.get("deliveries")) is None:
@@ -49,15 +52,15 @@ def catch_up(services: Services) -> None:
     unread = list(takewhile(is_unread, listed))
     for each in reversed(unread):
         if each.status_code != HTTPStatus.ACCEPTED and each.event in services.router.events:
-            _recover(services, each)
+            _recover(services, api, each)
     if unread:
         memos.put(
             "deliveries", _Bookmark(history=mark.history, read_to=unread[0].delivered_at).model_dump_json()
         )
 
 
-def _recover(services: Services, listed: _Listed) -> None:
-    payload = services.github.api.get(f"{DELIVERIES}/{listed.id}")["request"]["payload"] or {}
+def _recover(services: Services, api: Api, listed: _Listed) -> None:
+    payload = api.get(f"{DELIVERIES}/{listed.id}")["request"]["payload"] or {}
     try:
         if receive(services, listed.guid, listed.event, json.dumps(payload).encode(), payload) == "stored":
             log.info("missed delivery recovered", delivery=listed.guid)

@@ -10,7 +10,11 @@ from zerowright.workspace.mirror import Mirror
 
 
 def origin(services: Services, order: Order) -> Remote:
-    return Remote(order.local.git_dir) if order.local else services.repo(order.github).remote
+    return (
+        Remote(order.local.git_dir)
+        if order.local and not order.repository
+        else services.repo(order.github).remote
+    )
 
 
 def fetch(mirror: Mirror, remote: Remote, ref: str) -> str:

@@ -30,7 +30,7 @@ class Consultation:
         self.turn, self.spot, self.node = turn, spot, node
         self.meter = Meter(turn)
         services = turn.services
-        self._runtime = services.config.runtime_for(spot.name, node.role, turn.run.pins.policy.roles)
+        self._runtime = turn.config.runtime_for(spot.name, node.role, turn.run.pins.policy.roles)
         # A key in a file may have been rotated since the process started.
         for secret in runtimes.secrets(services.config, services.environ):
             services.redact.hold(secret)

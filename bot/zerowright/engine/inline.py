@@ -7,6 +7,7 @@ from zerowright.engine.jobs import Job
 from zerowright.ledger.database import Transaction
 
 LINGER_SECONDS = 5
+NAP_SECONDS = 0.2
 
 
 class InlineQueue:
@@ -19,10 +20,14 @@ class InlineQueue:
     def drain(self, work: Callable[[Job], bool], needed: Callable[[], bool]) -> None:
         """Once nothing is `needed`, only a short wait is worth it: a dead sink must not hold the shell."""
         while self._due:
-            job = min(self._due, key=self._due.__getitem__)
-            wait = self._due.pop(job) - time.monotonic()
+            job, due = min(self._due.copy().items(), key=lambda entry: entry[1])
+            wait = due - time.monotonic()
             if wait > LINGER_SECONDS and not needed():
                 return
-            time.sleep(max(0, wait))
+            if wait > 0:
+                # In short naps, since an interruption brings a job that is due at once.
+                time.sleep(min(wait, NAP_SECONDS))
+                continue
+            del self._due[job]
             while work(job):
                 pass

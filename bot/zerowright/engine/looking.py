@@ -6,6 +6,7 @@ from functools import cached_property
 
 import structlog
 
+from zerowright.core.choices import Choices
 from zerowright.core.ci import Signal, Standing, judge
 from zerowright.core.errors import RetryLater, ZerowrightError
 from zerowright.core.events import PullRequest
@@ -190,6 +191,7 @@ class _Look:
             thread=self.watch.thread.model_copy(update={"subject": None, "reply_to": None}),
             pull=self.pull.target(self.repo.login),
             graph="repair",
+            choices=self.runs[-1].order.choices if self.runs else Choices(),
         )
         waiting = self._wait(f"Repairing {standing.names}.")
         return _Next(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from zerowright.agents.runtimes import harness_for
 from zerowright.core import library, yamlfile
+from zerowright.core.config import Config
 from zerowright.core.errors import ConfigError
 from zerowright.core.graph import AgentNode, ChecksNode, Consulting, MergeNode, ReviewerNode, Workflow
 from zerowright.core.library import Source
@@ -12,14 +13,14 @@ from zerowright.core.pins import Pins
 from zerowright.core.policy import POLICY_PATH, Policy
 from zerowright.core.text import clip
 from zerowright.engine import graph_sources
-from zerowright.engine.commits import fetch, origin
+from zerowright.engine.commits import fetch
 from zerowright.engine.pull_pinning import onto_pull, open_pull
 from zerowright.engine.services import Services
 from zerowright.engine.turn import Turn
 from zerowright.evidence.detection import detect
 from zerowright.evidence.examine import missing_tools
 from zerowright.ledger import runs
-from zerowright.workspace.git import MissingRef
+from zerowright.workspace.git import MissingRef, Remote
 from zerowright.workspace.mirror import Mirror
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
@@ -31,8 +32,8 @@ def pin(turn: Turn) -> None:
     mirror = services.mirror(order.home)
     repo = services.repo(order.repository) if order.repository else None
     if local := order.local:
-        branch, author = local.branch or "", local.author
-        trusted = fetch(mirror, origin(services, order), local.commit)
+        branch, author = repo.details.default_branch if repo else local.branch or "", local.author
+        trusted = fetch(mirror, Remote(local.git_dir), local.commit)
     else:
         assert repo
         branch, author = repo.details.default_branch, repo.author
@@ -41,6 +42,7 @@ def pin(turn: Turn) -> None:
         except MissingRef:
             raise ConfigError(f"The repository is empty. Push a first commit to `{branch}`.") from None
     policy, detected = policy_at(mirror, trusted)
+    policy = order.choices.amend(policy)
     pins = Pins(
         default_branch=branch,
         trusted=trusted,
@@ -59,9 +61,13 @@ def pin(turn: Turn) -> None:
     elif repo and (base := policy.pull_request.base):
         tip = fetch(mirror, repo.remote, f"refs/heads/{base}")
         pins = pins.model_copy(update={"base_branch": base, "base": tip, "start": tip})
+    elif repo and order.local:
+        # Commits that were never pushed will be in the pull request, so they are judged with it.
+        tip = fetch(mirror, repo.remote, f"refs/heads/{branch}")
+        pins = pins.model_copy(update={"base": mirror.merge_base(tip, trusted)})
     # A merge is usually clean, and then needs no model.
     if pins.workflow.has(Consulting) and not pins.workflow.has(MergeNode):
-        _require_runtimes(services, pins)
+        _require_runtimes(services, turn.config, pins)
         if pins.workflow.has(ChecksNode):
             _require_tools(replace(turn, run=replace(turn.run, pinned=pins)))
     with turn.fenced() as tx:
@@ -89,13 +95,13 @@ def _workflow(mirror: Mirror, trusted: str, order: Order, policy: Policy) -> Wor
     return library.load(name, sources)
 
 
-def _require_runtimes(services: Services, pins: Pins) -> None:
+def _require_runtimes(services: Services, config: Config, pins: Pins) -> None:
     """A reviewer's missing key should not come to light after the worker has been paid."""
     for graph in pins.workflow.graphs.values():
         for name, node in graph.nodes.items():
             if isinstance(node, AgentNode | ReviewerNode):
                 harness_for(
-                    services.config.runtime_for(name, node.role, pins.policy.roles),
+                    config.runtime_for(name, node.role, pins.policy.roles),
                     services.config,
                     services.environ,
                 )

@@ -18,9 +18,8 @@ from zerowright.core.routing import Router
 from zerowright.engine.jobs import Queue
 from zerowright.engine.lease import Lease
 from zerowright.evidence.workshop import Workshop
-from zerowright.github.app import App
 from zerowright.github.render import Renderer
-from zerowright.github.repo import Repo
+from zerowright.github.repo import Account, Repo
 from zerowright.ledger import repositories
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.memos import Memos
@@ -45,7 +44,7 @@ class Services:
     hidden: Sequence[Path]
     """The paths that no sandbox may show."""
     sinks: Mapping[str, Outlet]
-    app: App | None
+    account: Account | None
     lease: Lease
 
     @cached_property
@@ -53,10 +52,10 @@ class Services:
         return Renderer(self.redact)
 
     @property
-    def github(self) -> App:
-        if self.app is None:
+    def github(self) -> Account:
+        if self.account is None:
             raise ConfigError("This run belongs to the GitHub App. Set ZERO_APP_ID and its private key.")
-        return self.app
+        return self.account
 
     def repo(self, repository: Repository) -> Repo:
         """A transfer gives a repository another installation than the one in a run's order."""

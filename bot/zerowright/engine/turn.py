@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event, Thread
 
+from zerowright.core.config import Config
 from zerowright.core.decide import Spot
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.evidence import Remark
@@ -54,6 +55,10 @@ class Turn:
         with self.services.ledger.transaction() as tx:
             runs.fence(tx, self.run)
             yield tx
+
+    @cached_property
+    def config(self) -> Config:
+        return self.services.config.choosing(self.run.order.choices.provider, self.run.order.choices.model)
 
     @cached_property
     def workshop(self) -> Workshop:

@@ -57,7 +57,7 @@ def restated(render: Renderer, run: Run, number: int) -> dict[str, writes.AnyWri
 
 
 def _description(render: Renderer, run: Run) -> Redacted:
-    issue = run.order.thread.number if run.order.thread else None
+    issue = run.order.thread.number if run.order.thread else run.order.closes
     template = run.pins.policy.pull_request.body
     if template is None:
         return render("description", run=run, closes=issue)

@@ -51,10 +51,12 @@ def follow_push(services: Services, tx: Transaction, run: Run, pull: PullLink) -
         )
         if watch.ship and theirs:
             watch = watch.model_copy(update={"cancelled": "someone else pushed"})
+    elif order.is_inline and not (order.choices.ship and run.sound):
+        return
     elif run.sound or run.grade_needs_a_person:
         if order.pull and not order.pull.ours:
             return
-        ships = order.pull is None and run.pins.policy.deliver == "ship"
+        ships = order.pull is None and (order.choices.ship or run.pins.policy.deliver == "ship")
         thread = Thread(number=pull.number, url=pull.url)
         given = {"key": f"{run.id}/watch", "repository": order.github, "thread": thread, "by": order.by}
         watch = Watch.model_validate(

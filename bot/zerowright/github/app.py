@@ -60,6 +60,17 @@ class App:
         self._witness.about_to_act()
         return token
 
+    def locate(self, name: str) -> Repository:
+        if (installation := self.api.find(f"/repos/{name}/installation")) is None:
+            raise ConfigError(f"The App is not installed on {name}. Install it there first.")
+        path, short_name = f"/app/installations/{installation['id']}/access_tokens", name.partition("/")[2]
+        token = self.api.send("POST", path, repositories=[short_name], permissions={"metadata": "read"})[
+            "token"
+        ]
+        self._witness.minted(token)
+        found = Api(self._api_url, lambda _renew: token).get(f"/repos/{name}")
+        return Repository(id=found["id"], name=found["full_name"], installation=installation["id"])
+
     @cached_property
     def login(self) -> str:
         return f"{self.api.get('/app')['slug']}[bot]"

@@ -3,16 +3,33 @@
 import base64
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Protocol
 from urllib.parse import quote
 
-from zerowright.core.events import Comment, Issue, PullRequest, Review, ReviewComment, ReviewThread
+from zerowright.core.events import Comment, Issue, PullRequest, Review, ReviewComment, ReviewThread, User
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Repository
 from zerowright.core.policy import POLICY_PATH, Policy
-from zerowright.github.app import App
+from zerowright.github.api import Api
 from zerowright.github.threads import list_threads
 from zerowright.workspace.git import Remote
+
+
+class Account(Protocol):
+    """Who we are to GitHub: the App, or at a terminal, the owner of a token."""
+
+    @property
+    def login(self) -> str: ...
+
+    def user(self, api: Api) -> User: ...
+
+    def api_for(self, repository: Repository) -> Api: ...
+
+    def token(self, repository: Repository, renew: bool = False) -> str: ...
+
+    def locate(self, name: str) -> Repository:
+        """Raises `ConfigError` when `owner/name` is out of this account's reach."""
 
 
 class Details(Record):
@@ -28,7 +45,7 @@ class Details(Record):
 class Repo:
     """Make one for each job: it remembers what it was told, and that soon goes stale."""
 
-    def __init__(self, app: App, repository: Repository) -> None:
+    def __init__(self, app: Account, repository: Repository) -> None:
         self.api = app.api_for(repository)
         self._app = app
         self._repository = repository

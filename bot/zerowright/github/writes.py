@@ -254,6 +254,19 @@ class CheckRun(Write):
     annotations: list[Annotation]
 
     def perform(self, attempt: Attempt) -> Made:
+        try:
+            return self._as_check_run(attempt)
+        except GitHubError as error:
+            # Only an App may create check runs.
+            if error.status != HTTPStatus.FORBIDDEN or self.repository.installation:
+                raise
+        state = {"success": "success", "failure": "failure", "action_required": "pending"}[self.conclusion]
+        path = f"{attempt.repo.path}/statuses/{self.commit}"
+        return Made.of(
+            attempt.repo.api.send("POST", path, state=state, context=CHECK_NAME, description=self.title[:140])
+        )
+
+    def _as_check_run(self, attempt: Attempt) -> Made:
         api, path = attempt.repo.api, attempt.repo.path
         # A button's webhook gives this back, and `CheckRun.origin` reads it.
         external_id = f"{self.number} {self.rerun} {attempt.key}"

@@ -126,10 +126,16 @@ def homes_in_use(tx: Transaction, since: float) -> list[str]:
     return list(tx.execute(sa.select(runs.c.repository).where(in_use).distinct()).scalars())
 
 
+def ask_to_stop(tx: Transaction, run_id: str, by: str) -> bool:
+    """False unless it is running."""
+    running = runs.update().where(runs.c.id == run_id, runs.c.state == "running")
+    return bool(tx.execute(running.values(stopping=by)).rowcount)
+
+
 def take_back(tx: Transaction, run_id: str, states: Sequence[State]) -> bool:
     """Takes a run from whoever holds it, if it is still in one of `states`."""
     chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
-    return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0)).rowcount)
+    return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0, stopping=None)).rowcount)
 
 
 def holds(tx: Transaction, run: Run) -> bool:
@@ -198,6 +204,7 @@ def _run(tx: Transaction, row: sa.Row[Any]) -> Run:
         notice=Notice.model_validate_json(row.notice),
         spend=spending.of_run(tx, row.id),
         fate=row.fate,
+        stopping=row.stopping,
         created=row.created,
         updated=row.updated,
     )

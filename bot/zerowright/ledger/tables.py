@@ -44,6 +44,7 @@ runs = sa.Table(
     sa.Column("pins", sa.Text),
     sa.Column("account", sa.Text, nullable=False),
     sa.Column("verified", sa.Boolean, nullable=False),
+    sa.Column("stopping", sa.Text),
     sa.Column("fate", sa.Text),
     sa.Column("notice", sa.Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),

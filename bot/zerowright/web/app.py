@@ -7,13 +7,14 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from zerowright.engine.services import Services
-from zerowright.web import webhook
+from zerowright.web import api, webhook
 from zerowright.web.metrics import LedgerCollector
 
 
-def create_app(services: Services, webhook_secret: str) -> Flask:
+def create_app(services: Services, webhook_secret: str, api_token: str) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.register_blueprint(webhook.blueprint(services, webhook_secret))
+    app.register_blueprint(api.blueprint(services, api_token))
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:

@@ -1,4 +1,4 @@
-"""The user's own repository, as the command line finds it. It is only ever read."""
+"""The user's own repository, as the command line finds it. Only `apply` writes to it."""
 
 import os
 from dataclasses import dataclass
@@ -59,6 +59,15 @@ class Checkout:
         git = _as_user(self.root)
         name, email = (git("config", "--get", key, ok=(0, 1)).line for key in ("user.name", "user.email"))
         return Identity(name, email) if name and email else None
+
+    @property
+    def remote(self) -> str | None:
+        return _as_user(self.root)("config", "--get", "remote.origin.url", ok=(0, 1)).line or None
+
+    def apply(self, patch: str) -> bool:
+        """To the files, wholly or not at all. False when it does not fit them."""
+        content = patch.encode(errors="surrogateescape")
+        return _as_user(self.root)("apply", "--whitespace=nowarn", stdin=content, ok=(0, 1, 128)).code == 0
 
     def _lookup(self, revision: str) -> str | None:
         query = ("rev-parse", "--verify", "--quiet", "--end-of-options", revision)

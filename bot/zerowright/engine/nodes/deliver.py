@@ -12,7 +12,7 @@ from zerowright.engine.commits import fetch, origin
 from zerowright.engine.publishing import Publisher
 from zerowright.engine.turn import Turn
 from zerowright.github import writes
-from zerowright.workspace.git import Conflict
+from zerowright.workspace.git import Conflict, Remote
 
 
 def run(turn: Turn, spot: Spot, node: DeliverNode) -> Step:
@@ -58,9 +58,9 @@ class _Delivery:
 
     def as_local_branch(self) -> Step:
         run = self.turn.run
-        if not run.changed:
+        if not (run.changed and run.order.local):
             return self.step(Delivered())
-        self.turn.mirror.push(origin(self.turn.services, run.order), run.head, self._branch)
+        self.turn.mirror.push(Remote(run.order.local.git_dir), run.head, self._branch)
         return self.step(Delivered(branch=self._branch), parents=[run.head])
 
     def as_side_branch(self) -> Step:
@@ -77,6 +77,8 @@ class _Delivery:
         run, render, publisher = self.turn.run, self.turn.services.render, self._publisher
         if run.changed and self._push("push", self._branch).declined:
             return None
+        if run.order.local:
+            self.as_local_branch()
         theirs, thread = run.order.pull, run.order.thread
         if theirs is None or theirs.ours:
             opened = publisher.send("pull", verdicts.pull(render, run, verdict, verified))

@@ -72,9 +72,9 @@ class Token:
 
 
 def personal_token(user: User) -> Token:
-    """It never has `checks`: only Apps do."""
+    """Only Apps may write check runs."""
     code = dict.fromkeys(
         ("actions", "contents", "statuses", "workflows"), "write" if user.may_push else "read"
     )
-    permissions = code | dict.fromkeys(("issues", "pull_requests"), "write")
+    permissions = code | dict.fromkeys(("issues", "pull_requests"), "write") | {"checks": "read"}
     return Token("ghp_" + secrets.token_hex(18), float("inf"), permissions, [], user, None)

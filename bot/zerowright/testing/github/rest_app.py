@@ -43,6 +43,27 @@ def get_app() -> Reply:
     return _world().app_json()
 
 
+@api.get("/repos/<owner>/<name>/installation")
+def get_installation(owner: str, name: str) -> Reply:
+    world = _world()
+    installation = one(
+        each for each in world.installations if world.find_repository(f"{owner}/{name}") in each.repositories
+    )
+    return {
+        **dict.fromkeys(("access_tokens_url", "repositories_url", "html_url"), world.url),
+        **dict.fromkeys(("account", "single_file_name", "suspended_by", "suspended_at")),
+        **dict.fromkeys(("created_at", "updated_at"), world.timestamp()),
+        "id": installation.id,
+        "app_id": world.app_id,
+        "app_slug": world.slug,
+        "target_id": installation.id,
+        "target_type": "Organization",
+        "repository_selection": "selected",
+        "permissions": world.permissions,
+        "events": world.events,
+    }
+
+
 @api.post("/app/installations/<int:key>/access_tokens")
 def mint_token(key: int) -> Reply:
     world = _world()

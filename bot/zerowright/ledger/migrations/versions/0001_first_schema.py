@@ -64,6 +64,7 @@ def upgrade() -> None:
         sa.Column("pins", sa.Text(), nullable=True),
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("verified", sa.Boolean(), nullable=False),
+        sa.Column("stopping", sa.Text(), nullable=True),
         sa.Column("fate", sa.Text(), nullable=True),
         sa.Column("notice", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),

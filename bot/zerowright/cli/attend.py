@@ -1,0 +1,166 @@
+"""Stays with a run until it rests. A run that started at a terminal moves only while a process attends it."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+import structlog
+from filelock import FileLock, Timeout
+
+from zerowright.cli import inspect
+from zerowright.cli.progress import Format, display
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import redactor
+from zerowright.core.errors import ConfigError
+from zerowright.core.fate import fate
+from zerowright.core.run import ACTIVE, NOT_VERIFIED, Run
+from zerowright.core.steps import Delivered
+from zerowright.engine.desk import Desk, LedgerDesk
+from zerowright.engine.inline import InlineQueue
+from zerowright.engine.jobs import Job
+from zerowright.engine.services import Services
+from zerowright.engine.work import work
+from zerowright.ledger import runs, watches
+from zerowright.workspace.checkout import Checkout
+
+INTERRUPTED = 130
+
+log = structlog.get_logger()
+
+
+def attend(desk: Desk, run: Run, form: Format, detach: bool) -> int:
+    """Returns the exit code."""
+    is_ours = isinstance(desk, LedgerDesk) and run.order.is_inline
+    if detach:
+        if is_ours:
+            _hand_to_background(run)
+        inspect.show_run(redactor(), run, form)
+        return 0
+    with _interruptions() as interrupted:
+        if isinstance(desk, LedgerDesk) and is_ours:
+            code = _drive(desk, desk.services_for(run), run, form, interrupted)
+        else:
+            code = _follow(desk, run, form, interrupted)
+    inspect.show_run(redactor(), desk.find(run.id), form)
+    return INTERRUPTED if interrupted.is_set() else code
+
+
+def is_abandoned(desk: Desk, run: Run) -> bool:
+    """Active by the ledger, though the process that attended it has died."""
+    if isinstance(desk, LedgerDesk) and run.order.is_inline and run.state in ACTIVE:
+        with suppress(Timeout), _lock(run, seconds=0):
+            return True
+    return False
+
+
+def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interrupted: Event) -> int:
+    queue = services.queue
+    assert isinstance(queue, InlineQueue)
+    with services.ledger.transaction() as tx:
+        for kind in ("outbox", "runs"):
+            queue.put(tx, Job(kind, run.lane))
+
+    def needed() -> bool:
+        now = desk.find(run.id)
+        return now.state in ACTIVE or (not interrupted.is_set() and _is_watched(services, now))
+
+    with (
+        _lock(run, seconds=10),
+        ThreadPoolExecutor(1) as pool,
+        display(form, services.redact, remote=False) as show,
+    ):
+        drained = pool.submit(queue.drain, partial(work, services), needed)
+        stopped = False
+        while not _ends_within(drained, 0.1):
+            if interrupted.is_set() and not stopped:
+                stopped = True
+                with suppress(ConfigError):
+                    desk.tell(desk.find(run.id), "kill", "Ctrl-C")
+            show(desk.find(run.id))
+        show(ended := desk.find(run.id))
+    if ended.order.choices.in_place:
+        _apply(services, before=run, after=ended)
+    if ended.order.choices.ship and ended.verified:
+        return 0 if _merged(services, ended) else NOT_VERIFIED
+    return ended.notice.exit_code
+
+
+def _follow(desk: Desk, run: Run, form: Format, interrupted: Event) -> int:
+    """Interrupting only stops following: the point of a server is that the run goes on."""
+    with display(form, redactor(), remote=True) as show:
+        while True:
+            show(run := desk.find(run.id))
+            if run.state not in ACTIVE or interrupted.wait(0.5):
+                return run.notice.exit_code
+
+
+def _ends_within(future: Future[None], seconds: float) -> bool:
+    if done := bool(wait([future], seconds).done):
+        future.result()
+    return done
+
+
+def _is_watched(services: Services, run: Run) -> bool:
+    if not (run.delivery and run.delivery.pull):
+        return False
+    with services.ledger.transaction() as tx:
+        return watches.find(tx, run.order.github.lane(run.delivery.pull.number)) is not None
+
+
+def _merged(services: Services, run: Run) -> bool:
+    if not (run.delivery and run.delivery.pull):
+        return False
+    pull = services.repo(run.order.github).pull(run.delivery.pull.number)
+    if pull.merged:
+        with services.ledger.transaction() as tx:
+            runs.set_fate(tx, run.id, fate(run.head, pull.head.sha, merged=True))
+    return bool(pull.merged)
+
+
+def _apply(services: Services, before: Run, after: Run) -> None:
+    def last_pushed(run: Run) -> str:
+        pushes = (
+            step.commit
+            for step in reversed(run.steps)
+            if isinstance(step.result, Delivered) and step.result.branch
+        )
+        return next(pushes, after.pins.start)
+
+    assert after.order.local
+    if after.pinned and (old := last_pushed(before)) != (new := last_pushed(after)):
+        patch = services.mirror(after.order.home).patch(old, new)
+        if not Checkout.find(Path(after.order.local.root)).apply(patch):
+            raise ConfigError(
+                "The change does not fit your uncommitted work, which is untouched. "
+                f"It is on the branch {after.delivery and after.delivery.branch}."
+            )
+
+
+def _lock(run: Run, seconds: float) -> FileLock:
+    return FileLock(Settings.load().home / "attended" / run.id, timeout=seconds)
+
+
+def _hand_to_background(run: Run) -> None:
+    command = [sys.executable, "-m", "zerowright", "resume", run.id]
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+@contextmanager
+def _interruptions() -> Iterator[Event]:
+    interrupted = Event()
+    before = {
+        each: signal.signal(each, lambda *_: interrupted.set())
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        yield interrupted
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -1,0 +1,61 @@
+"""Finds where a run lives: in the ledger here, or on the server to which it was submitted."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import open_ledger, redactor, wire, wire_for_terminal
+from zerowright.core.errors import ConfigError, ZerowrightError
+from zerowright.core.run import Run
+from zerowright.engine.desk import Desk, LedgerDesk
+from zerowright.engine.services import Services
+
+if TYPE_CHECKING:
+    from zerowright.cli.remote import RemoteDesk
+
+
+def desk_for(target: str | None, run_id: str = "") -> Desk:
+    submitted = list(_submitted().glob(f"{run_id.lower()}*")) if re.fullmatch("[0-9a-fA-F]+", run_id) else []
+    if url := target or (submitted and submitted[0].read_text()):
+        return remote(url)
+    return LedgerDesk(open_ledger()[0], _services_for)
+
+
+def remote(url: str) -> "RemoteDesk":
+    from zerowright.cli.remote import RemoteDesk
+
+    if not (token := Settings.load().api_token):
+        raise ConfigError(f"Set ZERO_API_TOKEN to the token of the server at {url}.")
+    return RemoteDesk(url, token, redactor())
+
+
+def remember(run: Run, url: str) -> None:
+    _submitted().mkdir(parents=True, exist_ok=True)
+    (_submitted() / run.id).write_text(url)
+
+
+def run_ids(start: str) -> list[str]:
+    """For the shell's completion, which has no way to show an error."""
+    with suppress(ZerowrightError):
+        known = [
+            *(run.id for run in desk_for(None).newest(200)),
+            *(file.name for file in _submitted().glob("*")),
+        ]
+        return [each for each in known if each.startswith(start)]
+    return []
+
+
+def _submitted() -> Path:
+    return Settings.load().home / "submitted"
+
+
+def _services_for(run: Run) -> Services:
+    if run.order.is_inline:
+        return wire_for_terminal(run.order.choices, on_github=run.order.repository is not None)
+    # A worker must hear of it.
+    from zerowright.engine.durable import DurableQueue
+
+    return wire(Settings.load(), os.environ, DurableQueue)

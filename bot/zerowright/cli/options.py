@@ -1,0 +1,22 @@
+"""The arguments and options that several commands share."""
+
+from typing import Annotated, Literal
+
+import typer
+
+
+def _run_ids(incomplete: str) -> list[str]:
+    from zerowright.cli.desks import run_ids
+
+    return run_ids(incomplete)
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+OutputFormat = Annotated[
+    Literal["text", "json", "stream-json"], typer.Option(help="stream-json is a line an event.")
+]
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return at once, and let the run go on.")]
+Target = Annotated[str | None, typer.Option(metavar="URL", help="A Zerowright server. Needs ZERO_API_TOKEN.")]
+RunId = Annotated[
+    str, typer.Argument(metavar="ID", help="A run's id, or the start of it.", autocompletion=_run_ids)
+]

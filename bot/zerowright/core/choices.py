@@ -1,0 +1,49 @@
+"""What the command line chose for one run. It is stored with the order, so a resumed run keeps it."""
+
+from zerowright.core import yamlfile
+from zerowright.core.config import Autonomy, Config, SandboxConfig
+from zerowright.core.evidence import Grade
+from zerowright.core.model import AnyCase, Section
+from zerowright.core.policy import Policy
+
+
+class Choices(Section):
+    provider: str | None = None
+    model: str | None = None
+    accept: list[AnyCase[Grade]] = []
+    autonomy: Autonomy | None = None
+    pr_base: str | None = None
+    pr_body: str | None = None
+    ship: bool = False
+    docker: bool = False
+    mounts: list[str] = []
+    no_mounts: bool = False
+    in_place: bool = False
+
+    @property
+    def for_this_machine(self) -> bool:
+        return bool(self.docker or self.mounts or self.no_mounts or self.in_place)
+
+    def shape(self, config: Config) -> Config:
+        """For a run at a terminal, whose user is its operator."""
+        sandbox = config.sandbox.model_dump(exclude_unset=True)
+        if self.no_mounts:
+            sandbox |= {"mounts": [], "presets": [], "writable": []}
+        sandbox["mounts"] = [*sandbox.get("mounts", []), *self.mounts]
+        if self.docker and not config.sandbox.in_container:
+            sandbox["kind"] = "container"
+        changes = {"sandbox": yamlfile.validate(SandboxConfig, sandbox, "`sandbox` in config.yml")}
+        return config.choosing(self.provider, self.model).model_copy(update=changes)
+
+    def amend(self, policy: Policy) -> Policy:
+        pull = {
+            name: value
+            for name, value in {"base": self.pr_base, "body": self.pr_body}.items()
+            if value is not None
+        }
+        changes = {
+            "accept": [*policy.accept, *self.accept],
+            "autonomy": self.autonomy or policy.autonomy,
+            "pull_request": policy.pull_request.model_copy(update=pull),
+        }
+        return yamlfile.validate(Policy, dict(policy) | changes, "--accept")

@@ -1,0 +1,47 @@
+"""A person's or a workflow's token, for runs that start at a terminal rather than in the App."""
+
+from functools import cached_property
+from http import HTTPStatus
+
+from zerowright.core.errors import ConfigError
+from zerowright.core.events import RepositoryPayload, User
+from zerowright.core.order import Repository
+from zerowright.github.api import Api, GitHubError
+
+_ACTIONS = User(login="github-actions[bot]", id=41898282, type="Bot")
+
+
+class PersonalToken:
+    def __init__(self, api_url: str, token: str) -> None:
+        self._token = token
+        self._api = Api(api_url, lambda _renew: token)
+
+    def api_for(self, repository: Repository) -> Api:
+        return self._api
+
+    def token(self, repository: Repository, renew: bool = False) -> str:
+        return self._token
+
+    @property
+    def login(self) -> str:
+        return self._user.login
+
+    def user(self, api: Api) -> User:
+        return self._user
+
+    def locate(self, name: str) -> Repository:
+        try:
+            found = RepositoryPayload.model_validate(self._api.get(f"/repos/{name}"))
+        except GitHubError as error:
+            raise ConfigError(f"{error}. Set GH_TOKEN to a token that can push to {name}.") from None
+        return Repository(id=found.id, name=found.full_name, installation=0)
+
+    @cached_property
+    def _user(self) -> User:
+        try:
+            return User.model_validate(self._api.get("/user"))
+        except GitHubError as error:
+            # A workflow's token belongs to no person.
+            if error.status == HTTPStatus.FORBIDDEN:
+                return _ACTIONS
+            raise

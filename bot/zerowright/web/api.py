@@ -1,0 +1,99 @@
+"""`/api`: runs for whoever holds the operator's token. `zerowright --target` is its client."""
+
+import hmac
+import secrets
+from dataclasses import asdict
+from http import HTTPStatus
+
+from flask import Blueprint, request
+from flask.typing import ResponseReturnValue
+from pydantic import TypeAdapter, ValidationError
+from werkzeug.exceptions import BadRequest, NotFound, Unauthorized
+
+from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
+from zerowright.core.intents import Start
+from zerowright.core.order import Submission
+from zerowright.core.run import Run
+from zerowright.engine import orders
+from zerowright.engine.desk import LedgerDesk, Verb
+from zerowright.engine.services import Services
+
+MAX_BODY = 8_000_000
+MAX_LISTED = 1_000
+
+
+def blueprint(services: Services, token: str) -> Blueprint:
+    routes, desk = (
+        Blueprint("api", __name__, url_prefix="/api"),
+        LedgerDesk(services.ledger, lambda _: services),
+    )
+
+    def find(run_id: str) -> Run:
+        try:
+            return desk.find(run_id)
+        except ConfigError as error:
+            raise NotFound(str(error)) from None
+
+    def shown(run: Run) -> object:
+        return services.redact.within(
+            run.overview | {"record": TypeAdapter(Run).dump_python(run, mode="json")}
+        )
+
+    routes.before_request(lambda: _admit(token))
+    routes.register_error_handler(ZerowrightError, lambda error: _explain(services, error))
+
+    @routes.post("/runs")
+    def submit() -> ResponseReturnValue:
+        return {"run": shown(_start(services, request.get_data()))}, HTTPStatus.CREATED
+
+    @routes.get("/runs")
+    def newest() -> ResponseReturnValue:
+        limit = max(1, min(request.args.get("limit", 100, int), MAX_LISTED))
+        return {"runs": [shown(run) for run in desk.newest(limit)]}
+
+    @routes.get("/runs/<run_id>")
+    def one(run_id: str) -> ResponseReturnValue:
+        return {"run": shown(find(run_id))}
+
+    @routes.get("/runs/<run_id>/log")
+    def log(run_id: str) -> ResponseReturnValue:
+        return {
+            "pieces": [asdict(piece) for piece in desk.log(find(run_id), request.args.get("after", 0, int))]
+        }
+
+    @routes.get("/runs/<run_id>/patch")
+    def patch(run_id: str) -> ResponseReturnValue:
+        return {"patch": desk.patch(find(run_id))}
+
+    @routes.post("/runs/<run_id>/<any(stop, kill, resume, approve):verb>")
+    def tell(run_id: str, verb: Verb) -> ResponseReturnValue:
+        return {"run": shown(desk.tell(find(run_id), verb, "the operator", request.form.get("hint", "")))}
+
+    return routes
+
+
+def _admit(token: str) -> None:
+    request.max_content_length = MAX_BODY
+    if not token:
+        raise Unauthorized("The API is off. Set ZERO_API_TOKEN on the server.")
+    if not hmac.compare_digest(f"Bearer {token}".encode(), request.headers.get("Authorization", "").encode()):
+        raise Unauthorized("The token is wrong or missing. Set ZERO_API_TOKEN to the server's.")
+
+
+def _explain(services: Services, error: ZerowrightError) -> ResponseReturnValue:
+    status = HTTPStatus.SERVICE_UNAVAILABLE if isinstance(error, RetryLater) else HTTPStatus.BAD_REQUEST
+    return {"error": services.redact(str(error))}, status
+
+
+def _start(services: Services, body: bytes) -> Run:
+    try:
+        submission = Submission.model_validate_json(body)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise BadRequest(f"{'.'.join(map(str, problem['loc'])) or 'body'}: {problem['msg']}.") from None
+    services.config.choosing(submission.choices.provider, submission.choices.model)
+    order = submission.order(services.github.locate(submission.repository))
+    with services.ledger.transaction() as tx:
+        run = orders.start(services, tx, Start(f"api/{secrets.token_hex(8)}", order))
+    assert run
+    return run
