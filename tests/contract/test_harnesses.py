@@ -13,9 +13,11 @@ from zerowright.agents.base import CORRECTIONS, Assignment
 from zerowright.agents.endpoints import OPENROUTER
 from zerowright.agents.runtimes import Builtin, harness_for
 from zerowright.agents.tools import MAX_OUTPUT
+from zerowright.agents.transcript import Transcript
 from zerowright.core.answers import ReviewerAnswer, WorkerAnswer
 from zerowright.core.config import Api, Config, Runtime
 from zerowright.core.errors import AgentFault, Cancelled
+from zerowright.core.redaction import Redactor
 from zerowright.sandbox.base import Room
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.testing.model import ScriptedModel, Turn, approve, blocker, change
@@ -36,10 +38,15 @@ class Bench:
         self.worktree.mkdir()
         self.home.mkdir()
         self.cancel, self.pieces, self.spent = Event(), [], []
+        self.kept = {"raw": [], "events": [], "prompt": []}
 
     @property
     def log(self):
         return "".join(self.pieces)
+
+    @property
+    def events(self):
+        return [json.loads(line) for line in self.kept["events"]]
 
     def play(self, turn, **changes):
         if self.kind == "command":
@@ -62,7 +69,7 @@ class Bench:
             self.sandbox,
             room,
             60,
-            self.pieces.append,
+            Transcript(Redactor(), self.pieces.append, lambda stream, text: self.kept[stream].append(text)),
             self.spent.append,
         )
         return harness.run(replace(assignment, **changes))
@@ -125,6 +132,9 @@ def test_a_worker_changes_the_worktree_from_the_sandbox_and_answers(bench):
     assert (bench.worktree / "a.txt").read_text() == "é\n"
     assert "in /workspace\n" in bench.log
     assert bench.model.key not in bench.log
+    assert any("in /workspace\n" in event.get("text", "") for event in bench.events)
+    assert bench.events[-1]["kind"] == "result"
+    assert bench.kept["prompt"][0].startswith("Fix it.")
 
 
 @every_harness

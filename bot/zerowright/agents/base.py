@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+from zerowright.agents.transcript import Transcript
+from zerowright.core.agent_events import AgentEvent
 from zerowright.core.answers import Answer, Role
 from zerowright.core.spend import Spend
 from zerowright.sandbox.base import Room, Sandbox
@@ -32,8 +34,7 @@ class Assignment(Generic[A]):
     sandbox: Sandbox
     room: Room
     seconds: float
-    log: Callable[[str], None]
-    """Takes the node's log as it grows, in pieces of any size, line ends included."""
+    log: Transcript
     spend: Callable[[Spend], None]
     """Told the cost of each model request."""
     admit: Callable[[], None] = lambda: None
@@ -41,6 +42,10 @@ class Assignment(Generic[A]):
     memory: Memory | None = None
     run_check: Callable[[str], str] | None = None
     """Runs one of the repository's checks by its name, on the host's authority and through its cache."""
+
+    def charge(self, spend: Spend) -> None:
+        self.log.report(AgentEvent("usage", spend=spend))
+        self.spend(spend)
 
 
 class Harness(Protocol):

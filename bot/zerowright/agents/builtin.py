@@ -21,17 +21,18 @@ from pydantic_ai.messages import (
     ModelResponse,
     RetryFeedbackPart,
     TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
 )
 from pydantic_ai.models import ModelRequestContext
 
 from zerowright.agents.base import CORRECTIONS, A, Assignment
-from zerowright.agents.clients import http_for, model_for
+from zerowright.agents.clients import fault_for, http_for, model_for
 from zerowright.agents.deadline import Deadline
 from zerowright.agents.endpoints import Endpoint
-from zerowright.agents.faults import fault_for
 from zerowright.agents.tools import Workbench
+from zerowright.core.agent_events import AgentEvent, diagnostic, result, tool_call, tool_result
 from zerowright.core.errors import Cancelled
 from zerowright.core.spend import Spend
 
@@ -99,28 +100,30 @@ async def _converse(
     corrections, memory = _Corrections(), assignment.memory
     history = ModelMessagesTypeAdapter.validate_json(memory.saved) if memory and memory.saved else None
     while True:
-        transcript = _Transcript(assignment)
+        narrator = _Narrator(assignment)
+        assignment.log.prompt(prompt)
         try:
-            result = await agent.run(
+            finished = await agent.run(
                 prompt,
                 message_history=history,
                 # Gateways use the header to keep a conversation on the server that has it cached.
                 model_settings={"cache": True, "extra_headers": {"X-Session-Id": str(uuid.uuid4())}},
-                capabilities=[transcript, corrections],
+                capabilities=[narrator, corrections],
                 usage_limits=UsageLimits(request_limit=None),
                 timeout=deadline.remaining(),
                 cancellation_token=token,
             )
         except ModelContextWindowExceededError:
-            if not (transcript.tail or history) or fresh_starts == FRESH_STARTS:
+            if not (narrator.tail or history) or fresh_starts == FRESH_STARTS:
                 raise
-            assignment.log("[the context window is full: starting afresh from the files]\n")
-            prompt, fresh_starts = assignment.prompt + FRESH_START + transcript.tail, fresh_starts + 1
+            assignment.log.report(diagnostic("the context window is full: starting afresh from the files"))
+            prompt, fresh_starts = assignment.prompt + FRESH_START + narrator.tail, fresh_starts + 1
             history = None
         else:
             if memory:
-                memory.save(result.all_messages_json().decode())
-            return result.output
+                memory.save(finished.all_messages_json().decode())
+            assignment.log.report(result(finished.output.model_dump(mode="json")))
+            return finished.output
 
 
 async def _relay(cancel: Event, token: CancellationToken) -> None:
@@ -149,7 +152,7 @@ class _Corrections(AbstractCapability[object]):
 
 
 @dataclass
-class _Transcript(AbstractCapability[object]):
+class _Narrator(AbstractCapability[object]):
     """Reports one conversation's words and cost as it goes."""
 
     assignment: Assignment[Any]
@@ -160,9 +163,9 @@ class _Transcript(AbstractCapability[object]):
     ) -> ModelRequestContext:
         for part in request_context.messages[-1].parts:
             if isinstance(part, ToolReturnPart):
-                self._write(f"← {part.tool_name}\n{part.model_response_str()}")
+                self._write(tool_result(part.tool_name, part.model_response_str()))
             elif isinstance(part, RetryFeedbackPart):
-                self._write(f"← correction\n{part.model_response()}")
+                self._write(tool_result("correction", part.model_response()))
         self.assignment.admit()
         return request_context
 
@@ -171,15 +174,15 @@ class _Transcript(AbstractCapability[object]):
     ) -> ModelResponse:
         for part in response.parts:
             if isinstance(part, TextPart):
-                self._write(part.content)
+                self._write(AgentEvent("text", part.content))
+            elif isinstance(part, ThinkingPart) and part.content:
+                self.assignment.log.report(AgentEvent("thinking", part.content))
             elif isinstance(part, ToolCallPart):
-                arguments = "".join(f"\n{name}: {value}" for name, value in part.args_as_dict().items())
-                self._write(f"→ {part.tool_name}{arguments}")
+                self._write(tool_call(part.tool_name, part.args_as_dict()))
         usage = response.usage
-        self.assignment.spend(Spend(tokens=usage.total_tokens, dollars=float(usage.cost or 0)))
+        self.assignment.charge(Spend(tokens=usage.total_tokens, dollars=float(usage.cost or 0)))
         return response
 
-    def _write(self, text: str) -> None:
-        entry = text.rstrip() + "\n\n"
-        self.assignment.log(entry)
-        self.tail = (self.tail + entry)[-RECALLED_CHARACTERS:]
+    def _write(self, event: AgentEvent) -> None:
+        self.assignment.log.report(event)
+        self.tail = (self.tail + event.readable)[-RECALLED_CHARACTERS:]

@@ -1,16 +1,42 @@
-"""Builds the model for an endpoint. Each SDK is imported only when it is spoken."""
+"""Builds the model for an endpoint, and reads its errors. Each SDK is imported only when it is spoken."""
 
 import httpx2
+from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from zerowright.agents.endpoints import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, Endpoint
+from zerowright.agents.faults import Cause
+from zerowright.agents.upstream import REQUEST_SECONDS
+from zerowright.core.errors import AgentFault
 
 MAX_TOKENS = 32_000
-REQUEST_SECONDS = 1200
 
 # Given no key, an SDK would look for one in the process's environment.
 _NO_KEY = "no-key"
+
+# The first match wins.
+_CAUSES: dict[type[Exception], Cause] = {
+    errors.ModelAuthenticationError: Cause.KEY,
+    errors.ModelNotFoundError: Cause.NO_MODEL,
+    errors.ModelQuotaExceededError: Cause.QUOTA,
+    errors.ModelRateLimitError: Cause.RATE,
+    errors.ModelContextWindowExceededError: Cause.CONTEXT,
+    errors.ModelConnectionError: Cause.UNREACHABLE,
+    errors.ModelRequestRejectedError: Cause.REJECTED,
+    errors.ModelAPIError: Cause.OUTAGE,
+    errors.ContentFilterError: Cause.REFUSAL,
+    errors.OutputTokenLimitExceeded: Cause.OUTPUT,
+    errors.OutputRetriesExceeded: Cause.NO_ANSWER,
+    errors.AgentRunError: Cause.UNUSABLE,
+}
+
+
+def fault_for(error: errors.AgentRunError, endpoint: Endpoint) -> AgentFault:
+    cause = next(cause for family, cause in _CAUSES.items() if isinstance(error, family))
+    if isinstance(error, errors.ModelHTTPError):
+        return cause.fault(endpoint, f"HTTP {error.status_code}: {error.body}")
+    return cause.fault(endpoint, error.message)
 
 
 def http_for(endpoint: Endpoint) -> httpx2.AsyncClient:

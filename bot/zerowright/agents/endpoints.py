@@ -1,11 +1,14 @@
-"""Works out where a builtin runtime's requests go, with which key, and to which model."""
+"""Works out where a runtime's requests go, with which key, and to which model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from zerowright.core.config import LEVELS, Api, Config, Connection, Effort, Level, Runtime
+from zerowright.core.config import APIS, LEVELS, Api, Config, Connection, Effort, Level, Runtime
 from zerowright.core.errors import ConfigError
+
+BROKER_PORT = 61129
+DUMMY_KEY = "dummy"
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,23 @@ class Endpoint:
     key: str | None = field(repr=False)
     effort: Effort | None = None
 
+    @property
+    def broker_url(self) -> str:
+        """What stands for `base_url` inside a sandbox."""
+        return f"http://127.0.0.1:{BROKER_PORT}" + ("/v1" if self.vendor.api.startswith("openai") else "")
 
-def endpoint_for(runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level) -> Endpoint:
-    connection = _connection(runtime, config, environ)
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables by which the API's usual clients find the broker."""
+        key = _AUTHOR_OF[self.vendor.api].key_env
+        url = "GOOGLE_GEMINI_BASE_URL" if self.vendor is GOOGLE else key.replace("API_KEY", "BASE_URL")
+        return {url: self.broker_url, key: DUMMY_KEY, "ZERO_MODEL": self.model}
+
+
+def endpoint_for(
+    runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level, apis: Sequence[Api] = APIS
+) -> Endpoint:
+    connection = _connection(runtime, config, environ, apis)
     base_url = (connection.base_url or _AUTHOR_OF[connection.api].base_url).rstrip("/")
     is_openrouter = (connection.api, base_url) == (OPENROUTER.api, OPENROUTER.base_url)
     vendor = OPENROUTER if is_openrouter else _AUTHOR_OF[connection.api]
@@ -90,17 +107,29 @@ def read_key(file: Path) -> str:
         return ""
 
 
-def _connection(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> Connection:
-    if runtime.connection:
-        return config.connections[runtime.connection]
-    if len(config.connections) == 1:
-        return next(iter(config.connections.values()))
-    for vendor in VENDORS:
+def connection_name(runtime: Runtime, config: Config, apis: Sequence[Api]) -> str | None:
+    """The one that the runtime names, or else the only one that it could use."""
+    usable = [name for name, connection in config.connections.items() if connection.api in apis]
+    return runtime.connection or (usable[0] if len(usable) == 1 else None)
+
+
+def _connection(
+    runtime: Runtime, config: Config, environ: Mapping[str, str], apis: Sequence[Api]
+) -> Connection:
+    if name := connection_name(runtime, config, apis):
+        if (connection := config.connections[name]).api not in apis:
+            raise ConfigError(
+                f"The harness `{runtime.harness}` does not speak {connection.api}, the API of `{name}`. "
+                f"Give it a connection with `api: {apis[0]}`."
+            )
+        return connection
+    vendors = [vendor for vendor in VENDORS if vendor.api in apis]
+    for vendor in vendors:
         if environ.get(vendor.key_env, "").strip():
             return Connection(api=vendor.api, base_url=vendor.base_url)
-    variables = ", ".join(vendor.key_env for vendor in VENDORS)
+    variables = ("one of " if vendors[1:] else "") + ", ".join(vendor.key_env for vendor in vendors)
     raise ConfigError(
-        f"No model key is set. Set one of {variables}, "
+        f"No model key is set. Set {variables}, "
         "or give the runtime a `connection` in config.yml (in ZERO_HOME, or at ZERO_CONFIG)."
     )
 

@@ -1,6 +1,6 @@
 """Says what a model's failure means to the operator, and what to do about it."""
 
-from pydantic_ai import exceptions as errors
+from enum import Enum
 
 from zerowright.agents.base import CORRECTIONS
 from zerowright.agents.endpoints import Endpoint
@@ -9,46 +9,58 @@ from zerowright.core.text import one_line
 
 _MODELS = "Set the runtime's `models` in config.yml"
 
-# The first match wins.
-_MEANINGS: tuple[tuple[type[Exception], FaultKind, str], ...] = (
-    (errors.ModelAuthenticationError, "provider", "The provider refused access to {model}. {mend_key}"),
-    (errors.ModelNotFoundError, "provider", "The provider has no {model}. {models}, and check `base_url`."),
-    (
-        errors.ModelQuotaExceededError,
-        "limit",
-        "The quota for {model} is used up. Add credit, then try again.",
-    ),
-    (errors.ModelRateLimitError, "limit", "{model} stayed rate-limited. Try later, or lower `concurrency`."),
-    (errors.ModelContextWindowExceededError, "limit", "The job is too large for {model}. Split the task."),
-    (errors.ModelConnectionError, "provider", "{model} is unreachable. Check the network and `base_url`."),
-    (errors.ModelRequestRejectedError, "provider", "{model} rejected the request. Check its connection."),
-    (errors.ModelAPIError, "provider", "The provider of {model} failed. Try again later."),
-    (errors.ContentFilterError, "refusal", "{model} refused the task. Reword it, or use another model."),
-    (errors.OutputTokenLimitExceeded, "limit", "{model} ran out of output tokens. Split the task."),
-    (
-        errors.OutputRetriesExceeded,
+
+class Cause(Enum):
+    KEY = "provider", "The provider refused access to {model}. {mend_key}"
+    NO_MODEL = "provider", "The provider has no {model}. {models}, and check `base_url`."
+    QUOTA = "limit", "The quota for {model} is used up. Add credit, then try again."
+    RATE = "limit", "{model} stayed rate-limited. Try later, or lower `concurrency`."
+    CONTEXT = "limit", "The job is too large for {model}. Split the task."
+    UNREACHABLE = "provider", "{model} is unreachable. Check the network and `base_url`."
+    REJECTED = "provider", "{model} rejected the request. Check its connection."
+    OUTAGE = "provider", "The provider of {model} failed. Try again later."
+    CUT = "provider", "The replies of {model} were cut short. Try again later."
+    REFUSAL = "refusal", "{model} refused the task. Reword it, or use another model."
+    OUTPUT = "limit", "{model} ran out of output tokens. Split the task."
+    NO_ANSWER = (
         "malformed",
         "{model} gave no valid answer after {corrections} corrections. {models} to a stronger one.",
-    ),
-    (errors.AgentRunError, "malformed", "{model} gave unusable replies. {models} to a stronger one."),
-)
-
-
-def fault_for(error: errors.AgentRunError, endpoint: Endpoint) -> AgentFault:
-    kind, template = next((kind, text) for family, kind, text in _MEANINGS if isinstance(error, family))
-    message = template.format(
-        model=f"`{endpoint.model}`",
-        models=_MODELS,
-        corrections=CORRECTIONS,
-        mend_key=f"Set {endpoint.key_source} to a valid key."
-        if endpoint.key_source
-        else "Name the variable that holds its key as the connection's `key_env` in config.yml.",
     )
-    if isinstance(error, errors.ModelHTTPError):
-        detail = f"HTTP {error.status_code}: {error.body}"
-    else:
-        detail = error.message
-    if endpoint.key:
-        # Servers quote the keys that they reject, and a short one is below the redactor's notice.
-        detail = detail.replace(endpoint.key, "[key]")
-    return AgentFault(kind, f"{message} ({one_line(detail)})")
+    UNUSABLE = "malformed", "{model} gave unusable replies. {models} to a stronger one."
+
+    def __init__(self, kind: FaultKind, template: str) -> None:
+        self.kind: FaultKind = kind
+        self._template = template
+
+    def fault(self, endpoint: Endpoint, detail: str) -> AgentFault:
+        message = self._template.format(
+            model=f"`{endpoint.model}`",
+            models=_MODELS,
+            corrections=CORRECTIONS,
+            mend_key=f"Set {endpoint.key_source} to a valid key."
+            if endpoint.key_source
+            else "Name the variable that holds its key as the connection's `key_env` in config.yml.",
+        )
+        return AgentFault(self.kind, f"{message} ({one_line(without_key(detail, endpoint))})")
+
+
+# Providers give these under 400 or 429, where only their words tell them from the rest.
+_WORDS = {
+    Cause.KEY: ("api_key_invalid",),
+    Cause.QUOTA: ("insufficient_quota", "credit balance", "usage limit", "usage_limit"),
+    Cause.CONTEXT: ("prompt is too long", "context_length_exceeded", "maximum number of tokens"),
+}
+_STATUSES = {401: Cause.KEY, 402: Cause.QUOTA, 403: Cause.KEY, 404: Cause.NO_MODEL, 408: Cause.OUTAGE}
+_STATUSES |= {413: Cause.CONTEXT, 429: Cause.RATE}
+
+
+def cause_of(status: int, body: str) -> Cause:
+    if status >= 500:
+        return Cause.OUTAGE
+    said = (cause for cause, words in _WORDS.items() if any(word in body.lower() for word in words))
+    return next(said, _STATUSES.get(status, Cause.REJECTED))
+
+
+def without_key(text: str, endpoint: Endpoint) -> str:
+    """Servers quote the keys that they reject, and a short one is below the redactor's notice."""
+    return text.replace(endpoint.key, "[key]") if endpoint.key else text

@@ -1,12 +1,16 @@
 """Turns a runtime of the operator's file into a harness."""
 
-from collections.abc import Mapping
+import os
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from zerowright.agents.base import A, Assignment, Harness
-from zerowright.agents.endpoints import VENDORS, Endpoint, endpoint_for, read_key
-from zerowright.core.config import Config, Level, Runtime
+from zerowright.agents.clis.catalogue import CLIS
+from zerowright.agents.endpoints import VENDORS, Endpoint, connection_name, endpoint_for, read_key
+from zerowright.core.config import APIS, Api, Config, Level, Runtime
+from zerowright.core.errors import ConfigError
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,49 @@ def harness_for(
     runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level = "standard"
 ) -> Harness:
     """Raises `ConfigError` when the runtime cannot work. Cheap enough to call just for that."""
+    if runtime.harness == "builtin":
+        return Builtin(endpoint_for(runtime, config, environ, level))
+    argv, endpoint = program_for(runtime, config, environ), model_access(runtime, config, environ, level)
     if runtime.harness == "command":
         from zerowright.agents.command import Command
 
-        return Command(runtime.command)
-    return Builtin(endpoint_for(runtime, config, environ, level))
+        return Command(argv, endpoint)
+    if runtime.harness in CLIS and endpoint:
+        from zerowright.agents.headless import Headless
+
+        return Headless(CLIS[runtime.harness], argv, endpoint)
+    from zerowright.agents.acp import Acp
+
+    return Acp([*argv, "acp"] if runtime.harness == "kiro" and not argv[1:] else argv, endpoint)
+
+
+def model_access(
+    runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level = "standard"
+) -> Endpoint | None:
+    apis = _apis(runtime)
+    return endpoint_for(runtime, config, environ, level, apis) if apis else None
+
+
+def program_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> list[str]:
+    if runtime.harness in ("command", "acp"):
+        return runtime.command
+    usual = CLIS[runtime.harness].program if runtime.harness in CLIS else "kiro-cli"
+    program, *arguments = runtime.command or [usual]
+    if config.sandbox.in_container:
+        return [program, *arguments]  # It is in the image.
+    # By its full path, since what a repository's `setup` installs leads the sandbox's PATH.
+    if found := shutil.which(Path(program).expanduser(), path=environ.get("PATH", os.defpath)):
+        return [str(Path(found).absolute()), *arguments]
+    raise ConfigError(
+        f"`{program}` is not installed. Put it on PATH, or give its path as the runtime's `command`."
+    )
+
+
+def _apis(runtime: Runtime) -> Sequence[Api]:
+    """What an unknown program speaks is not known, so it gets a model only by naming a connection."""
+    if runtime.harness in CLIS:
+        return CLIS[runtime.harness].apis
+    return APIS if runtime.harness == "builtin" or runtime.connection else ()
 
 
 def secrets(config: Config, environ: Mapping[str, str]) -> list[str]:
@@ -49,9 +91,7 @@ def describe(runtime: Runtime, config: Config, level: Level) -> dict[str, object
     """What a node of this level would run on, for a person."""
     level = runtime.level or level
     model = runtime.model or runtime.models.get(level) or "the vendor's default"
-    connection = runtime.connection or (
-        next(iter(config.connections)) if len(config.connections) == 1 else "from the environment"
-    )
-    if runtime.harness == "command":
+    connection = connection_name(runtime, config, _apis(runtime)) or "from the environment"
+    if not _apis(runtime):
         model = connection = "-"
     return {"harness": runtime.harness, "connection": connection, "level": level, "model": model}

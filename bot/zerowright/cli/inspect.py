@@ -4,6 +4,7 @@ from datetime import datetime
 
 from zerowright.cli import receipt, terminal
 from zerowright.cli.wiring import open_ledger
+from zerowright.core.agent_events import is_readable
 from zerowright.core.redaction import Redactor
 from zerowright.core.run import Run
 from zerowright.core.text import clip
@@ -46,11 +47,12 @@ def logs(run_id: str) -> None:
         run = runs.find(tx, run_id)
         seen, address = 0, ""
         while pieces := stored_logs.page(tx, run.id, after=seen):
-            for piece in pieces:
+            seen = pieces[-1].seq
+            for piece in (piece for piece in pieces if is_readable(piece.address)):
                 if piece.address != address:
                     terminal.show(redact(f"── {piece.address}"))
                 terminal.show(piece.text, end="")
-                seen, address = piece.seq, piece.address
+                address = piece.address
 
 
 def show_run(redact: Redactor, run: Run, as_json: bool) -> None:

@@ -14,6 +14,10 @@ from zerowright.core.yamlfile import nearest
 Api = Literal["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"]
 Level = Literal["small", "standard", "senior"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+HarnessName = Literal[
+    "builtin", "command", "claude", "codex", "gemini", "opencode", "pi", "copilot", "oh-my-pi", "acp", "kiro"
+]
+APIS: tuple[Api, ...] = get_args(Api)
 LEVELS: tuple[Level, ...] = get_args(Level)
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 Autonomy = Literal["low", "medium", "high"]
@@ -38,7 +42,7 @@ class Connection(Section):
 
 
 class Runtime(Section):
-    harness: AnyCase[Literal["builtin", "command"]] = "builtin"
+    harness: AnyCase[HarnessName] = "builtin"
     connection: str | None = None
     models: dict[AnyCase[Level], str] = {}
     model: str | None = None
@@ -52,12 +56,14 @@ class Runtime(Section):
     keep_conversation: bool = False
     """A worker remembers its earlier rounds. Only the `builtin` harness can."""
     command: OneOrMore[str] = []
-    """The program and arguments of the `command` harness."""
+    """The program and its arguments. `command` and `acp` need it; a CLI is otherwise found on PATH."""
 
     @model_validator(mode="after")
     def _has_what_its_harness_needs(self) -> Self:
-        if self.harness == "command" and not self.command:
+        if self.harness in ("command", "acp") and not self.command:
             raise ValueError("needs `command: [/path/to/agent]`")
+        if self.harness == "kiro" and self.connection:
+            raise ValueError("cannot have a `connection`: Kiro speaks only to its own service")
         if self.keep_conversation and self.harness != "builtin":
             raise ValueError("can have `keep_conversation` only with the `builtin` harness")
         return self

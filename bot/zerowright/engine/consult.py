@@ -8,6 +8,7 @@ from threading import Event, Thread
 
 from zerowright.agents import runtimes
 from zerowright.agents.base import A, Assignment, Memory
+from zerowright.agents.transcript import Transcript
 from zerowright.core.config import LEVELS, Level
 from zerowright.core.decide import Spot
 from zerowright.core.errors import AgentFault, Cancelled
@@ -52,13 +53,17 @@ class Consultation:
                 sandbox=bench.sandbox,
                 room=replace(bench.room, cancel=cancel),
                 seconds=run.pins.limits.node_minutes * 60,
-                log=log.write,
+                log=Transcript(self.turn.services.redact, log.write, log.keep),
                 spend=self.meter.charge,
                 admit=self.meter.admit,
                 run_check=lambda name: run_check(workshop, commit(), name),
                 memory=self._memory(),
             )
-            return self._harness.run(assignment)
+            try:
+                return self._harness.run(assignment)
+            finally:
+                if bench.refused:
+                    log.write(f"\nThe sandbox refused these hosts: {', '.join(bench.refused)}\n")
 
     def step(self, outcome: str, result: Result, commit: str | None = None) -> Step:
         step = self.turn.step(self.spot, outcome, result, commit)

@@ -1,10 +1,12 @@
 """A node's log, on its way to the ledger: redacted, batched and bounded."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
+from zerowright.core.agent_events import Stream
 from zerowright.core.redaction import Redacted
 from zerowright.engine.turn import Turn
 from zerowright.ledger import logs, runs
@@ -22,6 +24,8 @@ class NodeLog:
         self._lock = Lock()
         self._waiting: list[str] = []
         self._received = self._flushed = 0
+        self._beside: defaultdict[Stream, list[Redacted]] = defaultdict(list)
+        self._kept: Counter[Stream] = Counter()
         self.last_heard = time.monotonic()
 
     @contextmanager
@@ -52,13 +56,24 @@ class NodeLog:
         if self._received - self._flushed >= FLUSH_CHARACTERS:
             self._flush()
 
+    def keep(self, stream: Stream, text: Redacted) -> None:
+        """Adds to a stream beside the readable log. A full one ends on a whole piece."""
+        self.last_heard = time.monotonic()
+        with self._lock:
+            self._kept[stream] += len(text)
+            if self._kept[stream] <= MAX_CHARACTERS:
+                self._beside[stream].append(text)
+
     def _flush(self) -> None:
         with self._lock:
             text, self._waiting, self._flushed = "".join(self._waiting), [], self._received
             self._store(self._stream.feed(text))
+            while self._beside:
+                stream, pieces = self._beside.popitem()
+                self._store(Redacted("".join(pieces)), f" {stream}")
 
-    def _store(self, text: Redacted) -> None:
+    def _store(self, text: Redacted, suffix: str = "") -> None:
         if text:
             with self._turn.services.ledger.transaction() as tx:
                 if runs.holds(tx, self._turn.run):
-                    logs.append(tx, self._turn.run.id, self._address, text)
+                    logs.append(tx, self._turn.run.id, self._address + suffix, text)

@@ -2,16 +2,18 @@
 
 import json
 import re
+import socket
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event, Lock
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from werkzeug import Request, Response
 
-from zerowright.testing.model_formats import BY_PATH_ENDING, Anthropic, Asked, Format, Json, Reply
+from zerowright.testing.model_clis import as_shell_call, texts_in
+from zerowright.testing.model_formats import BY_PATH_ENDING, Asked, Format, Json, OpenAIChat, Reply
 from zerowright.testing.server import serving
 
 _SPEAKER = re.compile(r"Role: (\S+)\. Node: (.+)\.$", re.MULTILINE)
@@ -36,6 +38,8 @@ class Turn:
     """The message that comes with `status`."""
     refused: bool = False
     """Marks the answer as stopped by the provider's content filter."""
+    cut: Literal["dropped", "ended"] | None = None
+    """A streamed answer stops after its first event: the connection drops, or the body ends in good order."""
     reached: Event = field(default_factory=Event, init=False, repr=False, compare=False)
     """Set when a conversation has come as far as the answer."""
 
@@ -92,19 +96,24 @@ approve = verdict()
 class _Performance:
     """A turn as one conversation plays it, so that the turn itself can be used again."""
 
-    def __init__(self, turn: Turn, conversation: Conversation) -> None:
+    def __init__(self, turn: Turn, conversation: Conversation, is_cli: bool) -> None:
         self.turn = turn
         self.conversation = conversation
         writes = [("write_file", {"path": path, "content": text}) for path, text in turn.files.items()]
         commands = [("shell", {"command": command}) for command in turn.commands]
         self.calls = deque[tuple[str, Json]]([*writes, *commands, *turn.calls])
+        self._is_cli = is_cli
         self._attempts = deque([turn.answer] if isinstance(turn.answer, dict | str) else turn.answer)
 
     def next_reply(self) -> Reply:
         model, (read, written) = self.conversation.model, self.turn.tokens
         if self.calls:
-            return Reply(model, read, written, calls=[self.calls.popleft()])
+            call = self.calls.popleft()
+            call = as_shell_call(*call, self.conversation.request) if self._is_cli else call
+            return Reply(model, read, written, calls=[call])
         attempt = self._attempts.popleft() if len(self._attempts) > 1 else self._attempts[0]
+        if self._is_cli and isinstance(attempt, dict):
+            attempt = f"Here is my answer.\n```json\n{json.dumps(attempt, indent=1)}\n```"
         if isinstance(attempt, str):
             return Reply(model, read, written, text=attempt, refused=self.turn.refused)
         return Reply(model, read, written, calls=[("answer", attempt)], refused=self.turn.refused)
@@ -155,27 +164,29 @@ class ScriptedModel:
             return Response(f"No API is served at {request.path}.", 404)
         if wire.key(request) != self.key:
             return _failure(wire, 401, f"Incorrect API key provided: {wire.key(request)}")
-        asked = wire.read(request)
-        performance = self._performance(
-            request.headers.get("X-Session-Id", asked.prompt), asked, request.get_json()
-        )
+        asked, body = wire.read(request), request.get_json()
+        if not _SPEAKER.match(asked.instructions):
+            # A CLI has instructions of its own, and puts the prompt among messages of its own.
+            asked = replace(asked, prompt=next(filter(_SPEAKER.search, texts_in(body)), asked.prompt))
+        performance = self._performance(request.headers.get("X-Session-Id", asked.prompt), asked, body)
         if performance is None:
             return _failure(wire, 400, "The script has no turn left for this agent.")
         performance.conversation.tool_results = asked.tool_results
+        cut = None if performance.calls else performance.turn.cut
         if not performance.calls:
             self._wait_for_gate(performance.turn)
             if performance.turn.status:
                 return _failure(wire, performance.turn.status, performance.turn.error)
         reply = performance.next_reply()
-        if isinstance(wire, Anthropic) and request.get_json().get("stream"):
-            events = (f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in wire.events(reply))
-            return Response("".join(events), mimetype="text/event-stream")
+        if body.get("stream") or ":stream" in request.path:
+            return Response(_stream(wire, reply, cut, request), mimetype="text/event-stream")
         return Response(json.dumps(wire.reply(reply)), mimetype="application/json")
 
     def _performance(self, session: str, asked: Asked, body: Json) -> _Performance | None:
         with self._lock:
             if session not in self._performances:
-                speaker = _SPEAKER.match(asked.instructions)
+                builtin = _SPEAKER.match(asked.instructions)
+                speaker = builtin or _SPEAKER.search(asked.prompt)
                 role, node = speaker.groups() if speaker else ("", "")
                 conversation = Conversation(role, node, asked.model, asked.prompt, body)
                 turns = self._turns[node] or self._turns[role]
@@ -183,13 +194,24 @@ class ScriptedModel:
                     self.unscripted.append(conversation)
                     return None
                 self.conversations.append(conversation)
-                self._performances[session] = _Performance(turns.popleft(), conversation)
+                self._performances[session] = _Performance(turns.popleft(), conversation, is_cli=not builtin)
             return self._performances[session]
 
     def _wait_for_gate(self, turn: Turn) -> None:
         turn.reached.set()
         while turn.gate and not turn.gate.wait(0.05) and not self._closing.is_set():
             pass
+
+
+def _stream(wire: Format, reply: Reply, cut: str | None, request: Request) -> Iterator[str]:
+    for event in wire.events(reply):
+        yield (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+        if cut == "dropped":
+            request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+        if cut:
+            return
+    if isinstance(wire, OpenAIChat):
+        yield "data: [DONE]\n\n"
 
 
 def _failure(wire: Format, status: int, message: str) -> Response:

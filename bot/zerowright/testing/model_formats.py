@@ -35,6 +35,7 @@ class Format(Protocol):
     def key(self, request: Request) -> str | None: ...
     def read(self, request: Request) -> Asked: ...
     def reply(self, reply: Reply) -> Json: ...
+    def events(self, reply: Reply) -> Iterator[Json]: ...
     def error(self, status: int, message: str) -> Json: ...
 
 
@@ -45,7 +46,9 @@ class Anthropic:
     def read(self, request: Request) -> Asked:
         body = request.get_json()
         lists = [message["content"] for message in body["messages"] if isinstance(message["content"], list)]
-        results = [_text(block["content"]) for blocks in lists for block in blocks if "tool_use_id" in block]
+        results = [
+            _text(block.get("content")) for blocks in lists for block in blocks if "tool_use_id" in block
+        ]
         return Asked(body["model"], _text(body.get("system")), _prompt(body["messages"]), results)
 
     def reply(self, reply: Reply) -> Json:
@@ -61,7 +64,6 @@ class Anthropic:
         }
 
     def events(self, reply: Reply) -> Iterator[Json]:
-        """The reply as a stream. This is the only format that the builtin harness streams."""
         message = self.reply(reply)
         yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
         for index, block in enumerate(message["content"]):
@@ -116,17 +118,29 @@ class OpenAIChat(_OpenAI):
             "usage": _usage(reply, "prompt_tokens", "completion_tokens", "total_tokens"),
         }
 
+    def events(self, reply: Reply) -> Iterator[Json]:
+        whole = self.reply(reply)
+        (choice,), usage = whole.pop("choices"), whole.pop("usage")
+        chunk, delta = {**whole, "object": "chat.completion.chunk"}, choice["message"]
+        for index, call in enumerate(delta["tool_calls"] or ()):
+            call["index"] = index
+        yield {**chunk, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+        yield {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+        yield {**chunk, "choices": [], "usage": usage}
+
 
 class OpenAIResponses(_OpenAI):
     def read(self, request: Request) -> Asked:
         body = request.get_json()
         items = body["input"]
-        results = [_text(item["output"]) for item in items if item.get("type") == "function_call_output"]
+        results = [_text(item["output"]) for item in items if item.get("type", "").endswith("call_output")]
         return Asked(body["model"], body.get("instructions") or _system(items), _prompt(items), results)
 
     def reply(self, reply: Reply) -> Json:
         calls = [
             {"type": "function_call", "id": _id(), "call_id": _id(), "name": name, "arguments": json.dumps(a)}
+            if name != "exec"
+            else {"type": "custom_tool_call", "id": _id(), "call_id": _id(), "name": name, "input": a["code"]}
             for name, a in reply.calls
         ]
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
@@ -141,6 +155,26 @@ class OpenAIResponses(_OpenAI):
             "output": calls or [prose],
             "usage": _usage(reply, "input_tokens", "output_tokens", "total_tokens"),
         }
+
+    def events(self, reply: Reply) -> Iterator[Json]:
+        response = self.reply(reply)
+        begun = {**response, "status": "in_progress", "output": [], "usage": None}
+        yield {"type": "response.created", "response": begun}
+        for index, item in enumerate(response["output"]):
+            place = {"output_index": index, "item_id": item["id"], "content_index": 0}
+            empty = {name: type(item[name])() for name in ("content", "arguments") if name in item}
+            yield {"type": "response.output_item.added", **place, "item": item | empty}
+            if "content" in item:
+                yield {
+                    "type": "response.content_part.added",
+                    **place,
+                    "part": {**item["content"][0], "text": ""},
+                }
+                yield {"type": "response.output_text.delta", **place, "delta": reply.text}
+            elif "arguments" in item:
+                yield {"type": "response.function_call_arguments.delta", **place, "delta": item["arguments"]}
+            yield {"type": "response.output_item.done", **place, "item": {**item, "status": "completed"}}
+        yield {"type": f"response.{response['status']}", "response": response}
 
 
 class Gemini:
@@ -166,6 +200,12 @@ class Gemini:
             "usageMetadata": _usage(reply, "promptTokenCount", "candidatesTokenCount", "totalTokenCount"),
         }
 
+    def events(self, reply: Reply) -> Iterator[Json]:
+        whole = self.reply(reply)
+        (candidate,) = whole["candidates"]
+        yield {"candidates": [{"content": candidate["content"]}]}
+        yield {**whole, "candidates": [{**candidate, "content": {"role": "model", "parts": [{"text": ""}]}}]}
+
     def error(self, status: int, message: str) -> Json:
         names = {
             401: "UNAUTHENTICATED",
@@ -182,6 +222,7 @@ BY_PATH_ENDING: dict[str, Format] = {
     "/v1/chat/completions": OpenAIChat(),
     "/v1/responses": OpenAIResponses(),
     ":generateContent": Gemini(),
+    ":streamGenerateContent": Gemini(),
 }
 
 

@@ -1,0 +1,88 @@
+"""What an agent says and does, in one shape whatever its harness."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from zerowright.core.spend import Spend
+from zerowright.core.text import clip
+
+MAX_TEXT = 64_000
+MAX_TOOL = 200
+
+Kind = Literal["text", "thinking", "tool_call", "tool_result", "usage", "result", "diagnostic"]
+"""A `diagnostic` is a harness's own remark, such as a line that it could not read."""
+
+Stream = Literal["raw", "events", "prompt"]
+"""What is kept beside a node's readable log, at the node's address, a space and this word."""
+
+
+def is_readable(address: str) -> bool:
+    """A node's own address ends in a visit's number or a bracket, never in one of these words."""
+    return not address.endswith((" raw", " events", " prompt"))
+
+
+@dataclass(frozen=True)
+class AgentEvent:
+    kind: Kind
+    text: str = ""
+    tool: str = ""
+    failed: bool = False
+    spend: Spend | None = None
+
+    def bounded(self, redact: Callable[[str], str]) -> "AgentEvent":
+        return replace(self, text=clip(redact(self.text), MAX_TEXT), tool=clip(redact(self.tool), MAX_TOOL))
+
+    @property
+    def as_data(self) -> dict[str, object]:
+        fields = {"kind": self.kind, "text": self.text, "tool": self.tool, "failed": self.failed}
+        spend = self.spend.model_dump() if self.spend else {}
+        return {name: value for name, value in fields.items() if value} | spend
+
+    @property
+    def readable(self) -> str:
+        """Empty for cost and for the answer, which a run's status shows."""
+        match self.kind:
+            case "text":
+                entry = self.text
+            case "thinking":
+                entry = f"(thinking)\n{self.text}"
+            case "tool_call" | "tool_result":
+                arrow = "→" if self.kind == "tool_call" else "←"
+                entry = f"{arrow} {self.tool or 'result'}{' (failed)' * self.failed}\n{self.text}"
+            case _ if self.kind == "diagnostic" or self.failed:
+                entry = f"[{self.text}]"
+            case _:
+                return ""
+        return entry.rstrip() + "\n\n"
+
+
+def plain(value: object) -> str:
+    """A tool's arguments or output as text. JSON's escapes would hide secrets from the redactor."""
+    match value:
+        case None:
+            return ""
+        case {"type": "text", "text": str(text)}:
+            return text
+        case dict():
+            return "\n".join(f"{name}: {plain(each)}" for name, each in value.items())
+        case list():
+            return "\n".join(map(plain, value))
+        case _:
+            return str(value)
+
+
+def tool_call(tool: object, arguments: object) -> AgentEvent:
+    return AgentEvent("tool_call", plain(arguments), plain(tool))
+
+
+def tool_result(tool: object, output: object, failed: object = False) -> AgentEvent:
+    return AgentEvent("tool_result", plain(output), plain(tool), bool(failed))
+
+
+def result(text: object = "", *, failed: object = False) -> AgentEvent:
+    return AgentEvent("result", plain(text), failed=bool(failed))
+
+
+def diagnostic(text: object) -> AgentEvent:
+    return AgentEvent("diagnostic", plain(text))
