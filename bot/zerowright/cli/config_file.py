@@ -1,0 +1,88 @@
+"""Changes one key of the operator's file, and keeps the rest as it was written."""
+
+import shutil
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq
+
+from zerowright.cli.settings import read
+from zerowright.core import yamlfile
+from zerowright.core.config import Config
+from zerowright.core.errors import ConfigError
+
+
+def set_value(path: Path, dotted_key: str, value: object) -> None:
+    """Raises `ConfigError`, and leaves the file alone, unless the result is a valid configuration."""
+    file, keys = path.expanduser().resolve(), dotted_key.split(".")
+    if not all(keys) or len(keys) > yamlfile.MAX_DEPTH:
+        raise ConfigError(f"`{dotted_key}` is not a key. Write one like `limits.rounds`.")
+    content = read(file, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1) if file.exists() else b""
+    yamlfile.parse(content, str(path))
+    document, preface = _yaml().load(content.replace(b"\r\n", b"\n")), ""
+    if document is None:  # The library keeps no comments of a file that has nothing else.
+        lines = content.decode("utf-8-sig", "replace").splitlines()
+        document, preface = CommentedMap(), "".join(f"{line}\n" for line in lines if "#" in line)
+    _assign(document, keys, value)
+    changed = (preface + _dumped(document)).encode()
+    yamlfile.load(Config, changed, str(path))
+    _replace(file, changed.replace(b"\n", b"\r\n") if b"\r\n" in content else changed)
+
+
+def _assign(section: Any, keys: list[str], value: object) -> None:
+    key, *deeper = keys
+    if not isinstance(section, dict):
+        raise ConfigError(f"Cannot set `{key}`: what should hold it is not a mapping of `key: value` lines.")
+    if deeper and section.get(key) is not None:
+        _assign(section[key], deeper, value)
+        return
+    for name in reversed(deeper):
+        value = {name: value}
+    # The comments that follow a value belong to its last line, though they speak of what comes next.
+    following = None
+    if section:
+        notes, slot = _end_of(section, key if key in section else list(section)[-1])
+        following, notes[slot] = notes[slot], None
+        if following and key not in section:
+            beside, _, below = following.value.partition("\n")
+            notes[slot] = type(following)(f"{beside}\n", following.start_mark) if beside else None
+            following.value = f"\n{below}"
+    section[key] = _yaml().load(_dumped(value))
+    notes, slot = _end_of(section, key)
+    notes[slot] = following
+
+
+def _end_of(holder: Any, key: object) -> tuple[list[Any], int]:
+    """Where the library keeps the comments that follow `holder[key]`."""
+    inner = holder[key]
+    if isinstance(inner, CommentedMap | CommentedSeq) and inner and not inner.fa.flow_style():
+        return _end_of(inner, list(inner)[-1] if isinstance(inner, dict) else len(inner) - 1)
+    return holder.ca.items.setdefault(key, [None] * 4), 2 if isinstance(holder, dict) else 0
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, yamlfile.MAX_BYTES
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml
+
+
+def _dumped(data: object) -> str:
+    text = StringIO()
+    _yaml().dump(data, text)
+    return text.getvalue()
+
+
+def _replace(file: Path, content: bytes) -> None:
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=file.parent) as folder:
+            draft = Path(folder, file.name)
+            draft.write_bytes(content)
+            if file.exists():
+                shutil.copymode(file, draft)
+            draft.replace(file)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {file}: {error.strerror}. Check ZERO_CONFIG.") from None

@@ -1,0 +1,117 @@
+"""`providers`: which agents could work here, and which one does unless told otherwise."""
+
+import json
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+
+import typer
+
+from zerowright.agents import runtimes, survey
+from zerowright.agents.endpoints import VENDORS
+from zerowright.cli import terminal
+from zerowright.cli.config_file import set_value
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import redactor
+from zerowright.core.config import Config, Runtime
+from zerowright.core.redaction import Redactor
+from zerowright.sandbox.base import Sandbox
+from zerowright.sandbox.configured import sandbox_for
+
+_NEXT = """
+Next:
+  zerowright demo         watch a whole run, with no key
+  zerowright run "TASK"   in a git repository, have the task done
+  zerowright --help       list the commands"""
+
+
+def show(as_json: bool) -> None:
+    settings = Settings.load()
+    config, redact = settings.read_config(), redactor()
+    hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
+    sandbox = sandbox_for(config.sandbox, os.environ, [*hidden, *runtimes.key_files(config)])
+    sandbox.probe()
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(lambda pair: _row(*pair, config, sandbox), survey.candidates(config).items()))
+    if as_json:
+        terminal.show_json(redact, rows)
+    else:
+        terminal.show_rows(
+            redact, [{key: _cell(value) for key, value in row.items()} for row in rows], as_json
+        )
+
+
+def set_default(name: str) -> None:
+    settings = Settings.load()
+    config = settings.read_config() if settings.config_path.exists() else Config()
+    chosen, before = config.choosing(name, None).runtimes["default"], config.runtimes.get("default")
+    set_value(settings.config_path, "runtimes.default", _as_written(chosen))
+    lines = [f"The default is now {name}, in {settings.config_path}."]
+    if before and before != chosen:
+        lines.append(f"It was {json.dumps(_as_written(before))}.")
+    if not survey.is_on_path(chosen, config, os.environ):
+        lines.append("Its program is not installed. See `zerowright providers`.")
+    elif problem := survey.connection_problem(chosen, config, os.environ):
+        lines.append(problem)
+    terminal.show(redactor()("\n".join(lines)))
+
+
+def welcome() -> bool:
+    """Greets someone who has no config file, and says whether it did."""
+    if Settings.load().config_path.exists():
+        return False
+    config, redact = Config(), Redactor()
+    known = survey.candidates(config)
+    found = [name for name, runtime in known.items() if survey.is_on_path(runtime, config, os.environ)]
+    ready = [name for name in found if _has_a_model(known[name], config)]
+    variables = [vendor.key_env for vendor in VENDORS]
+    keys = [name for name in variables if os.environ.get(name, "").strip()]
+    terminal.show(redact(f"Zerowright has no config file yet.\nAgents found: {', '.join(found)}"))
+    terminal.show(redact(f"Keys found: {', '.join(keys) or 'none. Set one of ' + ', '.join(variables)}"))
+    if ready and sys.stdin.isatty() and sys.stdout.isatty():
+        _offer(ready)
+    elif ready:
+        commands = "".join(f"\n  zerowright providers set-default {name}" for name in ready)
+        terminal.show(redact(f"\nTo save one as the default:{commands}"))
+    terminal.show(redact(_NEXT))
+    return True
+
+
+def _offer(ready: list[str]) -> None:
+    question, answer = f"Save which as the default? ({', '.join(ready)}, none)", ""
+    while answer not in (*ready, "none"):
+        answer = typer.prompt(question, default=ready[0]).strip().lower()
+    if answer != "none":
+        set_default(answer)
+
+
+def _has_a_model(runtime: Runtime, config: Config) -> bool:
+    return runtime.harness != "kiro" and not survey.connection_problem(runtime, config, os.environ)
+
+
+def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
+    release, missing = (
+        (version("zerowright"), None)
+        if runtime.harness == "builtin"
+        else survey.installation(runtime, config, os.environ, sandbox)
+    )
+    unconnected = survey.connection_problem(runtime, config, os.environ)
+    return {
+        "name": name,
+        "harness": runtime.harness,
+        "default": name == ("default" if "default" in config.runtimes else "builtin"),
+        "installed": not missing,
+        "version": release,
+        "connection": runtimes.describe(runtime, config, "standard")["connection"],
+        "resolves": not unconnected,
+        "problem": " ".join(filter(None, [missing, unconnected])) or None,
+    }
+
+
+def _cell(value: object) -> object:
+    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else value or "-"
+
+
+def _as_written(runtime: Runtime) -> dict[str, object]:
+    return {"harness": runtime.harness, **runtime.model_dump(mode="json", exclude_defaults=True)}
