@@ -93,7 +93,7 @@ class Workshop:
                 bench = self._set_up(bench, is_trusted)
                 worktree.forget_changes()
             if online or self.check_hosts:
-                reach = self._reach(is_trusted=False) if online else Reach(listed=frozenset(self.check_hosts))
+                reach = self.reach(is_trusted=False) if online else Reach(listed=frozenset(self.check_hosts))
                 bench = _connected(bench, stack.enter_context(Proxy(reach, self.environ)))
             yield bench
 
@@ -133,7 +133,7 @@ class Workshop:
     def _set_up(self, bench: Bench, is_trusted: bool) -> Bench:
         store = self.cache / "downloads" / self._dependencies
         downloads.restore(store, bench.room.home)
-        with Proxy(self._reach(is_trusted=is_trusted), self.environ) as proxy:
+        with Proxy(self.reach(is_trusted=is_trusted), self.environ) as proxy:
             bench = _connected(bench, proxy)
             for command in self.policy.setup or ():
                 finished = bench.shell(command, seconds=SETUP_MINUTES * 60)
@@ -149,7 +149,8 @@ class Workshop:
             self._trusted_was_set_up = True
         return replace(bench, room=replace(bench.room, proxy=None))
 
-    def _reach(self, *, is_trusted: bool) -> Reach:
+    def reach(self, *, is_trusted: bool) -> Reach:
+        """For `setup` and workers."""
         return Reach(
             public=is_trusted or self.autonomy == "high",
             hosts=self._known_hosts().union(() if self.autonomy == "low" else self.policy.hosts),
