@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 
 import pytest
+import structlog
 
 from zerowright.cli.main import main
 
@@ -18,6 +19,7 @@ class Result:
 
     @property
     def json(self):
+        assert self.out, self.err
         return json.loads(self.out)
 
 
@@ -26,6 +28,8 @@ class Terminal:
         self.folder = folder
         self._monkeypatch = monkeypatch
         self._capsys = capsys
+        # A bot in the same process would log to this terminal's standard output.
+        structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
 
     def __call__(self, *arguments):
         self._monkeypatch.setattr(sys, "argv", ["zerowright", *arguments])

@@ -11,12 +11,20 @@ from zerowright.core.errors import ZerowrightError
 
 app = typer.Typer(
     help="Turns an issue into a pull request with proof.",
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
 app.add_typer(run_commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def alone(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        from zerowright.cli.providers import welcome
+
+        if not welcome():
+            typer.echo(context.get_help())
 
 
 @app.command()
@@ -96,6 +104,26 @@ def agents(
     from zerowright.cli.graphs import agents
 
     agents(graph, as_json)
+
+
+providers = typer.Typer(help="The agents that are installed, and their connections.", rich_markup_mode=None)
+app.add_typer(providers, name="providers")
+
+
+@providers.callback(invoke_without_command=True)
+def show_providers(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        from zerowright.cli.providers import show
+
+        show(as_json)
+
+
+@providers.command()
+def set_default(name: str) -> None:
+    """Make a runtime or a harness the default."""
+    from zerowright.cli.providers import set_default
+
+    set_default(name)
 
 
 settings = typer.Typer(help="Each setting in force, and where it came from.", rich_markup_mode=None)

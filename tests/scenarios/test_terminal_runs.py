@@ -1,0 +1,200 @@
+import io
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from threading import Event, Thread
+
+import pytest
+from running_bot import API_TOKEN, wait_until
+
+from zerowright.testing import shop
+from zerowright.testing.github.users import MAINTAINER
+from zerowright.testing.model import approve, blocked, change, planned
+from zerowright.testing.shop import correct
+
+
+@pytest.fixture
+def origin(terminal, repo, github, monkeypatch):
+    terminal.git("remote", "set-url", "origin", repo.clone_url)
+    monkeypatch.setenv("ZERO_GITHUB_API_URL", github.api_url)
+    monkeypatch.setenv("GH_TOKEN", github.personal_token(MAINTAINER))
+
+
+def test_a_task_reads_alike_from_a_file_and_from_standard_input(terminal, model, monkeypatch):
+    saved = "\ufeff# Wrong total\r\n\r\nTen items.\r\n".encode()
+    (terminal.folder / "task.md").write_bytes(saved)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved)))
+    model.script(worker=[change({})] * 2)
+    for given in ("task.md", "-"):
+        terminal("run", given, "--graph", "ask", "--model", "chosen")
+
+    assert ["```\nWrong total\n\nTen items.\n```" in prompt for prompt in model.prompts("worker")] == [
+        True,
+        True,
+    ]
+    assert {conversation.model for conversation in model.conversations} == {"chosen"}
+    for arguments, fix in {
+        ("missing.md",): "Cannot read missing.md",
+        ("x", "--provider", "claud"): "Did you mean `claude`",
+        ("x", "--accept", "flaged"): "'flagged'",
+        ("x", "--docker"): "needs an `image`",
+        ("x", "--target", "http://127.0.0.1:1", "--no-isolation"): "cannot go with --target",
+    }.items():
+        refused = terminal("run", *arguments)
+        assert (refused.code, fix in refused.err) == (2, True), refused
+
+
+def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model):
+    terminal.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0}\n"})
+    repo.git("fetch", "-q", str(terminal.folder), "trunk:trunk")
+    issue = repo.open_issue(shop.TITLE, shop.BODY)
+    model.script(worker=[blocked("Really?"), correct], reviewer=[approve])
+    run = terminal(
+        "run", str(issue.number), "--ship", "--pr-body", "For {{issue_title}}. {{issue_reference}}", "--json"
+    ).json
+    done = terminal("resume", run["id"][:6], "yes", "--json")
+
+    pull = repo.only_pull()
+    assert (done.code, pull.merged, pull.author) == (0, True, MAINTAINER)
+    assert shop.BODY in model.prompts("worker")[0]
+    assert pull.body.endswith(f"For {shop.TITLE}. Closes #{issue.number}")
+    assert [(status.context, status.state) for status in repo.statuses] == [("zero", "success")]
+    assert terminal.git("rev-parse", done.json["branch"]) == pull.head
+
+
+def test_no_isolation_applies_the_result_and_never_destroys_uncommitted_work(terminal, model):
+    terminal.commit({".github/zero.yml": "graph: solo"})
+    (terminal.folder / "README.md").write_text("mine")
+    model.script(worker=[change({"new.txt": "new"}), change({"README.md": "theirs", "other.txt": "other"})])
+    fits = terminal("run", "Add a file", "--no-isolation", "--accept", "Unchecked")
+    clashes = terminal("run", "Reword it", "--no-isolation")
+
+    assert (fits.code, (terminal.folder / "new.txt").read_text()) == (0, "new")
+    assert (clashes.code, "It is on the branch zero/reword-it" in clashes.err) == (2, True)
+    assert (terminal.folder / "README.md").read_text() == "mine"
+    assert not (terminal.folder / "other.txt").exists()
+
+
+def test_stop_waits_for_the_present_node_and_a_plan_for_approval(terminal, model, stage):
+    slow = replace(correct, gate=Event())
+    model.script(planner=[planned("Use >=.")], worker=[slow], reviewer=[approve] * 2)
+    run = terminal("run", shop.TITLE, "--graph", "plan", "--json").json
+
+    def stop_meanwhile():
+        slow.reached.wait(60)
+        subprocess.run(
+            [sys.executable, "-m", "zerowright", "stop", run["id"]], capture_output=True, check=True
+        )
+        slow.gate.set()
+
+    Thread(target=stop_meanwhile).start()
+    assert terminal("approve", run["id"], "--json").json["state"] == "stopped"
+    assert not json.loads(terminal("export", run["id"]).out.splitlines()[-1])["missing"][0].startswith(
+        "the prompt"
+    )
+
+    events = [
+        json.loads(line)
+        for line in terminal("resume", run["id"], "--output-format", "stream-json").out.splitlines()
+    ]
+    assert [event["node"] for event in events if event["type"] == "step"].count("worker") == 1
+    assert (events[-1]["type"], events[-1]["verified"]) == ("result", True)
+    assert "nothing to resume" in terminal("resume", run["id"]).err
+
+
+def test_ctrl_c_stops_resumably_and_a_detached_run_can_be_followed(terminal, stage, tmp_path):
+    go = tmp_path / "signals" / "go"
+    go.parent.mkdir()
+    answer = json.dumps({"status": "done", "summary": "Ok."})
+    script = f"echo waiting; until [ -e {go} ]; do sleep 0.1; done; echo '{answer}'"
+    stage.configure(runtimes={"default": {"harness": "command", "command": ["sh", "-c", script]}})
+    command = [
+        sys.executable,
+        "-m",
+        "zerowright",
+        "run",
+        "Why?",
+        "--graph",
+        "ask",
+        "--mount",
+        str(go.parent),
+        "--json",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        run_id = wait_until(lambda: terminal("list", "--json").json)[0]["id"]
+        wait_until(lambda: "waiting" in terminal("logs", run_id).out)
+        assert json.loads(terminal("export", run_id).out.splitlines()[-1])["complete"] is False
+        process.send_signal(signal.SIGINT)
+        assert json.loads(process.communicate()[0])["state"] == "stopped"
+    assert process.returncode == 130
+
+    assert terminal("resume", run_id, "-d", "--json").json["state"] == "queued"
+    go.touch()
+    assert terminal("logs", "-f", run_id).out.count("waiting") == 2
+    assert terminal("status", run_id, "--json").json["summary"] == "Ok."
+
+
+def test_exports_are_deterministic_redacted_and_never_overwrite(terminal, model):
+    secret = "ghp_" + "a1B2c" * 8
+    model.script(worker=[replace(correct, commands=[f"echo {secret}"])], reviewer=[approve])
+    run = terminal("run", f"Leaked {secret}", "--json").json
+    trace, semantic, patch = (
+        terminal("export", run["id"], "--format", kind).out for kind in ("trace", "semantic", "patch")
+    )
+
+    lines = [json.loads(line) for line in trace.splitlines()]
+    assert [line["node"] for line in lines if line["type"] == "step"] == [
+        "worker",
+        "checks",
+        "reviewer",
+        "deliver",
+    ]
+    assert [line["text"] for line in lines if line["type"] == "prompt"][1].startswith(
+        model.prompts("reviewer")[0][:80]
+    )
+    assert (lines[-1]["complete"], lines[-1]["missing"]) == (True, [])
+    assert {"tool_call", "tool_result", "result"} <= {
+        json.loads(line)["type"] for line in semantic.splitlines()
+    }
+    assert secret not in trace + semantic
+
+    assert terminal("export", run["id"], "--output", "out.jsonl").code == 0
+    assert terminal("export", run["id"], "--format", "patch", "--output", "out.jsonl").code == 2
+    assert (terminal.folder / "out.jsonl").read_text() == trace
+    subprocess.run(["git", "apply"], input=patch, text=True, check=True)
+    assert (terminal.folder / "cart.py").read_text() == correct.files["cart.py"]
+
+
+def test_a_run_is_submitted_to_a_server_and_followed_there(
+    bot, terminal, origin, repo, model, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("ZERO_HOME", str(tmp_path / "laptop"))
+    monkeypatch.delenv("SCRIPTED_MODEL_KEY")
+    monkeypatch.setenv("ZERO_API_TOKEN", "not-the-token")
+    assert "The token is wrong" in terminal("run", shop.TITLE, "--target", bot.url).err
+
+    monkeypatch.setenv("ZERO_API_TOKEN", API_TOKEN)
+    slow = replace(correct, gate=Event())
+    model.script(worker=[slow, correct], reviewer=[approve])
+    run = terminal("run", shop.TITLE, "--target", bot.url, "-d", "--json").json
+    assert slow.reached.wait(60)
+    assert terminal("kill", run["id"][:6], "--json").json["state"] == "stopped"
+    done = terminal("resume", run["id"], "try again", "--json")
+
+    assert (done.code, done.json["commit"]) == (0, repo.only_pull().head)
+    assert "write_file" in terminal("logs", run["id"]).out
+    assert "+    if len(prices) >= 10:" in terminal("export", run["id"], "--format", "patch").out
+    assert terminal("list", "--target", bot.url, "--json").json == [done.json]
+
+
+def test_settings_show_where_each_came_from_and_hide_secrets(terminal, stage, monkeypatch):
+    monkeypatch.setenv("ZERO_WEBHOOK_SECRET", "short")
+    assert terminal("settings", "set", "limits.rounds", "3").code == 0
+    assert "Did you mean `rounds`" in terminal("settings", "set", "limits.round", "4").err
+
+    shown = {row["key"]: (row["value"], row["source"]) for row in terminal("settings", "--json").json}
+    assert shown["limits.rounds"] == (3, str(stage.home / "config.yml"))
+    assert shown["limits.node_minutes"] == (60, "default")
+    assert shown["ZERO_WEBHOOK_SECRET"] == ("(hidden)", "environment")
