@@ -23,6 +23,8 @@ LONGEST_WAIT = 120
 CUTS_IN_A_ROW = 3
 REQUEST_SECONDS = 1200
 MAX_ERROR_BYTES = 64_000
+SHORTEST_KEY = 16
+"""A shorter one may be a placeholder such as `ollama`, a word that a model has a right to."""
 
 _PASSED_ON = ("accept", "anthropic-beta", "anthropic-version", "openai-beta", "user-agent", "x-session-id")
 _TRANSIENT = (Cause.RATE, Cause.OUTAGE, Cause.UNREACHABLE)
@@ -135,7 +137,7 @@ class Upstream:
     def _follow(self, call: Call, response: httpx2.Response, content_type: str) -> Iterator[bytes]:
         reading, detail = Reading("text/event-stream" in content_type), "the stream had no last event"
         try:
-            for chunk in response.iter_bytes():
+            for chunk in _concealing(self.endpoint.key, response.iter_bytes()):
                 reading.feed(chunk)
                 yield chunk
             reading.end()
@@ -155,3 +157,18 @@ class Upstream:
         self.cuts, self.trouble = self.cuts + 1, Cause.CUT.fault(self.endpoint, detail)
         if self.cuts >= CUTS_IN_A_ROW:
             self.fatal = self.trouble
+
+
+def _concealing(key: str | None, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Gateways report errors inside a successful stream too, and may quote the key there."""
+    if not key or len(key) < SHORTEST_KEY:
+        yield from chunks
+        return
+    secret, held = key.encode(), b""
+    for chunk in chunks:
+        text = (held + chunk).replace(secret, b"[key]")
+        starts = range(max(0, len(text) - len(secret)), len(text) + 1)
+        safe = next(start for start in starts if secret.startswith(text[start:]))
+        held = text[safe:]
+        yield text[:safe]
+    yield held
