@@ -32,8 +32,9 @@ def show(as_json: bool) -> None:
     hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
     sandbox = sandbox_for(config.sandbox, os.environ, [*hidden, *runtimes.key_files(config)])
     sandbox.probe()
+    known = survey.candidates(config)
     with ThreadPoolExecutor(4) as pool:
-        rows = list(pool.map(lambda pair: _row(*pair, config, sandbox), survey.candidates(config).items()))
+        rows = list(pool.map(lambda name: _row(name, known[name], config, sandbox), known))
     if as_json:
         terminal.show_json(redact, rows)
     else:
