@@ -1,0 +1,96 @@
+"""The Action's `with:` block, as the INPUT_* variables bring it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from zerowright.cli.progress import Format
+from zerowright.cli.run import MAX_TASK_BYTES
+from zerowright.cli.settings import read
+from zerowright.core import yamlfile
+from zerowright.core.config import Api, Autonomy, Effort, Image, Url
+from zerowright.core.errors import ConfigError
+from zerowright.core.model import AnyCase, EnvironmentName, Section
+
+
+class Inputs(Section):
+    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
+
+    prompt: str = ""
+    prompt_file: Path | None = None
+    provider: str = ""
+    api_key: str = Field("", repr=False)
+    api_key_env: EnvironmentName | None = None
+    model: str | None = None
+    mode: AnyCase[Literal["fast", "smart", "deep"]] | None = None
+    auto: AnyCase[Autonomy] = "low"
+    self_correct: bool = False
+    add_dir: str = ""
+    worktree: bool = False
+    output_format: AnyCase[Format] = "stream-json"
+    deliver: AnyCase[Literal["none", "pr", "ship"]] = "none"
+    post_to: AnyCase[Literal["none", "pr-comment", "slack"]] = "none"
+    slack_webhook_url: str = Field("", repr=False)
+    github_token: str = Field("", repr=False)
+    working_directory: Path = Path()
+    provider_api_key: str = Field("", repr=False)
+    provider_base_url: Url | None = None
+    provider_api: AnyCase[Api] | None = None
+    thinking: AnyCase[Literal["off", Effort]] = "off"
+    image: Image | None = None
+    stream: bool = False
+    context_path: Path | None = None
+    output_path: Path | None = None
+
+    @classmethod
+    def load(cls, environ: Mapping[str, str]) -> Self:
+        given = {
+            name.replace("_", "-"): value
+            for name in cls.model_fields
+            if (value := environ.get(f"INPUT_{name.upper()}", "").strip())
+        }
+        inputs = yamlfile.validate(cls, given, "The action's `with:`")
+        if problem := inputs._problem():
+            raise ConfigError(problem)
+        return inputs
+
+    @property
+    def in_context_mode(self) -> bool:
+        return bool(self.provider_api_key or self.context_path or self.output_path)
+
+    @property
+    def write_roots(self) -> list[Path]:
+        names = filter(None, map(str.strip, re.split("[,\n]", self.add_dir)))
+        return [Path(name).expanduser().resolve() for name in names]
+
+    def read_task(self) -> str:
+        file = self.prompt_file
+        content = read(file, "`prompt-file`", MAX_TASK_BYTES + 1) if file else self.prompt.encode()
+        if len(content) > MAX_TASK_BYTES:
+            raise ConfigError("The prompt is over 1 MB. Shorten it, or name files for the agent to read.")
+        task = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+        if not task or "\0" in task:
+            raise ConfigError(f"{file} is empty, or is not text. Save the task there as UTF-8.")
+        return task
+
+    def _problem(self) -> str | None:
+        needs_token = self.deliver != "none" or self.post_to == "pr-comment"
+        problems = {
+            "Give exactly one of `prompt` and `prompt-file`.": bool(self.prompt) == bool(self.prompt_file),
+            "Give `api-key` or `provider-api-key`, not both.": self.api_key and self.provider_api_key,
+            "`post-to: slack` needs `slack-webhook-url`.": (
+                self.post_to == "slack" and not self.slack_webhook_url
+            ),
+            "`deliver` and `post-to: pr-comment` need `github-token`.": needs_token and not self.github_token,
+            "`deliver` and `mode` are for work on the repository. Remove them, "
+            "or use `api-key` without `context-path` and `output-path`.": (
+                self.in_context_mode and (self.deliver != "none" or self.mode)
+            ),
+            "`working-directory` is not a folder. Is actions/checkout missing?": (
+                not self.working_directory.is_dir()
+            ),
+        }
+        return next((message for message, found in problems.items() if found), None)
