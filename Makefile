@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint pin schemas sandbox
+.PHONY: demo serve test bench lint pin schemas sandbox
 
 demo: .venv/installed sandbox
 	@$(BIN)/zerowright demo
@@ -11,6 +11,9 @@ serve: .venv/installed sandbox
 
 test: .venv/installed-dev sandbox
 	$(BIN)/pytest -n auto -q $(ARGS)
+
+bench: .venv/installed sandbox
+	@$(BIN)/python tests/bench/speed.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,143 @@
+"""The real command line and the real `serve`, with an instant agent, against the stand-ins."""
+
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Timer
+
+from zerowright.testing.stage import staged
+
+PATIENCE_SECONDS = 180
+ZEROWRIGHT = [sys.executable, "-m", "zerowright"]
+FILES = {"notes.txt": "A note.\n", ".github/zero.yml": "checks: [{name: trivial, run: 'true'}]\n"}
+AGENT = """
+case $ZERO_ROLE in
+conductor) echo '{"complexity": "SIMPLE", "type": "TASK"}' ;;
+worker)
+  yes 'tests/test_cart.py::test_the_total_is_the_sum_of_the_prices PASSED [ 42%]' | head -c BYTES
+  date +%s.%N >> notes.txt
+  printf '\\nclock %s\\n' "$(date +%s.%N)"
+  echo '{"status": "done", "summary": "Added a note."}' ;;
+reviewer)
+  echo "clock $(date +%s.%N)"
+  echo '{"summary": "Fine.", "findings": []}' ;;
+esac
+"""
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+class Rig:
+    def __init__(self, stage, root):
+        self.stage, self.github, self.root = stage, stage.github, root
+        self.configure()
+
+    def configure(self, output_bytes=0, **sections):
+        agent = ["sh", "-c", AGENT.replace("BYTES", str(output_bytes))]
+        self.stage.configure(runtimes={"default": {"harness": "command", "command": agent}}, **sections)
+
+    def clone(self, files=FILES):
+        repo, folder = self.github.create_repository("local", files), self.root / "clone"
+        repo.git("clone", "-q", repo.git("rev-parse", "--absolute-git-dir").strip(), str(folder))
+        return folder
+
+    def repositories(self, count):
+        """Each has an installation of its own, so that GitHub's limit on writes is not what is measured."""
+        made = [self.github.create_repository(f"notes-{number}", FILES) for number in range(count)]
+        for number, repo in enumerate(made):
+            repo.transfer(f"owner-{number}")
+        return made
+
+    def command(self, *arguments, cwd=None):
+        """Runs as at a terminal, with no App and no sink. A failure is an error, never a figure."""
+        env = {name: self.stage.environ[name] for name in ("PATH", "HOME", "LANG", "ZERO_HOME")}
+        with TemporaryFile() as output:
+            started = time.monotonic()
+            process = subprocess.Popen(
+                [*ZEROWRIGHT, *arguments], cwd=cwd, env=env, stdout=output, stderr=output
+            )
+            limit = Timer(PATIENCE_SECONDS, process.kill)
+            limit.start()
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.monotonic() - started
+            limit.cancel()
+            process.returncode = os.waitstatus_to_exitcode(status)
+            output.seek(0)
+            assert process.returncode == 0, output.read(5000).decode()
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+    @contextmanager
+    def serve(self, *options):
+        """Yields the process, once it is ready."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        log = self.root / "serve.log"
+        command = [*ZEROWRIGHT, "serve", "--port", str(self.port), *options]
+        with log.open("w") as file, subprocess.Popen(command, env=self.stage.environ, stderr=file) as server:
+            try:
+                ready = "listening" if "--no-worker" in options else "worker ready"
+                wait_until(lambda: ready in log.read_text() or server.poll() is not None)
+                assert server.poll() is None, log.read_text()
+                self.github.webhook_url = f"http://127.0.0.1:{self.port}/webhook"
+                yield server
+            finally:
+                self.github.webhook_url = None
+                server.terminate()
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.stage.home / "ledger.db", timeout=30)) as ledger, ledger:
+            return ledger.execute(statement).fetchall()
+
+    def wait_for_verified(self, count):
+        busy = (
+            "SELECT 1 FROM runs WHERE state IN ('queued', 'running') UNION ALL "
+            "SELECT 1 FROM outbox WHERE state = 'pending'"
+        )
+        wait_until(lambda: len(self.sql("SELECT 1 FROM runs")) == count and not self.sql(busy), every=0.1)
+        assert not (failed := self.sql("SELECT notice FROM runs WHERE NOT verified")), failed
+
+
+@contextmanager
+def rigged():
+    with TemporaryDirectory(prefix="zerowright-bench-") as root, staged(Path(root)) as stage:
+        yield Rig(stage, Path(root))
+
+
+def wait_until(condition, every=0.005):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(every)
+
+
+def family(pid):
+    """A process and its descendants, as folders of /proc."""
+    found = [Path("/proc", str(pid))]
+    for children in found[0].glob("task/*/children"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            found += [each for child in children.read_text().split() for each in family(child)]
+    return found
+
+
+def cpu_seconds(pid):
+    times = (
+        process.joinpath("stat").read_text().rpartition(")")[2].split()[11:15] for process in family(pid)
+    )
+    return sum(int(ticks) for four in times for ticks in four) / os.sysconf("SC_CLK_TCK")
+
+
+def pss_megabytes(pid):
+    lines = (line for process in family(pid) for line in (process / "smaps_rollup").read_text().splitlines())
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) * 1024 / 1e6
