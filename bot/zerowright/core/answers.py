@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from zerowright.core.model import AnyCase, Record
 
@@ -14,6 +14,8 @@ _UPPER = BeforeValidator(lambda word: word.upper() if isinstance(word, str) else
 
 
 class Answer(Record):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, data: object) -> object:

@@ -10,9 +10,6 @@ from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
 from typing import Any
 
-import requests
-from github import Auth, Github
-
 from zerowright.core.errors import RetryLater, ZerowrightError
 
 API_VERSION = "2022-11-28"
@@ -54,11 +51,13 @@ class Api:
 
     def pages(self, path: str, inside: str | None = None, **query: object) -> Iterator[Any]:
         """Every item of a paged list, which some replies hold `inside` an object."""
+        from requests.utils import parse_header_links
+
         parameters: Mapping[str, object] | None = {"per_page": PAGE_SIZE, **query}
         for _ in range(MAX_PAGES):
             headers, reply = self._request("GET", path, parameters, None)
             yield from reply[inside] if inside else reply
-            links = requests.utils.parse_header_links(headers.get("link", ""))
+            links = parse_header_links(headers.get("link", ""))
             following = [link["url"] for link in links if link.get("rel") == "next"]
             if not following:
                 return
@@ -98,6 +97,10 @@ class Api:
     def _exchange(
         self, token: str, method: str, path: str, query: Mapping[str, object] | None, body: object
     ) -> tuple[int, dict[str, Any], str]:
+        # Slow to import, and a run at a terminal never asks GitHub.
+        import requests
+        from github import Auth, Github
+
         # A client each time, since threads that share one can send each other's requests.
         client = Github(
             base_url=self._url,

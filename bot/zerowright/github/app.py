@@ -7,17 +7,10 @@ from datetime import datetime
 from functools import cached_property, partial
 from urllib.parse import quote
 
-import jwt
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
-
-from zerowright.core.errors import ConfigError
 from zerowright.core.events import User
 from zerowright.core.order import Repository
 from zerowright.github.api import Api
 
-CLOCK_DRIFT = 60
-JWT_LIFETIME = 540
 RENEW_BEFORE_EXPIRY = 300
 
 
@@ -33,10 +26,11 @@ class Witness:
 
 class App:
     def __init__(self, api_url: str, app_id: str, private_key: str, witness: Witness) -> None:
-        self.api = Api(api_url, lambda _renew: self._jwt())
+        from zerowright.github.signing import Signer  # Slow to import, and a terminal has no App.
+
+        signer = Signer(app_id, private_key)
+        self.api = Api(api_url, lambda _renew: signer.jwt())
         self._api_url = api_url
-        self._id = app_id
-        self._key = _read_key(private_key)
         self._witness = witness
         self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
         self._user: User | None = None
@@ -68,23 +62,3 @@ class App:
         """The bot's account, whose id is not the App's. Only an installation may look it up."""
         self._user = self._user or User.model_validate(api.get(f"/users/{quote(self.login)}"))
         return self._user
-
-    def _jwt(self) -> str:
-        now = int(time.time())
-        claims = {"iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFETIME, "iss": self._id}
-        return jwt.encode(claims, self._key, algorithm="RS256")
-
-
-def _read_key(pem: str) -> RSAPrivateKey:
-    # Hosts that allow a variable only one line get the key with `\n` spelled out.
-    content = pem.replace("\\n", "\n").encode()
-    try:
-        key = load_pem_private_key(content, password=None)
-    except (ValueError, TypeError):
-        key = None
-    if not isinstance(key, RSAPrivateKey):
-        raise ConfigError(
-            "The App's private key is not an RSA key in PEM form. Generate one in the App's settings on "
-            "GitHub, and give the .pem file as ZERO_PRIVATE_KEY_PATH."
-        )
-    return key

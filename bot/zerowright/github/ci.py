@@ -7,8 +7,6 @@ from http import HTTPStatus
 from itertools import islice
 from typing import Any
 
-import requests
-
 from zerowright.core.ci import Outcome, Signal
 from zerowright.core.events import CHECK_NAME
 from zerowright.core.redaction import Redacted, Redactor
@@ -62,6 +60,8 @@ def rerun(repo: Repo, failed: Sequence[Signal]) -> bool:
 
 def log_tail(repo: Repo, job: int, redact: Redactor) -> Redacted:
     """The lines that lead up to the last error. After it comes only the runner's cleaning up."""
+    import requests  # Slow to import, and a run at a terminal has no CI.
+
     try:
         # The link is on another host, which must not get our token.
         link = repo.api.location(f"{repo.path}/actions/jobs/{job}/logs")

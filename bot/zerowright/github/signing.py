@@ -1,0 +1,38 @@
+"""The App's private key, and the JWTs that it signs."""
+
+import time
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from zerowright.core.errors import ConfigError
+
+CLOCK_DRIFT = 60
+JWT_LIFETIME = 540
+
+
+class Signer:
+    def __init__(self, app_id: str, pem: str) -> None:
+        self._id = app_id
+        self._key = _read_key(pem)
+
+    def jwt(self) -> str:
+        now = int(time.time())
+        claims = {"iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFETIME, "iss": self._id}
+        return jwt.encode(claims, self._key, algorithm="RS256")
+
+
+def _read_key(pem: str) -> RSAPrivateKey:
+    # Hosts that allow a variable only one line get the key with `\n` spelled out.
+    content = pem.replace("\\n", "\n").encode()
+    try:
+        key = load_pem_private_key(content, password=None)
+    except (ValueError, TypeError):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        raise ConfigError(
+            "The App's private key is not an RSA key in PEM form. Generate one in the App's settings on "
+            "GitHub, and give the .pem file as ZERO_PRIVATE_KEY_PATH."
+        )
+    return key
