@@ -20,7 +20,7 @@ class History:
         self.path = self._store.path
 
     def has(self, commit: str) -> bool:
-        return self._peel(commit, "commit") is not None
+        return self._store.peel(commit, "commit") is not None
 
     def tree(self, commit: str) -> str:
         return self._require(commit, "tree")
@@ -116,12 +116,8 @@ class History:
             fields = git("check-attr", "--cached", "-z", "--stdin", attribute, stdin=terminated(paths)).fields
         return [path for path, value in zip(fields[::3], fields[2::3], strict=True) if value in values]
 
-    def _peel(self, name: str, kind: str) -> str | None:
-        query = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}")
-        return self._store.git(*query, ok=(0, 1)).line or None
-
     def _require(self, name: str, kind: str = "commit") -> str:
-        if found := self._peel(name, kind):
+        if found := self._store.peel(name, kind):
             return found
         raise GitError(f"The mirror has no commit {name}. Fetch it first.")
 

@@ -90,7 +90,7 @@ class Mirror(History):
         ours, theirs = self._store.entries(onto), self._store.entries(source)
         edits = {
             path: theirs.get(path)
-            for path in ours | theirs
+            for path in {**ours, **theirs}
             if ours.get(path) != theirs.get(path)
             and (path in wanted or not wanted.isdisjoint(map(str, PurePosixPath(path).parents)))
         }
@@ -113,11 +113,11 @@ class Mirror(History):
     def bundle(self, commit: str, known: Sequence[str]) -> bytes:
         """What a mirror that holds `known` needs to hold `commit`. Empty if that is nothing."""
         commit = self._require(commit)
-        held = [found for name in known if (found := self._peel(name, "commit"))]
+        held = [found for name in set(known) if (found := self._store.peel(name, "commit"))]
         if any(self.is_ancestor(commit, other) for other in held):
             return b""
         with self._store.scratch() as git:
-            git("update-ref", "--no-deref", "HEAD", commit)
+            (git.folder / ".git/HEAD").write_text(f"{commit}\n")
             return git("bundle", "create", "--quiet", "-", "HEAD", *(f"^{other}" for other in held)).data
 
     def unbundle(self, data: bytes) -> None:

@@ -1,5 +1,6 @@
 """A bare repository's objects, and private git directories that borrow them."""
 
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,14 +22,20 @@ class Entry(NamedTuple):
 
 
 _REMOVED = Entry("0", "0" * 40)
+_OBJECT_ID = re.compile("[0-9a-f]{40}")
 
 
 class Store:
-    """Objects are only ever added, so readers need no lock and a commit needs no ref to survive."""
+    """Objects are only ever added, so readers need no lock and a commit needs no ref to survive.
+
+    An id always names the same thing, so what was found under one is remembered. Make a store for each job.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.objects = self.path / "objects"
+        self._peeled: dict[tuple[str, str], str] = {}
+        self._listed: dict[str, Mapping[str, Entry]] = {}
 
     @cached_property
     def git(self) -> Git:
@@ -45,12 +52,26 @@ class Store:
     def lock(self) -> FileLock:
         return FileLock(self.path / "turn")
 
-    def entries(self, commit: str) -> dict[str, Entry]:
+    def peel(self, name: str, kind: str) -> str | None:
+        """The id of the commit or the tree that `name` leads to."""
+        if (name, kind) in self._peeled:
+            return self._peeled[name, kind]
+        query = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}")
+        found = self.git(*query, ok=(0, 1)).line
+        if found and _OBJECT_ID.fullmatch(name):
+            self._peeled[name, kind] = found
+        return found or None
+
+    def entries(self, commit: str) -> Mapping[str, Entry]:
+        if commit in self._listed:
+            return self._listed[commit]
         entries = {}
         for record in self.git("ls-tree", "-r", "-z", "--end-of-options", commit).fields:
             about, path = record.split("\t", 1)
             mode, _, object_id = about.split()
             entries[path] = Entry(mode, object_id)
+        if _OBJECT_ID.fullmatch(commit):
+            self._listed[commit] = entries
         return entries
 
     def edit(self, commit: str, edits: Mapping[str, Entry | None]) -> str:

@@ -90,7 +90,7 @@ class Worktree:
         self._snapshot_paths = set()
         self._point_at(commit, target)
 
-    def _point_at(self, commit: str, entries: dict[str, Entry]) -> None:
+    def _point_at(self, commit: str, entries: Mapping[str, Entry]) -> None:
         self.commit = commit
         self._tracked = entries
         self._folders = {parent for path in entries for parent in ancestors(path)}
