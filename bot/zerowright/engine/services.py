@@ -23,6 +23,7 @@ from zerowright.github.render import Renderer
 from zerowright.github.repo import Repo
 from zerowright.ledger import repositories
 from zerowright.ledger.database import Ledger
+from zerowright.ledger.group_commit import GroupCommit
 from zerowright.ledger.memos import Memos
 from zerowright.sandbox.base import Sandbox
 from zerowright.sinks.configured import Outlet
@@ -48,6 +49,10 @@ class Services:
     @cached_property
     def render(self) -> Renderer:
         return Renderer(self.redact)
+
+    @cached_property
+    def group_commit(self) -> GroupCommit:
+        return GroupCommit(self.ledger)
 
     @property
     def github(self) -> App:
