@@ -1,6 +1,9 @@
 import os
+import secrets
 
+import psycopg
 import pytest
+import sqlalchemy as sa
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -14,3 +17,16 @@ def no_ambient_settings(monkeypatch):
         ours = name.startswith("ZERO_") and not name.startswith("ZERO_TEST_")
         if ours or name.upper().endswith(("_API_KEY", "_BASE_URL", "_TOKEN", "_PROXY")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def database_url():
+    """A fresh database under `scripts/with-postgres`. Otherwise it is empty, which means SQLite."""
+    if not (server := os.environ.get("ZERO_TEST_POSTGRES")):
+        yield ""
+        return
+    name = f"test_{secrets.token_hex(6)}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

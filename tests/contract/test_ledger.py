@@ -18,8 +18,8 @@ ORDER = Order(
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    ledger = Ledger(tmp_path)
+def ledger(tmp_path, database_url):
+    ledger = Ledger(tmp_path, database_url)
     yield ledger
     ledger.engine.dispose()
 
@@ -31,12 +31,12 @@ def test_the_migrations_build_exactly_the_schema(ledger):
         assert context.get_current_revision() == REVISION
 
 
-def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path):
+def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path, database_url):
     with ledger.transaction() as tx:
         tx.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
 
     with pytest.raises(ConfigError, match="Upgrade"):
-        Ledger(tmp_path)
+        Ledger(tmp_path, database_url)
 
 
 def test_a_worker_that_lost_its_run_writes_nothing(ledger):

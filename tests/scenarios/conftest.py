@@ -11,8 +11,8 @@ from zerowright.testing.stage import staged
 
 
 @pytest.fixture
-def stage(tmp_path):
-    with staged(tmp_path) as stage:
+def stage(tmp_path, database_url):
+    with staged(tmp_path, database_url) as stage:
         yield stage
     assert stage.model.unscripted == []
     if rest_description.available():
@@ -53,7 +53,7 @@ def bot(stage, monkeypatch):
 def terminal(stage, repo, tmp_path, monkeypatch, capsys):
     """A shell in a clone of `repo`, with no GitHub App."""
     for name, value in stage.environ.items():
-        if not name.startswith("ZERO_") or name == "ZERO_HOME":
+        if not name.startswith("ZERO_") or name in ("ZERO_HOME", "ZERO_DATABASE_URL"):
             monkeypatch.setenv(name, value)
     terminal = Terminal(tmp_path / "clone", monkeypatch, capsys)
     repo.git("clone", "-q", repo.git("rev-parse", "--absolute-git-dir").strip(), str(terminal.folder))

@@ -15,10 +15,15 @@ from zerowright.testing.server import serving
 from zerowright.web.app import create_app
 
 PATIENCE_SECONDS = 40
+UNFINISHED = sa.union_all(
+    sa.select(tables.deliveries.c.seq).where(tables.deliveries.c.state == "pending"),
+    sa.select(tables.runs.c.seq).where(tables.runs.c.state.in_(ACTIVE)),
+    sa.select(tables.outbox.c.seq).where(tables.outbox.c.state == "pending"),
+)
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def wait_until(condition, seconds=PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -33,6 +38,7 @@ class Bot:
     def start(self, worker=True):
         settings = Settings.load()
         self.services = services = wire(settings, self.stage.environ, DurableQueue)
+        self.ledger = services.ledger
         self._running.callback(services.ledger.engine.dispose)
         self.url = self._running.enter_context(serving(create_app(services, settings.webhook_secret)))
         self.stage.github.webhook_url = f"{self.url}/webhook"
@@ -53,17 +59,17 @@ class Bot:
         def settled():
             seen = len(self.stage.github.deliveries)
             self.stage.github.wait_for_deliveries()
-            return not self._is_busy() and seen == len(self.stage.github.deliveries)
+            return not self.is_busy() and seen == len(self.stage.github.deliveries)
 
         wait_until(settled)
 
     def rows(self, table):
-        with self.services.ledger.transaction() as tx:
+        with self.ledger.transaction() as tx:
             return tx.execute(sa.select(table).order_by(*table.primary_key)).all()
 
     @property
     def runs(self):
-        with self.services.ledger.transaction() as tx:
+        with self.ledger.transaction() as tx:
             return [runs.load(tx, row.id) for row in self.rows(tables.runs)]
 
     @property
@@ -71,14 +77,9 @@ class Bot:
         (only,) = self.runs
         return only
 
-    def _is_busy(self):
-        unfinished = sa.union_all(
-            sa.select(tables.deliveries.c.seq).where(tables.deliveries.c.state == "pending"),
-            sa.select(tables.runs.c.seq).where(tables.runs.c.state.in_(ACTIVE)),
-            sa.select(tables.outbox.c.seq).where(tables.outbox.c.state == "pending"),
-        )
-        with self.services.ledger.transaction() as tx:
-            return bool(tx.execute(unfinished).all())
+    def is_busy(self):
+        with self.ledger.transaction() as tx:
+            return bool(tx.execute(UNFINISHED).all())
 
 
 def status_of(thread):

@@ -83,7 +83,8 @@ def test_bad_and_unwanted_deliveries_cost_no_write(post, labelled, bot):
 
 def test_a_delivery_that_cannot_be_queued_is_not_acknowledged(post, labelled, bot):
     with bot.services.ledger.transaction() as tx:
-        tx.connection.exec_driver_sql("DROP TABLE workflow_status")
+        schema = "dbos." if bot.stage.database_url else ""
+        tx.connection.exec_driver_sql(f"ALTER TABLE {schema}workflow_status RENAME TO mislaid")
 
     assert post(labelled).status_code == 503
     assert bot.rows(tables.deliveries) == []

@@ -32,10 +32,7 @@ def supervise(children: Mapping[str, Callable[[], None]]) -> None:
     for process in running.values():
         process.join(max(0, deadline - time.monotonic()))
         process.kill()
-
-
-def wait_for_signal() -> None:
-    _on_signal().wait()
+        process.join()
 
 
 def _on_signal() -> Event:

@@ -1,21 +1,26 @@
 """`serve` and `worker`."""
 
+import gc
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
+from threading import Event
 
 import structlog
 
 from zerowright.agents.runtimes import harness_for
 from zerowright.cli import logs
-from zerowright.cli.processes import supervise, wait_for_signal
+from zerowright.cli.processes import supervise
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.errors import ConfigError
 from zerowright.engine.durable import DurableQueue
+from zerowright.engine.lease import give_up_the_dead
 from zerowright.engine.services import Services
 from zerowright.engine.worker import working
+from zerowright.ledger.database import UNAVAILABLE
 from zerowright.web.app import create_app
 from zerowright.web.server import Server
 
@@ -31,12 +36,12 @@ def serve(host: str, port: int, with_worker: bool) -> None:
     if with_worker:
         children["worker"] = partial(_work, services)
     log.info("listening", url=f"http://{host}:{listener.getsockname()[1]}")
-    supervise(children)
+    _run(services, children)
 
 
 def worker() -> None:
     services = _prepare(Settings.load(), with_worker=True)
-    supervise({"worker": partial(_work, services)})
+    _run(services, {"worker": partial(_work, services)})
 
 
 def _prepare(settings: Settings, with_worker: bool) -> Services:
@@ -57,16 +62,23 @@ def _prepare(settings: Settings, with_worker: bool) -> Services:
             log.warning("runs will fail", reason=str(error))
     # A connection to the database must not cross a fork.
     services.ledger.engine.dispose()
+    # What is loaded by now stays. Collecting it would stall requests, and copy the pages that forks share.
+    gc.freeze()
     return services
 
 
 def _work(services: Services) -> None:
     with working(services):
-        log.info("worker ready")
-        wait_for_signal()
-        # Whatever was under way is in the ledger, and our sandboxes die with us.
-        services.lease.resign()
-        os._exit(0)
+        log.info("worker ready", pid=os.getpid())
+        # SIGTERM ends it where it stands: what was under way is in the ledger, and its sandboxes die with it.
+        Event().wait()
+
+
+def _run(services: Services, children: Mapping[str, Callable[[], None]]) -> None:
+    supervise(children)
+    # Only now that our worker can write no more are the others told that they need not wait for it.
+    with suppress(*UNAVAILABLE):
+        give_up_the_dead(services.ledger, services.home)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -4,7 +4,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
-import sqlalchemy as sa
 import structlog
 
 from zerowright.core.decide import Halt, Visit
@@ -21,6 +20,7 @@ from zerowright.engine.pinning import pin
 from zerowright.engine.services import Services
 from zerowright.engine.turn import Pending, Turn
 from zerowright.ledger import runs
+from zerowright.ledger.database import UNAVAILABLE
 
 MAX_AT_ONCE = 4
 
@@ -55,7 +55,7 @@ def _take(turn: Turn) -> bool:
         _step(turn)
     except Pending:
         return False
-    except (Cancelled, sa.exc.OperationalError):
+    except (Cancelled, *UNAVAILABLE):
         raise
     except Exception as error:
         return _recover(turn, error)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from zerowright.core.model import Record
 from zerowright.engine.intake import receive
 from zerowright.engine.services import Services
+from zerowright.ledger import deliveries
 from zerowright.ledger.memos import Memos
 
 DELIVERIES = "/app/hook/deliveries"
@@ -57,7 +58,13 @@ def catch_up(services: Services) -> None:
 
 
 def _recover(services: Services, listed: _Listed) -> None:
-    payload = services.github.api.get(f"{DELIVERIES}/{listed.id}")["request"]["payload"] or {}
+    with services.ledger.transaction() as tx:
+        if deliveries.is_stored(tx, listed.guid):
+            return
+    if (found := services.github.api.find(f"{DELIVERIES}/{listed.id}")) is None:
+        log.warning("missed delivery has expired", delivery=listed.guid)
+        return
+    payload = found["request"]["payload"] or {}
     try:
         if receive(services, listed.guid, listed.event, json.dumps(payload).encode(), payload) == "stored":
             log.info("missed delivery recovered", delivery=listed.guid)

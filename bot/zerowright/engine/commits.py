@@ -28,7 +28,10 @@ def restored_mirror(services: Services, run: Run) -> Mirror:
         if not mirror.has(commit):
             fetch(mirror, origin(services, run.order), commit)
     with services.ledger.transaction() as tx:
-        for commit in runs.bundled_commits(tx, run.id):
-            if not mirror.has(commit):
-                mirror.unbundle(runs.bundle(tx, run.id, commit))
+        commits = runs.bundled_commits(tx, run.id)
+    for commit in commits:
+        if not mirror.has(commit):
+            with services.ledger.transaction() as tx:
+                bundle = runs.bundle(tx, run.id, commit)
+            mirror.unbundle(bundle)
     return mirror

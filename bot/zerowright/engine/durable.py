@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from threading import Event
-from typing import get_args
+from typing import Any, get_args
 
-import sqlalchemy as sa
 import structlog
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, run_dbos_database_migrations
 
@@ -30,6 +29,7 @@ log = structlog.get_logger()
 class DurableQueue:
     def __init__(self, ledger: Ledger) -> None:
         self._engine = ledger.engine
+        self._jobs = "workflow_status" if self._engine.dialect.name == "sqlite" else "dbos.workflow_status"
         self._url = ledger.engine.url.render_as_string(hide_password=False)
         run_dbos_database_migrations(self._url)
         self._client = DBOSClient(
@@ -38,7 +38,7 @@ class DurableQueue:
             application_name=APPLICATION,
             retry_connection_errors=False,
         )
-        self._seen: set[sa.Row[str, str, int, int]] = set()
+        self._seen: set[tuple[Any, ...]] = set()
 
     def put(self, tx: Transaction, job: Job) -> None:
         options = EnqueueOptions(
@@ -94,8 +94,17 @@ class DurableQueue:
             ended.set()
             DBOS.destroy(destroy_registry=True)
 
-    def take_over(self, workers: list[str]) -> None:
-        DBOS.recover_workflows(workers)
+    def take_over(self) -> None:
+        """Queues again the jobs of whoever is no longer among the workers, however it came by them."""
+        with self._engine.connect() as connection:
+            rows = connection.exec_driver_sql(
+                f"SELECT DISTINCT executor_id FROM {self._jobs} "
+                "WHERE status = 'PENDING' AND executor_id NOT IN (SELECT id FROM workers)"
+            )
+            dead = list(rows.scalars())
+        if dead:
+            log.warning("taking over", workers=dead)
+            DBOS.recover_workflows(dead)
 
     def prune(self) -> None:
         before = (datetime.now(UTC) - KEEP_FINISHED).isoformat()
@@ -106,13 +115,12 @@ class DurableQueue:
 
     def _ring(self) -> None:
         """DBOS's own poll costs too much to be frequent. This query is cheap, and wakes it on a change."""
-        table = "workflow_status" if self._engine.dialect.name == "sqlite" else "dbos.workflow_status"
-        with self._engine.connect() as connection:
-            rows = connection.exec_driver_sql(
-                f"SELECT queue_name, status, count(*), max(created_at) FROM {table} "
+        with closing(self._engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
+            cursor.execute(
+                f"SELECT queue_name, status, count(*), max(created_at) FROM {self._jobs} "
                 "WHERE status IN ('ENQUEUED', 'PENDING') GROUP BY queue_name, status"
             )
-            now = set(rows)
+            now = {tuple(row) for row in cursor.fetchall()}
         changed = {row[0] for row in now ^ self._seen}
         self._seen = now
         for queue in changed & {row[0] for row in now if row[1] == "ENQUEUED"}:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Literal
 
-import sqlalchemy as sa
 import structlog
 
 from zerowright.core.errors import RetryLater
@@ -17,6 +16,7 @@ from zerowright.engine.jobs import Job, backoff
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
 from zerowright.ledger import deliveries, repositories
+from zerowright.ledger.database import UNAVAILABLE, Transaction
 from zerowright.ledger.deliveries import Delivery
 
 log = structlog.get_logger()
@@ -30,16 +30,22 @@ def receive(
     if not matches:
         return "ignored"
     lane = matches[0].event.lane
-    with services.ledger.transaction() as tx:
+
+    def store(tx: Transaction) -> Literal["stored", "duplicate"]:
         if not deliveries.add(tx, Delivery(guid, event, lane, body)):
             return "duplicate"
         services.queue.put(tx, Job("deliveries", lane))
-    return "stored"
+        return "stored"
+
+    return services.group_commit(store)
 
 
 def handle_next(services: Services, lane: str) -> bool:
     with services.ledger.transaction() as tx:
         delivery = deliveries.next_due(tx, lane)
+        if delivery is None and (wait := deliveries.until_due(tx, lane)) is not None:
+            # This may be the very job that was meant for it, come early by another machine's clock.
+            services.queue.put(tx, Job("deliveries", lane, wait))
     if delivery is None:
         return False
     with structlog.contextvars.bound_contextvars(delivery=delivery.guid):
@@ -51,7 +57,7 @@ def handle_next(services: Services, lane: str) -> bool:
                         deliveries.drop_postponed(tx, lane, services.redact("A later stop overtook it."))
                     for intent in intents:
                         orders.carry_out(services, tx, intent)
-        except sa.exc.OperationalError:
+        except UNAVAILABLE:
             raise
         except Exception as error:
             _put_aside(services, delivery, error)

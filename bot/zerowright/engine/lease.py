@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
 
+import sqlalchemy as sa
 import structlog
 from filelock import FileLock, Timeout
 
@@ -25,48 +26,28 @@ log = structlog.get_logger()
 class Lease:
     def __init__(self) -> None:
         self._renewed: float | None = None
-        self._resign: Callable[[], None] = lambda: None
-
-    def resign(self) -> None:
-        """For a worker that is about to exit: lets the others take over now, not once it has been silent."""
-        self._resign()
 
     def check(self) -> None:
-        """Called before anything leaves the process. Exiting kills our agents, and we are restarted."""
+        """Called before each commit and each request. Exiting kills our agents, and we are restarted."""
         if self._renewed is not None and time.monotonic() - self._renewed > VALID_SECONDS:
             log.error("worker was frozen or cut off from the database; exiting")
             os._exit(1)
 
     @contextmanager
-    def held(
-        self, ledger: Ledger, home: Path, worker: str, take_over: Callable[[list[str]], object]
-    ) -> Iterator[None]:
-        """Beats, and hands the jobs of any worker that has stopped beating to `take_over`."""
-        folder, ended = home / "workers", Event()
-        folder.mkdir(exist_ok=True)
+    def held(self, ledger: Ledger, home: Path, worker: str) -> Iterator[None]:
+        """Beats, and gives up any worker that has stopped beating."""
+        ended = Event()
 
         def beat() -> None:
             started = time.monotonic()
             with ledger.transaction() as tx:
                 alive = workers.beat(tx, worker)
-                dead = workers.give_up(tx, DEAD_SECONDS, gone=_gone(folder, worker))
             self._renewed = started if alive else float("-inf")
             self.check()
-            if dead:
-                log.warning("taking over", workers=dead)
-                take_over(dead)
-                with ledger.transaction() as tx:
-                    workers.forget(tx, dead)
-                for name in dead:
-                    (folder / name).unlink(missing_ok=True)
+            give_up_the_dead(ledger, home)
 
-        def resign() -> None:
-            ended.set()
-            with ledger.transaction() as tx:
-                workers.give_up(tx, DEAD_SECONDS, gone=[worker])
-
-        self._resign = resign
-        with FileLock(folder / worker):
+        sa.event.listen(ledger.engine, "commit", lambda _connection: self.check())
+        with FileLock(_locks(home) / worker):
             with ledger.transaction() as tx:
                 workers.join(tx, worker)
             self._renewed = time.monotonic()
@@ -78,7 +59,15 @@ class Lease:
                 for thread in threads:
                     thread.join()
                 self._renewed = None
-                resign()
+
+
+def give_up_the_dead(ledger: Ledger, home: Path) -> None:
+    """The kernel frees a dead process's lock, so this machine's dead need not be silent for long first."""
+    gone = [file for file in _locks(home).iterdir() if _is_free(file)]
+    with ledger.transaction() as tx:
+        workers.give_up(tx, DEAD_SECONDS, gone=[file.name for file in gone])
+    for file in gone:
+        file.unlink(missing_ok=True)
 
 
 def new_worker_id() -> str:
@@ -102,14 +91,15 @@ def repeat(task: Callable[[], object], seconds: float, ended: Event) -> Thread:
     return thread
 
 
-def _gone(folder: Path, ourselves: str) -> list[str]:
-    """The kernel frees a dead process's lock, so on one machine a restart need not wait for silence."""
+def _locks(home: Path) -> Path:
+    folder = home / "workers"
+    folder.mkdir(exist_ok=True)
+    return folder
 
-    def is_free(file: Path) -> bool:
-        try:
-            with FileLock(file, timeout=0):
-                return True
-        except Timeout:
-            return False
 
-    return [file.name for file in folder.iterdir() if file.name != ourselves and is_free(file)]
+def _is_free(file: Path) -> bool:
+    try:
+        with FileLock(file, timeout=0):
+            return True
+    except Timeout:
+        return False

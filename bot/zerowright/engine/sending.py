@@ -12,8 +12,12 @@ from zerowright.engine.outbox import Effect, Envelope, Notify
 from zerowright.engine.services import Services
 from zerowright.github.writes import Attempt, Made
 from zerowright.ledger import outbox, pacing, runs
+from zerowright.ledger.database import UNAVAILABLE
 from zerowright.ledger.outbox import Letter
 from zerowright.workspace.mirror import Mirror
+
+IN_FLIGHT_SECONDS = 10
+"""GitHub may work on a dead worker's request for this long. To look for its result sooner could miss it."""
 
 log = structlog.get_logger()
 
@@ -21,7 +25,10 @@ log = structlog.get_logger()
 def send_next(services: Services, lane: str) -> bool:
     with services.ledger.transaction() as tx:
         letter = outbox.first_pending(tx, lane)
-        if letter is None or letter.not_before > time.time():
+        if letter is None:
+            return False
+        if (wait := letter.not_before - time.time()) > 0:
+            services.queue.put(tx, Job("outbox", lane, wait))
             return False
         envelope = Envelope.model_validate_json(letter.effect)
         installation = (
@@ -35,11 +42,13 @@ def send_next(services: Services, lane: str) -> bool:
             outbox.postpone(tx, letter, wait)
             services.queue.put(tx, Job("outbox", lane, wait))
             return False
-        outbox.count_attempt(tx, letter)
+        outbox.count_attempt(tx, letter, IN_FLIGHT_SECONDS)
     services.lease.check()
     made, failure = Made(), None
     try:
         made = _perform(services, letter, envelope.effect)
+    except UNAVAILABLE:
+        raise
     except Exception as error:
         failure = error
         unexpected = not isinstance(error, ZerowrightError)

@@ -12,6 +12,7 @@ from zerowright.engine.lease import new_worker_id, repeat
 from zerowright.engine.services import Services
 from zerowright.engine.work import work
 
+TAKE_OVER_SECONDS = 1
 TIDY_SECONDS = 3600
 
 
@@ -19,21 +20,14 @@ TIDY_SECONDS = 3600
 def working(services: Services) -> Iterator[None]:
     queue, worker, ended = services.queue, new_worker_id(), Event()
     assert isinstance(queue, DurableQueue)
-    launched = Event()
-
-    def take_over(dead: list[str]) -> None:
-        launched.wait()
-        queue.take_over(dead)
-
-    # The lease comes first: a job must never belong to a worker whom the others do not know to miss.
-    with services.lease.held(services.ledger, services.home, worker, take_over):
+    # The lease comes first: the others would take over the jobs of a worker that has none.
+    with services.lease.held(services.ledger, services.home, worker):
         try:
             with queue.working(worker, partial(work, services), services.config.concurrency):
-                launched.set()
+                repeat(queue.take_over, TAKE_OVER_SECONDS, ended)
                 repeat(partial(catch_up, services), services.config.poll_seconds, ended)
                 repeat(partial(tidy, services), TIDY_SECONDS, ended)
                 repeat(queue.prune, TIDY_SECONDS, ended)
                 yield
         finally:
-            launched.set()
             ended.set()

@@ -17,6 +17,9 @@ from zerowright.core.errors import ConfigError
 
 REVISION = "0001"
 
+UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+"""The database's trouble, not the job's, so the job is tried again."""
+
 # A frozen process must not keep its locks from whoever takes over its runs.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -100,7 +103,7 @@ def _postgres(url: str) -> sa.Engine:
         parsed = None
     if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
         raise ConfigError("ZERO_DATABASE_URL must look like postgresql://user:password@host/database.")
-    return sa.create_engine(
+    engine = sa.create_engine(
         parsed.set(drivername="postgresql+psycopg"),
         pool_size=8,
         max_overflow=24,
@@ -108,6 +111,16 @@ def _postgres(url: str) -> sa.Engine:
         hide_parameters=True,
         connect_args=_POSTGRES_OPTIONS,
     )
+
+    @sa.event.listens_for(engine, "before_cursor_execute", named=True)
+    def replace_nuls(parameters: object, **_: object) -> None:
+        """PostgreSQL's text cannot hold one."""
+        if isinstance(parameters, dict):
+            for name, value in parameters.items():
+                if isinstance(value, str):
+                    parameters[name] = value.replace("\0", "\ufffd")
+
+    return engine
 
 
 def _migrate(tx: Transaction) -> None:

@@ -39,6 +39,18 @@ def next_due(tx: Transaction, lane: str) -> Delivery | None:
     return Delivery(**row._asdict()) if row else None
 
 
+def until_due(tx: Transaction, lane: str) -> float | None:
+    c = deliveries.c
+    due = tx.execute(
+        sa.select(sa.func.min(c.not_before)).where(c.lane == lane, c.state == "pending")
+    ).scalar()
+    return None if due is None else max(0, due - time.time())
+
+
+def is_stored(tx: Transaction, guid: str) -> bool:
+    return tx.execute(sa.select(deliveries.c.seq).where(deliveries.c.guid == guid)).first() is not None
+
+
 def handled(tx: Transaction, lane: str, event: str) -> list[bytes]:
     c = deliveries.c
     query = sa.select(c.payload).where(c.lane == lane, c.event == event, c.state != "pending")

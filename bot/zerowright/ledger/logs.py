@@ -17,8 +17,7 @@ class Piece:
 
 
 def append(tx: Transaction, run_id: str, address: str, text: Redacted) -> None:
-    # PostgreSQL's text cannot hold a NUL.
-    tx.execute(logs.insert().values(run=run_id, address=address, text=text.replace("\0", "\ufffd")))
+    tx.execute(logs.insert().values(run=run_id, address=address, text=text))
 
 
 def page(tx: Transaction, run_id: str, after: int = 0) -> list[Piece]:

@@ -53,17 +53,18 @@ def first_pending(tx: Transaction, lane: str) -> Letter | None:
     return Letter(**row._asdict()) if row else None
 
 
-def count_attempt(tx: Transaction, letter: Letter) -> None:
-    """Recorded before sending, so that after a crash we know to look before we send again."""
-    _update(tx, letter, attempts=letter.attempts + 1)
+def count_attempt(tx: Transaction, letter: Letter, in_flight: float) -> None:
+    """Recorded before sending, so that after a crash we know to wait and look before we send again."""
+    _update(tx, letter, attempts=letter.attempts + 1, not_before=time.time() + in_flight)
 
 
 def mark_sent(tx: Transaction, letter: Letter, result: str) -> None:
-    _update(tx, letter, state=_unless_revised(letter, "sent"), result=result, attempts=0, error=None)
+    state = _unless_revised(letter, "sent")
+    _update(tx, letter, state=state, result=result, attempts=0, not_before=0, error=None)
 
 
 def mark_failed(tx: Transaction, letter: Letter, error: Redacted) -> None:
-    _update(tx, letter, state=_unless_revised(letter, "failed"), error=error)
+    _update(tx, letter, state=_unless_revised(letter, "failed"), not_before=0, error=error)
 
 
 def postpone(tx: Transaction, letter: Letter, seconds: float, error: Redacted | None = None) -> None:

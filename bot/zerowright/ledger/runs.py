@@ -77,8 +77,9 @@ def link_pull(tx: Transaction, run_id: str, lane: str) -> None:
 
 
 def in_line(tx: Transaction, lane: str) -> list[str]:
-    """The runs that want this lane, the one whose turn it is first."""
+    """The runs that want this lane, the one whose turn it is first. Locked, so that they stay in line."""
     query = sa.select(runs.c.id).where(runs.c.lane == lane, runs.c.state.in_(ACTIVE))
+    query = query.with_for_update(key_share=True)
     return list(tx.execute(query.order_by(runs.c.state != "running", runs.c.seq)).scalars())
 
 
@@ -105,6 +106,8 @@ def may_start(tx: Transaction, run_id: str, at_once: int) -> bool:
 
 def held_back(tx: Transaction, account: str, limit: int) -> list[str]:
     """The lanes that wait only for room: those of the least busy repositories first, and then the oldest."""
+    # Or else a run could find no room just before we make it, and yet be too new for us to see.
+    tx.exclude_others(account)
     others = runs.alias()
     running = sa.select(sa.func.count()).where(others.c.state == "running", others.c.account == account)
     load = running.where(others.c.repository == runs.c.repository).scalar_subquery()

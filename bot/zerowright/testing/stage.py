@@ -22,6 +22,7 @@ class Stage:
     github: GitHub
     slack: Slack
     model: ScriptedModel
+    database_url: str
 
     @property
     def environ(self) -> dict[str, str]:
@@ -30,6 +31,7 @@ class Stage:
             "HOME": str(Path.home()),
             "LANG": "C.UTF-8",
             "ZERO_HOME": str(self.home),
+            "ZERO_DATABASE_URL": self.database_url,
             "ZERO_APP_ID": str(self.github.app_id),
             "ZERO_PRIVATE_KEY": self.github.private_key,
             "ZERO_WEBHOOK_SECRET": self.github.webhook_secret,
@@ -48,13 +50,13 @@ class Stage:
 
 
 @contextmanager
-def staged(root: Path) -> Iterator[Stage]:
+def staged(root: Path, database_url: str = "") -> Iterator[Stage]:
     app = manifest()
     with (
         GitHub(root / "github", app.default_permissions, app.default_events) as github,
         Slack() as slack,
         ScriptedModel() as model,
     ):
-        stage = Stage(root / "home", github, slack, model)
+        stage = Stage(root / "home", github, slack, model, database_url)
         stage.configure()
         yield stage

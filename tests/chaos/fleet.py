@@ -1,0 +1,153 @@
+"""Real `zerowright` processes, to be killed and frozen, and an agent that leaves traces."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from running_bot import Bot, status_of, wait_until
+
+from zerowright.ledger import tables
+from zerowright.ledger.database import Ledger
+from zerowright.ledger.memos import Memos
+from zerowright.testing import shop
+
+# Its edit comes in two halves, and a first half that outlived a crash would show as a second line.
+AGENT = """\
+#!/bin/sh
+echo "started $(date +%s.%N)" >&2
+if [ "$ZERO_ROLE" = worker ]; then echo once >> notes.txt; fi
+sleep 0.7
+while [ -e "$(dirname "$0")/hold" ]; do sleep 0.2; done
+if [ "$ZERO_ROLE" = worker ]; then sed -i "s/> 10/>= 10/" cart.py; fi
+echo '{"status": "done", "summary": "Fine.", "findings": []}'
+"""
+
+
+class Machine:
+    """One `serve` or `worker`, with a disk of its own."""
+
+    def __init__(self, stage, name, *arguments):
+        self._log = stage.home.with_name(f"{name}.log")
+        self._command = [sys.executable, "-m", "zerowright", *arguments]
+        self._environ = stage.environ | {"ZERO_CONFIG": str(stage.home / "config.yml")}
+        if stage.database_url:
+            self._environ["ZERO_HOME"] = str(stage.home.with_name(name))
+        self._dead = set()
+
+    def start(self):
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                self._command, env=self._environ, stderr=log, start_new_session=True
+            )
+
+    def events(self, name):
+        lines = self._log.read_text().split("\n")[:-1]
+        return [json.loads(line) for line in lines if f'"event": "{name}"' in line]
+
+    @property
+    def worker(self):
+        """Its process id, once it is ready."""
+
+        def ready():
+            assert self.process.poll() is None, self._log.read_text()
+            return {event["pid"] for event in self.events("worker ready")[-1:]} - self._dead
+
+        return wait_until(ready).pop()
+
+    @property
+    def is_working(self):
+        return any(Path(self._environ["ZERO_HOME"]).glob("worktrees/*"))
+
+    def kill_worker(self):
+        self._dead.add(worker := self.worker)
+        os.kill(worker, signal.SIGKILL)
+
+    def kill(self):
+        """The whole process group, as a power cut would."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+        self._dead |= {event["pid"] for event in self.events("worker ready")}
+
+
+class Fleet(Bot):
+    """On SQLite one `serve`. On PostgreSQL also a `worker`, which shares only the database with it."""
+
+    def __init__(self, stage):
+        super().__init__(stage)
+        self.agent = stage.home.with_name("agent") / "run"
+        self.agent.parent.mkdir()
+        self.agent.write_text(AGENT)
+        self.agent.chmod(0o755)
+        self.hold = self.agent.with_name("hold")
+        runtime = {"harness": "command", "command": [str(self.agent)]}
+        stage.configure(
+            runtimes={"default": runtime}, sandbox={"mounts": [str(self.agent.parent)]}, poll_seconds=3
+        )
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        self.machines = [Machine(stage, "first", "serve", "--host", "127.0.0.1", "--port", str(self._port))]
+        if stage.database_url:
+            self.machines.append(Machine(stage, "second", "worker"))
+        self.issues = []
+
+    def start(self):
+        """All at once, so that they race to migrate."""
+        for machine in self.machines:
+            machine.start()
+            self._running.callback(machine.kill)
+        assert all(machine.worker for machine in self.machines)
+        self.ledger = Ledger(self.stage.home, self.stage.database_url)
+        self._running.callback(self.ledger.engine.dispose)
+        wait_until(lambda: Memos(self.ledger, "app").get("deliveries"))
+        self.stage.github.webhook_url = f"http://127.0.0.1:{self._port}/webhook"
+
+    def order(self, repo):
+        self.issues.append(repo.open_issue(shop.TITLE).label("zero"))
+
+    def agents(self):
+        found = set()
+        for file in Path("/proc").glob("[0-9]*/cmdline"):
+            with suppress(OSError):
+                if bytes(self.agent) in file.read_bytes():
+                    found.add(int(file.parent.name))
+        return found
+
+    def starts(self):
+        """Each start of an agent: its run, its node's address, and when."""
+        return [
+            (row.run, row.address, float(line.split()[1]))
+            for row in self.rows(tables.logs)
+            for line in row.text.splitlines()
+            if line.startswith("started ")
+        ]
+
+    def finish(self, seconds=90):
+        def finished():
+            time.sleep(0.5)
+            return len(self.rows(tables.runs)) >= len(self.issues) and not self.is_busy()
+
+        wait_until(finished, seconds)
+        self.settle()
+
+    def assert_nothing_lost_or_doubled(self):
+        assert [(run.state, run.verified) for run in self.runs] == [("done", True)] * len(self.issues)
+        assert sum(len(repo.pulls) for repo in self.stage.github.repositories) == len(self.issues)
+        assert sum(len(repo.check_runs) for repo in self.stage.github.repositories) == len(self.issues)
+        for issue in self.issues:
+            (pull,) = [pull for pull in issue.repo.pulls if pull.body.endswith(f"Closes #{issue.number}")]
+            assert "Verified" in status_of(issue)
+            assert (issue.reactions, pull.bot_comments, len(pull.reviews)) == (["eyes"], [], 1)
+            assert pull.check().conclusion == "success"
+            assert pull.file("notes.txt") == "once\n"
+        recorded = {(row.run, row.address): row.created for row in self.rows(tables.steps)}
+        starts = self.starts()
+        assert len({(run, address) for run, address, _ in starts}) == 2 * len(self.issues)
+        assert [(run, address) for run, address, at in starts if at > recorded[run, address]] == []
+        assert self.agents() == set()
