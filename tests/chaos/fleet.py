@@ -34,7 +34,8 @@ class Machine:
 
     def __init__(self, stage, name, *arguments):
         self._log = stage.home.with_name(f"{name}.log")
-        self._command = [sys.executable, "-m", "zerowright", *arguments]
+        # Should the test itself be killed, the machine goes with it.
+        self._command = ["setpriv", "--pdeathsig", "KILL", sys.executable, "-m", "zerowright", *arguments]
         self._environ = stage.environ | {"ZERO_CONFIG": str(stage.home / "config.yml")}
         if stage.database_url:
             self._environ["ZERO_HOME"] = str(stage.home.with_name(name))

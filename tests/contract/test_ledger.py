@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
-from zerowright.ledger import outbox, runs, tables
+from zerowright.ledger import outbox, runs, tables, workers
 from zerowright.ledger.database import REVISION, Ledger
 
 ORDER = Order(
@@ -57,3 +57,20 @@ def test_a_letter_revised_while_it_is_being_sent_is_sent_again(ledger):
 
         again = outbox.first_pending(tx, "lane")
     assert (again.effect, again.result) == ("second", "comment 7")
+
+
+def test_text_with_a_nul_can_be_stored(ledger):
+    with ledger.transaction() as tx:
+        outbox.add(tx, "status", None, "lane", "effect")
+        outbox.mark_failed(tx, outbox.find(tx, "status"), "before\0after")
+
+        assert outbox.find(tx, "status").error.endswith("after")
+
+
+def test_a_worker_that_was_given_up_cannot_beat_again(ledger):
+    with ledger.transaction() as tx:
+        for name in ("dead", "alive"):
+            workers.join(tx, name)
+        workers.give_up(tx, silent_for=60, gone=["dead"])
+
+        assert (workers.beat(tx, "dead"), workers.beat(tx, "alive")) == (False, True)

@@ -1,0 +1,181 @@
+import os
+import time
+from dataclasses import replace
+from threading import Event
+
+import psycopg
+import pytest
+import requests
+import sqlalchemy as sa
+from prometheus_client.parser import text_string_to_metric_families
+from running_bot import last_word, wait_until
+
+from zerowright.engine.catch_up import catch_up
+from zerowright.engine.housekeeping import DAY, tidy
+from zerowright.ledger import tables
+from zerowright.ledger.memos import Memos
+from zerowright.testing import shop
+from zerowright.testing.model import approve, blocked
+
+
+def metrics(bot):
+    return {
+        (sample.name.removeprefix("zerowright_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(requests.get(f"{bot.url}/metrics").text)
+        for sample in family.samples
+    }
+
+
+def test_a_poisonous_delivery_is_seen_blocks_nothing_and_can_be_replayed(repo, bot, github, terminal):
+    issue = repo.open_issue(shop.TITLE)
+    github.fail_next("GET", "/permission$", 422)
+    issue.comment("/zero stop")
+    poisonous = github.deliveries[-1]
+    issue.comment("/zero resume")
+    bot.settle()
+
+    assert len(issue.bot_comments) == 1
+    assert "nothing to resume" in last_word(issue)
+    (listed,) = terminal("deliveries", "--json").json
+    assert (listed["id"], listed["state"]) == (poisonous.guid, "failed")
+    assert "422" in listed["error"]
+
+    for _ in range(2):
+        assert terminal("deliveries", "--replay", poisonous.guid).code == 0
+        bot.settle()
+    assert len(issue.bot_comments) == 2
+    assert "Nothing is running" in last_word(issue)
+    assert terminal("deliveries", "--json").json == []
+    assert "zerowright deliveries" in terminal("deliveries", "--replay", "unknown").err
+
+
+def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_start(repo, github, request):
+    old, missed, poisonous = (repo.open_issue(shop.TITLE) for _ in range(3))
+    old.comment("/zero stop")
+    bot = request.getfixturevalue("bot")
+    wait_until(lambda: Memos(bot.ledger, "app").get("deliveries"))
+    bot.stop()
+    poisonous.comment("/zero stop")
+    github.fail_next("GET", "/permission$", 422)
+    bot.start()
+    wait_until(lambda: [row.state for row in bot.rows(tables.deliveries)] == ["failed"])
+    github.webhook_url = None
+    missed.comment("/zero stop")
+
+    for _ in range(2):
+        catch_up(bot.services)
+        bot.settle()
+    assert [len(issue.bot_comments) for issue in (old, missed, poisonous)] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("cause", ["Retry-After", "pacing"])
+def test_writes_that_must_wait_hold_no_worker_and_no_other_installation(repo, bot, github, cause):
+    other = github.create_repository("other", shop.FILES)
+    other.transfer("elsewhere")
+    if cause == "pacing":
+        with bot.ledger.transaction() as tx:
+            made = {"installation": github.installation_id, "at": time.time()}
+            tx.execute(tables.paces.insert().values([made] * 70))
+    else:
+        github.fail_next("POST", "/reactions$", 403, headers={"Retry-After": "60"})
+    first, second, free = (each.open_issue(shop.TITLE) for each in (repo, repo, other))
+
+    def waiting():
+        return [row for row in bot.rows(tables.outbox) if row.not_before > time.time() + 30]
+
+    def jobs_under_way():
+        jobs = "dbos.workflow_status" if bot.stage.database_url else "workflow_status"
+        with bot.ledger.transaction() as tx:
+            return tx.execute(sa.text(f"SELECT 1 FROM {jobs} WHERE status = 'PENDING'")).all()
+
+    first.comment("/zero stop")
+    wait_until(waiting)
+    second.comment("/zero stop")
+    free.comment("/zero stop")
+    wait_until(lambda: free.bot_comments and len(waiting()) == 2 and not jobs_under_way(), seconds=20)
+
+    assert len([write for write in github.writes if "/shop/" in write.path]) == (cause == "Retry-After")
+
+
+def test_a_busy_repository_starves_nobody_under_the_installations_cap(repo, model, bot, github):
+    bot.restart(installation_concurrency=2)
+    quiet = github.create_repository("quiet", shop.FILES)
+    first, second, third = (replace(blocked("Stuck."), gate=Event()) for _ in range(3))
+    model.script(worker=[first, second, third, blocked("Stuck.")])
+    for number, (where, turn) in enumerate([(repo, first), (repo, second), (repo, None), (quiet, None)], 1):
+        where.open_issue(shop.TITLE).label("zero")
+        wait_until(turn.reached.is_set if turn else lambda number=number: len(bot.runs) == number)
+    assert metrics(bot)["queue_depth", "runs"] == 2
+
+    first.gate.set()
+    assert third.reached.wait(30)
+    assert [run.state for run in bot.runs[1:]] == ["running", "queued", "running"]
+    second.gate.set()
+    third.gate.set()
+    bot.settle()
+    assert len(model.conversations) == 4
+
+
+def test_metrics_count_a_run_and_retention_clears_up_only_once_it_is_finished(repo, model, bot, github):
+    review = replace(approve, gate=Event())
+    model.script(worker=[replace(shop.correct, tokens=(100, 10))], reviewer=[review])
+    repo.open_issue(shop.TITLE).label("zero")
+    assert review.reached.wait(30)
+    home = bot.services.home
+
+    def left_after_a_year():
+        long_ago = time.time() - 365 * DAY
+        with bot.ledger.transaction() as tx:
+            tx.execute(tables.runs.update().values(updated=long_ago))
+            tx.execute(tables.deliveries.update().values(created=long_ago))
+        for folder in home.glob("repositories/*"):
+            os.utime(folder, (long_ago, long_ago))
+        tidy(bot.services)
+        kept = {table.name for table in tables.metadata.tables.values() if bot.rows(table)}
+        return kept, [name for name in ("repositories", "worktrees") for _ in (home / name).iterdir()]
+
+    (home / "worktrees" / "left-by-a-crash").mkdir()
+    kept, folders = left_after_a_year()
+    assert kept >= {"steps", "logs", "bundles", "outbox"}
+    assert folders == ["repositories", "worktrees"]
+
+    review.gate.set()
+    bot.settle()
+    found = metrics(bot)
+    assert (found["runs", "verified"], found["workers",], found["queue_depth", "outbox"]) == (1, 1, 0)
+    assert found["deliveries", "done"] == len(bot.rows(tables.deliveries))
+    assert found["spend_tokens_total",] == bot.run.spend.tokens >= 110
+
+    kept, folders = left_after_a_year()
+    assert kept.isdisjoint({"deliveries", "logs", "bundles"})
+    assert [row for row in bot.rows(tables.outbox) if row.run] == folders == []
+    assert bot.run.verified
+
+
+def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(repo, bot, github):
+    issue, engine = repo.open_issue(shop.TITLE), bot.ledger.engine
+    wait_until(lambda: Memos(bot.ledger, "app").get("deliveries"))
+
+    def admit(allowed):
+        with psycopg.connect(os.environ["ZERO_TEST_POSTGRES"], autocommit=True) as server:
+            server.execute(f"ALTER DATABASE {engine.url.database} ALLOW_CONNECTIONS {allowed}")
+            sessions = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
+            server.execute(sessions, [engine.url.database])
+
+    if bot.stage.database_url:
+        admit(False)
+        assert requests.get(f"{bot.url}/readyz").status_code == 503
+    else:
+        sa.event.listen(
+            engine, "checkout", lambda connection, *_: connection.execute("PRAGMA max_page_count=1")
+        )
+    issue.comment("/zero stop\n" + "padding " * 8_000)
+    assert github.deliveries[-1].status == 503
+
+    if bot.stage.database_url:
+        admit(True)
+    else:
+        bot.restart()
+    catch_up(bot.services)
+    bot.settle()
+    assert len(issue.bot_comments) == 1
