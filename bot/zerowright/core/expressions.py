@@ -1,7 +1,7 @@
 """CEL, for a graph's choices and maps."""
 
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
@@ -11,6 +11,21 @@ if TYPE_CHECKING:
     from cel import Program
 
 
+def _load_extension() -> ModuleType:
+    """Importing CEL's package would bring in a whole interactive shell."""
+    package = find_spec("cel")
+    spec = package and PathFinder.find_spec("cel.cel", package.submodule_search_locations)
+    if not (spec and spec.loader):
+        raise ModuleNotFoundError("cel.cel")
+    extension = module_from_spec(spec)
+    spec.loader.exec_module(extension)
+    return extension
+
+
+# Here, under Python's import lock: the extension panics if two threads each load it.
+_CEL = _load_extension()
+
+
 class ExpressionError(Exception):
     pass
 
@@ -18,7 +33,7 @@ class ExpressionError(Exception):
 @lru_cache(maxsize=512)
 def compiled(source: str) -> "Program":
     try:
-        return cast("Program", _cel().compile(source))
+        return cast("Program", _CEL.compile(source))
     except ValueError as error:
         raise ExpressionError(
             f"`{source}` is not valid CEL: {str(error).partition('ERROR: ')[2].splitlines()[0]}"
@@ -33,15 +48,3 @@ def evaluate(source: str, facts: Mapping[str, object], expected: type) -> object
     if not isinstance(value, expected):
         raise ExpressionError(f"`{source}` must give a {expected.__name__}, and gave {value!r:.80}")
     return value
-
-
-@cache
-def _cel() -> ModuleType:
-    """The extension alone. Importing its package would bring in a whole interactive shell."""
-    package = find_spec("cel")
-    spec = package and PathFinder.find_spec("cel.cel", package.submodule_search_locations)
-    if not (spec and spec.loader):
-        raise ModuleNotFoundError("cel.cel")
-    extension = module_from_spec(spec)
-    spec.loader.exec_module(extension)
-    return extension
