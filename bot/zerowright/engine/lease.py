@@ -41,6 +41,8 @@ class Lease:
         def beat() -> None:
             started = time.monotonic()
             with ledger.transaction() as tx:
+                # Behind the writes of many busy runs, the lease would lapse.
+                tx.jump_the_queue()
                 alive = workers.beat(tx, worker)
             self._renewed = started if alive else float("-inf")
             self.check()
@@ -65,6 +67,7 @@ def give_up_the_dead(ledger: Ledger, home: Path) -> None:
     """The kernel frees a dead process's lock, so this machine's dead need not be silent for long first."""
     gone = [file for file in _locks(home).iterdir() if _is_free(file)]
     with ledger.transaction() as tx:
+        tx.jump_the_queue()  # The next beat waits for this.
         workers.give_up(tx, DEAD_SECONDS, gone=[file.name for file in gone])
     for file in gone:
         file.unlink(missing_ok=True)

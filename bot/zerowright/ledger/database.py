@@ -20,6 +20,9 @@ REVISION = "0001"
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The database's trouble, not the job's, so the job is tried again."""
 
+_BUSY_SECONDS = 30
+_PATIENCE = f"busy_timeout={_BUSY_SECONDS * 1000}"
+
 # A frozen process must not keep its locks from whoever takes over its runs.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -48,6 +51,22 @@ class Transaction:
             self.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
         elif not self.connection.connection.in_transaction:
             self.connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def jump_the_queue(self) -> None:
+        """Call first. SQLite's writers retry ever more slowly, so one that retries at once goes ahead."""
+        if self.connection.dialect.name == "postgresql":
+            return
+        deadline = time.monotonic() + _BUSY_SECONDS
+        self.connection.exec_driver_sql("PRAGMA busy_timeout=3")
+        try:
+            while not self.connection.connection.in_transaction:
+                try:
+                    self.connection.exec_driver_sql("BEGIN IMMEDIATE")
+                except sa.exc.OperationalError as error:
+                    if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                        raise
+        finally:
+            self.connection.exec_driver_sql(f"PRAGMA {_PATIENCE}")
 
     def now(self) -> float:
         """By the one clock that all machines share."""
@@ -90,7 +109,7 @@ def _sqlite(home: Path) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = "IMMEDIATE"
-        for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in (_PATIENCE, "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

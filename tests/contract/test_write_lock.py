@@ -1,0 +1,23 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import sqlalchemy as sa
+
+from zerowright.ledger import triggers
+from zerowright.ledger.database import Ledger
+
+
+def test_a_transaction_that_jumps_the_queue_waits_for_the_holder_and_stays_patient(tmp_path):
+    ledger = Ledger(tmp_path)
+
+    def urgent():
+        with ledger.transaction() as tx:
+            tx.jump_the_queue()
+            return triggers.is_new(tx, "key"), tx.execute(sa.text("PRAGMA busy_timeout")).scalar()
+
+    with ThreadPoolExecutor(1) as pool, ledger.transaction() as holder:
+        triggers.is_new(holder, "key")
+        outcome = pool.submit(urgent)
+        assert not wait([outcome], timeout=0.1).done
+
+    assert outcome.result() == (False, 30_000)
+    ledger.engine.dispose()
