@@ -5,7 +5,7 @@ import socket
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
-THREADS = 8
+THREADS = 16
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -17,7 +17,8 @@ class Server(BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         settings = {
             "bind": f"fd://{self._listener.detach()}",
-            "workers": 2,
+            # One, so that deliveries commit in groups. Processes would starve each other of the write lock.
+            "workers": 1,
             "threads": THREADS,
             "graceful_timeout": 3,
             "loglevel": "warning",
