@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import get_args
 
 from zerowright.core import yamlfile
@@ -36,12 +37,17 @@ def load(name: str, sources: Mapping[str, Source]) -> Workflow:
 
 
 def _parse(source: Source) -> Graph:
-    data = yamlfile.parse(source.read(), source.file)
+    return _graph(source.read(), source.file)
+
+
+@lru_cache(maxsize=64)
+def _graph(content: bytes, file: str) -> Graph:
+    data = yamlfile.parse(content, file)
     if isinstance(data, dict) and isinstance(nodes := data.get("nodes"), dict):
         data = data | {
-            "nodes": {str(name): _node(node, f"{source.file}, node `{name}`") for name, node in nodes.items()}
+            "nodes": {str(name): _node(node, f"{file}, node `{name}`") for name, node in nodes.items()}
         }
-    return yamlfile.validate(Graph, data, source.file)
+    return yamlfile.validate(Graph, data, file)
 
 
 def _node(data: object, where: str) -> object:

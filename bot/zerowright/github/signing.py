@@ -1,6 +1,7 @@
 """The App's private key, and the JWTs that it signs."""
 
 import time
+from functools import lru_cache
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
@@ -23,6 +24,7 @@ class Signer:
         return jwt.encode(claims, self._key, algorithm="RS256")
 
 
+@lru_cache(maxsize=1)  # Validating an RSA key is slow.
 def _read_key(pem: str) -> RSAPrivateKey:
     # Hosts that allow a variable only one line get the key with `\n` spelled out.
     content = pem.replace("\\n", "\n").encode()

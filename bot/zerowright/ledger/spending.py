@@ -9,6 +9,9 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import charges
 
 DAY = 24 * 3600
+_SUMS = sa.select(
+    *(sa.func.coalesce(sa.func.sum(charges.c[name]), 0).label(name) for name in Spend.model_fields)
+)
 
 
 def charge(tx: Transaction, run_id: str, account: str, spend: Spend) -> None:
@@ -26,5 +29,4 @@ def in_last_day(tx: Transaction, account: str) -> Spend:
 
 
 def _total(tx: Transaction, which: sa.ColumnElement[bool]) -> Spend:
-    sums = [sa.func.coalesce(sa.func.sum(charges.c[name]), 0).label(name) for name in Spend.model_fields]
-    return Spend(**tx.execute(sa.select(*sums).where(which)).one()._asdict())
+    return Spend(**tx.execute(_SUMS.where(which)).one()._asdict())

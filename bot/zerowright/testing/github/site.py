@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -67,9 +68,7 @@ class GitHub(World):
         self._faults: list[_Fault] = []
         self._races: list[tuple[str, re.Pattern[str], Callable[[], object]]] = []
         self._running = ExitStack()
-        self._flask = Flask(__name__, static_folder=None)
-        for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads):
-            self._flask.register_blueprint(blueprint)
+        self._flask = _routes()
 
     def __enter__(self) -> Self:
         self._running.callback(self._courier.shutdown, cancel_futures=True)
@@ -178,6 +177,15 @@ class GitHub(World):
             return _refuse(refusal)
         except HTTPException as error:
             return _refuse(Refusal(400, "Problems parsing JSON") if error.code == 400 else not_found())
+
+
+@cache
+def _routes() -> Flask:
+    """It holds no state and is slow to build, so every stand-in shares it."""
+    app = Flask(__name__, static_folder=None)
+    for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads):
+        app.register_blueprint(blueprint)
+    return app
 
 
 def _refuse(refusal: Refusal) -> Response:
