@@ -9,6 +9,7 @@ import requests
 import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 from running_bot import last_word, wait_until
+from structlog.testing import capture_logs
 
 from zerowright.engine.catch_up import catch_up
 from zerowright.engine.housekeeping import DAY, tidy
@@ -169,7 +170,9 @@ def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(re
         sa.event.listen(
             engine, "checkout", lambda connection, *_: connection.execute("PRAGMA max_page_count=1")
         )
-    issue.comment("/zero stop\n" + "padding " * 8_000)
+    # Left to its defaults, structlog can take longer to draw a traceback than GitHub waits.
+    with capture_logs():
+        issue.comment("/zero stop\n" + "padding " * 8_000)
     assert github.deliveries[-1].status == 503
 
     if bot.stage.database_url:
