@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
-from zerowright.ledger import outbox, runs, tables
+from zerowright.ledger import outbox, runs, tables, workers
 from zerowright.ledger.database import REVISION, Ledger
 
 ORDER = Order(
@@ -18,8 +18,8 @@ ORDER = Order(
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    ledger = Ledger(tmp_path)
+def ledger(tmp_path, database_url):
+    ledger = Ledger(tmp_path, database_url)
     yield ledger
     ledger.engine.dispose()
 
@@ -31,12 +31,12 @@ def test_the_migrations_build_exactly_the_schema(ledger):
         assert context.get_current_revision() == REVISION
 
 
-def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path):
+def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path, database_url):
     with ledger.transaction() as tx:
         tx.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
 
     with pytest.raises(ConfigError, match="Upgrade"):
-        Ledger(tmp_path)
+        Ledger(tmp_path, database_url)
 
 
 def test_a_worker_that_lost_its_run_writes_nothing(ledger):
@@ -57,3 +57,20 @@ def test_a_letter_revised_while_it_is_being_sent_is_sent_again(ledger):
 
         again = outbox.first_pending(tx, "lane")
     assert (again.effect, again.result) == ("second", "comment 7")
+
+
+def test_text_with_a_nul_can_be_stored(ledger):
+    with ledger.transaction() as tx:
+        outbox.add(tx, "status", None, "lane", "effect")
+        outbox.mark_failed(tx, outbox.find(tx, "status"), "before\0after")
+
+        assert outbox.find(tx, "status").error.endswith("after")
+
+
+def test_a_worker_that_was_given_up_cannot_beat_again(ledger):
+    with ledger.transaction() as tx:
+        for name in ("dead", "alive"):
+            workers.join(tx, name)
+        workers.give_up(tx, silent_for=60, gone=["dead"])
+
+        assert (workers.beat(tx, "dead"), workers.beat(tx, "alive")) == (False, True)

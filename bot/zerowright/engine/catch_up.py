@@ -13,6 +13,7 @@ from zerowright.engine.intake import receive
 from zerowright.engine.services import Services
 from zerowright.github.api import Api
 from zerowright.github.app import App
+from zerowright.ledger import deliveries
 from zerowright.ledger.memos import Memos
 
 DELIVERIES = "/app/hook/deliveries"
@@ -60,7 +61,13 @@ def catch_up(services: Services) -> None:
 
 
 def _recover(services: Services, api: Api, listed: _Listed) -> None:
-    payload = api.get(f"{DELIVERIES}/{listed.id}")["request"]["payload"] or {}
+    with services.ledger.transaction() as tx:
+        if deliveries.is_stored(tx, listed.guid):
+            return
+    if (found := api.find(f"{DELIVERIES}/{listed.id}")) is None:
+        log.warning("missed delivery has expired", delivery=listed.guid)
+        return
+    payload = found["request"]["payload"] or {}
     try:
         if receive(services, listed.guid, listed.event, json.dumps(payload).encode(), payload) == "stored":
             log.info("missed delivery recovered", delivery=listed.guid)

@@ -17,6 +17,12 @@ from zerowright.core.errors import ConfigError
 
 REVISION = "0001"
 
+UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+"""The database's trouble, not the job's, so the job is tried again."""
+
+_BUSY_SECONDS = 30
+_PATIENCE = f"busy_timeout={_BUSY_SECONDS * 1000}"
+
 # A frozen process must not keep its locks from whoever takes over its runs.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -45,6 +51,22 @@ class Transaction:
             self.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
         elif not self.connection.connection.in_transaction:
             self.connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def jump_the_queue(self) -> None:
+        """Call first. SQLite's writers retry ever more slowly, so one that retries at once goes ahead."""
+        if self.connection.dialect.name == "postgresql":
+            return
+        deadline = time.monotonic() + _BUSY_SECONDS
+        self.connection.exec_driver_sql("PRAGMA busy_timeout=3")
+        try:
+            while not self.connection.connection.in_transaction:
+                try:
+                    self.connection.exec_driver_sql("BEGIN IMMEDIATE")
+                except sa.exc.OperationalError as error:
+                    if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                        raise
+        finally:
+            self.connection.exec_driver_sql(f"PRAGMA {_PATIENCE}")
 
     def now(self) -> float:
         """By the one clock that all machines share."""
@@ -87,7 +109,7 @@ def _sqlite(home: Path) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = "IMMEDIATE"
-        for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in (_PATIENCE, "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
@@ -100,7 +122,7 @@ def _postgres(url: str) -> sa.Engine:
         parsed = None
     if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
         raise ConfigError("ZERO_DATABASE_URL must look like postgresql://user:password@host/database.")
-    return sa.create_engine(
+    engine = sa.create_engine(
         parsed.set(drivername="postgresql+psycopg"),
         pool_size=8,
         max_overflow=24,
@@ -108,6 +130,16 @@ def _postgres(url: str) -> sa.Engine:
         hide_parameters=True,
         connect_args=_POSTGRES_OPTIONS,
     )
+
+    @sa.event.listens_for(engine, "before_cursor_execute", named=True)
+    def replace_nuls(parameters: object, **_: object) -> None:
+        """PostgreSQL's text cannot hold one."""
+        if isinstance(parameters, dict):
+            for name, value in parameters.items():
+                if isinstance(value, str):
+                    parameters[name] = value.replace("\0", "\ufffd")
+
+    return engine
 
 
 def _migrate(tx: Transaction) -> None:
