@@ -72,7 +72,7 @@ def _comment(token: str, body: str) -> None:
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     if not (subject := event.get("pull_request") or event.get("issue")):
         raise ConfigError("this event has no pull request or issue.")
-    account = PersonalToken(os.environ["GITHUB_API_URL"], token)
+    account = PersonalToken(os.environ["GITHUB_API_URL"], lambda: token)
     place = account.locate(os.environ["GITHUB_REPOSITORY"])
     account.api_for(place).send("POST", f"/repos/{place.name}/issues/{subject['number']}/comments", body=body)
 
