@@ -1,5 +1,8 @@
 import socket
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -32,3 +35,38 @@ def test_an_agent_finds_nothing_that_the_host_holds(terminal, stage, model, tmp_
     assert model.key not in seen
     assert "another run's work" not in seen
     assert not hook_ran.exists()
+
+
+@pytest.mark.parametrize("as_file", [True, False], ids=["file", "environment"])
+def test_an_agent_cannot_read_the_apps_key_or_leave_a_process(
+    stage, repo, model, bot, tmp_path, monkeypatch, as_file
+):
+    key, key_file, sleeper = stage.github.private_key, tmp_path / "app.pem", uuid4().hex
+    if as_file:
+        key_file.write_text(key)
+        monkeypatch.delenv("ZERO_PRIVATE_KEY")
+        monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", str(key_file))
+    bot.restart(sandbox={"mounts": [str(tmp_path)]})
+    (tmp_path / "shown").write_text("in view\n")
+    # Counted within the sandbox, since the redactor would hide a key that was printed.
+    places = f"{tmp_path}/shown {key_file} /proc/[0-9]*/environ"
+    commands = [
+        f"for text in 'in view' 'PRIVATE KEY'; do echo $text: $(cat {places} | grep -ac \"$text\"); done",
+        f"setsid sh -c 'touch /tmp/up; sleep 60; : {sleeper}' >/dev/null 2>&1 &\n"
+        "until [ -e /tmp/up ]; do sleep 0.01; done; echo detached",
+    ]
+    model.script(worker=[replace(shop.correct, commands=commands)], reviewer=[approve])
+    repo.open_issue(shop.TITLE).label("zero")
+    bot.settle()
+
+    seen = "\n".join(model.conversations[0].tool_results)
+    for expected in ("in view: 1", "PRIVATE KEY: 0", "detached"):
+        assert expected in seen
+    assert repo.only_pull().check().conclusion == "success"
+    assert not any(sleeper.encode() in line for line in command_lines())
+
+
+def command_lines():
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            yield file.read_bytes()

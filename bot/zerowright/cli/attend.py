@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,22 +11,26 @@ from pathlib import Path
 from threading import Event
 
 import structlog
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from zerowright.cli import inspect
+from zerowright.cli.desks import attendance, is_abandoned
 from zerowright.cli.progress import Format, display
-from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import redactor
 from zerowright.core.errors import ConfigError
 from zerowright.core.fate import fate
-from zerowright.core.run import ACTIVE, NOT_VERIFIED, Run
+from zerowright.core.intents import Ship
+from zerowright.core.order import Thread
+from zerowright.core.run import ACTIVE, NOT_VERIFIED, Run, verdicts
 from zerowright.core.steps import Delivered
-from zerowright.engine.desk import Desk, LedgerDesk
+from zerowright.engine import watches
+from zerowright.engine.desk import Desk, LedgerDesk, Verb
 from zerowright.engine.inline import InlineQueue
 from zerowright.engine.jobs import Job
 from zerowright.engine.services import Services
 from zerowright.engine.work import work
-from zerowright.ledger import runs, watches
+from zerowright.ledger import outbox, runs
+from zerowright.ledger import watches as stored_watches
 from zerowright.workspace.checkout import Checkout
 
 INTERRUPTED = 130
@@ -51,32 +55,45 @@ def attend(desk: Desk, run: Run, form: Format, detach: bool) -> int:
     return INTERRUPTED if interrupted.is_set() else code
 
 
-def is_abandoned(desk: Desk, run: Run) -> bool:
-    """Active by the ledger, though the process that attended it has died."""
-    if isinstance(desk, LedgerDesk) and run.order.is_inline and run.state in ACTIVE:
-        with suppress(Timeout), _lock(run, seconds=0):
-            return True
-    return False
+def halt(desk: Desk, run: Run, verb: Verb, by: str) -> Run:
+    halted = desk.tell(run, "kill" if is_abandoned(desk, run) else verb, by)
+    if isinstance(desk, LedgerDesk) and run.order.is_inline and run.order.choices.ship:
+        # There may be an auto-merge to turn off, and nobody else left to do it.
+        _drain(desk.services_for(run), needed=lambda: False)
+    return halted
+
+
+def ship_again(services: Services, run: Run) -> bool:
+    """For a run that was verified, and whose wait for CI was interrupted."""
+    link = run.delivery and run.delivery.pull
+    if not (link and run.verified and run.order.choices.ship and run.fate is None):
+        return False
+    thread = Thread(number=link.number, url=link.url)
+    with services.ledger.transaction() as tx:
+        commit = verdicts(runs.concerning(tx, run.order.github.lane(link.number)))[0].head
+        order = Ship(f"{run.id}/watch", run.order.github, thread, run.order.by, commit)
+        watches.ship(services, tx, order)
+    return True
 
 
 def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interrupted: Event) -> int:
-    queue = services.queue
-    assert isinstance(queue, InlineQueue)
-    with services.ledger.transaction() as tx:
-        for kind in ("outbox", "runs"):
-            queue.put(tx, Job(kind, run.lane))
-
     def needed() -> bool:
         now = desk.find(run.id)
         return now.state in ACTIVE or (not interrupted.is_set() and _is_watched(services, now))
 
     with (
-        _lock(run, seconds=10),
+        _attending(run),
         ThreadPoolExecutor(1) as pool,
         display(form, services.redact, remote=False) as show,
     ):
-        drained = pool.submit(queue.drain, partial(work, services), needed)
-        stopped = False
+        with services.ledger.transaction() as tx:
+            # The jobs that an earlier process had put off died with it.
+            outbox.hurry(tx, run.lane)
+            for kind in ("outbox", "runs"):
+                services.queue.put(tx, Job(kind, run.lane))
+            if run.pull_lane:
+                watches.wake(services, tx, run.pull_lane)
+        drained, stopped = pool.submit(_drain, services, needed), False
         while not _ends_within(drained, 0.1):
             if interrupted.is_set() and not stopped:
                 stopped = True
@@ -84,11 +101,19 @@ def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interru
                     desk.tell(desk.find(run.id), "kill", "Ctrl-C")
             show(desk.find(run.id))
         show(ended := desk.find(run.id))
+    if stopped:
+        _drain(services, needed=lambda: False)
     if ended.order.choices.in_place:
         _apply(services, before=run, after=ended)
-    if ended.order.choices.ship and ended.verified:
-        return 0 if _merged(services, ended) else NOT_VERIFIED
+    if ended.order.choices.ship and ended.verified and not _merged(services, ended):
+        log.warning(f"Not merged. The pull request says why, and `{ended.command('resume')}` tries again.")
+        return NOT_VERIFIED
     return ended.notice.exit_code
+
+
+def _drain(services: Services, needed: Callable[[], bool]) -> None:
+    assert isinstance(services.queue, InlineQueue)
+    services.queue.drain(partial(work, services), needed)
 
 
 def _follow(desk: Desk, run: Run, form: Format, interrupted: Event) -> int:
@@ -107,10 +132,8 @@ def _ends_within(future: Future[None], seconds: float) -> bool:
 
 
 def _is_watched(services: Services, run: Run) -> bool:
-    if not (run.delivery and run.delivery.pull):
-        return False
     with services.ledger.transaction() as tx:
-        return watches.find(tx, run.order.github.lane(run.delivery.pull.number)) is not None
+        return bool(run.pull_lane and stored_watches.find(tx, run.pull_lane))
 
 
 def _merged(services: Services, run: Run) -> bool:
@@ -142,12 +165,20 @@ def _apply(services: Services, before: Run, after: Run) -> None:
             )
 
 
-def _lock(run: Run, seconds: float) -> FileLock:
-    return FileLock(Settings.load().home / "attended" / run.id, timeout=seconds)
+@contextmanager
+def _attending(run: Run) -> Iterator[None]:
+    try:
+        held = attendance(run, seconds=10).acquire()
+    except Timeout:
+        raise ConfigError(
+            f"Another process has run {run.id}. `zerowright logs -f {run.id}` follows it."
+        ) from None
+    with held:
+        yield
 
 
 def _hand_to_background(run: Run) -> None:
-    command = [sys.executable, "-m", "zerowright", "resume", run.id]
+    command = [sys.executable, "-m", "zerowright", "attend", run.id]
     quiet = subprocess.DEVNULL
     subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 

@@ -6,10 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import FileLock, Timeout
+
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import open_ledger, redactor, wire, wire_for_terminal
 from zerowright.core.errors import ConfigError, ZerowrightError
-from zerowright.core.run import Run
+from zerowright.core.run import ACTIVE, Run
 from zerowright.engine.desk import Desk, LedgerDesk
 from zerowright.engine.services import Services
 
@@ -19,9 +21,30 @@ if TYPE_CHECKING:
 
 def desk_for(target: str | None, run_id: str = "") -> Desk:
     submitted = list(_submitted().glob(f"{run_id.lower()}*")) if re.fullmatch("[0-9a-fA-F]+", run_id) else []
-    if url := target or (submitted and submitted[0].read_text()):
-        return remote(url)
-    return LedgerDesk(open_ledger()[0], _services_for)
+    if target:
+        return remote(target)
+    wired: dict[str, Services] = {}
+
+    def services_for(run: Run) -> Services:
+        """Once a run, so that what is queued is queued where it will be drained."""
+        return wired.get(run.id) or wired.setdefault(run.id, _services_for(run))
+
+    if submitted and len(matching := run_ids(run_id.lower())) > 1:
+        raise ConfigError(f"Several runs start with `{run_id}`: {', '.join(matching)}. Give more of the id.")
+    return remote(submitted[0].read_text()) if submitted else LedgerDesk(open_ledger()[0], services_for)
+
+
+def attendance(run: Run, seconds: float) -> FileLock:
+    """Held by the process that moves a run which started at a terminal."""
+    return FileLock(Settings.load().home / "attended" / run.id, timeout=seconds)
+
+
+def is_abandoned(desk: Desk, run: Run) -> bool:
+    """Active by the ledger, though the process that attended it has died."""
+    if isinstance(desk, LedgerDesk) and run.order.local and run.state in ACTIVE:
+        with suppress(Timeout), attendance(run, seconds=0):
+            return True
+    return False
 
 
 def remote(url: str) -> "RemoteDesk":

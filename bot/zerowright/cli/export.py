@@ -11,6 +11,7 @@ from zerowright.cli.desks import desk_for
 from zerowright.cli.wiring import redactor
 from zerowright.core.agent_events import is_readable
 from zerowright.core.errors import ConfigError
+from zerowright.core.redaction import MASK
 from zerowright.core.run import ACTIVE, Run
 from zerowright.core.steps import Answered, Classified, Planned, Reviewed, Worked
 from zerowright.engine.desk import Desk, whole_log
@@ -25,7 +26,10 @@ def export(run_id: str, kind: Kind, output: Path | None, target: str | None) -> 
     desk, redact = desk_for(target, run_id), redactor()
     run = desk.find(run_id)
     if kind == "patch":
-        pieces: Iterator[str] = iter([desk.patch(run)])
+        patch = desk.patch(run)
+        pieces: Iterator[str] = iter([patch])
+        if MASK in patch:
+            print(f"warning: this patch has {MASK} in place of what looked like a secret.", file=sys.stderr)
     else:
         lines = _trace(desk, run) if kind == "trace" else _semantic(desk, run)
         pieces = (json.dumps(redact.within(line), sort_keys=True) + "\n" for line in lines)

@@ -5,16 +5,18 @@ from collections import Counter
 from datetime import datetime
 
 from zerowright.cli import receipt, terminal
-from zerowright.cli.desks import desk_for
+from zerowright.cli.desks import desk_for, is_abandoned
 from zerowright.cli.progress import Format
 from zerowright.cli.wiring import redactor
 from zerowright.core.agent_events import is_readable
+from zerowright.core.errors import ZerowrightError
 from zerowright.core.redaction import Redactor
 from zerowright.core.run import ACTIVE, Run
 from zerowright.core.text import clip
 from zerowright.engine.desk import whole_log
 
 FOLLOW_SECONDS = 0.3
+ABANDONED_SECONDS = 30
 
 
 def list_runs(limit: int, target: str | None, as_json: bool) -> None:
@@ -60,6 +62,9 @@ def logs(run_id: str, target: str | None, follow: bool) -> None:
                 address = piece.address
         if not follow or run.state not in ACTIVE:
             return
+        # A process that was only just detached needs a moment to take the run up.
+        if time.time() - run.updated > ABANDONED_SECONDS and is_abandoned(desk, run):
+            raise ZerowrightError(f"The run's process has died. `{run.command('resume')}` continues it.")
         time.sleep(FOLLOW_SECONDS)
 
 

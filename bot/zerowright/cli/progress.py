@@ -89,9 +89,10 @@ def _live(redact: Redactor) -> Iterator[Show]:
 
     def show(run: Run) -> None:
         done = [finished(step) for step in run.steps[-20:] if step.node]
-        spinner.update(text=line(run.notice.headline))
+        is_shipping = run.verified and run.order.choices.ship
+        spinner.update(text=line("Waiting to merge." if is_shipping else run.notice.headline))
         footer = line(f"  {run.id} · {time.monotonic() - started:.0f} s · {run.spend}", "dim")
-        live.update(Group(*done, *([spinner] if run.state in ACTIVE else []), footer))
+        live.update(Group(*done, *([spinner] if run.state in ACTIVE or is_shipping else []), footer))
 
     logging.getLogger("zerowright").setLevel(logging.WARNING)
     with Live(console=Console(stderr=True), redirect_stdout=False) as live:

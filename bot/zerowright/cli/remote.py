@@ -44,11 +44,16 @@ class RemoteDesk:
     def tell(self, run: Run, verb: Verb, by: str, hint: str = "") -> Run:
         return _run(self._ask("POST", f"/{run.id}/{verb}", data={"hint": hint})["run"])
 
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        """Given as a plain header, the token would give way to any entry of ~/.netrc."""
+        request.headers["Authorization"] = f"Bearer {self.token}"
+        return request
+
     def _ask(self, method: str, path: str, **content: Any) -> Any:
-        url, headers = f"{self.url.rstrip('/')}/api/runs{path}", {"Authorization": f"Bearer {self.token}"}
+        url = f"{self.url.rstrip('/')}/api/runs{path}"
         try:
             reply = requests.request(
-                method, url, headers=headers, timeout=60, allow_redirects=False, **content
+                method, url, auth=self._authorize, timeout=60, allow_redirects=False, **content
             )
             answer = reply.json()
         except requests.RequestException:

@@ -9,7 +9,7 @@ from pathlib import Path
 import structlog
 
 from zerowright.cli import desks, graphs, inspect
-from zerowright.cli.attend import attend, is_abandoned
+from zerowright.cli.attend import attend, halt, ship_again
 from zerowright.cli.progress import Format
 from zerowright.cli.settings import Settings, github_token, read
 from zerowright.cli.wiring import redactor, wire_for_terminal
@@ -87,21 +87,26 @@ def run(
     return attend(LedgerDesk(services.ledger, lambda _: services), started, form, detach)
 
 
-def halt(run_id: str, verb: Verb, target: str | None, form: Format) -> None:
+def stop(run_id: str, verb: Verb, target: str | None, form: Format) -> None:
     desk = desks.desk_for(target, run_id)
-    found = desk.find(run_id)
-    inspect.show_run(
-        redactor(), desk.tell(found, "kill" if is_abandoned(desk, found) else verb, _who()), form
-    )
+    inspect.show_run(redactor(), halt(desk, desk.find(run_id), verb, _who()), form)
 
 
 def carry_on(run_id: str, verb: Verb, hint: str, target: str | None, form: Format, detach: bool) -> int:
     desk = desks.desk_for(target, run_id)
     found = desk.find(run_id)
-    abandoned = verb == "resume" and is_abandoned(desk, found)
-    if abandoned and hint:
-        found, abandoned = desk.tell(found, "kill", _who()), False
-    return attend(desk, found if abandoned else desk.tell(found, verb, _who(), hint), form, detach)
+    if verb == "resume" and desks.is_abandoned(desk, found):
+        found = desk.tell(found, "kill", _who())
+    is_ours = verb == "resume" and found.order.local
+    if not (is_ours and isinstance(desk, LedgerDesk) and ship_again(desk.services_for(found), found)):
+        found = desk.tell(found, verb, _who(), hint)
+    return attend(desk, found, form, detach)
+
+
+def attend_detached(run_id: str) -> int:
+    """It gives no order of its own, so a run that was killed meanwhile stays so."""
+    desk = desks.desk_for(None, run_id)
+    return attend(desk, desk.find(run_id), "text", detach=False)
 
 
 def _who() -> str:

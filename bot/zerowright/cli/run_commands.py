@@ -94,17 +94,17 @@ def logs(
 @app.command()
 def stop(run_id: RunId, target: Target = None, as_json: Json = False) -> None:
     """Stop a run once its present node has finished."""
-    from zerowright.cli.run import halt
+    from zerowright.cli.run import stop
 
-    halt(run_id, "stop", target, "json" if as_json else "text")
+    stop(run_id, "stop", target, "json" if as_json else "text")
 
 
 @app.command()
 def kill(run_id: RunId, target: Target = None, as_json: Json = False) -> None:
     """Stop a run now. It can still be resumed."""
-    from zerowright.cli.run import halt
+    from zerowright.cli.run import stop
 
-    halt(run_id, "kill", target, "json" if as_json else "text")
+    stop(run_id, "kill", target, "json" if as_json else "text")
 
 
 @app.command()
@@ -128,6 +128,14 @@ def approve(run_id: RunId, target: Target = None, detach: Detach = False, as_jso
     from zerowright.cli.run import carry_on
 
     raise typer.Exit(carry_on(run_id, "approve", "", target, "json" if as_json else "text", detach))
+
+
+@app.command(hidden=True)
+def attend(run_id: str) -> None:
+    """The process that `--detach` leaves behind."""
+    from zerowright.cli.run import attend_detached
+
+    raise typer.Exit(attend_detached(run_id))
 
 
 @app.command()

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import entry_points
 
 from zerowright.agents import runtimes
@@ -69,12 +69,16 @@ def wire_for_terminal(choices: Choices | None = None, on_github: bool = False) -
     config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})
     services = wire(settings, os.environ, lambda _ledger: InlineQueue(), config)
     logs.configure(services.redact, logs.as_progress)
-    account = None
-    if on_github:
-        if not (token := github_token()):
+
+    @cache
+    def token() -> str:
+        """Asked for only when it is needed, so that a run can be stopped from a shell that has none."""
+        if not (found := github_token()):
             raise ConfigError("A pull request needs a token. Set GH_TOKEN, or run `gh auth login`.")
-        services.redact.hold(token)
-        account = PersonalToken(settings.github_api_url, token)
+        services.redact.hold(found)
+        return found
+
+    account = PersonalToken(settings.github_api_url, token) if on_github else None
     bell = {TERMINAL: configured.terminal(sys.stderr)} if sys.stderr.isatty() else {}
     return replace(services, account=account, sinks={**services.sinks, **bell})
 

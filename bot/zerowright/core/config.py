@@ -103,9 +103,7 @@ class SandboxConfig(Section):
     def _fits_its_kind(self) -> Self:
         if self.in_container and not self.image:
             raise ValueError("needs an `image` for its containers")
-        if not self.in_container and (self.engine or self.image or self.images):
-            raise ValueError("can have `engine`, `image` or `images` only with `kind: container`")
-        if self.engine and self.kind not in ("container", self.engine):
+        if self.engine and self.in_container and self.kind not in ("container", self.engine):
             raise ValueError(f"has `kind: {self.kind}` but `engine: {self.engine}`. Remove one")
         return self
 

@@ -241,6 +241,11 @@ class Run:
         return self.latest(Delivered)
 
     @property
+    def pull_lane(self) -> str | None:
+        pull = self.delivery and self.delivery.pull
+        return self.order.github.lane(pull.number) if pull else None
+
+    @property
     def published(self) -> str | None:
         """The head commit, once its verdict stands on a pull request."""
         delivery = self.latest(Delivered, self.head)

@@ -126,5 +126,4 @@ def _rest(turn: Turn, state: State, end: Ending) -> None:
         run = announce(services, tx, turn.run.id, state, end.notice)
         notify(services, tx, run, end.type, name=f"rest@{run.epoch}")
         announce_line(services, tx, run.lane)
-        pull = run.delivery and run.delivery.pull
-        watches.wake(services, tx, run.order.github.lane(pull.number) if pull else run.lane)
+        watches.wake(services, tx, run.pull_lane or run.lane)

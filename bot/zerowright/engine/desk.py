@@ -61,9 +61,10 @@ class LedgerDesk:
                 obeyed = True
             elif verb in ("stop", "kill"):
                 obeyed = control.stop(services, tx, run, f"Stopped by {by}.")
-                if run.delivery and run.delivery.pull:
-                    lane = run.order.github.lane(run.delivery.pull.number)
-                    obeyed |= watches.cancel(services, tx, lane, f"{by} stopped it")
+                if run.pull_lane and watches.cancel(services, tx, run.pull_lane, f"{by} stopped it"):
+                    obeyed = True
+                    for repair in runs.in_line(tx, run.pull_lane):
+                        control.stop(services, tx, runs.load(tx, repair), f"Stopped by {by}.")
             elif verb == "approve":
                 obeyed = control.awaits_approval(run) and control.resume(
                     services, tx, run, by, "", "approved"

@@ -101,14 +101,7 @@ def _answer(services: Services, tx: Transaction, intent: Answerable) -> Redacted
 def _stop(services: Services, tx: Transaction, here: list[Run], intent: Stop) -> str:
     headline = f"Stopped: {intent.because}." if intent.because else f"Stopped by {intent.by}."
     stopped = sum(control.stop(services, tx, run, headline) for run in here)
-    theirs = {
-        intent.lane,
-        *(
-            intent.repository.lane(run.delivery.pull.number)
-            for run in here
-            if run.delivery and run.delivery.pull
-        ),
-    }
+    theirs = {intent.lane, *(run.pull_lane for run in here if run.pull_lane)}
     unshipped = [
         watches.cancel(services, tx, lane, intent.because or f"{intent.by} stopped it") for lane in theirs
     ]

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from urllib.parse import quote
 
+from zerowright.core.errors import ConfigError
 from zerowright.core.events import User
 from zerowright.core.order import Repository
 from zerowright.github.api import Api

@@ -1,5 +1,6 @@
 """A person's or a workflow's token, for runs that start at a terminal rather than in the App."""
 
+from collections.abc import Callable
 from functools import cached_property
 from http import HTTPStatus
 
@@ -12,15 +13,15 @@ _ACTIONS = User(login="github-actions[bot]", id=41898282, type="Bot")
 
 
 class PersonalToken:
-    def __init__(self, api_url: str, token: str) -> None:
+    def __init__(self, api_url: str, token: Callable[[], str]) -> None:
         self._token = token
-        self._api = Api(api_url, lambda _renew: token)
+        self._api = Api(api_url, lambda _renew: token())
 
     def api_for(self, repository: Repository) -> Api:
         return self._api
 
     def token(self, repository: Repository, renew: bool = False) -> str:
-        return self._token
+        return self._token()
 
     @property
     def login(self) -> str:

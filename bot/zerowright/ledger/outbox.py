@@ -76,6 +76,10 @@ def retry_failed(tx: Transaction, run: str, lane: str) -> None:
     tx.execute(failed.values(state="pending", attempts=1, not_before=0))
 
 
+def hurry(tx: Transaction, lane: str) -> None:
+    tx.execute(outbox.update().where(outbox.c.lane == lane, outbox.c.state == "pending").values(not_before=0))
+
+
 def _unless_revised(letter: Letter, state: str) -> sa.Case[str]:
     return sa.case((outbox.c.revision == letter.revision, state), else_="pending")
 

@@ -40,7 +40,7 @@ def sandbox_for(
     )
     if config.kind == "none":
         return Unconfined(environ, grants=grants)
-    if config.image is None:
+    if not (config.in_container and config.image):
         return Bubblewrap(environ, mounts=config.mounts, hidden=hidden, grants=grants)
     allowed = [config.image, *config.images]
     if image and image not in allowed:

@@ -32,9 +32,15 @@ def basic(user: str, password: str) -> str:
 
 
 class Client:
-    def __init__(self, site: Address, credential: Credential, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        site: Address,
+        credential: Credential,
+        environ: Mapping[str, str],
+        headers: Mapping[str, str] = {},
+    ) -> None:
         self._origin, self._environ = site.origin, environ
-        self._headers = {"Accept": "application/json", "User-Agent": "zerowright"}
+        self._headers = {"Accept": "application/json", "User-Agent": "zerowright", **headers}
         if not credential.home or credential.home.origin != site.origin:
             self.advice = (
                 f"No credential was sent. If you trust {site.origin}, "

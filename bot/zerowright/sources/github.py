@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from zerowright.core.errors import ConfigError
+from zerowright.github.api import API_VERSION
 from zerowright.sources.address import Address, configured
 from zerowright.sources.base import NUMBER, Comment, Found, bounded, task
 from zerowright.sources.client import Client, Credential
@@ -44,7 +45,8 @@ class GitHub:
             return None
         name, number = match[1], int(match[2])
         credential = Credential("GH_TOKEN", self._home, "ZERO_GITHUB_API_URL", self._authorization)
-        client, path = Client(api, credential, self.environ), f"{api.path}/repos/{name}/issues/{number}"
+        client = Client(api, credential, self.environ, {"X-GitHub-Api-Version": API_VERSION})
+        path = f"{api.path}/repos/{name}/issues/{number}"
         issue = client.get(path)
         if issue.get("pull_request"):
             raise ConfigError(f"{name}#{number} is a pull request. Give an issue, or the task as text.")

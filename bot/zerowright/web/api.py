@@ -28,6 +28,8 @@ def blueprint(services: Services, token: str) -> Blueprint:
         LedgerDesk(services.ledger, lambda _: services),
     )
 
+    record = TypeAdapter(Run)
+
     def find(run_id: str) -> Run:
         try:
             return desk.find(run_id)
@@ -35,9 +37,7 @@ def blueprint(services: Services, token: str) -> Blueprint:
             raise NotFound(str(error)) from None
 
     def shown(run: Run) -> object:
-        return services.redact.within(
-            run.overview | {"record": TypeAdapter(Run).dump_python(run, mode="json")}
-        )
+        return services.redact.within(run.overview | {"record": record.dump_python(run, mode="json")})
 
     routes.before_request(lambda: _admit(token))
     routes.register_error_handler(ZerowrightError, lambda error: _explain(services, error))
