@@ -21,6 +21,7 @@ VERSION = "1"
 
 DOORBELL_SECONDS = 0.05
 POLL_SECONDS = 3
+SHORT_JOBS_AT_ONCE = 16
 KEEP_FINISHED = timedelta(hours=1)
 
 log = structlog.get_logger()
@@ -83,7 +84,7 @@ class DurableQueue:
         try:
             DBOS.launch()
             for kind in get_args(JobKind):
-                limit = concurrency if kind == "runs" else None
+                limit = concurrency if kind == "runs" else SHORT_JOBS_AT_ONCE
                 DBOS.register_queue(
                     kind, partition_concurrency=1, worker_concurrency=limit, polling_interval_sec=POLL_SECONDS
                 )

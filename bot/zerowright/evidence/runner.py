@@ -79,6 +79,8 @@ def _run(workshop: Workshop, bench: Bench, check: Check) -> Outcome:
     with workshop.folder() as reports:
         mount = Mount(reports, _REPORTS, writable=True)
         finished = bench.shell(check.run, seconds=check.minutes * 60, env=_ENV, mounts=[mount])
+        if bench.refused:
+            workshop.progress(f"The sandbox refused {check.name} these hosts: {', '.join(bench.refused)}")
         if finished.timed_out:
             return Outcome(ending="timeout", seconds=finished.seconds, output=finished.output)
         try:

@@ -158,7 +158,7 @@ class OpenAIResponses(_OpenAI):
 
     def events(self, reply: Reply) -> Iterator[Json]:
         response = self.reply(reply)
-        begun = {**response, "status": "in_progress", "output": [], "usage": None}
+        begun: Json = {**response, "status": "in_progress", "output": [], "usage": None}
         yield {"type": "response.created", "response": begun}
         for index, item in enumerate(response["output"]):
             place = {"output_index": index, "item_id": item["id"], "content_index": 0}
