@@ -10,7 +10,7 @@ serve: .venv/installed sandbox
 	$(BIN)/zerowright serve
 
 test: .venv/installed-dev sandbox
-	$(BIN)/pytest -n 4 -q --dist worksteal tests/unit tests/contract tests/scenarios $(ARGS)
+	$(BIN)/pytest -n 3 -q --dist worksteal tests/unit tests/contract tests/scenarios $(ARGS)
 
 bench: .venv/installed sandbox
 	@$(BIN)/python tests/bench/speed.py $(ARGS)

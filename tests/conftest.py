@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 
@@ -5,6 +6,9 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 from hypothesis import settings
+
+# The model SDKs make a heap so large that collecting it at the usual pace takes much of the suite's time.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

@@ -14,6 +14,7 @@ import pytest
 from test_harnesses import APIS, DONE, Bench, command, wait_for
 from werkzeug import Request, Response
 
+from zerowright.agents import wire
 from zerowright.agents.broker import MAX_REQUEST_BYTES, brokered
 from zerowright.agents.endpoints import BROKER_PORT, DUMMY_KEY, endpoint_for
 from zerowright.agents.runtimes import harness_for
@@ -259,3 +260,11 @@ def test_the_dummy_key_is_no_way_into_the_broker_of_another_node(bench):
         tries += f"s.socket(s.AF_UNIX).connect_ex('{door}')); print('{json.dumps(DONE)}')"
         bench.run(command(str(PYTHON), "-c", tries))
     assert f"{errno.ECONNREFUSED} {errno.ENOENT}\n" in bench.log
+
+
+def test_tools_that_the_provider_would_run_are_not_passed_on():
+    endpoint = endpoint_for(Runtime(), Config(), {"ANTHROPIC_API_KEY": KEY}, "standard")
+    own = {"name": "web_search", "input_schema": {}}
+    asked = {"mcp_servers": [{}], "tools": [own, {"type": "web_fetch_20250910"}, {"urlContext": {}}]}
+
+    assert json.loads(wire.call_for(endpoint, MESSAGES, json.dumps(asked).encode()).body) == {"tools": [own]}

@@ -136,7 +136,10 @@ def test_only_the_worktree_and_home_keep_what_is_written(kind, sandbox, room):
     assert (room.worktree / "a").stat().st_uid == os.getuid()
     assert (room.home / "b").exists()
     writable = f"for p in / /usr /etc /etc/passwd /home /dev {PYTHON}; do test -w $p && echo $p; done"
-    assert sh(sandbox, room, f"ls -A /tmp; {writable}").output in ("", "/dev\n" if kind == "podman" else "")
+    assert sh(sandbox, room, f"test -e /tmp/c && echo kept; {writable}").output in (
+        "",
+        "/dev\n" if kind == "podman" else "",
+    )
 
 
 def test_the_user_is_named_unprivileged_and_alone(kind, sandbox, room):

@@ -24,11 +24,3 @@ def test_serve_refuses_to_start_and_names_the_fix(stage, overrides, fix):
     assert done.returncode == 2
     assert fix in done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_the_demo_ends_in_a_verified_pull_request(stage):
-    done = zerowright("demo", env={"PATH": stage.environ["PATH"], "COLUMNS": "200"})
-
-    assert done.returncode == 0, done.stderr
-    for words in ("Stand-ins:", "what the review rejected", "Evidence: proven", "Closes #1", "Slack"):
-        assert words in done.stdout

@@ -1,6 +1,5 @@
 """Starts an agent's program in the sandbox, for every harness that is one."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from zerowright.agents.deadline import Deadline
 from zerowright.agents.transcript import decoding
 from zerowright.core.errors import AgentFault
 from zerowright.sandbox.base import HOME, Mount
+from zerowright.workspace.folder import remove
 
 
 def start(
@@ -64,4 +64,4 @@ def afresh(
         mounts = [*room.mounts, *(Mount(fresh / folder, HOME / folder, writable=True) for folder in folders)]
         yield replace(assignment, room=replace(room, mounts=mounts, masked=[*room.masked, *masked]))
     finally:
-        shutil.rmtree(fresh, ignore_errors=True)
+        remove(fresh)

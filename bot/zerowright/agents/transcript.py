@@ -1,7 +1,6 @@
 """Where a harness reports: a node's readable log, and the streams that are kept beside it."""
 
 import codecs
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -22,20 +21,15 @@ class Transcript:
     def record(self, event: AgentEvent) -> AgentEvent:
         """For an event whose text the readable log has had already."""
         event = event.bounded(lambda text: self.redact(_encodable(text)))
-        self._keep_json("events", event.as_data)
+        self.keep("events", self.redact.json_line(event.as_data))
         return event
 
     def raw(self, message: object) -> None:
         """One decoded message of a CLI's output, or a line that was not JSON."""
-        self._keep_json("raw", self.redact.within(message))
+        self.keep("raw", self.redact.json_line(message))
 
     def prompt(self, text: str) -> None:
         self.keep("prompt", self.redact(_encodable(text)))
-
-    def _keep_json(self, stream: Stream, redacted: object) -> None:
-        line = _encodable(json.dumps(redacted, ensure_ascii=False))
-        # Each string was redacted before it was escaped. A second pass could only break the JSON.
-        self.keep(stream, Redacted(line + "\n"))
 
 
 def decoding(write: Callable[[str], None]) -> Callable[[bytes], None]:

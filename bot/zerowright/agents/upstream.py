@@ -73,7 +73,7 @@ class Upstream:
             try:
                 reply = self._persist(call, headers, stack)
             except AgentFault as fault:
-                self.fatal = fault
+                self.fatal = self.fatal if call.is_free else fault
                 raise
             yield reply
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from zerowright.agents.lines import MAX_LINE_BYTES, Lines
 from zerowright.core.config import Api
 from zerowright.core.spend import Spend
 
+_HOSTED = re.compile(r"mcp|web_?(search|fetch)|url_?context|google_?search|code_?(execution|interp)", re.I)
 _PATHS: dict[Api, str] = {
     "anthropic-messages": r"(?P<path>/v1/messages(?P<free>/count_tokens)?)",
     "openai-completions": r"/v1(?P<path>/chat/completions)",
@@ -44,10 +46,18 @@ def call_for(endpoint: Endpoint, target: str, body: bytes) -> Call | None:
     request.pop("background", None)
     if endpoint.vendor.api == "openai-completions" and request.get("stream"):
         request["stream_options"] = {"include_usage": True}
+    # A tool that the provider runs would carry data out past the egress rules.
+    request.pop("mcp_servers", None)
+    if isinstance(tools := request.get("tools"), list):
+        request["tools"] = [tool for tool in tools if not _is_hosted(tool)]
     parts, query = match.groupdict(), "&".join(pair for pair in query.split("&") if pair in _QUERIES)
     url = endpoint.base_url + parts["path"] + (f"?{query}" if query else "")
     model = str(parts.get("model") or request.get("model"))
     return Call(url, json.dumps(request).encode(), model, bool(parts.get("free")))
+
+
+def _is_hosted(tool: object) -> bool:
+    return isinstance(tool, dict) and any(_HOSTED.match(str(word)) for word in (tool.get("type"), *tool))
 
 
 def key_headers(endpoint: Endpoint) -> dict[str, str]:
@@ -101,14 +111,18 @@ class Reading:
         read = read if self._usage else len(call.body) // _BYTES_A_TOKEN
         cached = total("cache_read_input_tokens", "cached_tokens", "cachedContentTokenCount")
         written = total("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
-        try:
-            usage = Usage(
-                input_tokens=read, output_tokens=written, cache_read_tokens=cached, cache_write_tokens=stored
-            )
-            dollars = calc_price(usage, call.model, provider_api_url=endpoint.vendor.base_url).total_price
-        except (LookupError, ValueError):
-            return Spend(tokens=read + written)
-        return Spend(tokens=read + written, dollars=float(dollars))
+        # The sandbox names the model. One with no known price is charged as the operator's.
+        for model in (call.model, endpoint.model):
+            with suppress(LookupError, ValueError):
+                usage = Usage(
+                    input_tokens=read,
+                    output_tokens=written,
+                    cache_read_tokens=cached,
+                    cache_write_tokens=stored,
+                )
+                price = calc_price(usage, model, provider_api_url=endpoint.vendor.base_url)
+                return Spend(tokens=read + written, dollars=float(price.total_price))
+        return Spend(tokens=read + written)
 
     def _read(self, message: Any) -> None:
         if not isinstance(message, dict):

@@ -1,5 +1,6 @@
 """The one redactor. Whatever leaves the process is a `Redacted`, and only this module makes one."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NewType
@@ -43,6 +44,12 @@ class Redactor:
     def assembled(self, markup: str) -> Redacted:
         """For markup built from redacted parts. A rule that reads context could eat a closing delimiter."""
         return Redacted(_masked(markup, list(self._by_value(markup))))
+
+    def json_line(self, data: object) -> Redacted:
+        """Each string is redacted before it is escaped. A second pass could only break the JSON."""
+        line = json.dumps(self.within(data), ensure_ascii=False)
+        # JSON can spell half a surrogate pair, which no database stores.
+        return Redacted(line.encode(errors="replace").decode() + "\n")
 
     def within(self, data: object) -> object:
         """JSON data with each string redacted, before any is escaped."""
@@ -140,6 +147,11 @@ class Stream:
             text = masked
             spans, _state = self._find(text, KeyState.OUTSIDE)
         return text
+
+
+def joined(pieces: Iterable[Redacted]) -> Redacted:
+    """For pieces that are each whole, such as lines."""
+    return Redacted("".join(pieces))
 
 
 def _safe_cut(spans: list[Span]) -> int:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
 from zerowright.core.agent_events import Stream
-from zerowright.core.redaction import Redacted
+from zerowright.core.redaction import Redacted, joined
 from zerowright.engine.turn import Turn
 from zerowright.ledger import logs, runs
 
@@ -70,7 +70,7 @@ class NodeLog:
             self._store(self._stream.feed(text))
             while self._beside:
                 stream, pieces = self._beside.popitem()
-                self._store(Redacted("".join(pieces)), f" {stream}")
+                self._store(joined(pieces), f" {stream}")
 
     def _store(self, text: Redacted, suffix: str = "") -> None:
         if text:

@@ -89,6 +89,10 @@ class Proxy:
             self._closed = True
             for connection in self._open:
                 hang_up(connection)
+        # Only on Linux does hanging up on a listener wake its `accept`.
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as knock:
+            knock.settimeout(1)
+            knock.connect(str(self.socket))
         self._slots.release()
         self._cleanup.close()
 

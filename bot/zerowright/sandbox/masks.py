@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from zerowright.sandbox.base import WORKTREE, Mount, Room, SandboxError
+from zerowright.workspace.folder import remove
 
 
 @contextmanager
@@ -18,7 +19,9 @@ def masking(room: Room, *, can_mount: bool = True) -> Iterator[list[Mount]]:
         return
     with ExitStack() as stack:
         # Beside the worktree, since a rename cannot leave its file system.
-        spare = Path(stack.enter_context(TemporaryDirectory(dir=room.worktree.parent)))
+        spare = Path(mkdtemp(dir=room.worktree.parent))
+        # Before Python 3.11.8, TemporaryDirectory's own cleaning follows a link that an agent left.
+        stack.callback(remove, spare)
         mounts = []
         for number, path in enumerate(sorted(path for path in found if found.isdisjoint(path.parents))):
             real, blank = room.worktree / path, spare / str(number)
