@@ -8,7 +8,6 @@ from functools import partial
 
 from zerowright.agents.answering import MAX_ANSWER_BYTES, ON_LAST_LINE, until_valid
 from zerowright.agents.base import A, Assignment
-from zerowright.agents.broker import brokered
 from zerowright.agents.deadline import Deadline
 from zerowright.agents.endpoints import Endpoint
 from zerowright.agents.program import crash, start
@@ -24,6 +23,9 @@ class Command:
     def run(self, assignment: Assignment[A]) -> A:
         with ExitStack() as stack:
             if self.endpoint:
+                # Its HTTP client is slow to import, and most commands bring their own model.
+                from zerowright.agents.broker import brokered
+
                 assignment, _ = stack.enter_context(brokered(assignment, self.endpoint))
             attempt = partial(self._last_line, assignment, Deadline(assignment.seconds))
             return until_valid(assignment, self.argv[0], ON_LAST_LINE, attempt)

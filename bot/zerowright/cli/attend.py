@@ -99,8 +99,11 @@ def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interru
                 stopped = True
                 with suppress(ConfigError):
                     desk.tell(desk.find(run.id), "kill", "Ctrl-C")
-            show(desk.find(run.id))
-        show(ended := desk.find(run.id))
+            if show:
+                show(desk.find(run.id))
+        ended = desk.find(run.id)
+        if show:
+            show(ended)
     if stopped:
         _drain(services, needed=lambda: False)
     if ended.order.choices.in_place:
@@ -120,7 +123,9 @@ def _follow(desk: Desk, run: Run, form: Format, interrupted: Event) -> int:
     """Interrupting only stops following: the point of a server is that the run goes on."""
     with display(form, redactor(), remote=True) as show:
         while True:
-            show(run := desk.find(run.id))
+            run = desk.find(run.id)
+            if show:
+                show(run)
             if run.state not in ACTIVE or interrupted.wait(0.5):
                 return run.notice.exit_code
 

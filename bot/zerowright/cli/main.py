@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -180,6 +181,7 @@ def demo() -> None:
 def main() -> None:
     # Imports make most of our objects, and none of those is garbage.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except ZerowrightError as error:

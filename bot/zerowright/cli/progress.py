@@ -30,7 +30,7 @@ _GOOD = (
 
 
 @contextmanager
-def display(form: Format, redact: Redactor, remote: bool) -> Iterator[Show]:
+def display(form: Format, redact: Redactor, remote: bool) -> Iterator[Show | None]:
     if form == "stream-json":
         yield _events(redact)
     elif sys.stderr.isatty():
@@ -39,7 +39,7 @@ def display(form: Format, redact: Redactor, remote: bool) -> Iterator[Show]:
         yield _headlines(redact)
     else:
         # The engine's own log is the plain lines.
-        yield lambda _run: None
+        yield None
 
 
 def _events(redact: Redactor) -> Show:

@@ -63,7 +63,7 @@ def wire(
 
 def wire_for_terminal(choices: Choices | None = None, on_github: bool = False) -> Services:
     """`on_github` acts there with the person's own token, and never as the App."""
-    settings = Settings.load()
+    settings = Settings.load().model_copy(update={"app_id": ""})
     config = (choices or Choices()).shape(settings.read_config())
     # No webhook comes to a terminal.
     config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})

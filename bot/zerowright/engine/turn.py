@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event, Thread
 
@@ -12,7 +12,7 @@ from zerowright.core.errors import ZerowrightError
 from zerowright.core.evidence import Remark
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import Notice, Run
-from zerowright.core.steps import Delivered, Result, Step
+from zerowright.core.steps import Delivered, Result, Resumed, Step
 from zerowright.engine import outbox, watches
 from zerowright.engine.announce import announce
 from zerowright.engine.commits import restored_mirror
@@ -63,10 +63,12 @@ class Turn:
     @cached_property
     def workshop(self) -> Workshop:
         run = self.run
-        restored_mirror(self.services, run)
-        return self.services.workshop(
+        workshop = self.services.workshop(
             run.order.home, run.pins.policy, run.pins.trusted, self._name, self.cancel
         )
+        # A resume often follows a change to the machine, so it starts a new job.
+        job = f"{run.id}/{len(run.results(Resumed))}"
+        return replace(workshop, mirror=restored_mirror(self.services, run), job=job)
 
     @property
     def mirror(self) -> Mirror:

@@ -24,10 +24,19 @@ _NEIGHBOURS = (
 _SANDBOX_OWN = [Path("/", name) for name in ("proc", "sys", "dev", "etc", "run")]
 _READ_ONLY = re.compile(r"^\S+ (/\S+) \S+ ro\b", re.MULTILINE)
 _FILE_TIMES = """find "$@" -xdev ! -type d -exec stat -c '%n %s %y' {} + 2>&- | head -n 100000 | cksum"""
+_JOBS_REMEMBERED = 1_000
+_taken: dict[str, str] = {}
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:40]
+
+
+def of_job(job: str, sandbox: Sandbox, environ: Mapping[str, str]) -> str:
+    """Taking one costs two sandboxes, which a run need not pay again at each node."""
+    if len(_taken) > _JOBS_REMEMBERED:
+        _taken.clear()
+    return _taken.get(job) or _taken.setdefault(job, environment(sandbox, environ))
 
 
 def environment(sandbox: Sandbox, environ: Mapping[str, str]) -> str:

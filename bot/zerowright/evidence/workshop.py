@@ -1,6 +1,7 @@
 """Benches: clean, sandboxed worktrees in which the repository's `setup` has run."""
 
 import json
+import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -70,6 +71,8 @@ class Workshop:
     environ: Mapping[str, str] = field(repr=False)
     cancel: Event
     progress: Callable[[str], None]
+    job: str = ""
+    """Workshops that name the same job take the machine's fingerprint once between them."""
 
     def __post_init__(self) -> None:
         self._learning = Lock()
@@ -108,9 +111,8 @@ class Workshop:
 
     @cached_property
     def environment(self) -> str:
-        return fingerprint.digest(
-            fingerprint.environment(self.sandbox, self.environ), sorted(self.check_hosts)
-        )
+        machine = fingerprint.of_job(self.job or secrets.token_hex(), self.sandbox, self.environ)
+        return fingerprint.digest(machine, sorted(self.check_hosts))
 
     @cached_property
     def _trusted_tree(self) -> str:

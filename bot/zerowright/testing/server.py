@@ -18,7 +18,7 @@ def serving(app: WSGIApplication) -> Iterator[str]:
     """Yield the base URL of `app`, served by threads on a free port."""
     server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_QuietHandler)
     # Shutting down waits for the next poll, which by default is half a second away.
-    thread = Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True)
+    thread = Thread(target=server.serve_forever, kwargs={"poll_interval": 0.03}, daemon=True)
     thread.start()
     try:
         yield f"http://127.0.0.1:{server.port}"
