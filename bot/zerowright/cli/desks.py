@@ -67,7 +67,7 @@ def run_ids(start: str) -> list[str]:
             *(run.id for run in desk_for(None).newest(200)),
             *(file.name for file in _submitted().glob("*")),
         ]
-        return [each for each in known if each.startswith(start)]
+        return [each for each in dict.fromkeys(known) if each.startswith(start)]
     return []
 
 
