@@ -52,7 +52,7 @@ def wire(
         redact=redact,
         ledger=ledger,
         queue=queue(ledger),
-        router=installed_handlers(),
+        router=installed_handlers() if app else Router(),
         sandbox=sandbox_for(config.sandbox, environ, hidden),
         hidden=hidden,
         sinks=configured.outlets(config.sinks, environ),

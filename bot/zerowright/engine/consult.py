@@ -42,7 +42,9 @@ class Consultation:
     ) -> A:
         """`commit` gives the commit that the agent means when it asks for a check."""
         run, workshop = self.turn.run, self.turn.workshop
-        values |= {"node": self.node, "item": self.spot.item, "absent": workshop.mirror.absent(run.head)}
+        # Once there is evidence, its notes say what is absent.
+        absent = [] if run.evidence else workshop.mirror.absent(run.head)
+        values |= {"node": self.node, "item": self.spot.item, "absent": absent}
         self.meter.admit()
         with NodeLog(self.turn, self.spot.address).open() as log, self._while_it_speaks(log) as cancel:
             assignment = Assignment(
