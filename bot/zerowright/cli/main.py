@@ -61,6 +61,14 @@ def verify(
     raise typer.Exit(verify(base, head, as_json))
 
 
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Check the set-up, and name the fix for each problem."""
+    from zerowright.cli.doctor.command import doctor
+
+    raise typer.Exit(doctor(as_json))
+
+
 graphs = typer.Typer(help="The workflow graphs: built in, and in .github/zero here.", rich_markup_mode=None)
 app.add_typer(graphs, name="graphs")
 
