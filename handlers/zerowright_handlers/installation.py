@@ -11,6 +11,7 @@ from zerowright.core.events import (
 )
 from zerowright.core.intents import Arrive, Intent, Leave
 from zerowright.core.routing import Facts, Router
+from zerowright_handlers.issues import LABEL
 
 
 def register(router: Router) -> None:
@@ -27,13 +28,13 @@ def register(router: Router) -> None:
 
 
 def installed(event: InstallationEvent, _facts: Facts) -> Iterator[Intent]:
-    yield Arrive(event.installation.id, event.located(event.repositories))
+    yield Arrive(event.installation.id, event.located(event.repositories), LABEL)
 
 
 def selection_changed(event: InstallationRepositoriesEvent, _facts: Facts) -> Iterator[Intent]:
     yield Leave(event.installation.id, only=[each.id for each in event.repositories_removed])
     if event.repositories_added:
-        yield Arrive(event.installation.id, event.located(event.repositories_added))
+        yield Arrive(event.installation.id, event.located(event.repositories_added), LABEL)
 
 
 def changed(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:

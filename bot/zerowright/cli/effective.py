@@ -16,8 +16,7 @@ def show(as_json: bool) -> None:
     for name, field in Settings.model_fields.items():
         value = getattr(settings, name)
         shown = "(hidden)" if value and not field.repr else str(value or "")
-        source = "environment" if name in settings.from_environment else "default"
-        rows.append({"key": f"ZERO_{name.upper()}", "value": shown, "source": source})
+        rows.append({"key": f"ZERO_{name.upper()}", "value": shown, "source": settings.source_of(name)})
     written = dict(_flattened(config.model_dump(mode="json", exclude_unset=True)))
     for key, value in _flattened(config.model_dump(mode="json")):
         rows.append(

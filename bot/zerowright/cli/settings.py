@@ -1,10 +1,12 @@
-"""The ZERO_* environment variables."""
+"""The ZERO_* variables: from the environment, and from the file in which `/setup` stored the App."""
 
 import os
 import shutil
 import subprocess
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
@@ -17,7 +19,13 @@ from zerowright.core.errors import ConfigError
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="ZERO_", env_ignore_empty=True, str_strip_whitespace=True)
+    model_config = SettingsConfigDict(
+        env_prefix="ZERO_",
+        env_ignore_empty=True,
+        env_file_encoding="utf-8-sig",
+        extra="ignore",
+        str_strip_whitespace=True,
+    )
 
     home: Path = Field(default_factory=lambda: platformdirs.user_state_path("zerowright"))
     config: Path | None = None
@@ -26,22 +34,70 @@ class Settings(BaseSettings):
     private_key: str = Field("", repr=False)
     private_key_path: Path | None = None
     webhook_secret: str = Field("", repr=False)
+    client_id: str = ""
+    client_secret: str = Field("", repr=False)
+    owners: str = ""
     api_token: str = Field("", repr=False)
     github_api_url: Url = "https://api.github.com"
+    public_url: Url | Literal[""] = ""
 
     @classmethod
     def load(cls) -> Self:
+        settings = cls._read(None)
+        # Two Apps' credentials must never mix.
+        return settings if settings.app_id else cls._read(settings.app_path)
+
+    @classmethod
+    def _read(cls, stored: Path | None) -> Self:
         try:
-            settings = cls()
+            settings = cls(_env_file=stored)
         except ValidationError as error:
             name = f"ZERO_{error.errors()[0]['loc'][0]}".upper()
             raise ConfigError(f"{name} must be an address that starts with https:// or http://.") from None
+        except OSError as error:
+            raise ConfigError(f"Cannot read {stored}: {error.strerror}. Run as its owner.") from None
+        except UnicodeError:
+            raise ConfigError(f"{stored} is not UTF-8. Save it again as UTF-8.") from None
         settings.home = settings.home.expanduser().resolve()
+        settings.public_url = settings.public_url.rstrip("/")
         return settings
 
+    def source_of(self, name: str) -> str:
+        if os.environ.get(f"ZERO_{name.upper()}"):
+            return "environment"
+        is_default = name == "home" or getattr(self, name) == type(self).model_fields[name].default
+        return "default" if is_default else str(self.app_path)
+
     @property
-    def from_environment(self) -> set[str]:
-        return {name for name in type(self).model_fields if os.environ.get(f"ZERO_{name.upper()}")}
+    def app_path(self) -> Path:
+        return self.home / "app.env"
+
+    def store_app(self, values: Mapping[str, str]) -> None:
+        """In a form that a shell, Compose and systemd read too. It appears whole, and replaces nothing."""
+        lines = (f"ZERO_{name.upper()}='{value}'".replace("\n", "\\n") for name, value in values.items())
+        with tempfile.NamedTemporaryFile("w", dir=self.home) as private:
+            private.write("\n".join(lines) + "\n")
+            private.flush()
+            os.fsync(private.fileno())
+            os.link(private.name, self.app_path)
+
+    @property
+    def missing_for_app(self) -> list[str]:
+        needed = {
+            "ZERO_APP_ID": self.app_id,
+            "ZERO_PRIVATE_KEY_PATH (or ZERO_PRIVATE_KEY)": self.private_key or self.private_key_path,
+            "ZERO_WEBHOOK_SECRET": self.webhook_secret,
+        }
+        return [name for name, value in needed.items() if not value]
+
+    @property
+    def has_no_app(self) -> bool:
+        return not (self.app_id or self.private_key or self.private_key_path or self.webhook_secret)
+
+    @property
+    def allowed_owners(self) -> frozenset[str]:
+        """Empty allows whoever can install the App."""
+        return frozenset(name.removeprefix("@") for name in self.owners.lower().replace(",", " ").split())
 
     @property
     def config_path(self) -> Path:

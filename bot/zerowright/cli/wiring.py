@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from zerowright.agents import runtimes
 from zerowright.cli import logs
@@ -39,12 +40,11 @@ def wire(
 ) -> Services:
     config = config or settings.read_config()
     key = settings.read_private_key()
-    redact = _redactor(settings, config, environ)
+    redact = redactor_for(settings, config, environ)
     ledger, lease = Ledger(settings.home, settings.database_url), Lease()
     witness = Witness(partial(redact.hold, transient=True), lease.check, QuotaNotes(ledger))
     app = App(settings.github_api_url, settings.app_id, key, witness) if key and settings.app_id else None
-    hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
-    hidden += runtimes.key_files(config)
+    hidden = hidden_paths(settings, config)
     return Services(
         home=settings.home,
         config=config,
@@ -58,12 +58,19 @@ def wire(
         sinks=configured.outlets(config.sinks, environ),
         account=app,
         lease=lease,
+        owners=settings.allowed_owners,
+        public_url=settings.public_url,
     )
+
+
+def hidden_paths(settings: Settings, config: Config) -> list[Path]:
+    own = (settings.home, settings.private_key_path, settings.config)
+    return [*filter(None, own), *runtimes.key_files(config)]
 
 
 def wire_for_terminal(choices: Choices | None = None, on_github: bool = False) -> Services:
     """`on_github` acts there with the person's own token, and never as the App."""
-    settings = Settings.load().model_copy(update={"app_id": ""})
+    settings = Settings.load().model_copy(update={"app_id": "", "owners": "", "public_url": ""})
     config = (choices or Choices()).shape(settings.read_config())
     # No webhook comes to a terminal.
     config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})
@@ -91,13 +98,14 @@ def open_ledger() -> tuple[Ledger, Redactor]:
 
 def redactor() -> Redactor:
     settings = Settings.load()
-    return _redactor(settings, settings.read_config(), os.environ)
+    return redactor_for(settings, settings.read_config(), os.environ)
 
 
-def _redactor(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
+def redactor_for(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
     own = [
         settings.read_private_key(),
         settings.webhook_secret,
+        settings.client_secret,
         settings.database_url,
         settings.api_token,
         *(environ.get(name, "") for name in ("GH_TOKEN", "GITHUB_TOKEN")),

@@ -139,6 +139,8 @@ class PullRequest(Issue):
 
 class Installation(Record):
     id: int
+    owner: Annotated[str, Field(validation_alias=AliasPath("account", "login"))] = ""
+    """Only an installation's own events name it."""
 
 
 class Event(Record):
@@ -154,6 +156,10 @@ class Event(Record):
         """Events of one lane are handled one at a time, in the order of their arrival."""
         return f"installation:{self.installation.id}"
 
+    @property
+    def owner(self) -> str:
+        return self.installation.owner
+
 
 class RepositoryEvent(Event):
     repository: RepositoryPayload
@@ -167,6 +173,10 @@ class RepositoryEvent(Event):
     @property
     def lane(self) -> str:
         return self.where.lane()
+
+    @property
+    def owner(self) -> str:
+        return self.where.owner
 
 
 class IssuesEvent(RepositoryEvent):

@@ -86,6 +86,8 @@ class Arrive:
     installation: int
     repositories: Sequence[Repository] = ()
     """When empty, all that we know of."""
+    label: str = ""
+    """The label to create in each, when the App has just been installed there."""
 
 
 @dataclass(frozen=True)

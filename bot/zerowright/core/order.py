@@ -24,6 +24,10 @@ class Repository(Record):
     def id_in(lane: str) -> int:
         return int(lane.removeprefix("github:"))
 
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
+
     def lane(self, number: int | None = None) -> str:
         return f"github:{self.id}" + (f"#{number}" if number else "")
 

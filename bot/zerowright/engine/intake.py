@@ -25,11 +25,14 @@ log = structlog.get_logger()
 def receive(
     services: Services, guid: str, event: str, body: bytes, payload: Mapping[str, object]
 ) -> Literal["stored", "duplicate", "ignored"]:
-    """An event that no handler wants costs no write."""
+    """An event that no handler wants, or a stranger's, costs no write."""
     matches = services.router.match(event, payload)
     if not matches:
         return "ignored"
-    lane = matches[0].event.lane
+    lane, owner = matches[0].event.lane, matches[0].event.owner
+    if not services.serves(owner):
+        log.warning("delivery ignored: its owner is not in ZERO_OWNERS", delivery=guid, owner=owner)
+        return "ignored"
 
     def store(tx: Transaction) -> Literal["stored", "duplicate"]:
         if not deliveries.add(tx, Delivery(guid, event, lane, body)):

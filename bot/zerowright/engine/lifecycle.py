@@ -3,18 +3,29 @@
 from functools import partial
 
 from zerowright.core.intents import Arrive, Leave
-from zerowright.engine import control
+from zerowright.engine import control, outbox
 from zerowright.engine.jobs import Job
 from zerowright.engine.services import Services
+from zerowright.github import writes
 from zerowright.ledger import repositories, runs, watches
 from zerowright.ledger.database import Transaction
 from zerowright.workspace.folder import remove
 
+LABELS_AT_ONCE = 20
+LABEL_SECONDS = 30
+"""Between the rest, so that a large installation's labels leave most of its hourly writes to runs."""
+
 
 def arrive(services: Services, tx: Transaction, intent: Arrive) -> None:
-    for repository in intent.repositories or repositories.of_installation(tx, intent.installation):
+    arrived = intent.repositories or repositories.of_installation(tx, intent.installation)
+    for number, repository in enumerate(arrived, 1):
+        lane = repository.lane()
         repositories.note(tx, repository)
-        services.queue.put(tx, Job("schedules", repository.lane()))
+        services.queue.put(tx, Job("schedules", lane))
+        if intent.label:
+            label = writes.Label(repository=repository, name=intent.label)
+            delay = max(0, number - LABELS_AT_ONCE) * LABEL_SECONDS
+            outbox.post_on(services, tx, lane, f"{lane}/label", label, delay)
 
 
 def leave(services: Services, tx: Transaction, intent: Leave) -> None:

@@ -42,15 +42,23 @@ def post(
     _post(services, tx, key_of(run, name), run.id, lane, Envelope(effect=effect, awaited=awaited))
 
 
-def post_on(services: Services, tx: Transaction, lane: str, key: str, write: writes.AnyWrite) -> None:
-    """For a write that belongs to a thread rather than to a run."""
-    _post(services, tx, key, None, lane, Envelope(effect=write))
+def post_on(
+    services: Services, tx: Transaction, lane: str, key: str, write: writes.AnyWrite, delay: float = 0
+) -> None:
+    """For a write that belongs to a thread or a repository rather than to a run."""
+    _post(services, tx, key, None, lane, Envelope(effect=write), delay)
 
 
 def _post(
-    services: Services, tx: Transaction, key: str, run: str | None, lane: str, envelope: Envelope
+    services: Services,
+    tx: Transaction,
+    key: str,
+    run: str | None,
+    lane: str,
+    envelope: Envelope,
+    delay: float = 0,
 ) -> None:
     content = envelope.model_dump_json()
     sink = envelope.effect.sink if isinstance(envelope.effect, Notify) else None
     if outbox.add(tx, key, run, lane, content, sink) or outbox.revise(tx, key, content):
-        services.queue.put(tx, Job("outbox", lane))
+        services.queue.put(tx, Job("outbox", lane, delay))

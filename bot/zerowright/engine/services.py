@@ -47,10 +47,13 @@ class Services:
     sinks: Mapping[str, Outlet]
     account: Account | None
     lease: Lease
+    owners: frozenset[str]
+    """Whose repositories the App works on. Empty allows all."""
+    public_url: str
 
     @cached_property
     def render(self) -> Renderer:
-        return Renderer(self.redact)
+        return Renderer(self.redact, self.public_url)
 
     @cached_property
     def group_commit(self) -> GroupCommit:
@@ -62,10 +65,16 @@ class Services:
             raise ConfigError("This run belongs to the GitHub App. Set ZERO_APP_ID and its private key.")
         return self.account
 
+    def serves(self, owner: str) -> bool:
+        return not self.owners or owner.lower() in self.owners
+
     def repo(self, repository: Repository) -> Repo:
         """A transfer gives a repository another installation than the one in a run's order."""
         with self.ledger.transaction() as tx:
-            return Repo(self.github, repositories.find(tx, repository.id) or repository)
+            present = repositories.find(tx, repository.id) or repository
+        if not self.serves(present.owner):
+            raise ConfigError(f"This server does not work for {present.owner}. Add it to ZERO_OWNERS.")
+        return Repo(self.github, present)
 
     def mirror(self, repository: str) -> Mirror:
         return Mirror(self.folder(repository) / "mirror.git")

@@ -45,6 +45,7 @@ def check(render: Renderer, run: Run, number: int, verdict: Notice, verified: bo
         title=render.title(verdict.headline),
         summary=render("verdict", run=run, verdict=verdict, verified=verified),
         annotations=annotations[:MAX_ANNOTATIONS],
+        page=render.page(run),
     )
 
 

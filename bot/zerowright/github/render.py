@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from zerowright.core import mermaid
 from zerowright.core.redaction import Redacted, Redactor
+from zerowright.core.run import Run
 from zerowright.core.text import clip, count, fenced, one_line
 from zerowright.github import markdown
 
@@ -16,8 +17,9 @@ MAX_TITLE = 120
 
 
 class Renderer:
-    def __init__(self, redact: Redactor) -> None:
+    def __init__(self, redact: Redactor, public_url: str = "") -> None:
         self.redact = redact
+        self._public_url = public_url
         self.text = as_text = self._filter(markdown.text, 1_000)
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader("zerowright.github"),
@@ -34,6 +36,7 @@ class Renderer:
             sentence=self._filter(markdown.sentence, 600),
             quote=self._filter(markdown.quote, 8_000),
             counted=count,
+            page=lambda run: Markup(self.page(run)),
             picture=lambda run: Markup(fenced(mermaid.draw(*run.whereabouts), "mermaid")),
         )
 
@@ -44,6 +47,10 @@ class Renderer:
             # At a line's end, where no code span is open.
             whole = whole[:MAX_BODY].rpartition("\n")[0] + "\n…"
         return self.redact.assembled(whole)
+
+    def page(self, run: Run) -> str:
+        """Empty when people cannot reach this server."""
+        return self._public_url and f"{self._public_url}/runs/{run.id}"
 
     def verbatim(self, code: str, language: str) -> Markup | None:
         """Code that someone will apply, so it is shown exactly as written or not at all."""

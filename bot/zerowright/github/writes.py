@@ -78,6 +78,18 @@ class React(Write):
         return Made.of(repo.api.send("POST", f"{repo.path}/{self.subject}/reactions", content="eyes"))
 
 
+class Label(Write):
+    kind: Literal["label"] = "label"
+    name: str
+
+    def perform(self, attempt: Attempt) -> Made:
+        api, labels = attempt.repo.api, f"{attempt.repo.path}/labels"
+        if any(label["name"].casefold() == self.name for label in api.pages(labels)):
+            return Made(declined=True)
+        purpose = "Have Zerowright open a pull request for this issue"
+        return Made.of(api.send("POST", labels, name=self.name, color="0b7a5c", description=purpose))
+
+
 class Comment(Write):
     """Posted once, and edited in place when it is revised."""
 
@@ -252,6 +264,8 @@ class CheckRun(Write):
     title: Redacted
     summary: Redacted
     annotations: list[Annotation]
+    page: str = ""
+    """The run's own, when the server has a public address."""
 
     def perform(self, attempt: Attempt) -> Made:
         try:
@@ -283,14 +297,14 @@ class CheckRun(Write):
             external_id=external_id,
             status="completed",
             conclusion=self.conclusion,
-            details_url=f"{attempt.repo.details.html_url}/pull/{self.number}",
+            details_url=self.page or f"{attempt.repo.details.html_url}/pull/{self.number}",
             actions=BUTTONS[self.conclusion == "success" :],
             output={"title": self.title, "summary": self.summary, "annotations": annotations},
         )
         return Made.of(check)
 
 
-AnyWrite = React | Comment | Resolve | Push | Pull | Decorate | Review | CheckRun
+AnyWrite = React | Label | Comment | Resolve | Push | Pull | Decorate | Review | CheckRun
 
 
 def _set_draft(repo: Repo, pull: Any, draft: bool) -> None:
