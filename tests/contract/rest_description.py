@@ -68,7 +68,11 @@ def _allow_null(node):
 @cache
 def _description():
     path = Path(os.environ["ZERO_TEST_DATA"], "github-rest-subset.json")
-    return json.loads(path.read_bytes(), object_hook=_allow_null)
+    description = json.loads(path.read_bytes(), object_hook=_allow_null)
+    # As described, an installation's account would be a user and an enterprise at once. It is one of them.
+    _, account = description["components"]["schemas"]["installation"]["properties"]["account"]["anyOf"]
+    account["anyOf"] = account.pop("allOf")
+    return description
 
 
 def _pattern(parameter):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -39,13 +40,20 @@ def is_on_path(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> 
 
 
 def installation(
-    runtime: Runtime, config: Config, environ: Mapping[str, str], sandbox: Sandbox
+    runtime: Runtime, config: Config, environ: Mapping[str, str], sandbox: Sandbox | None
 ) -> tuple[str | None, str | None]:
-    """The program's version, and why it cannot be started. Either may be missing."""
+    """The program's version, and why it cannot be started. Either may be missing.
+
+    Without a sandbox, it is only looked for.
+    """
+    if runtime.harness == "builtin":
+        return version("zerowright"), None
     try:
         argv = program_for(runtime, config, environ)
     except ConfigError as error:
         return None, str(error)
+    if sandbox is None:
+        return None, None
     # An unknown program might take `--version` for a job, so it is only looked for.
     is_known = runtime.harness not in _NEED_A_COMMAND
     script = 'exec "$@" --version' if is_known else 'command -v "$1" >/dev/null'

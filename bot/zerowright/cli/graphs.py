@@ -38,14 +38,10 @@ def show(graph: str, as_json: bool) -> None:
 
 def validate(graphs: list[str], as_json: bool) -> int:
     rows = []
-    for graph in graphs or sorted(_sources()):
-        try:
-            library.load(*resolve(graph))
-        except ConfigError as error:
+    for graph in graphs or names():
+        if error := problem(graph):
             terminal.complain(error)
-            rows.append({"graph": graph, "valid": False, "problems": str(error).splitlines()})
-        else:
-            rows.append({"graph": graph, "valid": True, "problems": []})
+        rows.append({"graph": graph, "valid": not error, "problems": str(error or "").splitlines()})
     if as_json:
         terminal.show_json(redactor(), rows)
     elif valid := [str(row["graph"]) for row in rows if row["valid"]]:
@@ -54,8 +50,7 @@ def validate(graphs: list[str], as_json: bool) -> int:
 
 
 def agents(graph: str | None, as_json: bool) -> None:
-    config, sources, policy_file = Settings.load().read_config(), _sources(), _root() / POLICY_PATH
-    policy = Policy.parse(_read(policy_file) if policy_file.exists() else None)
+    config, sources, policy = Settings.load().read_config(), _sources(), policy_here()
     workflows: list[Workflow] = (
         [library.load(*resolve(graph))] if graph else [library.load(name, sources) for name in sources]
     )
@@ -71,6 +66,24 @@ def agents(graph: str | None, as_json: bool) -> None:
         for role, name, level in sorted(found)
     ]
     terminal.show_rows(redactor(), rows, as_json)
+
+
+def names() -> list[str]:
+    return sorted(_sources())
+
+
+def problem(graph: str) -> ConfigError | None:
+    try:
+        library.load(*resolve(graph))
+    except ConfigError as error:
+        return error
+    return None
+
+
+def policy_here() -> Policy:
+    """From the file as it is, committed or not."""
+    file = _root() / POLICY_PATH
+    return Policy.parse(_read(file) if file.exists() else None)
 
 
 def is_file(graph: str) -> bool:

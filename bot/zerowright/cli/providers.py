@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
 
 import typer
 
@@ -13,7 +12,7 @@ from zerowright.agents.endpoints import VENDORS
 from zerowright.cli import terminal
 from zerowright.cli.config_file import set_value
 from zerowright.cli.settings import Settings
-from zerowright.cli.wiring import redactor
+from zerowright.cli.wiring import hidden_paths, redactor
 from zerowright.core.config import Config, Runtime
 from zerowright.core.redaction import Redactor
 from zerowright.sandbox.base import Sandbox
@@ -29,8 +28,7 @@ Next:
 def show(as_json: bool) -> None:
     settings = Settings.load()
     config, redact = settings.read_config(), redactor()
-    hidden = [path for path in (settings.home, settings.private_key_path, settings.config) if path]
-    sandbox = sandbox_for(config.sandbox, os.environ, [*hidden, *runtimes.key_files(config)])
+    sandbox = sandbox_for(config.sandbox, os.environ, hidden_paths(settings, config))
     sandbox.probe()
     known = survey.candidates(config)
     with ThreadPoolExecutor(4) as pool:
@@ -92,11 +90,7 @@ def _has_a_model(runtime: Runtime, config: Config) -> bool:
 
 
 def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
-    release, missing = (
-        (version("zerowright"), None)
-        if runtime.harness == "builtin"
-        else survey.installation(runtime, config, os.environ, sandbox)
-    )
+    release, missing = survey.installation(runtime, config, os.environ, sandbox)
     unconnected = survey.connection_problem(runtime, config, os.environ)
     return {
         "name": name,

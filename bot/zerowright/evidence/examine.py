@@ -8,6 +8,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.evidence import Evidence, Grade
 from zerowright.core.policy import Check
 from zerowright.evidence import commands
+from zerowright.evidence.baseline import failing_tests
 from zerowright.evidence.grading import doubts, grade
 from zerowright.evidence.layout import Layout, survey
 from zerowright.evidence.outcome import Outcome, excerpt
@@ -67,9 +68,7 @@ def run_check(workshop: Workshop, commit: str, name: str) -> str:
         lines.append(f"No test was counted: {outcome.refusal}.")
     if (tally := outcome.tally()).reported:
         lines.append(f"{tally.passed} passed, {tally.failed} failed, {tally.skipped} skipped.")
-        lines += [f"Failed: {test}" for test, case in outcome.cases.items() if case.failures][
-            :_FAILURES_SHOWN
-        ]
+        lines += [f"Failed: {test}" for test in failing_tests(outcome)[:_FAILURES_SHOWN]]
     return "\n".join([*lines, excerpt(outcome.output, 12_000)]).rstrip()
 
 

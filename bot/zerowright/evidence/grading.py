@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from zerowright.core.evidence import CheckResult, Evidence, Grade, Remark
 from zerowright.core.policy import POLICY_PATH, Check
 from zerowright.evidence import commands, diagnostics
+from zerowright.evidence.baseline import NO_PASSING_TEST, WRITE_A_REPORT, obstacle
 from zerowright.evidence.comparison import Comparison
 from zerowright.evidence.layout import Layout, lies_in
 from zerowright.evidence.outcome import Outcome, Status, excerpt
 from zerowright.evidence.trial import Runs, Side, Trial, settle
-
-_WRITE_A_REPORT = "Have its `run` write JUnit XML to $ZERO_JUNIT"
 
 
 @dataclass
@@ -100,21 +99,10 @@ def _never_started(outcome: Outcome) -> bool:
 def _without_a_result(trial: Trial) -> Verdict | None:
     """The verdict when head gave nothing to compare."""
     base, head = trial.base, trial.head
-    tools = commands.missing(head)
-    if head.ending == "setup":
-        is_new, what, fix = base.ending != "setup", "fails", "Mend `setup`"
-    elif head.ending == "timeout":
-        is_new, what, fix = base.ending == "exit", "times out", "Raise the check's `minutes`"
-    elif head.tests is None and base.tests is not None:
-        is_new, what, fix = True, head.refusal or "writes no test report", _WRITE_A_REPORT
-    elif head.refusal:
-        is_new, what, fix = base.exit_code == 0 and not base.refusal, head.refusal, _WRITE_A_REPORT
-    elif tools or head.exit_code in (126, 127):
-        is_new = base.ending == "exit" and base.exit_code not in (126, 127) and not commands.missing(base)
-        what, fix = (
-            f"cannot run `{tools[0]}`" if tools else "cannot run",
-            "Install it in `setup`, or mend `run`",
-        )
+    if head.ending == "exit" and head.tests is None and base.tests is not None:
+        is_new, what, fix = True, head.refusal or "writes no test report", WRITE_A_REPORT
+    elif trouble := obstacle(head):
+        is_new, (what, fix) = _got_further(base, than=head), trouble
     else:
         return None
     name = "setup" if head.ending == "setup" else trial.check.name
@@ -124,6 +112,17 @@ def _without_a_result(trial: Trial) -> Verdict | None:
         )
     why = f"{what}, and base is no better. {fix} in {POLICY_PATH}"
     return Verdict(unusable=[Remark(check=name, why=why, output=excerpt(head.output))])
+
+
+def _got_further(base: Outcome, than: Outcome) -> bool:
+    """Whether base got past what stopped the other run."""
+    if than.ending == "setup":
+        return base.ending != "setup"
+    if than.ending == "timeout":
+        return base.ending == "exit"
+    if than.refusal:
+        return base.exit_code == 0 and not base.refusal
+    return base.ending == "exit" and base.exit_code not in (126, 127) and not commands.missing(base)
 
 
 def _by_report(trial: Trial, layout: Layout) -> Verdict:
@@ -145,7 +144,7 @@ def _by_report(trial: Trial, layout: Layout) -> Verdict:
     if old_tests and base.tally().passed and _collapses(trial, old_tests):
         verdict.weakened.append(trial.remark(None, "fails with its original tests", old_tests.output))
     if not any(case.passes for case in head.cases.values()):
-        why = f"has no passing test. Add one, or mend `setup` or the check's `run` in {POLICY_PATH}"
+        why = f"{NO_PASSING_TEST.what}. {NO_PASSING_TEST.fix} in {POLICY_PATH}"
         verdict.unusable.append(trial.remark(None, why, head.output))
         if head.exit_code == 5 or base.fails_as_a_whole:  # Pytest's exit code for finding no test.
             return verdict
@@ -178,7 +177,7 @@ def _by_exit_status(trial: Trial, layout: Layout) -> Verdict:
     must_show_a_pass = head.exit_code != 0 or commands.passed_a_test(base)
     if commands.ran_no_test(head) or (must_show_a_pass and not commands.passed_a_test(head)):
         if verdict.grade is Grade.CHECKED:
-            why = f"shows no passing test. {_WRITE_A_REPORT} in {POLICY_PATH}"
+            why = f"shows no passing test. {WRITE_A_REPORT} in {POLICY_PATH}"
             verdict.unusable.append(trial.remark(None, why, head.output))
         return verdict
     if base.exit_code == 0:
@@ -213,7 +212,7 @@ def _as_a_whole(trial: Trial, layout: Layout, verdict: Verdict) -> Verdict:
         new = diagnostics.introduced(base.output, head.output, layout.moved)
     if new is None:
         why = "fails on both sides, and its output does not tell what is new. Make it pass on base. Or: "
-        verdict.unusable.append(trial.remark(None, why + _WRITE_A_REPORT, head.output))
+        verdict.unusable.append(trial.remark(None, why + WRITE_A_REPORT, head.output))
     elif new:
         verdict.broken.append(trial.remark(None, "reports problems that base does not have", "\n".join(new)))
     else:

@@ -1,6 +1,6 @@
 """Runs checks on a commit, and never the same thing twice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from zerowright.core.policy import Check
@@ -43,7 +43,7 @@ def outcomes(
     recalled = () if afresh else checks
     found = {check.name: known for check in recalled if (known := _recall(workshop, keys[check.name], check))}
     pending = [check for check in checks if check.name not in found]
-    for check, outcome in _run_all(workshop, commit, pending, f"{label}, again" if rerun else label):
+    for check, outcome in run_all(workshop, commit, pending, f"{label}, again" if rerun else label):
         found[check.name] = outcome
         if not _is_error(outcome):
             workshop.memos.put(keys[check.name], outcome.model_dump_json(exclude_defaults=True))
@@ -57,10 +57,10 @@ def _recall(workshop: Workshop, key: str, check: Check) -> Outcome | None:
     return outcome.model_copy(update={"cached": True}) if outcome.seconds <= check.minutes * 60 else None
 
 
-def _run_all(
+def run_all(
     workshop: Workshop, commit: str, checks: list[Check], label: str
-) -> Iterator[tuple[Check, Outcome]]:
-    """One bench serves for as long as each check's litter can be taken away."""
+) -> Generator[tuple[Check, Outcome], None, None]:
+    """Always afresh. One bench serves for as long as each check's litter can be taken away."""
     while checks:
         with workshop.bench(commit) as bench:
             if bench.setup_failure:

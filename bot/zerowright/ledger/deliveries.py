@@ -75,10 +75,11 @@ def drop_postponed(tx: Transaction, lane: str, reason: Redacted) -> None:
     )
 
 
-def troubled(tx: Transaction) -> list[dict[str, object]]:
+def troubled(tx: Transaction, since: float = 0) -> list[dict[str, object]]:
     """Those that failed, or wait to be tried again."""
     c = deliveries.c
-    query = sa.select(c.guid.label("id"), c.event, c.state, c.attempts, c.error).where(c.error.is_not(None))
+    query = sa.select(c.guid.label("id"), c.event, c.state, c.attempts, c.error)
+    query = query.where(c.error.is_not(None), c.created >= since)
     return [row._asdict() for row in tx.execute(query.order_by(c.seq.desc()).limit(200))]
 
 

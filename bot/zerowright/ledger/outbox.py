@@ -53,6 +53,13 @@ def first_pending(tx: Transaction, lane: str) -> Letter | None:
     return Letter(**row._asdict()) if row else None
 
 
+def last_tried(tx: Transaction, sink: str) -> Letter | None:
+    """The newest notification for this sink that arrived, or that has an error."""
+    tried = _LETTERS.where(outbox.c.sink == sink, (outbox.c.state == "sent") | outbox.c.error.is_not(None))
+    row = tx.execute(tried.order_by(outbox.c.seq.desc()).limit(1)).first()
+    return Letter(**row._asdict()) if row else None
+
+
 def count_attempt(tx: Transaction, letter: Letter, in_flight: float) -> None:
     """Recorded before sending, so that after a crash we know to wait and look before we send again."""
     _update(tx, letter, attempts=letter.attempts + 1, not_before=time.time() + in_flight)

@@ -27,10 +27,19 @@ class Outlet:
 def outlets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> dict[str, Outlet]:
     """The sinks that are on, which are those with an address."""
     return {
-        name: Outlet(_sink(config, environ), config)
-        for name, config in {"slack": _unfiltered(), **configs}.items()
-        if _value(environ, config.url_env)
+        name: Outlet(sink_for(config, environ), config)
+        for name, config in declared(configs).items()
+        if is_on(config, environ)
     }
+
+
+def declared(configs: Mapping[str, SinkConfig]) -> dict[str, SinkConfig]:
+    """The operator's, and the Slack one that needs only its variable."""
+    return {"slack": _unfiltered(), **configs}
+
+
+def is_on(config: SinkConfig, environ: Mapping[str, str]) -> bool:
+    return bool(_value(environ, config.url_env))
 
 
 def secrets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> list[str]:
@@ -47,7 +56,7 @@ def _unfiltered() -> SinkConfig:
     return SinkConfig(kind="slack", url_env=_SLACK_URL)
 
 
-def _sink(config: SinkConfig, environ: Mapping[str, str]) -> Sink:
+def sink_for(config: SinkConfig, environ: Mapping[str, str]) -> Sink:
     url = _value(environ, config.url_env)
     if not _is_web_address(url):
         raise ConfigError(f"{config.url_env} must be an address that starts with https:// or http://.")

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 
 from zerowright.core.errors import ConfigError, ZerowrightError
 
+OLDEST = (2, 38)
 LOCAL_SECONDS = 300
 NETWORK_SECONDS = 1800
 
@@ -25,6 +27,7 @@ SETTINGS = {
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",
 }
+_INSTALL = "Install git {}.{} or later.".format(*OLDEST)
 _INHERITED = {
     *("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
@@ -146,7 +149,7 @@ class Git:
             )
         except OSError as error:
             if error.filename == "git" and isinstance(error, FileNotFoundError):
-                raise ConfigError("git is not on PATH. Install git 2.38 or later.") from None
+                raise ConfigError(f"git is not on PATH. {_INSTALL}") from None
             raise GitError(f"git {args[0]} could not start: {error}") from None
         with process:
             try:
@@ -169,6 +172,15 @@ class Git:
         for number, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env | dict(self.env)
+
+
+def version() -> str:
+    """Raises `ConfigError` when git is missing or too old."""
+    said = Git(Path("/"))("version").line
+    found = re.search(r"(\d+)\.(\d+)(\.\d+)?", said)
+    if not found or (int(found[1]), int(found[2])) < OLDEST:
+        raise ConfigError(f"The git on PATH says `{said}`. {_INSTALL}")
+    return found[0]
 
 
 def terminated(fields: Iterable[str]) -> bytes:

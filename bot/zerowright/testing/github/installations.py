@@ -19,6 +19,8 @@ class Installation:
     id: int
     account: User
     state: State = "active"
+    permissions: dict[str, str] | None = None  # What it has accepted, while the App asks for more.
+    events: list[str] | None = None
 
     @property
     def repositories(self) -> list["Repository"]:
@@ -59,8 +61,8 @@ class Installation:
             "target_type": self.account.type,
             "app_id": world.app_id,
             "app_slug": world.slug,
-            "permissions": world.permissions,
-            "events": world.events,
+            "permissions": self.permissions or world.permissions,
+            "events": self.events or world.events,
             "repository_selection": "selected",
             "single_file_name": None,
             "suspended_by": MAINTAINER.json(world.url) if suspended else None,

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue as Reply
 
 from zerowright.testing.github import auth, forms
 from zerowright.testing.github.forms import Refusal
-from zerowright.testing.github.routing import api, credential, one, page_size, parse
+from zerowright.testing.github.routing import api, credential, one, page_size, paged, parse
 from zerowright.testing.github.users import Json
 from zerowright.testing.github.world import Delivery, World, stamp
 
@@ -41,6 +41,11 @@ def _summary(delivery: Delivery) -> Json:
 @api.get("/app")
 def get_app() -> Reply:
     return _world().app_json()
+
+
+@api.get("/app/installations")
+def list_installations() -> Reply:
+    return paged([each.json() for each in _world().installations if each.state != "deleted"])
 
 
 @api.get("/repos/<owner>/<name>/installation")

@@ -1,0 +1,1 @@
+"""`doctor`: what is wrong with this set-up, and the fix for each thing."""

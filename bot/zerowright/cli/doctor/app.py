@@ -1,0 +1,111 @@
+"""The checks of the GitHub App: its key, what it may do, and where it is installed."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from zerowright.cli.doctor.finding import Finding, listed
+from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.doctor.registration import Access, App, Installation
+from zerowright.github.manifest import manifest
+
+_LEVELS = ("read", "write", "admin")
+_manifest = cache(manifest)
+
+
+def exists(parts: Parts) -> bool:
+    settings = parts.settings.if_sound()
+    return settings is not None and not settings.has_no_app
+
+
+def variables(parts: Parts) -> Iterator[Finding]:
+    settings = parts.settings()
+    if settings.has_no_app:
+        hint = "`zerowright serve` prints a link that creates one."
+        yield Finding("skipped", "There is no GitHub App. The command line needs none.", hint)
+    elif missing := settings.missing_for_app:
+        fix = f"Set {', '.join(missing)}, from the App's settings on GitHub."
+        yield Finding("problem", "It is only half configured.", fix)
+    else:
+        yield Finding("ok", f"Its id is {settings.app_id}. Its key and webhook secret are set.")
+
+
+def key(parts: Parts) -> Iterator[Finding]:
+    app = parts.app()
+    yield Finding("ok", f"GitHub accepts it, for `{app.slug}` of `{app.owner.login}`.")
+
+
+def permissions(parts: Parts) -> Iterator[Finding]:
+    app = parts.app()
+    if lacking := _lacking_permissions(app):
+        fix = f"Add that at {app.settings_url}/permissions. Each installation must then accept it."
+        yield Finding("problem", f"The App lacks {listed(lacking)}.", fix)
+    else:
+        yield Finding("ok", "The App has all that app.yml asks for.")
+
+
+def events(parts: Parts) -> Iterator[Finding]:
+    app = parts.app()
+    if lacking := _lacking_events(app):
+        fix = f"Subscribe at {app.settings_url}/permissions."
+        yield Finding("problem", f"The App does not hear of {listed(lacking)}.", fix)
+    else:
+        yield Finding("ok", "The App hears of all that app.yml asks for.")
+
+
+def each_installation(parts: Parts) -> Iterator[Finding]:
+    app, installations = parts.app(), parts.installations()
+    if not installations:
+        fix = f"Install it at {app.html_url}/installations/new."
+        yield Finding("problem", "The App is installed nowhere.", fix)
+    for installation in installations:
+        yield _installation(installation, app, parts.settings().allowed_owners)
+
+
+def _installation(installation: Installation, app: App, allowed: frozenset[str]) -> Finding:
+    login, page = installation.login, installation.html_url
+    if allowed and login.lower() not in allowed:
+        fix = f"To work for it, add `{login}` to ZERO_OWNERS. Otherwise have the App uninstalled there."
+        return Finding("warning", "Its account is not in ZERO_OWNERS, so it is ignored.", fix, login)
+    if installation.suspended_at:
+        return Finding("problem", "It is suspended.", f"Unsuspend it at {page}.", login)
+    # What the App itself lacks has been reported, and cannot be accepted yet.
+    if pending := [each for each in _lacking(installation) if each not in _lacking(app)]:
+        fix = f"An owner of `{login}` must review the App's request at {page}."
+        return Finding("problem", f"It has not accepted {listed(pending)}.", fix, login)
+    return Finding("ok", "It is active, and has nothing left to accept.", subject=login)
+
+
+def owners(parts: Parts) -> Iterator[Finding]:
+    if allowed := parts.settings().allowed_owners:
+        yield Finding("ok", f"The App works only for {listed(sorted(allowed))}.")
+        return
+    owner = parts.app().owner.login
+    if others := [each.login for each in parts.installations() if each.login.lower() != owner.lower()]:
+        summary = f"ZERO_OWNERS is empty, so {listed(others)} can order runs at your cost."
+        yield Finding("warning", summary, f"Name the accounts to work for, as in ZERO_OWNERS={owner}.")
+    else:
+        yield Finding("ok", "No account but the App's owner has installed it.")
+
+
+def public_url(parts: Parts) -> Iterator[Finding]:
+    if url := parts.settings().public_url:
+        yield Finding("ok", f"Links to run pages start with {url}.")
+    else:
+        fix = "Set ZERO_PUBLIC_URL to the address at which people reach this server."
+        yield Finding("warning", "It is not set, so nothing links to a run's page.", fix)
+
+
+def _lacking(access: Access) -> list[str]:
+    return [*_lacking_permissions(access), *_lacking_events(access)]
+
+
+def _lacking_permissions(access: Access) -> list[str]:
+    return [
+        f"{name}: {level}"
+        for name, level in _manifest().default_permissions.items()
+        if access.permissions.get(name) not in _LEVELS[_LEVELS.index(level) :]
+    ]
+
+
+def _lacking_events(access: Access) -> list[str]:
+    return [event for event in _manifest().default_events if event not in access.events]

@@ -1,0 +1,92 @@
+"""What GitHub has on record of the App."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from itertools import islice
+from urllib.parse import urljoin
+
+from pydantic import AliasChoices, Field
+
+from zerowright.core.errors import ConfigError, RetryLater
+from zerowright.core.model import Record
+from zerowright.engine.catch_up import DELIVERIES
+from zerowright.github.api import PAGE_SIZE, Api, GitHubError
+
+
+class Account(Record):
+    login: str = Field("", validation_alias=AliasChoices("login", "slug"))
+    """An enterprise has only a slug."""
+    type: str = ""
+
+
+class Access(Record):
+    permissions: dict[str, str]
+    events: list[str]
+
+
+class App(Access):
+    slug: str
+    owner: Account
+    html_url: str
+
+    @property
+    def settings_url(self) -> str:
+        kinds = {"User": "", "Organization": f"/organizations/{self.owner.login}"}
+        owner = kinds.get(self.owner.type, f"/enterprises/{self.owner.login}")
+        return urljoin(self.html_url, f"{owner}/settings/apps/{self.slug}")
+
+
+class Installation(Access):
+    id: int
+    account: Account | None
+    html_url: str
+    suspended_at: str | None = None
+
+    @property
+    def login(self) -> str:
+        return self.account.login if self.account else str(self.id)
+
+
+class Attempt(Record):
+    """At delivering a webhook."""
+
+    guid: str
+    event: str
+    status: str
+    status_code: int
+
+
+def app(api: Api) -> App:
+    with _explained():
+        return App.model_validate(api.get("/app"))
+
+
+def installations(api: Api) -> list[Installation]:
+    with _explained():
+        return [Installation.model_validate(each) for each in api.pages("/app/installations")]
+
+
+def latest_attempts(api: Api) -> list[Attempt]:
+    """Newest first."""
+    with _explained():
+        return [Attempt.model_validate(each) for each in islice(api.pages(DELIVERIES), PAGE_SIZE)]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except RetryLater as error:
+        raise ConfigError(
+            f"{error}\nTry again. If it lasts, check ZERO_GITHUB_API_URL, the network and any proxy."
+        ) from None
+    except GitHubError as error:
+        fix = (
+            "Check that the key is a current one of the App in ZERO_APP_ID, and that the clock is right."
+            if error.status == HTTPStatus.UNAUTHORIZED
+            else "Check ZERO_APP_ID, and ZERO_GITHUB_API_URL, which ends in /api/v3 for Enterprise Server."
+        )
+        raise ConfigError(f"{error}\n{fix}") from None
+    except ValueError:
+        raise ConfigError("The answer was not GitHub's. Check ZERO_GITHUB_API_URL.") from None

@@ -1,0 +1,160 @@
+"""The checks of the repository here: its policy, its graphs, and its own checks on the last commit."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+
+from zerowright.cli import graphs, verify
+from zerowright.cli.doctor.finding import Finding, listed
+from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.wiring import hidden_paths
+from zerowright.core.config import Config
+from zerowright.core.errors import ConfigError
+from zerowright.core.policy import POLICY_PATH, Check, Policy
+from zerowright.core.routing import Router
+from zerowright.core.text import count
+from zerowright.core.yamlfile import MAX_BYTES, nearest
+from zerowright.engine.inline import InlineQueue
+from zerowright.engine.lease import Lease
+from zerowright.engine.services import Services
+from zerowright.evidence import baseline
+from zerowright.evidence.outcome import Outcome
+from zerowright.evidence.runner import run_all
+from zerowright.sandbox.configured import sandbox_for
+from zerowright.sinks import configured
+from zerowright.workspace.checkout import Checkout
+
+
+def exists(parts: Parts) -> bool:
+    return parts.checkout.if_sound() is not None
+
+
+def checkout(parts: Parts) -> Iterator[Finding]:
+    if found := parts.checkout():
+        yield Finding("ok", f"{found.root}.")
+    else:
+        fix = "Run this in one, to check its policy, graphs and checks."
+        yield Finding("skipped", "This folder is not in a git repository.", fix)
+
+
+def policy(parts: Parts) -> Iterator[Finding]:
+    policy, config, root = parts.policy(), parts.config.if_sound(), _here(parts).root
+    mistakes = [*_dangling(policy, parts), *(_refused(policy, config) if config else ())]
+    if mistakes:
+        yield Finding("problem", f"{POLICY_PATH} names what is not there.", "\n".join(mistakes))
+    elif config and (overruled := list(_overruled(policy, config))):
+        yield Finding("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(overruled))
+    elif (root / POLICY_PATH).exists():
+        yield Finding("ok", f"{POLICY_PATH} is valid.")
+    else:
+        yield Finding("ok", f"There is no {POLICY_PATH}, so the defaults hold.")
+
+
+def _dangling(policy: Policy, parts: Parts) -> Iterator[str]:
+    known = graphs.names()
+    for name in dict.fromkeys([policy.graph, *(each.graph for each in policy.schedules)]):
+        if name and name not in known:
+            yield f"There is no graph named `{name}`. {nearest(name, known)}"
+    for each in policy.schedules:
+        if each.prompt_file and not (_here(parts).root / each.prompt_file).is_file():
+            yield f"The schedule `{each.name}` has no prompt. Add {each.prompt_file}."
+
+
+def _refused(policy: Policy, config: Config) -> Iterator[str]:
+    for role in policy.roles:
+        try:
+            config.runtime_for(role, role, policy.roles)
+        except ConfigError as error:
+            yield str(error)
+    if policy.image and config.sandbox.in_container:
+        try:
+            sandbox_for(config.sandbox, os.environ, [], policy.image)
+        except ConfigError as error:
+            yield str(error)
+
+
+def _overruled(policy: Policy, config: Config) -> Iterator[str]:
+    sinks = list(configured.declared(config.sinks))
+    for name in policy.notify or ():
+        if name not in sinks:
+            yield f"`notify` names `{name}`, which is none of the operator's sinks. {nearest(name, sinks)}"
+    if policy.autonomy_under(config.autonomy) != policy.autonomy:
+        yield f"The operator caps `autonomy` at `{config.autonomy}`. Lower it, or raise it in config.yml."
+    if policy.image and not config.sandbox.in_container:
+        yield "`image` needs a container sandbox. Remove it, or set `sandbox.kind` in config.yml."
+    if policy.deliver == "ship" and not config.ship:
+        yield "`deliver: ship` merges nothing while config.yml has `ship: false`. Change either."
+
+
+def each_graph(_parts: Parts) -> Iterator[Finding]:
+    names = graphs.names()
+    # A broken graph breaks each that uses it, with the same words.
+    broken: dict[str, list[str]] = {}
+    for name in names:
+        if error := graphs.problem(name):
+            broken.setdefault(str(error), []).append(name)
+    for fix, affected in broken.items():
+        yield Finding("problem", f"{listed(affected)} cannot run.", fix)
+    if not broken:
+        yield Finding("ok", f"All {count(len(names), 'graph')} are valid.")
+
+
+def each_check(parts: Parts) -> Iterator[Finding]:
+    here, written, services = _here(parts), parts.policy(), _services(parts)
+    with verify.workshop_at(services, here, here.resolve("HEAD")) as workshop:
+        commit, checks = workshop.trusted, workshop.policy.checks or []
+        if Policy.parse(workshop.mirror.read(commit, POLICY_PATH, MAX_BYTES)) != written:
+            summary = f"Your edits to {POLICY_PATH} are left out, as in a run."
+            yield Finding("warning", summary, "Commit them.")
+        if not checks:
+            summary = "None is configured or detected, so every change would be `unchecked`."
+            yield Finding("warning", summary, f"List your test command under `checks` in {POLICY_PATH}.")
+        with closing(run_all(workshop, commit, checks, commit[:7])) as results:
+            for check, outcome in results:
+                if outcome.ending == "setup":
+                    fix = f"Mend `setup` in {POLICY_PATH}, or set it there if it was detected."
+                    summary = f"`setup` fails on {commit[:7]}, so no check can run."
+                    yield Finding("problem", summary, fix, output=outcome.output)
+                    return
+                yield _check(check, outcome, commit[:7])
+
+
+def _check(check: Check, outcome: Outcome, commit: str) -> Finding:
+    if trouble := baseline.obstacle(outcome) or baseline.emptiness(check, outcome):
+        summary = f"No result on {commit}: it {trouble.what}."
+        return Finding("problem", summary, f"{trouble.fix} in {POLICY_PATH}.", check.name, outcome.output)
+    if failing := baseline.failing_tests(outcome):
+        summary = f"It fails on {commit}: {listed(failing)}."
+    elif outcome.exit_code:
+        summary = f"It fails on {commit}: {outcome.tally()}."
+    else:
+        return Finding("ok", f"It passes on {commit}: {outcome.tally()}.", subject=check.name)
+    fix = f"Mend what fails. If it passes outside the sandbox, mend `setup` or its `run` in {POLICY_PATH}."
+    return Finding("problem", summary, fix, check.name, outcome.output)
+
+
+def _here(parts: Parts) -> Checkout:
+    found = parts.checkout()
+    assert found
+    return found
+
+
+def _services(parts: Parts) -> Services:
+    """With no App and no sinks, which may be broken, and which checks do not need."""
+    settings, config = parts.settings(), parts.config()
+    return Services(
+        home=settings.home,
+        config=config,
+        environ=os.environ,
+        redact=parts.redact,
+        ledger=parts.ledger(),
+        queue=InlineQueue(),
+        router=Router(),
+        sandbox=parts.sandbox(),
+        hidden=hidden_paths(settings, config),
+        sinks={},
+        account=None,
+        lease=Lease(),
+        owners=frozenset(),
+        public_url="",
+    )

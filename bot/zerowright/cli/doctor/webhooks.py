@@ -1,0 +1,85 @@
+"""The checks for failed deliveries: those that never arrived, and those that could not be handled."""
+
+import time
+from collections.abc import Iterator
+from http import HTTPStatus
+from itertools import takewhile
+
+from zerowright.cli.doctor import registration
+from zerowright.cli.doctor.finding import Finding, listed
+from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.doctor.registration import Attempt
+from zerowright.core.text import count
+from zerowright.engine.housekeeping import DAY
+from zerowright.ledger import deliveries
+from zerowright.ledger.database import Ledger
+
+RECENT_DAYS = 3
+"""As long as GitHub keeps its own list."""
+
+
+def undelivered(parts: Parts) -> Iterator[Finding]:
+    page, ledger = parts.app().settings_url, parts.ledger.if_sound()
+    # GitHub pings a new App before any server knows its secret.
+    attempts = [
+        each for each in registration.latest_attempts(parts.api()) if each.event != "ping" or _arrived(each)
+    ]
+    # Catching up goes oldest first, so it has also seen whatever precedes one that it recovered.
+    lost = list(takewhile(lambda each: not (_arrived(each) or _is_stored(each, ledger)), attempts))
+    if lost:
+        cause, fix = _diagnosis(lost[0], page)
+        summary = f"GitHub could not deliver {count(len(lost), 'webhook')}, and none came since: {cause}."
+        yield Finding("problem", summary, f"{fix}\nThen redeliver one at {page}/advanced, to see it arrive.")
+    elif not attempts:
+        yield Finding("ok", "GitHub has had no event to deliver lately.")
+    elif _arrived(attempts[0]):
+        yield Finding("ok", "GitHub's last one arrived.")
+    else:
+        cause, _ = _diagnosis(attempts[0], page)
+        yield Finding("ok", f"GitHub's last one failed ({cause}), and has been recovered.")
+
+
+def put_aside(parts: Parts) -> Iterator[Finding]:
+    with parts.ledger().transaction() as tx:
+        troubled = deliveries.troubled(tx, since=time.time() - RECENT_DAYS * DAY)
+    failed, waiting = ([row for row in troubled if row["state"] == state] for state in ("failed", "pending"))
+    if failed:
+        events = listed(dict.fromkeys(str(row["event"]) for row in failed))
+        fix = (
+            f"Mend the cause, then run `zerowright deliveries --replay {failed[0]['id']}`.\n"
+            "`zerowright deliveries` lists each, with its error."
+        )
+        summary = f"{count(len(failed), 'webhook')} arrived and could not be handled: {events}."
+        yield Finding("problem", summary, fix, output=str(failed[0]["error"]))
+    elif waiting:
+        summary = f"{count(len(waiting), 'webhook')} will be tried again."
+        fix = "If this lasts, see that a worker runs. `zerowright deliveries` lists each, with its error."
+        yield Finding("warning", summary, fix, output=str(waiting[0]["error"]))
+    else:
+        yield Finding("ok", f"None was put aside in the last {RECENT_DAYS} days.")
+
+
+def _arrived(attempt: Attempt) -> bool:
+    return HTTPStatus.OK <= attempt.status_code < HTTPStatus.MULTIPLE_CHOICES
+
+
+def _is_stored(attempt: Attempt, ledger: Ledger | None) -> bool:
+    if ledger is None:
+        return False
+    with ledger.transaction() as tx:
+        return deliveries.is_stored(tx, attempt.guid)
+
+
+def _diagnosis(attempt: Attempt, page: str) -> tuple[str, str]:
+    """The cause, and its fix."""
+    address = f"the webhook URL at {page} leads to `zerowright serve`, and ends in /webhook"
+    match attempt.status_code:
+        case HTTPStatus.UNAUTHORIZED:
+            fix = f"Give the server's ZERO_WEBHOOK_SECRET and the webhook secret at {page} the same value."
+            return "the server refused the signature with 401", fix
+        case 0 | HTTPStatus.BAD_GATEWAY | HTTPStatus.GATEWAY_TIMEOUT:
+            return f"the server was unreachable, {attempt.status}", f"See that it runs, and that {address}."
+        case code if code >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            return f"the answer was {code}", "See that the server and its database run, and read its log."
+        case code:
+            return f"the answer was {code}", f"See that {address}."

@@ -1,0 +1,360 @@
+import json
+import os
+import secrets
+import shutil
+import socket
+import time
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from zerowright.core.redaction import MASK, Redactor
+from zerowright.ledger import deliveries, outbox, tables
+from zerowright.ledger.database import Ledger
+from zerowright.testing import shop
+from zerowright.testing.github.users import STRANGER
+
+POLICY = ".github/zero.yml"
+
+
+class Report:
+    def __init__(self, done):
+        self.checks = {f"{each['check']} {each['subject']}".strip(): each for each in done.json["checks"]}
+        self.text = done.out + done.err
+        assert (done.code, done.json["ok"]) == ((2, False) if self.having("problem") else (0, True))
+        assert all(each["fix"] for each in self.checks.values() if each["status"] != "ok")
+        assert "report it as a bug" not in self.text
+
+    def having(self, status):
+        return {name for name, each in self.checks.items() if each["status"] == status}
+
+    def __getitem__(self, name):
+        return "{status}: {summary} {output} {fix}".format(**self.checks[name])
+
+
+@pytest.fixture
+def doctor(terminal):
+    return lambda: Report(terminal("doctor", "--json"))
+
+
+@pytest.fixture
+def app(terminal, stage, monkeypatch):
+    for name, value in {**stage.environ, "ZERO_PUBLIC_URL": "https://zero.example"}.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def elsewhere(terminal, tmp_path, monkeypatch):
+    """Outside the repository, which spares its checks."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def ledger(stage):
+    ledger = Ledger(stage.home, stage.database_url)
+    yield ledger
+    ledger.engine.dispose()
+
+
+@pytest.fixture
+def dead_port():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+def test_a_healthy_set_up_passes_and_nothing_is_spent_or_posted(terminal, app, github, slack, model):
+    done = terminal("doctor")
+    *lines, _, total = done.out.splitlines()
+
+    assert (done.code, total) == (0, "0 problems, 0 warnings.")
+    assert [line.split()[:2] for line in lines] == [
+        ["ok", name]
+        for names in (
+            "settings config git sandbox database runtime sink app key permissions events installation",
+            "owners public-url webhooks deliveries repository policy graphs check",
+        )
+        for name in names.split()
+    ]
+    assert "1 passed" in lines[-1]
+    assert {exchange.method for exchange in github.exchanges} == {"GET"}
+    assert (slack.messages, model.conversations) == ([], [])
+
+
+def test_the_command_line_alone_needs_no_app(terminal, elsewhere):
+    done = terminal("doctor")
+    lines = done.out.splitlines()
+    at = next(number for number, line in enumerate(lines) if line.split()[:2] == ["skipped", "app"])
+
+    assert done.code == 0
+    assert lines[at + 1].strip() == "`zerowright serve` prints a link that creates one."
+    assert lines[at + 2].split()[:2] == ["skipped", "repository"]
+
+
+def test_a_bad_config_stops_only_what_needs_it_and_secrets_stay_masked(doctor, app, stage, monkeypatch):
+    key = secrets.token_hex(12)
+    monkeypatch.setenv("GATEWAY_KEY", key)
+    stage.configure(**{f"x{key}": 1, f"x{stage.github.webhook_secret}": 1})
+    report = doctor()
+
+    assert report.having("problem") == {"config"}
+    assert report.having("skipped") == {"sandbox", "runtime", "sink", "check"}
+    assert report["config"].count(f"`x{MASK}` is not a known key") == 2
+
+
+def test_a_bad_pattern_or_variable_is_found(doctor, app, stage, monkeypatch):
+    stage.configure(redact=["("])
+    assert "RE2" in doctor()["config"]
+
+    monkeypatch.setenv("ZERO_PUBLIC_URL", "zero.example")
+    report = doctor()
+    assert "ZERO_PUBLIC_URL must be an address" in report["settings"]
+    assert report.having("ok") == {"git", "repository", "policy", "graphs"}
+
+
+def test_missing_and_old_programs_are_found(doctor, tmp_path, monkeypatch):
+    (programs := tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(programs))
+    report = doctor()
+    assert report.having("problem") == {"git", "sandbox"}
+    assert "Install git 2.38" in report["git"]
+    assert "install bubblewrap" in report["sandbox"]
+    assert "Mend `git` first" in report["repository"]
+
+    for name, script in {"git": "echo git version 2.9.5", "bwrap": "echo no namespaces >&2; exit 1"}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    report = doctor()
+    assert "2.9.5`. Install git 2.38" in report["git"]
+    assert "user namespaces" in report["sandbox"]
+
+
+def test_a_dead_database_stops_only_what_needs_it(doctor, app, monkeypatch, dead_port):
+    password = secrets.token_hex(8)
+    monkeypatch.setenv("ZERO_DATABASE_URL", f"postgresql://zero:{password}@127.0.0.1:{dead_port}/zero")
+    report = doctor()
+
+    assert (report.having("problem"), report.having("skipped")) == ({"database"}, {"deliveries", "check"})
+    assert "Check ZERO_DATABASE_URL" in report["database"]
+    assert password not in report.text
+
+
+def test_each_runtime_is_checked_and_an_opened_sandbox_is_named(
+    doctor, elsewhere, stage, tmp_path, monkeypatch
+):
+    (shared := tmp_path / "shared").mkdir()
+    (unmounted := tmp_path / "agent").symlink_to(shutil.which("true"))
+    runtimes = {
+        "present": {"harness": "command", "command": ["sh"]},
+        "unmounted": {"harness": "command", "command": [str(unmounted)]},
+        "absent": {"harness": "opencode", "command": [str(tmp_path / "nothing")]},
+    }
+    stage.configure(runtimes=runtimes, sandbox={"writable": [str(shared)]})
+    monkeypatch.delenv("SCRIPTED_MODEL_KEY")
+    report = doctor()
+
+    assert report.having("problem") == {"runtime default", "runtime unmounted", "runtime absent"}
+    assert "SCRIPTED_MODEL_KEY is not set" in report["runtime default"]
+    assert "sandbox.mounts" in report["runtime unmounted"]
+    assert "is not installed" in report["runtime absent"]
+    assert report.having("warning") == {"sandbox"}
+
+    stage.configure(
+        runtimes=runtimes, roles=dict.fromkeys(["conductor", "planner", "worker", "reviewer"], "present")
+    )
+    assert "runtime default" not in doctor().checks
+
+
+def test_each_sink_is_checked_by_its_settings_and_its_history(doctor, stage, slack, ledger, monkeypatch):
+    hook = {"kind": "webhook", "url_env": "HOOK"}
+    unsigned, off = hook | {"secret_env": "UNSET"}, hook | {"url_env": "UNSET"}
+    stage.configure(sinks={"failing": hook, "mended": hook, "unsigned": unsigned, "off": off})
+    monkeypatch.setenv("HOOK", slack.url)
+    monkeypatch.setenv("ZERO_SLACK_WEBHOOK_URL", "no address")
+    with ledger.transaction() as tx:
+        for key, (sink, arrived) in enumerate([("failing", 1), ("failing", 0), ("mended", 0), ("mended", 1)]):
+            outbox.add(tx, str(key), None, sink, "{}", sink)
+            mark = outbox.mark_sent if arrived else outbox.mark_failed
+            mark(tx, outbox.find(tx, str(key)), Redactor()("The sink answered 404."))
+    report = doctor()
+
+    assert report.having("problem") == {"sink slack", "sink unsigned"}
+    assert report.having("warning") == {"sink failing", "sink off"}
+    assert "answered 404" in report["sink failing"]
+    assert {"sink mended", "check tests"} <= report.having("ok")
+    assert slack.messages == []
+
+
+def test_half_an_app_is_a_problem(doctor, app, elsewhere, monkeypatch):
+    monkeypatch.delenv("ZERO_WEBHOOK_SECRET")
+    report = doctor()
+    assert (report.having("problem"), report.having("skipped")) == ({"app"}, {"repository"})
+    assert "Set ZERO_WEBHOOK_SECRET" in report["app"]
+
+    monkeypatch.delenv("ZERO_APP_ID")
+    assert "Mend `app` first" in doctor()["key"]
+
+
+def test_an_unreadable_key_does_not_stop_the_repository_s_checks(doctor, app, tmp_path, monkeypatch):
+    monkeypatch.delenv("ZERO_PRIVATE_KEY")
+    monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", str(tmp_path / "gone.pem"))
+    report = doctor()
+
+    assert report.having("problem") == {"key"}
+    assert report.having("skipped") == {"permissions", "events", "installation", "owners", "webhooks"}
+    assert "Check ZERO_PRIVATE_KEY_PATH" in report["key"]
+
+
+def test_a_key_must_parse_and_github_must_accept_it(doctor, app, elsewhere, github, monkeypatch, dead_port):
+    another = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    for name, value, fix in [
+        ("ZERO_PRIVATE_KEY", "not a key at all", "PEM form"),
+        ("ZERO_PRIVATE_KEY", another.decode(), "a current one of the App"),
+        ("ZERO_GITHUB_API_URL", github.url, "ends in /api/v3"),
+        ("ZERO_GITHUB_API_URL", f"http://127.0.0.1:{dead_port}", "the network"),
+    ]:
+        monkeypatch.setenv(name, value)
+        report = doctor()
+        assert report.having("problem") == {"key"}
+        assert fix in report["key"]
+
+
+def test_the_app_and_each_installation_are_held_to_the_manifest(doctor, app, elsewhere, github):
+    github.permissions |= {"contents": "read", "actions": "write"}
+    del github.permissions["statuses"]
+    github.events.remove("push")
+    behind = github.installation_on(STRANGER)
+    behind.permissions = github.permissions | {"checks": "read"}
+    behind.events = [event for event in github.events if event != "status"]
+    report = doctor()
+
+    assert report.having("problem") == {"permissions", "events", "installation stranger"}
+    assert "lacks `contents: write`, `statuses: read`." in report["permissions"]
+    assert "/organizations/example/settings/apps/zerowright/permissions" in report["permissions"]
+    assert "hear of `push`." in report["events"]
+    assert "not accepted `checks: write`, `status`." in report["installation stranger"]
+
+
+def test_the_app_must_be_installed_and_not_suspended(doctor, app, elsewhere, github):
+    github.suspend()
+    assert doctor()["installation example"].startswith("problem: It is suspended")
+
+    github.uninstall()
+    assert "/apps/zerowright/installations/new" in doctor()["installation"]
+
+
+def test_other_accounts_and_a_missing_address_are_warned_of(doctor, app, elsewhere, github, monkeypatch):
+    github.installation_on(STRANGER)
+    monkeypatch.delenv("ZERO_PUBLIC_URL")
+    report = doctor()
+    assert report.having("warning") == {"owners", "public-url"}
+    assert "`stranger` can order runs" in report["owners"]
+
+    monkeypatch.setenv("ZERO_OWNERS", "Example")
+    assert doctor().having("warning") == {"installation stranger", "public-url"}
+
+
+def test_webhooks_that_did_not_arrive_alarm_until_one_does_or_is_recovered(
+    doctor, app, elsewhere, github, ledger
+):
+    def after(event, status):
+        github.send(event, {}).status = status
+        return doctor()["webhooks"]
+
+    assert after("ping", 401).startswith("ok")
+    assert "unreachable" in after("issues", None)
+    refused = after("issues", 401)
+    assert refused.startswith("problem: GitHub could not deliver 2 webhooks")
+    assert "ZERO_WEBHOOK_SECRET" in refused
+    assert after("issues", 202).startswith("ok")
+    assert "ends in /webhook" in after("issues", 404)
+
+    with ledger.transaction() as tx:
+        deliveries.add(tx, deliveries.Delivery(github.deliveries[-1].guid, "issues", "lane", b"{}"))
+    assert doctor()["webhooks"].startswith("ok: GitHub's last one failed")
+
+
+def test_deliveries_that_were_put_aside_lately_are_found(doctor, app, elsewhere, ledger):
+    reason = Redactor()("GitHub answered 403.")
+    with ledger.transaction() as tx:
+        deliveries.add(tx, deliveries.Delivery("first", "issues", "lane", b"{}"))
+        deliveries.postpone(tx, "first", 60, reason)
+    assert doctor()["deliveries"].startswith("warning")
+
+    with ledger.transaction() as tx:
+        deliveries.finish(tx, "first", reason)
+    report = doctor()
+    assert report.having("problem") == {"deliveries"}
+    assert (
+        "answered 403. Mend the cause, then run `zerowright deliveries --replay first`"
+        in report["deliveries"]
+    )
+
+    with ledger.transaction() as tx:
+        tx.execute(tables.deliveries.update().values(created=time.time() - 4 * 24 * 3600))
+    assert doctor()["deliveries"].startswith("ok")
+
+
+def test_a_bad_policy_and_a_bad_graph_are_each_found(doctor, terminal):
+    terminal.commit({POLICY: "cheks: []\n", ".github/zero/mine.yml": "nodes: {work: {kind: agnet}}\n"})
+    report = doctor()
+
+    assert report.having("problem") == {"policy", "graphs"}
+    assert "Did you mean `checks`?" in report["policy"]
+    assert "mine.yml, node `work`" in report["graphs"]
+    assert "Mend `policy` first" in report["check"]
+
+
+def test_the_policy_is_held_to_the_operator_s_file(doctor, terminal):
+    nightly = {"name": "nightly", "cron": "0 3 * * *", "prompt_file": "gone.md"}
+    dangling = {"graph": "simpel", "roles": {"worker": "big"}, "schedules": [nightly], "checks": []}
+    terminal.commit({POLICY: json.dumps(dangling)})
+    report = doctor()
+    assert report.having("problem") == {"policy"}
+    assert all(words in report["policy"] for words in ("`simple`?", "names `big`", "Add gone.md"))
+
+    terminal.commit({POLICY: "notify: pager\nautonomy: high\nchecks: []\n"})
+    report = doctor()
+    assert report.having("warning") == {"policy", "check"}
+    assert all(words in report["policy"] for words in ("names `pager`", "caps `autonomy`"))
+    assert "`unchecked`" in report["check"]
+
+
+def test_each_check_that_fails_or_gives_no_result_on_base_is_named(doctor, terminal):
+    checks = [
+        {"name": "tests", "run": "python3 -S run_checks.py"},
+        {"name": "lint", "run": "echo line too long; exit 1"},
+        {"name": "absent", "run": "no-such-tool"},
+        {"name": "slow", "run": "sleep 60", "minutes": 0.001},
+        {"name": "empty", "run": "echo '<testsuite/>' > $ZERO_JUNIT"},
+        {"name": "fine", "run": "true"},
+    ]
+    terminal.commit(
+        {POLICY: json.dumps({"checks": checks}), "test_cart.py": shop.correct.files["test_cart.py"]}
+    )
+    (terminal.folder / "cart.py").write_text(shop.correct.files["cart.py"])
+    report = doctor()
+
+    assert report.having("problem") == {f"check {each['name']}" for each in checks[:-1]}
+    assert "`test_cart::test_ten_items_get_the_discount`." in report["check tests"]
+    assert "line too long" in report["check lint"]
+    assert "cannot run `no-such-tool`" in report["check absent"]
+    assert "times out" in report["check slow"]
+    assert "no passing test" in report["check empty"]
+
+
+def test_a_failed_setup_is_named_once_and_uncommitted_edits_are_left_out(terminal):
+    key = os.environ["SCRIPTED_MODEL_KEY"]
+    checks = [{"name": name, "run": "true"} for name in ("one", "two")]
+    terminal.commit({POLICY: json.dumps({"setup": f"seq 40; echo {key}; exit 3", "checks": checks})})
+    (terminal.folder / POLICY).write_text(shop.POLICY)
+    done = terminal("doctor")
+
+    assert done.code == 2
+    assert done.out.endswith("1 problem, 1 warning.\n")
+    assert f"| The setup command `seq 40; echo {MASK}; exit 3` exited with 3." in done.out
+    assert f"Your edits to {POLICY} are left out" in done.out
+    assert key not in done.out
