@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import sqlalchemy as sa
 
+from zerowright.cli.serve import receiver
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.run import ACTIVE
@@ -12,7 +13,6 @@ from zerowright.engine.durable import DurableQueue
 from zerowright.engine.worker import working
 from zerowright.ledger import runs, tables
 from zerowright.testing.server import serving
-from zerowright.web.app import create_app
 
 API_TOKEN = "-".join(["operator", "0" * 16])
 PATIENCE_SECONDS = 40
@@ -37,13 +37,11 @@ class Bot:
         self._running = ExitStack()
 
     def start(self, worker=True):
-        settings = Settings.load()
+        settings = Settings.load().model_copy(update={"api_token": API_TOKEN})
         self.services = services = wire(settings, self.stage.environ, DurableQueue)
         self.ledger = services.ledger
         self._running.callback(services.ledger.engine.dispose)
-        self.url = self._running.enter_context(
-            serving(create_app(services, settings.webhook_secret, API_TOKEN))
-        )
+        self.url = self._running.enter_context(serving(receiver(settings, services)))
         self.stage.github.webhook_url = f"{self.url}/webhook"
         if worker:
             self._running.enter_context(working(services))

@@ -2,11 +2,12 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -29,7 +30,7 @@ PATIENCE_SECONDS = 120
 console = Console(highlight=False)
 
 
-def demo() -> None:
+def demo(keep: bool) -> None:
     console.print("[bold]Real:[/] the server, worker, ledger, git, sandbox and checks.")
     console.print("[bold]Stand-ins:[/] GitHub, Slack and the model, whose answers are scripted.\n")
     with (
@@ -41,10 +42,11 @@ def demo() -> None:
         stage.model.script(conductor=[classified("SIMPLE")])
         conducted = {POLICY_PATH: shop.POLICY.replace("graph: simple\n", "")}
         repository = stage.github.create_repository("shop", shop.FILES | conducted)
-        started = monotonic()
+        started, url = monotonic(), ""
         for entry in _entries(log):
             if entry.get("event") == "listening":
-                stage.github.webhook_url = f"{entry['url']}/webhook"
+                url = entry["url"]
+                stage.github.webhook_url = f"{url}/webhook"
                 console.print(f'A maintainer labels "{shop.TITLE}" with [bold]zero[/].')
                 repository.open_issue(shop.TITLE, shop.BODY).label("zero")
             elif "state" in entry:
@@ -54,6 +56,18 @@ def demo() -> None:
             if stage.slack.messages:
                 break
         _show(repository.only_pull(), stage.slack.messages[0])
+        if keep:
+            _linger(url)
+        else:
+            console.print("To browse this run's pages: [bold]zerowright demo --keep[/]")
+
+
+def _linger(url: str) -> None:
+    console.print(f"\nThe run's pages: [bold]{url}/runs[/]", soft_wrap=True)
+    console.print("The stand-in for GitHub signs you in as a maintainer. Ctrl-C ends the demo.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        signal.pause()
 
 
 @contextmanager

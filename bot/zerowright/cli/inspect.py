@@ -8,12 +8,11 @@ from zerowright.cli import receipt, terminal
 from zerowright.cli.desks import desk_for, is_abandoned
 from zerowright.cli.progress import Format
 from zerowright.cli.wiring import redactor
-from zerowright.core.agent_events import is_readable
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.redaction import Redactor
 from zerowright.core.run import ACTIVE, Run
 from zerowright.core.text import clip
-from zerowright.engine.desk import whole_log
+from zerowright.engine.desk import LogReader
 
 FOLLOW_SECONDS = 0.3
 ABANDONED_SECONDS = 30
@@ -49,17 +48,12 @@ def status(run_id: str, target: str | None, form: Format) -> None:
 
 
 def logs(run_id: str, target: str | None, follow: bool) -> None:
-    desk, redact = desk_for(target, run_id), redactor()
-    seen, address = 0, ""
+    desk = desk_for(target, run_id)
+    reader = LogReader(desk, redactor())
     while True:
         run = desk.find(run_id)
-        for piece in whole_log(desk, run, after=seen):
-            seen = piece.seq
-            if is_readable(piece.address):
-                if piece.address != address:
-                    terminal.show(redact(f"── {piece.address}"))
-                terminal.show(piece.text, end="")
-                address = piece.address
+        for text in reader.unread(run):
+            terminal.show(text, end="")
         if not follow or run.state not in ACTIVE:
             return
         # A process that was only just detached needs a moment to take the run up.

@@ -179,11 +179,13 @@ def redact() -> None:
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the run's pages open to browse.")] = False,
+) -> None:
     """Watch a whole run, against stand-ins for GitHub, Slack and the model."""
     from zerowright.cli.demo import demo
 
-    demo()
+    demo(keep)
 
 
 def main() -> None:

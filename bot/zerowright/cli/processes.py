@@ -17,13 +17,15 @@ RESTART_SECONDS = 1
 log = structlog.get_logger()
 
 
-def supervise(children: Mapping[str, Callable[[], None]]) -> None:
-    ending = _on_signal()
+def supervise(children: Mapping[str, Callable[[], None]], until: Callable[[], bool]) -> None:
     running = {name: _start(name, target) for name, target in children.items()}
-    while not ending.is_set():
+    while not until():
         wait([process.sentinel for process in running.values()], timeout=0.2)
         for name, process in running.items():
-            if not process.is_alive() and not ending.wait(RESTART_SECONDS):
+            if not process.is_alive():
+                time.sleep(RESTART_SECONDS)
+                if until():
+                    break
                 log.error("process died; restarting", process=name, exit_code=process.exitcode)
                 running[name] = _start(name, children[name])
     for process in running.values():
@@ -35,7 +37,7 @@ def supervise(children: Mapping[str, Callable[[], None]]) -> None:
         process.join()
 
 
-def _on_signal() -> Event:
+def told_to_end() -> Event:
     received = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: received.set())

@@ -63,6 +63,8 @@ class Decision:
     """The reviewers whose rejection a quorum overruled."""
     unjudged: bool
     """Some reviewer that has had a turn has given no verdict since the last edit."""
+    trail: Mapping[Spot, str]
+    """Each visit so far, in order, with its outcome. That is empty where the run has yet to leave."""
 
 
 def decide(
@@ -72,7 +74,8 @@ def decide(
     try:
         walk.graph(workflow.name, Spot(workflow.name, "", ""), exits=())
     except _Rest as rest:
-        return Decision(rest.next, walk.last, frozenset(walk.outvoted), not all(walk.judged.values()))
+        unjudged = not all(walk.judged.values())
+        return Decision(rest.next, walk.last, frozenset(walk.outvoted), unjudged, walk.trail)
     raise AssertionError("a graph with no exit can only come to rest")
 
 
@@ -95,6 +98,7 @@ class _Walk:
     ) -> None:
         self.workflow, self.max_rounds, self.recorded, self.about = workflow, max_rounds, recorded, about
         self.seen: list[Step] = []
+        self.trail: dict[Spot, str] = {}
         self.last: Spot | None = None
         self.cause = ""
         self.outvoted: set[str] = set()
@@ -111,20 +115,19 @@ class _Walk:
             node = graph.nodes[here]
             visits[here] += 1
             spot = replace(caller, graph=name, name=here, address=f"{prefix}{here}#{visits[here]}")
-            self._count_move(spot)
+            self._enter(spot)
             if isinstance(node, nodes.EndNode):
+                self.trail[spot] = node.state
                 if node.state in exits:
                     return node.state
                 self._halt(Halt(spot.address, node.state, self.cause))
                 here = previous
             elif isinstance(node, nodes.ChoiceNode):
-                here = next(
-                    (case.next for case in node.cases if self._evaluate(case.when, bool, spot)),
-                    node.otherwise,
-                )
+                holding = (case for case in node.cases if self._evaluate(case.when, bool, spot))
+                here = self.trail[spot] = next((case.next for case in holding), node.otherwise)
             else:
                 bounded[here, self.resumes] += 1
-                outcome = self._bounded(spot, node, bounded[here, self.resumes])
+                outcome = self.trail[spot] = self._bounded(spot, node, bounded[here, self.resumes])
                 previous = here
                 if outcome in node.next:
                     here = node.next[outcome]
@@ -213,9 +216,9 @@ class _Walk:
         outcomes, rests = {}, []
         for branch in branches:
             node = cast(nodes.Routed, self.workflow.graphs[branch.graph].nodes[branch.name])
-            self._count_move(branch)
+            self._enter(branch)
             try:
-                outcome = self._outcome(
+                outcome = self.trail[branch] = self._outcome(
                     replace(branch, address=f"{branch.address}#{attempt}"), node, ("done", "failed", *FAULTS)
                 )
             except _Rest as rest:
@@ -242,7 +245,8 @@ class _Walk:
         except ExpressionError as error:
             raise self._broken(spot, str(error)) from None
 
-    def _count_move(self, spot: Spot) -> None:
+    def _enter(self, spot: Spot) -> None:
+        self.trail[spot] = ""
         self.moves += 1
         if self.moves > MAX_MOVES:
             raise self._broken(spot, f"the run has passed {MAX_MOVES:,} nodes. Lower some `max_visits`")

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -30,12 +30,15 @@ class FileDiff:
 
 def parse(diff: str) -> dict[str, FileDiff]:
     """Read git's unified diff. Files are keyed by their new path, a deleted one by its last."""
-    files = {}
+    return {path: _hunks(lines) for path, lines in sections(diff)}
+
+
+def sections(diff: str) -> Iterator[tuple[str, list[str]]]:
+    """Each file's path, and its lines of the diff."""
     # Every line of content has a prefix, so none can pass for the start of a file.
     for section in ("\n" + diff).split("\ndiff --git ")[1:]:
         lines = section.split("\n")  # `splitlines` would also break at form feeds.
-        files[_new_path(lines)] = _hunks(lines)
-    return files
+        yield _new_path(lines), lines
 
 
 def _new_path(lines: list[str]) -> str:

@@ -20,6 +20,10 @@ INVISIBLE = re.compile(_INVISIBLE)
 UNSEEN = re.compile(rf"{_TERMINAL_CODE}|\x9b{_CONTROL_SEQUENCE}|{_SPELLED_OUT}|{_INVISIBLE}")
 
 
+def without_colours(text: str) -> str:
+    return re.sub(_TERMINAL_CODE, "", text)
+
+
 class View:
     """A text less some of its characters, and the way back to the text's own offsets."""
 

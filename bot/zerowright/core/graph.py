@@ -206,6 +206,14 @@ def members(node: Section) -> list[str]:
     return [node.each] if isinstance(node, MapNode) else []
 
 
+def ways_on(node: Node) -> dict[str, str]:
+    """Each node that can follow, with the outcomes that lead to it."""
+    outcomes: dict[str, list[str]] = {}
+    for outcome, target in node.edges.items():
+        outcomes.setdefault(target, []).append(outcome)
+    return {target: ", ".join(each) for target, each in outcomes.items()}
+
+
 def writes(node: Section) -> bool:
     return isinstance(node, AgentNode) and node.writes
 

@@ -26,11 +26,9 @@ def draw(graph: Graph, current: Collection[str] = ()) -> str:
             f"  {ids[name]}{shape[: len(shape) // 2]}{_label(name)}{shape[len(shape) // 2 :]}{marked}"
         )
     for name, node in graph.nodes.items():
-        outcomes: dict[str, list[str]] = {}
-        for outcome, target in node.edges.items():
-            outcomes.setdefault(target, []).append(outcome)
         lines += [
-            f"  {ids[name]} -->|{_label(', '.join(each))}| {ids[target]}" for target, each in outcomes.items()
+            f"  {ids[name]} -->|{_label(outcomes)}| {ids[target]}"
+            for target, outcomes in nodes.ways_on(node).items()
         ]
         lines += [f"  {ids[name]} -.- {ids[member]}" for member in nodes.members(node)]
     if current:

@@ -70,6 +70,8 @@ def _step(turn: Turn) -> None:
     elif run.pinned is None:
         pin(turn)
     elif not isinstance(upcoming := run.decision.next, Halt):
+        if not run.order.is_inline:
+            turn.services.admit(run.order.github)
         turn.say(doing(run, upcoming))
         _visit_all(turn, upcoming)
     elif deliver.would_lose_work(run):

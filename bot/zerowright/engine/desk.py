@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from zerowright.core.agent_events import is_readable
 from zerowright.core.errors import ConfigError
-from zerowright.core.redaction import Redacted
+from zerowright.core.redaction import Redacted, Redactor
 from zerowright.core.run import ACTIVE, Run
 from zerowright.engine import control, watches
 from zerowright.engine.commits import restored_mirror
@@ -81,3 +82,22 @@ def whole_log(desk: Desk, run: Run, after: int = 0) -> Iterator[Piece]:
     while pieces := desk.log(run, after):
         yield from pieces
         after = pieces[-1].seq
+
+
+@dataclass
+class LogReader:
+    """A run's log as a person reads it, each node's part under its address."""
+
+    desk: Desk
+    redact: Redactor
+    _seen: int = 0
+    _address: str = ""
+
+    def unread(self, run: Run) -> Iterator[Redacted]:
+        for piece in whole_log(self.desk, run, self._seen):
+            self._seen = piece.seq
+            if is_readable(piece.address):
+                if piece.address != self._address:
+                    self._address = piece.address
+                    yield self.redact(f"── {piece.address}\n")
+                yield piece.text

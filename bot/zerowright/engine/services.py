@@ -68,13 +68,16 @@ class Services:
     def serves(self, owner: str) -> bool:
         return not self.owners or owner.lower() in self.owners
 
-    def repo(self, repository: Repository) -> Repo:
-        """A transfer gives a repository another installation than the one in a run's order."""
+    def admit(self, repository: Repository) -> Repository:
+        """As it is now: a transfer gives it another owner and installation than those in a run's order."""
         with self.ledger.transaction() as tx:
             present = repositories.find(tx, repository.id) or repository
         if not self.serves(present.owner):
             raise ConfigError(f"This server does not work for {present.owner}. Add it to ZERO_OWNERS.")
-        return Repo(self.github, present)
+        return present
+
+    def repo(self, repository: Repository) -> Repo:
+        return Repo(self.github, self.admit(repository))
 
     def mirror(self, repository: str) -> Mirror:
         return Mirror(self.folder(repository) / "mirror.git")

@@ -104,7 +104,7 @@ class Api:
         # A client each time, since threads that share one can send each other's requests.
         client = Github(
             base_url=self._url,
-            auth=Auth.AppAuthToken(token),
+            auth=Auth.AppAuthToken(token) if token else None,
             user_agent="zerowright",
             api_version=API_VERSION,
             timeout=30,

@@ -1,9 +1,14 @@
-"""`app.yml`, the manifest from which the App is created."""
+"""`app.yml`, and GitHub's manifest flow, which creates the App from it."""
 
 from importlib import resources
+from typing import Annotated
+from urllib.parse import quote
+
+from pydantic import AliasPath, Field
 
 from zerowright.core import yamlfile
-from zerowright.core.model import Section
+from zerowright.core.model import Record, Section
+from zerowright.github.api import Api
 
 
 class Manifest(Section):
@@ -14,5 +19,23 @@ class Manifest(Section):
     default_events: list[str]
 
 
+class CreatedApp(Record):
+    id: int
+    html_url: str
+    owner: Annotated[str, Field(validation_alias=AliasPath("owner", "login"))]
+    pem: str
+    webhook_secret: str
+    client_id: str
+    client_secret: str
+
+
 def manifest() -> Manifest:
     return yamlfile.load(Manifest, (resources.files("zerowright.github") / "app.yml").read_bytes(), "app.yml")
+
+
+def claim(api_url: str, code: str) -> CreatedApp:
+    """The code is its own credential. It is good once, within an hour."""
+    anonymous = Api(api_url, lambda _renew: "")
+    return CreatedApp.model_validate(
+        anonymous.send("POST", f"/app-manifests/{quote(code, safe='')}/conversions")
+    )

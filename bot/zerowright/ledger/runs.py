@@ -43,6 +43,11 @@ def load(tx: Transaction, run_id: str) -> Run:
     return _run(tx, tx.execute(runs.select().where(runs.c.id == run_id)).one())
 
 
+def get(tx: Transaction, run_id: str) -> Run | None:
+    row = tx.execute(runs.select().where(runs.c.id == run_id)).first()
+    return _run(tx, row) if row else None
+
+
 def find(tx: Transaction, prefix: str) -> Run:
     query = sa.select(runs.c.id).where(runs.c.id.startswith(prefix.lower(), autoescape=True))
     found = list(tx.execute(query.limit(5)).scalars())

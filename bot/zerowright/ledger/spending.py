@@ -24,6 +24,10 @@ def of_run(tx: Transaction, run_id: str) -> Spend:
     return _total(tx, charges.c.run == run_id)
 
 
+def of_runs(tx: Transaction, ids: sa.Select[str]) -> Spend:
+    return _total(tx, charges.c.run.in_(ids))
+
+
 def in_last_day(tx: Transaction, account: str) -> Spend:
     return _total(tx, (charges.c.account == account) & (charges.c.created > time.time() - DAY))
 

@@ -35,6 +35,8 @@ class Stage:
             "ZERO_APP_ID": str(self.github.app_id),
             "ZERO_PRIVATE_KEY": self.github.private_key,
             "ZERO_WEBHOOK_SECRET": self.github.webhook_secret,
+            "ZERO_CLIENT_ID": self.github.client_id,
+            "ZERO_CLIENT_SECRET": self.github.client_secret,
             "ZERO_GITHUB_API_URL": self.github.api_url,
             "ZERO_SLACK_WEBHOOK_URL": self.slack.url,
             "SCRIPTED_MODEL_KEY": self.model.key,

@@ -1,6 +1,5 @@
 """`/api`: runs for whoever holds the operator's token. `zerowright --target` is its client."""
 
-import hmac
 import secrets
 from dataclasses import asdict
 from http import HTTPStatus
@@ -10,25 +9,23 @@ from flask.typing import ResponseReturnValue
 from pydantic import TypeAdapter, ValidationError
 from werkzeug.exceptions import BadRequest, NotFound, Unauthorized
 
-from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
+from zerowright.core.errors import ConfigError
 from zerowright.core.intents import Start
 from zerowright.core.order import Submission
 from zerowright.core.run import Run
 from zerowright.engine import orders
 from zerowright.engine.desk import LedgerDesk, Verb
 from zerowright.engine.services import Services
+from zerowright.web import site
+from zerowright.web.viewers import OPERATOR, Viewers
 
 MAX_BODY = 8_000_000
 MAX_LISTED = 1_000
 
 
-def blueprint(services: Services, token: str) -> Blueprint:
-    routes, desk = (
-        Blueprint("api", __name__, url_prefix="/api"),
-        LedgerDesk(services.ledger, lambda _: services),
-    )
-
-    record = TypeAdapter(Run)
+def blueprint(services: Services, viewers: Viewers) -> Blueprint:
+    routes = Blueprint("api", __name__, url_prefix="/api")
+    desk, record = LedgerDesk(services.ledger, lambda _: services), TypeAdapter(Run)
 
     def find(run_id: str) -> Run:
         try:
@@ -39,8 +36,7 @@ def blueprint(services: Services, token: str) -> Blueprint:
     def shown(run: Run) -> object:
         return services.redact.within(run.overview | {"record": record.dump_python(run, mode="json")})
 
-    routes.before_request(lambda: _admit(token))
-    routes.register_error_handler(ZerowrightError, lambda error: _explain(services, error))
+    routes.before_request(lambda: _admit(viewers))
 
     @routes.post("/runs")
     def submit() -> ResponseReturnValue:
@@ -57,9 +53,7 @@ def blueprint(services: Services, token: str) -> Blueprint:
 
     @routes.get("/runs/<run_id>/log")
     def log(run_id: str) -> ResponseReturnValue:
-        return {
-            "pieces": [asdict(piece) for piece in desk.log(find(run_id), request.args.get("after", 0, int))]
-        }
+        return {"pieces": [asdict(piece) for piece in desk.log(find(run_id), site.number("after", least=0))]}
 
     @routes.get("/runs/<run_id>/patch")
     def patch(run_id: str) -> ResponseReturnValue:
@@ -67,22 +61,17 @@ def blueprint(services: Services, token: str) -> Blueprint:
 
     @routes.post("/runs/<run_id>/<any(stop, kill, resume, approve):verb>")
     def tell(run_id: str, verb: Verb) -> ResponseReturnValue:
-        return {"run": shown(desk.tell(find(run_id), verb, "the operator", request.form.get("hint", "")))}
+        return {"run": shown(desk.tell(find(run_id), verb, OPERATOR.login, request.form.get("hint", "")))}
 
     return routes
 
 
-def _admit(token: str) -> None:
+def _admit(viewers: Viewers) -> None:
     request.max_content_length = MAX_BODY
-    if not token:
+    if not viewers.api_token:
         raise Unauthorized("The API is off. Set ZERO_API_TOKEN on the server.")
-    if not hmac.compare_digest(f"Bearer {token}".encode(), request.headers.get("Authorization", "").encode()):
+    if not viewers.is_operator_request():
         raise Unauthorized("The token is wrong or missing. Set ZERO_API_TOKEN to the server's.")
-
-
-def _explain(services: Services, error: ZerowrightError) -> ResponseReturnValue:
-    status = HTTPStatus.SERVICE_UNAVAILABLE if isinstance(error, RetryLater) else HTTPStatus.BAD_REQUEST
-    return {"error": services.redact(str(error))}, status
 
 
 def _start(services: Services, body: bytes) -> Run:

@@ -1,24 +1,31 @@
-"""The Flask app."""
+"""The Flask app of a server that has its GitHub App."""
 
-import sqlalchemy as sa
-from flask import Flask, jsonify
+from flask import Flask, redirect
 from flask.typing import ResponseReturnValue
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from werkzeug.exceptions import HTTPException, ServiceUnavailable
+from werkzeug.exceptions import NotFound
 
 from zerowright.engine.services import Services
-from zerowright.web import api, webhook
+from zerowright.web import api, pages, setup, sign_in, site, webhook
 from zerowright.web.metrics import LedgerCollector
+from zerowright.web.viewers import Viewers
 
 
-def create_app(services: Services, webhook_secret: str, api_token: str) -> Flask:
-    app = Flask(__name__, static_folder=None)
+def create_app(services: Services, webhook_secret: str, viewers: Viewers) -> Flask:
+    app = site.new_app(services.redact, viewers.session_key)
+    app.config["SESSION_COOKIE_SECURE"] = services.public_url.startswith("https:")
     app.register_blueprint(webhook.blueprint(services, webhook_secret))
-    app.register_blueprint(api.blueprint(services, api_token))
+    app.register_blueprint(api.blueprint(services, viewers))
+    app.register_blueprint(sign_in.blueprint(viewers, services.public_url))
+    app.register_blueprint(pages.blueprint(services, viewers))
 
-    @app.get("/healthz")
-    def healthz() -> ResponseReturnValue:
-        return {"status": "ok"}
+    @app.get("/")
+    def home() -> ResponseReturnValue:
+        return redirect("/runs")
+
+    @app.route("/setup", methods=["GET", "POST"])
+    def closed() -> ResponseReturnValue:
+        raise NotFound(setup.CLOSED)
 
     @app.get("/readyz")
     def readyz() -> ResponseReturnValue:
@@ -28,13 +35,5 @@ def create_app(services: Services, webhook_secret: str, api_token: str) -> Flask
     @app.get("/metrics")
     def metrics() -> ResponseReturnValue:
         return generate_latest(LedgerCollector(services.ledger)), {"Content-Type": CONTENT_TYPE_LATEST}
-
-    @app.errorhandler(HTTPException)
-    def explain(error: HTTPException) -> ResponseReturnValue:
-        return jsonify(error=error.description), error.code or 500
-
-    @app.errorhandler(sa.exc.SQLAlchemyError)
-    def unavailable(_error: Exception) -> ResponseReturnValue:
-        return explain(ServiceUnavailable("The database does not answer."))
 
     return app

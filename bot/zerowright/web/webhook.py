@@ -14,6 +14,7 @@ from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, ServiceUnavai
 
 from zerowright.engine.intake import receive
 from zerowright.engine.services import Services
+from zerowright.web.site import is_secret
 
 MAX_BODY = 25 * 1024 * 1024
 
@@ -50,7 +51,7 @@ def _signed_body(secret: str) -> bytes:
     if (request.content_length or 0) > MAX_BODY or len(body := request.get_data()) > MAX_BODY:
         raise RequestEntityTooLarge("The body is over 25 MB, which GitHub never sends.")
     expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    if not hmac.compare_digest(expected.encode(), request.headers.get("X-Hub-Signature-256", "").encode()):
+    if not is_secret(request.headers.get("X-Hub-Signature-256"), expected):
         raise Unauthorized("The signature is wrong or missing. The App's secret must be ZERO_WEBHOOK_SECRET.")
     return body
 

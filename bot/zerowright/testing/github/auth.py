@@ -62,7 +62,7 @@ class Token:
 
     def covers(self, repo: "Repository") -> bool:
         if self.installation is None:
-            return self.user.role != "none"
+            return self.user.role != "none" and self.user not in repo.hidden_from
         return repo.installation is self.installation and repo.id in (self.repository_ids or [repo.id])
 
     def require(self, level: str, *any_of: str) -> None:

@@ -41,6 +41,7 @@ class Repository:
         self.installation = None if parent else world.installation_on(owner)  # Never on a fork.
         self.default_branch = default_branch
         self.supports_drafts = True
+        self.hidden_from: set[User] = set()
         self.known_as = {self.full_name.lower()}
         self.created_at = self.pushed_at = world.timestamp()
         self.storage = Storage(world.root / f"{self.id}.git", default_branch)

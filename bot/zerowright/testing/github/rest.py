@@ -59,7 +59,7 @@ def get_user(login: str) -> Reply:
 
 @route("GET", "", "metadata")
 def get_repository(repo: Repository) -> Reply:
-    return repo.json()
+    return repo.json() | {"permissions": {"admin": False, "push": actor().may_push, "pull": True}}
 
 
 @route("GET", "/collaborators/<login>/permission", "metadata")

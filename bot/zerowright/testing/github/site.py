@@ -13,6 +13,7 @@ from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException
 
 from zerowright.testing.github import (
+    browsing,
     graphql,
     rest,
     rest_app,
@@ -183,7 +184,7 @@ class GitHub(World):
 def _routes() -> Flask:
     """It holds no state and is slow to build, so every stand-in shares it."""
     app = Flask(__name__, static_folder=None)
-    for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads):
+    for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads, browsing.pages):
         app.register_blueprint(blueprint)
     return app
 

@@ -55,6 +55,11 @@ class World:
         self.private_key = auth.private_key()
         self.webhook_secret = secrets.token_hex(20)
         self.webhook_url: str | None = None
+        self.client_id, self.client_secret = f"Iv23{secrets.token_hex(8)}", secrets.token_hex(20)
+        self.app_owner = OWNER
+        self.manifest: Json = {}  # Empty unless the App was created from one.
+        self.visitor = MAINTAINER  # Who is signed in, in every browser.
+        self.codes: dict[str, User] = {}
         self.deliveries: list[Delivery] = []
         self.tokens: list[auth.Token] = []
         self.token_lifetime: float = 3600
@@ -123,7 +128,7 @@ class World:
             "node_id": f"A_{self.app_id}",
             "slug": self.slug,
             "name": self.slug,
-            "owner": OWNER.json(self.url),
+            "owner": self.app_owner.json(self.url),
             "description": None,
             "external_url": self.url,
             "html_url": f"{self.url}/apps/{self.slug}",

@@ -1,0 +1,54 @@
+"""Runs in the plural, for the page that lists them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from zerowright.core.order import Order
+from zerowright.core.run import Run
+from zerowright.core.spend import Spend
+from zerowright.ledger import runs, spending, tables
+from zerowright.ledger.database import Transaction
+
+_RUNS = tables.runs.c
+
+
+@dataclass(frozen=True)
+class Listing:
+    page: list[Run]
+    total: int
+    spend: Spend
+    verified: int
+    ended: int
+    """Verified pull requests that have been merged or closed."""
+    merged_unchanged: int
+
+
+def places(tx: Transaction) -> dict[str, str]:
+    """Each home that has runs, with the name that its latest run knew it by."""
+    latest = sa.select(sa.func.max(_RUNS.seq)).group_by(_RUNS.repository)
+    rows = tx.execute(sa.select(_RUNS.repository, _RUNS.order).where(_RUNS.seq.in_(latest)))
+    return {row.repository: Order.model_validate_json(row.order).place for row in rows}
+
+
+def of(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: int) -> Listing:
+    """The newest first, in any state when `state` is empty. The totals cover every page."""
+    chosen = sa.select(_RUNS.id).where(
+        _RUNS.repository.in_(homes), *([_RUNS.state == state] if state else [])
+    )
+
+    def count(*which: sa.ColumnElement[bool]) -> int:
+        return (
+            tx.execute(sa.select(sa.func.count()).select_from(chosen.where(*which).subquery())).scalar() or 0
+        )
+
+    ids = tx.execute(chosen.order_by(_RUNS.seq.desc()).offset(offset).limit(limit)).scalars().all()
+    return Listing(
+        page=[runs.load(tx, run_id) for run_id in ids],
+        total=count(),
+        spend=spending.of_runs(tx, chosen),
+        verified=count(_RUNS.verified),
+        ended=count(_RUNS.verified, _RUNS.fate.is_not(None)),
+        merged_unchanged=count(_RUNS.verified, _RUNS.fate == "merged unchanged"),
+    )

@@ -1,0 +1,118 @@
+"""What every page shares: text that stays text, strict headers, guarded forms, and errors with a fix."""
+
+import hmac
+import secrets
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+
+import jinja2
+import sqlalchemy as sa
+from flask import Flask, Response, render_template, request, session
+from flask.typing import ResponseReturnValue
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, ServiceUnavailable
+
+from zerowright.core.disguises import without_colours
+from zerowright.core.errors import RetryLater, ZerowrightError
+from zerowright.core.redaction import Redactor
+from zerowright.core.task import without_invisible
+from zerowright.core.text import clip, count
+
+SESSION_LIFETIME = timedelta(hours=8)
+"""As long as GitHub's token for a person lasts."""
+MAX_FORM = 500_000
+MAX_PROSE = 20_000
+
+# No HTML, images or links: a model's words load nothing and lead nowhere.
+_MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"])
+
+
+def new_app(redact: Redactor, session_key: bytes) -> Flask:
+    app = Flask(__name__)
+    app.config.update(
+        SECRET_KEY=session_key,
+        SESSION_COOKIE_NAME="zerowright",
+        SESSION_COOKIE_SAMESITE="Lax",
+        PERMANENT_SESSION_LIFETIME=SESSION_LIFETIME,
+        MAX_CONTENT_LENGTH=MAX_FORM,
+    )
+
+    def as_text(value: object) -> str:
+        return without_invisible(without_colours(redact(str(value))))
+
+    app.jinja_options = {
+        "undefined": jinja2.StrictUndefined,
+        "trim_blocks": True,
+        "lstrip_blocks": True,
+        # Whatever a template prints is redacted here, and then escaped.
+        "finalize": lambda value: value if isinstance(value, Markup) else as_text(value),
+    }
+    app.jinja_env.globals["csrf_token"] = _csrf_token
+    app.jinja_env.filters.update(
+        prose=lambda text: Markup(_MARKDOWN.render(clip(as_text(text), MAX_PROSE))),
+        short=lambda text, limit: clip(as_text(text), limit),
+        counted=count,
+        moment=lambda seconds: datetime.fromtimestamp(seconds, UTC),
+    )
+    app.after_request(_harden)
+    app.register_error_handler(HTTPException, _explain)
+
+    @app.errorhandler(ZerowrightError)
+    def refused(error: ZerowrightError) -> ResponseReturnValue:
+        return _explain(
+            (ServiceUnavailable if isinstance(error, RetryLater) else BadRequest)(redact(str(error)))
+        )
+
+    @app.errorhandler(sa.exc.SQLAlchemyError)
+    def unavailable(_error: Exception) -> ResponseReturnValue:
+        return _explain(ServiceUnavailable("The database does not answer."))
+
+    @app.get("/healthz")
+    def healthz() -> ResponseReturnValue:
+        return {"status": "ok"}
+
+    return app
+
+
+def content_policy(forms_go_to: str = "'self'") -> dict[str, str]:
+    own = "".join(f"{kind}-src 'self'; " for kind in ("style", "script", "img", "connect"))
+    rest = f"form-action {forms_go_to}; base-uri 'none'; frame-ancestors 'none'"
+    return {"Content-Security-Policy": f"default-src 'none'; {own}{rest}"}
+
+
+def is_secret(given: str | None, secret: str | None) -> bool:
+    """An unset secret matches nothing."""
+    return bool(secret) and hmac.compare_digest((given or "").encode(), (secret or "").encode())
+
+
+def number(name: str, least: int) -> int:
+    """From the query string, and within what a database can compare."""
+    return max(least, min(request.args.get(name, least, int), 2**53))
+
+
+def refuse_forged_forms() -> None:
+    if request.method == "POST" and not is_secret(request.form.get("csrf"), session.get("csrf")):
+        raise Forbidden("This form has expired, or came from another site. Reload its page, and try again.")
+
+
+def _csrf_token() -> str:
+    return str(session.setdefault("csrf", secrets.token_hex(16)))
+
+
+def _harden(response: Response) -> Response:
+    always = {
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "strict-origin",
+        "Cache-Control": "no-store",
+    }
+    for name, value in (always | content_policy()).items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _explain(error: HTTPException) -> ResponseReturnValue:
+    status = error.code or HTTPStatus.INTERNAL_SERVER_ERROR
+    if request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html":
+        return render_template("error.html", error=error), status
+    return {"error": error.description}, status
