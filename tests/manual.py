@@ -11,3 +11,10 @@ def examples():
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     block = re.compile(r"^```yaml\n(# (\S+\.yml)\n.*?)^```", re.MULTILINE | re.DOTALL)
     return [(name, text) for page in pages for text, name in block.findall(page.read_text())]
+
+
+def commands(page, title):
+    """The shell block whose first line is a comment with this title."""
+    block = re.compile(rf"^```sh\n# {re.escape(title)}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    (found,) = block.findall((ROOT / "docs" / page).read_text())
+    return found
