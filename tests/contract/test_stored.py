@@ -1,0 +1,85 @@
+"""What a release stored opens in every later one. If this fails, write a migration and leave the dump."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from zerowright.core.errors import ConfigError
+from zerowright.engine.durable import DurableQueue
+from zerowright.engine.jobs import Job
+from zerowright.ledger import logs, runs, tables, watches
+from zerowright.ledger.database import Ledger
+
+DUMP = Path(__file__).parent / "stored" / "0001.sql"
+RUN = "0e31fb239663"
+HEAD = "0e9b7803dc3dd85cca924936beb8d11453075135"
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ledger.db")) as connection:
+        connection.executescript(DUMP.read_text(encoding="utf-8"))
+    ledger = Ledger(tmp_path)
+    yield ledger
+    ledger.engine.dispose()
+
+
+def test_a_finished_run_reads_as_it_ended(ledger):
+    with ledger.transaction() as tx:
+        run = runs.load(tx, RUN)
+        watch = watches.find(tx, "github:3000000001#2").watch
+
+    assert (run.state, run.verified, run.spend.tokens) == ("done", True, 9900)
+    assert run.order.task.title == "Orders of exactly 10 items miss the bulk discount"
+    assert [(step.address, step.outcome) for step in run.steps] == [
+        ("conductor#1", "classified"),
+        ("simple#1/worker#1", "changed"),
+        ("simple#1/checks#1", "passed"),
+        ("simple#1/reviewer#1", "rejected"),
+        ("simple#1/review_repair#1", "changed"),
+        ("simple#1/checks#2", "passed"),
+        ("simple#1/reviewer#2", "approved"),
+        ("simple#1/deliver#1", "delivered"),
+    ]
+    assert (run.evidence.grade, run.evidence.head) == ("proven", HEAD)
+    assert [test.name for test in run.evidence.fixed] == ["test_cart::test_ten_items_get_the_discount"]
+    assert (run.delivery.pull.number, watch.commit) == (2, HEAD)
+
+
+def test_its_log_is_still_there(ledger):
+    with ledger.transaction() as tx:
+        log = {piece.address: piece.text for piece in logs.page(tx, RUN)}
+
+    assert log["conductor#1 prompt"].startswith("You size a task")
+    assert "Orders of 11 or more items lose their discount" in log["simple#1/reviewer#1"]
+    assert "if len(prices) >= 10:" in log["simple#1/review_repair#1"]
+
+
+def test_it_ends_up_with_todays_tables(ledger):
+    def is_ours(name, kind, _parents):
+        return kind != "table" or name in tables.metadata.tables
+
+    with ledger.transaction() as tx:
+        context = MigrationContext.configure(tx.connection, opts={"include_name": is_ours})
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_its_queue_takes_new_jobs(ledger):
+    queue = DurableQueue(ledger)
+    with ledger.transaction() as tx:
+        queue.put(tx, Job("runs", "github:3000000001#1"))
+        queued = tx.connection.exec_driver_sql("SELECT queue_name, status FROM workflow_status").all()
+
+    assert queued == [("runs", "ENQUEUED")]
+
+
+def test_a_later_releases_ledger_is_refused(ledger, tmp_path):
+    with ledger.transaction() as tx:
+        tx.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+
+    with pytest.raises(ConfigError, match="A newer Zerowright wrote this ledger"):
+        Ledger(tmp_path)
