@@ -3,6 +3,7 @@
 import time
 from contextlib import ExitStack
 
+import requests
 import sqlalchemy as sa
 
 from zerowright.cli.serve import receiver
@@ -63,6 +64,12 @@ class Bot:
             return not self.is_busy() and seen == len(self.stage.github.deliveries)
 
         wait_until(settled)
+
+    def api(self, path, json=None, **form):
+        headers = {"Authorization": f"Bearer {API_TOKEN}"}
+        reply = requests.post(f"{self.url}/api/{path}", form, json, headers=headers)
+        assert reply.ok, reply.text
+        return reply.json()
 
     def rows(self, table):
         with self.ledger.transaction() as tx:

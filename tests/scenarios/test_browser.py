@@ -1,0 +1,114 @@
+"""Setup and the run pages in real Chromium. ZERO_TEST_SCREENSHOTS names a folder for pictures of them."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from visitors import running, without_app
+
+from zerowright.testing import shop
+from zerowright.testing.model import change
+
+pytestmark = pytest.mark.skipif("ZERO_TEST_CHROMIUM" not in os.environ, reason="needs ZERO_TEST_CHROMIUM")
+
+LOOKS = {"light": ("light", 1200), "dark": ("dark", 1200), "phone": ("light", 360)}
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def page():
+    """It fails the test on a script's error, a breach of the content policy, or a request to another host."""
+    complaints = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=os.environ["ZERO_TEST_CHROMIUM"],
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+        page = browser.new_page()
+        page.on("pageerror", complaints.append)
+        page.on("dialog", complaints.append)
+        page.on("console", lambda said: "Content Security" in said.text and complaints.append(said.text))
+        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or complaints.append(sent.url))
+        yield page
+        browser.close()
+    assert complaints == []
+
+
+def look_at(page, name):
+    backgrounds = set()
+    for look, (scheme, width) in LOOKS.items():
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} overflows: {look}"
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        if folder := os.environ.get("ZERO_TEST_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{name}-{look}.png", full_page=True)
+    assert len(backgrounds) == 2
+
+
+def press(page, name):
+    """By keyboard alone."""
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.textContent").strip() == name:
+            assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
+            with page.expect_navigation():
+                return page.keyboard.press("Enter")
+    pytest.fail(f"Tab never reaches {name}")
+
+
+def test_setup(page, stage, github, repo, tmp_path):
+    with running(tmp_path / "output", without_app(stage.environ), "serve", "--port", "0") as printed:
+        link = printed(r"http\S+/setup\?token=\S+\n").strip()
+        page.goto(link)
+        page.get_by_label("public address").fill(link.partition("/setup")[0])
+        press(page, "Continue")
+        expect(page.get_by_text("GitHub cannot reach this address")).to_be_visible()
+        look_at(page, "setup")
+        page.get_by_label("GitHub's address").fill(github.url)
+        page.get_by_label("Organisation").fill("example")
+        press(page, "Continue")
+        look_at(page, "create")
+        press(page, "Create the App on GitHub")
+        printed("listening")
+        press(page, "Install")
+        look_at(page, "sign-in")
+        press(page, "Sign in with GitHub")
+        expect(page.get_by_text("No runs yet")).to_be_visible()
+
+
+def test_a_run_is_followed_live_stopped_and_resumed(repo, model, bot, page):
+    hostile = "<img src=x onerror=alert(1)>" + "W" * 300
+    first = replace(shop.too_narrow, gate=Event())
+    repair = replace(change({}, commands=[f"echo 'Repairing {hostile}'"]), gate=Event())
+    model.script(worker=[first, repair, shop.correct], reviewer=[shop.objection, shop.remark])
+    repo.open_issue(f"Discount {hostile}").label("zero")
+    assert first.reached.wait(60)
+    page.goto(f"{bot.url}/runs/{bot.run.id}")
+    press(page, "Sign in with GitHub")
+    expect(page.locator("[data-node=worker]")).to_have_attribute("data-word", "running")
+
+    first.gate.set()
+    expect(page.get_by_role("log")).to_contain_text(f"Repairing {hostile}")
+    expect(page.locator("[data-node=reviewer]")).to_have_attribute("data-word", "rejected")
+    look_at(page, "running")
+    press(page, "Stop")
+    look_at(page, "stopped")
+    page.get_by_label("A hint").fill("Mind eleven items.")
+    press(page, "Resume")
+    expect(page.locator("#summary .badge")).to_have_text("verified")
+    expect(page.locator("#diff")).to_contain_text("len(prices) >= 10")
+
+
+def test_the_demo_leaves_its_pages_open(page, tmp_path):
+    with running(tmp_path / "output", os.environ, "demo", "--keep") as printed:
+        printed("Ctrl-C ends")
+        page.goto(printed(r"http\S+/runs\n").strip())
+        press(page, "Sign in with GitHub")
+        look_at(page, "runs")
+        press(page, shop.TITLE)
+        expect(page.locator("#receipt .badge")).to_have_text("proven")
+        look_at(page, "run")

@@ -1,0 +1,191 @@
+import re
+from dataclasses import replace
+from threading import Event
+
+import pytest
+from running_bot import API_TOKEN
+from visitors import Visitor, words
+
+from zerowright.testing import shop
+from zerowright.testing.github.users import MAINTAINER, STRANGER
+from zerowright.testing.model import approve, blocker, change
+from zerowright.web import exhibits, pages
+
+HOSTILE = (
+    "<script>alert(1)</script><img src=x onerror=alert(1)> ![a](https://example.com/a.png) [b](javascript:c)"
+)
+
+
+@pytest.fixture
+def sign_in(bot, github):
+    def sign_in(user):
+        github.visitor, visitor = user, Visitor(bot.url)
+        visitor.get("/login/github")
+        return visitor
+
+    return sign_in
+
+
+@pytest.fixture
+def order(bot, github):
+    """Queues a run, which no worker takes."""
+    bot.restart(worker=False)
+    return lambda repo, text: bot.api("runs", json={"repository": repo.full_name, "task": {"title": text}})[
+        "run"
+    ]["id"]
+
+
+def listed(page):
+    return re.findall(r'<a href="/runs/\w+">(.*?)</a>', page.text)
+
+
+def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in, monkeypatch):
+    secret = "gh" + "p_" + "a1B2" * 9
+    nasty = f"{HOSTILE} {secret} \x1b[31m"
+    first = change(shop.too_narrow.files, nasty, commands=[f"echo '{nasty}'"])
+    second = replace(shop.correct, files={**shop.correct.files, "<b>notes.txt": f"{HOSTILE}\n"})
+    objection = blocker(f"Eleven items. {nasty}", path="cart.py", line=3, suggestion=nasty)
+    model.script(worker=[first, second], reviewer=[objection, shop.remark])
+    repo.open_issue(f"Discount {nasty}").label("zero")
+    bot.settle()
+    repo.only_pull().merge()
+    bot.settle()
+
+    reader = sign_in(STRANGER)
+    index, page = reader.get("/runs"), reader.get(f"/runs/{bot.run.id}")
+    for part in (
+        "Evidence proven",
+        "test_cart::test_ten_items_get_the_discount",
+        "zerowright verify",
+        "minor cart.py:3 The threshold of 10",
+        "cart.py +1 −1",
+        "+ if len(prices) >= 10:",
+        "Round 1",
+        "Eleven items. <script>",
+        "Round 2",
+        "Pull request #2 , merged unchanged",
+    ):
+        assert part in words(page)
+    assert dict(re.findall(r'data-node="(\w+)" data-word="(\w+)"', page.text)).items() >= {
+        ("worker", "changed"),
+        ("reviewer", "approved"),
+    }
+    assert "100% 1 of 1 verified pull request" in words(index)
+    assert f"{bot.run.spend.tokens:,} tokens" in words(index)
+    news = reader.get(f"/runs/{bot.run.id}/news")
+    for text in (index.text, page.text, news.json()["log"]):
+        assert "&lt;script&gt;" in text
+        assert not re.search(
+            r'<script|<img src=x|<b>notes|(href|src)="(javascript|https://example)|\x1b', text
+        )
+        assert secret not in text
+    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert "unsafe" not in page.headers["Content-Security-Policy"]
+    log = reader.get(f"/runs/{bot.run.id}/log.txt")
+    assert (log.headers["Content-Type"], log.headers["X-Content-Type-Options"]) == (
+        "text/plain; charset=utf-8",
+        "nosniff",
+    )
+    assert ("<script>" in log.text, secret in log.text) == (True, False)
+
+
+def test_people_see_only_the_repositories_that_they_can_read(github, repo, bot, order, sign_in):
+    private = github.create_repository("private", shop.FILES)
+    private.hidden_from.add(STRANGER)
+    order(repo, "Open")
+    hidden = order(private, "Hidden")
+    paths = [f"/runs/{hidden}{rest}" for rest in ("", "/news", "/log.txt")]
+
+    nobody, stranger, operator = Visitor(bot.url), sign_in(STRANGER), Visitor(bot.url)
+    assert all("/login?next=" in nobody.get(path).url for path in ("/", "/runs", *paths))
+    assert [stranger.get(path).status_code for path in paths] == [404] * 3
+    assert stranger.get(paths[0]).text == stranger.get("/runs/unknown").text
+    assert (listed(index := stranger.get("/runs")), "private" in index.text) == (["Open"], False)
+    assert "Runs 0 " in words(stranger.get("/runs?repository=example/private"))
+    assert stranger.get("/api/runs").status_code == 401
+    assert listed(sign_in(MAINTAINER).get("/runs")) == ["Hidden", "Open"]
+
+    form = operator.get(paths[0])
+    assert operator.submit(form, "/login", token="guessed").status_code == 403
+    assert operator.submit(form, "/login", token=API_TOKEN).url == bot.url + paths[0]
+    assert len(listed(nobody.get("/runs", headers={"Authorization": f"Bearer {API_TOKEN}"}))) == 2
+    assert operator.submit(operator.get("/runs"), "/logout").url.endswith("/login")
+    assert "/login" in operator.get("/runs").url
+
+
+def test_signing_in_is_for_the_browser_that_asked_and_leads_nowhere_else(github, repo, bot, order, sign_in):
+    visitor = Visitor(bot.url)
+    github.codes["planted"] = STRANGER
+    assert visitor.get("/login/callback?code=planted&state=").status_code == 403
+    for wanted in ("//example.com", "https://example.com/runs", "/runs/../..//example.com", "/runs\n"):
+        assert visitor.get("/login/github", params={"next": wanted}).url == f"{bot.url}/runs"
+    assert not any(token.value in visitor.cookies["zerowright"] for token in github.tokens)
+
+    revoked = sign_in(STRANGER)
+    run = order(repo, "Open")
+    github.expire_tokens()
+    assert revoked.get(f"/runs/{run}").url == f"{bot.url}/login?next=/runs/{run}"
+    github.client_secret = "rotated"
+    assert "check ZERO_CLIENT_ID and ZERO_CLIENT_SECRET" in words(visitor.get("/login/github"))
+
+
+def test_the_list_is_filtered_and_paged(github, repo, bot, order, sign_in, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
+    ids = [order(repo, title) for title in "ABC"]
+    order(github.create_repository("other", shop.FILES), "D")
+    bot.api(f"runs/{ids[0]}/kill")
+    visitor = sign_in(STRANGER)
+
+    for query, titles in {
+        "": "DC",
+        "page=2": "BA",
+        "page=-1&state=": "DC",
+        f"page={10**30}": "",
+        "state=stopped": "A",
+        "repository=Example/Shop&state=queued": "CB",
+        "repository=' OR 1=1 %00": "",
+    }.items():
+        assert listed(visitor.get(f"/runs?{query}")) == list(titles), query
+    assert (
+        'href="/runs?page=2&amp;repository=example/shop"' in visitor.get("/runs?repository=example/shop").text
+    )
+    assert "must be one of queued" in words(visitor.get("/runs?state=odd"))
+    assert visitor.get("/runs/a%00b").status_code == 404
+
+
+def test_stopping_and_resuming_need_write_permission_and_the_form(repo, model, bot, sign_in):
+    work = replace(shop.correct, gate=Event())
+    model.script(worker=[work, shop.correct], reviewer=[approve])
+    repo.open_issue(shop.TITLE).label("zero")
+    assert work.reached.wait(60)
+    path, reader, writer = f"/runs/{bot.run.id}", sign_in(STRANGER), sign_in(MAINTAINER)
+
+    seen = reader.get(path)
+    assert "/stop" not in seen.text
+    own_token = re.search(r'name="csrf" value="(\w+)"', seen.text)[1]
+    assert "you need write permission" in words(reader.post(f"{path}/stop", data={"csrf": own_token}))
+    assert [writer.post(f"{path}/stop", data=form).status_code for form in ({}, {"csrf": own_token})] == [
+        403
+    ] * 2
+    assert bot.run.state == "running"
+
+    stopped = writer.submit(writer.get(path), "/stop")
+    assert "Stopped by maintainer" in words(stopped)
+    bot.settle()
+    writer.submit(stopped, "/resume", hint="Mind eleven items.")
+    bot.settle()
+    assert bot.run.verified
+    assert "Mind eleven items." in model.prompts("worker")[-1]
+
+
+def test_a_long_diff_is_cut_and_says_so():
+    def diff(files, lines):
+        body = "@@ -0,0 +1 @@\n" + "+line\n" * lines
+        return exhibits.Diff.of(
+            "".join(f"diff --git a/{n} b/{n}\n--- a/{n}\n+++ b/{n}\n{body}" for n in range(files))
+        )
+
+    long, wide, small = diff(2, 5_000), diff(300, 1), diff(2, 3)
+    assert (long.is_cut, [(file.added, len(file.lines)) for file in long.files]) == (True, [(5_000, 3_000)])
+    assert (wide.is_cut, len(wide.files)) == (True, 200)
+    assert (small.is_cut, [(file.path, file.added) for file in small.files]) == (False, [("0", 3), ("1", 3)])
