@@ -4,10 +4,10 @@ BIN := .venv/bin
 .PHONY: demo serve test bench lint pin schemas sandbox
 
 demo: .venv/installed sandbox
-	@$(BIN)/zerowright demo
+	@$(BIN)/zerowright demo $(ARGS)
 
 serve: .venv/installed sandbox
-	$(BIN)/zerowright serve
+	$(BIN)/zerowright serve $(ARGS)
 
 test: .venv/installed-dev sandbox
 	$(BIN)/pytest -n 3 -q --dist worksteal tests/unit tests/contract tests/scenarios $(ARGS)

@@ -7,10 +7,12 @@ from urllib.parse import urlencode
 import pytest
 import requests
 import rest_description
+from manual import commands
 
 from zerowright.cli.wiring import installed_handlers
 from zerowright.github.manifest import manifest
 from zerowright.ledger import tables
+from zerowright.testing.github.users import STRANGER
 
 ALWAYS_SENT = {"installation", "installation_repositories"}
 
@@ -108,3 +110,18 @@ def test_every_example_webhook_is_accepted(post):
 
 def test_the_app_subscribes_to_exactly_what_the_handlers_want():
     assert set(manifest().default_events) == installed_handlers().events - ALWAYS_SENT
+
+
+def test_the_manuals_handler_works_once_installed(repo, github, bot, tmp_path, monkeypatch):
+    (package := tmp_path / "site" / "welcome-1.dist-info").mkdir(parents=True)
+    (package / "METADATA").write_text("Name: welcome\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[zerowright.handlers]\nwelcome = welcome:register\n")
+    (package.parent / "welcome.py").write_text(commands("architecture.md", "welcome.py"))
+    monkeypatch.syspath_prepend(package.parent)
+    bot.restart()
+
+    ours, theirs = repo.open_issue("Ours"), repo.open_issue("Theirs", by=STRANGER)
+    github.redeliver(github.deliveries[-1], guid="another")
+    bot.settle()
+    assert ours.bot_comments == []
+    assert ["Thank you." in comment.body for comment in theirs.bot_comments] == [True]

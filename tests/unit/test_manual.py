@@ -1,10 +1,11 @@
 import json
+import re
 import subprocess
 import sys
 
 import jsonschema
 import pytest
-from manual import ROOT, examples
+from manual import PAGES, ROOT, examples
 
 from zerowright.core import yamlfile
 from zerowright.core.config import Config
@@ -36,3 +37,13 @@ def test_the_schemas_are_current(tmp_path):
         return {file.name: file.read_text() for file in folder.iterdir()}
 
     assert contents(tmp_path) == contents(ROOT / "schemas"), "run `make schemas`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
