@@ -12,6 +12,7 @@ x-common: &common
   depends_on:
     database: {condition: service_healthy}
   restart: unless-stopped
+  stop_grace_period: 10s # Docker's default. Without it, Podman kills at once.
   cap_drop: [ALL]
 
 services:
@@ -49,6 +50,7 @@ services:
       interval: 5s
       start_period: 60s
     restart: unless-stopped
+    stop_grace_period: 10s
 
 volumes:
   home:

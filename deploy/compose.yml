@@ -10,6 +10,7 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     volumes: ["home:/var/lib/zerowright"]
     restart: unless-stopped
+    stop_grace_period: 10s # Docker's default. Without it, Podman kills at once.
     cap_drop: [ALL]
     security_opt:
       - no-new-privileges
