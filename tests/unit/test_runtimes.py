@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from zerowright.agents.command import _Stdout
 from zerowright.agents.endpoints import VENDORS
-from zerowright.agents.runtimes import harness_for, secrets
+from zerowright.agents.runtimes import describe, harness_for, secrets
 from zerowright.core.config import Config, Level
 from zerowright.core.errors import ConfigError
 
@@ -61,6 +61,8 @@ def test_of_several_connections_the_named_one_is_used():
 def test_a_missing_level_falls_back_to_the_runtimes_other_models(level, model):
     runtimes = {"default": {"models": {"small": "little", "senior": "big"}}}
     assert endpoint({"OPENAI_API_KEY": "key"}, level, runtimes=runtimes).model == model
+    config = Config.model_validate({"runtimes": runtimes})
+    assert describe(config.runtimes["default"], config, level)["model"] == model
 
 
 def test_secrets_are_all_the_keys_that_could_be_used():

@@ -89,14 +89,19 @@ def endpoint_for(
     vendor = OPENROUTER if is_openrouter else _AUTHOR_OF[connection.api]
     # A vendor's key goes to another address only when the operator says so.
     key_env = connection.key_env or (vendor.key_env if base_url == vendor.base_url else None)
-    named = (runtime.models.get(choice) for choice in (level, *_SUBSTITUTES[level]))
-    model = runtime.model or next(filter(None, named), vendor.models[LEVELS.index(level)])
+    model = named_model(runtime, level) or vendor.models[LEVELS.index(level)]
     if file := connection.key_file:
         return Endpoint(
             vendor, base_url, model, str(file), _checked(read_key(file), str(file)), runtime.effort
         )
     key = _checked(environ.get(key_env, ""), key_env) if key_env else None
     return Endpoint(vendor, base_url, model, key_env, key, runtime.effort)
+
+
+def named_model(runtime: Runtime, level: Level) -> str | None:
+    """None leaves it to the vendor's default."""
+    named = (runtime.models.get(choice) for choice in (level, *_SUBSTITUTES[level]))
+    return runtime.model or next(filter(None, named), None)
 
 
 def read_key(file: Path) -> str:

@@ -8,7 +8,14 @@ from pathlib import Path
 
 from zerowright.agents.base import A, Assignment, Harness
 from zerowright.agents.clis.catalogue import CLIS
-from zerowright.agents.endpoints import VENDORS, Endpoint, connection_name, endpoint_for, read_key
+from zerowright.agents.endpoints import (
+    VENDORS,
+    Endpoint,
+    connection_name,
+    endpoint_for,
+    named_model,
+    read_key,
+)
 from zerowright.core.config import APIS, Api, Config, Level, Runtime
 from zerowright.core.errors import ConfigError
 
@@ -90,7 +97,7 @@ def key_files(config: Config) -> list[Path]:
 def describe(runtime: Runtime, config: Config, level: Level) -> dict[str, object]:
     """What a node of this level would run on, for a person."""
     level = runtime.level or level
-    model = runtime.model or runtime.models.get(level) or "the vendor's default"
+    model = named_model(runtime, level) or "the vendor's default"
     connection = connection_name(runtime, config, _apis(runtime)) or "from the environment"
     if not _apis(runtime):
         model = connection = "-"
