@@ -197,6 +197,7 @@ def test_the_given_proxy_is_used_unless_the_host_is_exempt(server, closed_port):
         ("http://chat.test/x", "other.test", "open"),
         ("https://a.chat.test/x", "other.test, .CHAT.test", None),
         ("https://192.0.2.7/x", "192.0.2.0/24", None),
+        ("https://chat.test/x", "chat.test:443", None),
         ("https://chat.test/x", "*", None),
     ],
 )

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zerowright.core.errors import ConfigError
-from zerowright.sandbox.egress import Proxy, Reach
+from zerowright.sandbox.egress import Proxy, Reach, _Request
 from zerowright.sandbox.reach import is_private, join_authority, split_authority
 from zerowright.sandbox.relay import tunnel
 
@@ -189,3 +189,13 @@ def test_an_upstream_proxy_and_its_exceptions_are_honoured(server):
 def test_an_upstream_of_another_kind_names_the_variable():
     with pytest.raises(ConfigError, match="HTTPS_PROXY"):
         Proxy(Reach(), {"HTTPS_PROXY": "socks5://proxy.test"})
+
+
+@pytest.mark.parametrize(
+    ("host", "direct"),
+    [("192.0.2.7", True), ("2001:db8::7", True), ("a.corp.test", True), ("198.51.100.7", False)],
+)
+def test_no_proxy_takes_ranges_as_well_as_names(host, direct):
+    environ = {"HTTPS_PROXY": "proxy.test:3128", "NO_PROXY": "corp.test, 192.0.2.0/24, 2001:db8::/32"}
+    request = _Request("CONNECT", host, 443, join_authority(host, 443), "/", "", 0)
+    assert (Proxy(Reach(), environ)._upstream_for(request) is None) == direct

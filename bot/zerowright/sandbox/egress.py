@@ -13,8 +13,8 @@ from pathlib import Path
 from threading import Lock, Semaphore, Thread
 from typing import Self
 from urllib.parse import unquote, urlsplit
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
+from zerowright.core import proxies
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox.door import announce
 from zerowright.sandbox.reach import Reach, is_loopback, join_authority, split_authority
@@ -61,7 +61,7 @@ class Proxy:
         self.refused: set[str] = set()
         self._rule = rule
         self._upstreams = {scheme: _upstream(environ, f"{scheme}_proxy") for scheme in ("http", "https")}
-        self._no_proxy = _setting(environ, "no_proxy")
+        self._no_proxy = proxies.setting(environ, "no_proxy")
         self._slots = Semaphore(_CONNECTIONS)
         self._lock = Lock()
         self._open: set[socket.socket] = set()
@@ -147,8 +147,7 @@ class Proxy:
                 splice(client, server)
 
     def _upstream_for(self, request: _Request) -> _Upstream | None:
-        authority = join_authority(request.host, request.port)
-        if is_loopback(request.host) or proxy_bypass_environment(authority, {"no": self._no_proxy}):
+        if is_loopback(request.host) or proxies.is_exempt(request.host, request.port, self._no_proxy):
             return None
         return self._upstreams["https" if request.method == "CONNECT" else "http"]
 
@@ -234,12 +233,8 @@ def _connect(addresses: list[tuple[str, int]]) -> socket.socket:
     raise failure
 
 
-def _setting(environ: Mapping[str, str], name: str) -> str:
-    return (environ.get(name) or environ.get(name.upper(), "")).strip()
-
-
 def _upstream(environ: Mapping[str, str], name: str) -> _Upstream | None:
-    if not (value := _setting(environ, name)):
+    if not (value := proxies.setting(environ, name)):
         return None
     try:
         url = urlsplit(value if "://" in value else f"http://{value}")

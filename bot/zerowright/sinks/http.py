@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
-from ipaddress import ip_address, ip_network
 from queue import Empty, SimpleQueue
 from threading import Thread
 from urllib.parse import urlsplit
 
+from zerowright.core import proxies
 from zerowright.core.errors import RetryLater, ZerowrightError
 
 _REASON_BYTES = 64
@@ -81,20 +81,11 @@ class Endpoint:
 
 
 def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
-    from urllib import request
-
-    def setting(name: str) -> str:
-        return environ.get(name, environ.get(name.upper(), "")).strip()
-
-    parts, exempt = urlsplit(url), setting("no_proxy")
-    for entry in exempt.split(","):
-        with suppress(ValueError):
-            if ip_address(parts.hostname or "") in ip_network(entry.strip(), strict=False):
-                return None
-    host = parts.netloc.rpartition("@")[2]
-    if request.proxy_bypass_environment(host, {"no": exempt}):  # type: ignore[attr-defined]
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    if proxies.is_exempt(parts.hostname or "", port, proxies.setting(environ, "no_proxy")):
         return None
-    return setting(f"{parts.scheme}_proxy") or None
+    return proxies.setting(environ, f"{parts.scheme}_proxy") or None
 
 
 def _seconds(retry_after: str) -> float | None:
