@@ -16,7 +16,8 @@ from werkzeug import Request, Response
 from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
 from zerowright.core.notification import Link, Notification, SinkConfig
 from zerowright.sinks.configured import outlets, secrets, terminal
-from zerowright.sinks.http import Endpoint, proxy_for
+from zerowright.sinks.http import Endpoint
+from zerowright.sinks.transport import proxy_for
 from zerowright.testing.server import serving
 from zerowright.testing.slack import Slack
 

@@ -3,15 +3,14 @@
 import re
 import time
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from queue import Empty, SimpleQueue
 from threading import Thread
-from urllib.parse import urlsplit
 
-from zerowright.core import proxies
 from zerowright.core.errors import RetryLater, ZerowrightError
+from zerowright.sinks.transport import send
 
 _REASON_BYTES = 64
 
@@ -39,20 +38,9 @@ class Endpoint:
         import requests  # Slow to import, and most commands send nothing.
 
         headers = {"Content-Type": "application/json", "User-Agent": "zerowright", **headers}
-        proxy = proxy_for(self.url, self.environ)
         try:
-            request = requests.Request("POST", self.url, headers, data=body.encode()).prepare()
-            # Unlike a session, a bare adapter knows nothing of redirects, .netrc or os.environ.
-            with (
-                closing(requests.adapters.HTTPAdapter()) as adapter,
-                adapter.send(
-                    request,
-                    stream=True,
-                    timeout=self.seconds,
-                    verify=self.environ.get("REQUESTS_CA_BUNDLE") or True,
-                    proxies={"all": proxy} if proxy else {},
-                ) as reply,
-            ):
+            request = requests.Request("POST", self.url, headers, data=body.encode())
+            with send(request, self.environ, self.seconds) as reply:
                 status = reply.status_code
                 if 200 <= status < 300:
                     return None
@@ -78,14 +66,6 @@ class Endpoint:
             reason = ""  # Slack's codes are worth showing, but an error page may quote the address.
         answer = f"{status} {reason}".strip()
         return ZerowrightError(f"The sink answered {answer}. Check {self.variable}.")
-
-
-def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
-    parts = urlsplit(url)
-    port = parts.port or (443 if parts.scheme == "https" else 80)
-    if proxies.is_exempt(parts.hostname or "", port, proxies.setting(environ, "no_proxy")):
-        return None
-    return proxies.setting(environ, f"{parts.scheme}_proxy") or None
 
 
 def _seconds(retry_after: str) -> float | None:

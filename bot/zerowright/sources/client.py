@@ -3,13 +3,12 @@
 import json
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
-from zerowright.sinks.http import proxy_for
+from zerowright.sinks.transport import send
 from zerowright.sources.address import Address
 from zerowright.sources.base import PAGE_SIZE
 
@@ -72,20 +71,9 @@ class Client:
         import requests  # Slow to import, and most tasks are plain text.
 
         url = f"{self._origin}/{path.lstrip('/')}"
-        proxy = proxy_for(url, self._environ)
         request = requests.Request("POST" if body else "GET", url, self._headers, params=query, json=body)
         try:
-            # Unlike a session, a bare adapter knows nothing of redirects, .netrc or os.environ.
-            with (
-                closing(requests.adapters.HTTPAdapter()) as adapter,
-                adapter.send(
-                    request.prepare(),
-                    stream=True,
-                    timeout=_SECONDS,
-                    verify=self._environ.get("REQUESTS_CA_BUNDLE") or True,
-                    proxies={"all": proxy} if proxy else {},
-                ) as reply,
-            ):
+            with send(request, self._environ, _SECONDS) as reply:
                 # GraphQL explains a 400 in its body.
                 if not (body and reply.status_code == 400):
                     self._check(reply.status_code, reply.headers)
