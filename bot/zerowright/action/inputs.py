@@ -7,9 +7,8 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
 
+from zerowright.cli import task_input
 from zerowright.cli.progress import Format
-from zerowright.cli.run import MAX_TASK_BYTES
-from zerowright.cli.settings import read
 from zerowright.core import yamlfile
 from zerowright.core.config import Api, Autonomy, Effort, Image, Url
 from zerowright.core.errors import ConfigError
@@ -67,14 +66,9 @@ class Inputs(Section):
         return [Path(name).expanduser().resolve() for name in names]
 
     def read_task(self) -> str:
-        file = self.prompt_file
-        content = read(file, "`prompt-file`", MAX_TASK_BYTES + 1) if file else self.prompt.encode()
-        if len(content) > MAX_TASK_BYTES:
-            raise ConfigError("The prompt is over 1 MB. Shorten it, or name files for the agent to read.")
-        task = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
-        if not task or "\0" in task:
-            raise ConfigError(f"{file} is empty, or is not text. Save the task there as UTF-8.")
-        return task
+        if self.prompt_file:
+            return task_input.from_file(self.prompt_file, "`prompt-file`")
+        return task_input.from_text(self.prompt)
 
     def _problem(self) -> str | None:
         needs_token = self.deliver != "none" or self.post_to == "pr-comment"

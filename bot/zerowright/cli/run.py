@@ -1,9 +1,7 @@
 """`run`, and the commands that steer a run."""
 
 import os
-import re
 import secrets
-import sys
 from pathlib import Path
 
 import structlog
@@ -11,7 +9,8 @@ import structlog
 from zerowright.cli import desks, graphs, inspect
 from zerowright.cli.attend import attend, halt, ship_again
 from zerowright.cli.progress import Format
-from zerowright.cli.settings import Settings, github_token, read
+from zerowright.cli.settings import Settings
+from zerowright.cli.task_input import task_from
 from zerowright.cli.wiring import redactor, wire_for_terminal
 from zerowright.core import library
 from zerowright.core.choices import Choices
@@ -19,15 +18,12 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.identity import Identity
 from zerowright.core.intents import Start
 from zerowright.core.order import Local, Order, Submission
-from zerowright.core.task import Task
 from zerowright.engine import orders
 from zerowright.engine.desk import LedgerDesk, Verb
 from zerowright.sources import detect
 from zerowright.workspace.checkout import Checkout
 
 ANONYMOUS = Identity("Zerowright", "zerowright@localhost")
-MAX_NAME = 250
-MAX_TASK_BYTES = 1024 * 1024
 
 log = structlog.get_logger()
 
@@ -43,7 +39,7 @@ def run(
     detach: bool,
 ) -> int:
     checkout = Checkout.find(Path.cwd())
-    task, closes = _task(given, checkout)
+    task, closes = task_from(given, checkout.remote)
     name, source = _graph(graph) if graph else (None, None)
     if target:
         if choices.for_this_machine:
@@ -111,36 +107,6 @@ def attend_detached(run_id: str) -> int:
 
 def _who() -> str:
     return os.environ.get("USER") or "the operator"
-
-
-def _task(given: str, checkout: Checkout) -> tuple[Task, int | None]:
-    """With the number of the issue that its pull request may close."""
-    if given == "-":
-        content = sys.stdin.buffer.read(MAX_TASK_BYTES + 1)
-    elif _names_a_file(given):
-        content = read(Path(given), "the file's name", MAX_TASK_BYTES + 1)
-    elif found := detect.find(given, checkout.remote, os.environ, github_token):
-        return found.task, found.github[1] if found.github else None
-    else:
-        content = os.fsencode(given)
-    if len(content) > MAX_TASK_BYTES:
-        raise ConfigError(
-            "The task is over 1 MB. Shorten it, or name files in the repository for the agent to read."
-        )
-    if b"\0" in content:
-        raise ConfigError("The task is not text. Save it as UTF-8.")
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
-    if not text:
-        raise ConfigError('The task is empty. Say what to do, as in: zerowright run "Fix the total".')
-    title, _, body = text.partition("\n")
-    return Task(title=re.sub(r"^#+ +", "", title), body=body.strip()), None
-
-
-def _names_a_file(given: str) -> bool:
-    """`Fix the typo in README.md` is a task. A lone `task.md` is a file, even one that is missing."""
-    if len(given) > MAX_NAME or not given.lower().endswith((".md", ".markdown", ".txt")):
-        return False
-    return len(given.split()) == 1 or Path(given).is_file()
 
 
 def _graph(graph: str) -> tuple[str, str | None]:

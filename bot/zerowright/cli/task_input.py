@@ -1,0 +1,55 @@
+"""A task from what a person gave: text, a file, standard input or an issue."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from zerowright.cli.settings import github_token, read
+from zerowright.core.errors import ConfigError
+from zerowright.core.task import Task
+from zerowright.sources import detect
+
+MAX_NAME = 250
+MAX_BYTES = 1024 * 1024
+
+
+def task_from(given: str, remote: str | None) -> tuple[Task, int | None]:
+    """With the number of the issue that its pull request may close."""
+    if given == "-":
+        text = _checked(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+    elif _names_a_file(given):
+        text = from_file(Path(given), "the file's name")
+    elif found := detect.find(given, remote, os.environ, github_token):
+        return found.task, found.github[1] if found.github else None
+    else:
+        text = from_text(given)
+    title, _, body = text.partition("\n")
+    return Task(title=re.sub(r"^#+ +", "", title), body=body.strip()), None
+
+
+def from_file(file: Path, setting: str) -> str:
+    return _checked(read(file, setting, MAX_BYTES + 1), str(file))
+
+
+def from_text(text: str) -> str:
+    return _checked(os.fsencode(text), "The task")
+
+
+def _checked(content: bytes, name: str) -> str:
+    if len(content) > MAX_BYTES:
+        raise ConfigError(
+            f"{name} is over 1 MB. Shorten it, or name files in the repository for the agent to read."
+        )
+    if b"\0" in content:
+        raise ConfigError(f"{name} is not text. Save it as UTF-8.")
+    if text := content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip():
+        return text
+    raise ConfigError(f'{name} is empty. Say what to do, as in "Fix the total".')
+
+
+def _names_a_file(given: str) -> bool:
+    """`Fix the typo in README.md` is a task. A lone `task.md` is a file, even one that is missing."""
+    if len(given) > MAX_NAME or not given.lower().endswith((".md", ".markdown", ".txt")):
+        return False
+    return len(given.split()) == 1 or Path(given).is_file()
