@@ -46,7 +46,9 @@ def test_a_task_reads_alike_from_a_file_and_from_standard_input(terminal, model,
         assert (refused.code, fix in refused.err) == (2, True), refused
 
 
-def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model):
+def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model, stage, monkeypatch):
+    monkeypatch.delenv("ZERO_GITHUB_API_URL")
+    (stage.home / "app.env").write_text(f"ZERO_GITHUB_API_URL='{stage.github.api_url}'\n")
     terminal.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0}\n"})
     repo.git("fetch", "-q", str(terminal.folder), "trunk:trunk")
     issue = repo.open_issue(shop.TITLE, shop.BODY)

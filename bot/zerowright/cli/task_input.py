@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from zerowright.cli.settings import github_token, read
+from zerowright.cli.settings import Settings, github_token, read
 from zerowright.core.errors import ConfigError
 from zerowright.core.task import Task
 from zerowright.sources import detect
@@ -20,7 +20,7 @@ def task_from(given: str, remote: str | None) -> tuple[Task, int | None]:
         text = _checked(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
     elif _names_a_file(given):
         text = from_file(Path(given), "the file's name")
-    elif found := detect.find(given, remote, os.environ, github_token):
+    elif found := detect.find(given, remote, _environ(), github_token):
         return found.task, found.github[1] if found.github else None
     else:
         text = from_text(given)
@@ -34,6 +34,11 @@ def from_file(file: Path, setting: str) -> str:
 
 def from_text(text: str) -> str:
     return _checked(os.fsencode(text), "The task")
+
+
+def _environ() -> dict[str, str]:
+    """GitHub's address may be in `app.env` alone, and it decides which host gets the token."""
+    return {**os.environ, "ZERO_GITHUB_API_URL": Settings.load().github_api_url}
 
 
 def _checked(content: bytes, name: str) -> str:
