@@ -14,17 +14,15 @@ import structlog
 from filelock import Timeout
 
 from zerowright.cli import inspect
-from zerowright.cli.desks import attendance, is_abandoned
+from zerowright.cli.desks import attendance
 from zerowright.cli.progress import Format, display
 from zerowright.cli.wiring import redactor
 from zerowright.core.errors import ConfigError
 from zerowright.core.fate import fate
-from zerowright.core.intents import Ship
-from zerowright.core.order import Thread
-from zerowright.core.run import ACTIVE, NOT_VERIFIED, Run, verdicts
+from zerowright.core.run import ACTIVE, NOT_VERIFIED, Run
 from zerowright.core.steps import Delivered
 from zerowright.engine import watches
-from zerowright.engine.desk import Desk, LedgerDesk, Verb
+from zerowright.engine.desk import Desk, LedgerDesk
 from zerowright.engine.inline import InlineQueue
 from zerowright.engine.jobs import Job
 from zerowright.engine.services import Services
@@ -55,27 +53,6 @@ def attend(desk: Desk, run: Run, form: Format, detach: bool) -> int:
     return INTERRUPTED if interrupted.is_set() else code
 
 
-def halt(desk: Desk, run: Run, verb: Verb, by: str) -> Run:
-    halted = desk.tell(run, "kill" if is_abandoned(desk, run) else verb, by)
-    if isinstance(desk, LedgerDesk) and run.order.is_inline and run.order.choices.ship:
-        # There may be an auto-merge to turn off, and nobody else left to do it.
-        _drain(desk.services_for(run), needed=lambda: False)
-    return halted
-
-
-def ship_again(services: Services, run: Run) -> bool:
-    """For a run that was verified, and whose wait for CI was interrupted."""
-    link = run.delivery and run.delivery.pull
-    if not (link and run.verified and run.order.choices.ship and run.fate is None):
-        return False
-    thread = Thread(number=link.number, url=link.url)
-    with services.ledger.transaction() as tx:
-        commit = verdicts(runs.concerning(tx, run.order.github.lane(link.number)))[0].head
-        order = Ship(f"{run.id}/watch", run.order.github, thread, run.order.by, commit)
-        watches.ship(services, tx, order)
-    return True
-
-
 def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interrupted: Event) -> int:
     def needed() -> bool:
         now = desk.find(run.id)
@@ -93,7 +70,7 @@ def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interru
                 services.queue.put(tx, Job(kind, run.lane))
             if run.pull_lane:
                 watches.wake(services, tx, run.pull_lane)
-        drained, stopped = pool.submit(_drain, services, needed), False
+        drained, stopped = pool.submit(drain, services, needed), False
         while not _ends_within(drained, 0.1):
             if interrupted.is_set() and not stopped:
                 stopped = True
@@ -105,7 +82,7 @@ def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interru
         if show:
             show(ended)
     if stopped:
-        _drain(services, needed=lambda: False)
+        drain(services, needed=lambda: False)
     if ended.order.choices.in_place:
         _apply(services, before=run, after=ended)
     if ended.order.choices.ship and ended.verified and not _merged(services, ended):
@@ -114,7 +91,7 @@ def _drive(desk: LedgerDesk, services: Services, run: Run, form: Format, interru
     return ended.notice.exit_code
 
 
-def _drain(services: Services, needed: Callable[[], bool]) -> None:
+def drain(services: Services, needed: Callable[[], bool]) -> None:
     assert isinstance(services.queue, InlineQueue)
     services.queue.drain(partial(work, services), needed)
 

@@ -1,17 +1,16 @@
-"""`run`, and the commands that steer a run."""
+"""`run`: turns the command line into an order."""
 
-import os
 import secrets
 from pathlib import Path
 
 import structlog
 
-from zerowright.cli import desks, graphs, inspect
-from zerowright.cli.attend import attend, halt, ship_again
+from zerowright.cli import desks, graphs
+from zerowright.cli.attend import attend
 from zerowright.cli.progress import Format
 from zerowright.cli.settings import Settings
 from zerowright.cli.task_input import task_from
-from zerowright.cli.wiring import redactor, wire_for_terminal
+from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core import library
 from zerowright.core.choices import Choices
 from zerowright.core.errors import ConfigError
@@ -19,7 +18,7 @@ from zerowright.core.identity import Identity
 from zerowright.core.intents import Start
 from zerowright.core.order import Local, Order, Submission
 from zerowright.engine import orders
-from zerowright.engine.desk import LedgerDesk, Verb
+from zerowright.engine.desk import LedgerDesk
 from zerowright.sources import detect
 from zerowright.workspace.checkout import Checkout
 
@@ -81,32 +80,6 @@ def run(
         started = orders.start(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
     assert started
     return attend(LedgerDesk(services.ledger, lambda _: services), started, form, detach)
-
-
-def stop(run_id: str, verb: Verb, target: str | None, form: Format) -> None:
-    desk = desks.desk_for(target, run_id)
-    inspect.show_run(redactor(), halt(desk, desk.find(run_id), verb, _who()), form)
-
-
-def carry_on(run_id: str, verb: Verb, hint: str, target: str | None, form: Format, detach: bool) -> int:
-    desk = desks.desk_for(target, run_id)
-    found = desk.find(run_id)
-    if verb == "resume" and desks.is_abandoned(desk, found):
-        found = desk.tell(found, "kill", _who())
-    is_ours = verb == "resume" and found.order.local
-    if not (is_ours and isinstance(desk, LedgerDesk) and ship_again(desk.services_for(found), found)):
-        found = desk.tell(found, verb, _who(), hint)
-    return attend(desk, found, form, detach)
-
-
-def attend_detached(run_id: str) -> int:
-    """It gives no order of its own, so a run that was killed meanwhile stays so."""
-    desk = desks.desk_for(None, run_id)
-    return attend(desk, desk.find(run_id), "text", detach=False)
-
-
-def _who() -> str:
-    return os.environ.get("USER") or "the operator"
 
 
 def _graph(graph: str) -> tuple[str, str | None]:

@@ -94,7 +94,7 @@ def logs(
 @app.command()
 def stop(run_id: RunId, target: Target = None, as_json: Json = False) -> None:
     """Stop a run once its present node has finished."""
-    from zerowright.cli.run import stop
+    from zerowright.cli.steer import stop
 
     stop(run_id, "stop", target, "json" if as_json else "text")
 
@@ -102,7 +102,7 @@ def stop(run_id: RunId, target: Target = None, as_json: Json = False) -> None:
 @app.command()
 def kill(run_id: RunId, target: Target = None, as_json: Json = False) -> None:
     """Stop a run now. It can still be resumed."""
-    from zerowright.cli.run import stop
+    from zerowright.cli.steer import stop
 
     stop(run_id, "kill", target, "json" if as_json else "text")
 
@@ -117,7 +117,7 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Continue a run that is stopped, waiting or failed."""
-    from zerowright.cli.run import carry_on
+    from zerowright.cli.steer import carry_on
 
     raise typer.Exit(carry_on(run_id, "resume", hint, target, "json" if as_json else output_format, detach))
 
@@ -125,7 +125,7 @@ def resume(
 @app.command()
 def approve(run_id: RunId, target: Target = None, detach: Detach = False, as_json: Json = False) -> None:
     """Let a run that waits for approval go ahead."""
-    from zerowright.cli.run import carry_on
+    from zerowright.cli.steer import carry_on
 
     raise typer.Exit(carry_on(run_id, "approve", "", target, "json" if as_json else "text", detach))
 
@@ -133,7 +133,7 @@ def approve(run_id: RunId, target: Target = None, detach: Detach = False, as_jso
 @app.command(hidden=True)
 def attend(run_id: str) -> None:
     """The process that `--detach` leaves behind."""
-    from zerowright.cli.run import attend_detached
+    from zerowright.cli.steer import attend_detached
 
     raise typer.Exit(attend_detached(run_id))
 
