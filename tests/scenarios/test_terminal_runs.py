@@ -56,6 +56,10 @@ def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model,
     run = terminal(
         "run", str(issue.number), "--ship", "--pr-body", "For {{issue_title}}. {{issue_reference}}", "--json"
     ).json
+    terminal("settings", "set", "ship", "false")
+    for refused in (terminal("run", "x", "--ship"), terminal("resume", run["id"], "yes")):
+        assert (refused.code, "has `ship: false`" in refused.err) == (2, True), refused
+    terminal("settings", "set", "ship", "true")
     done = terminal("resume", run["id"][:6], "yes", "--json")
 
     pull = repo.only_pull()

@@ -56,6 +56,7 @@ def run(
         return attend(server, submitted, form, detach)
 
     services = wire_for_terminal(choices, on_github=pr)
+    choices.require_allowed(services.config)
     services.sandbox.probe()
     if checkout.dirty:
         log.info("The run starts from the last commit: uncommitted changes are left out.")

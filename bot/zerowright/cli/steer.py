@@ -23,6 +23,8 @@ def stop(run_id: str, verb: Verb, target: str | None, form: Format) -> None:
 def carry_on(run_id: str, verb: Verb, hint: str, target: str | None, form: Format, detach: bool) -> int:
     desk = desks.desk_for(target, run_id)
     found = desk.find(run_id)
+    if isinstance(desk, LedgerDesk) and found.order.local:
+        found.order.choices.require_allowed(desk.services_for(found).config)
     if verb == "resume" and desks.is_abandoned(desk, found):
         found = desk.tell(found, "kill", _who())
     is_ours = verb == "resume" and found.order.local

@@ -2,6 +2,7 @@
 
 from zerowright.core import yamlfile
 from zerowright.core.config import Autonomy, Config, SandboxConfig
+from zerowright.core.errors import ConfigError
 from zerowright.core.evidence import Grade
 from zerowright.core.model import AnyCase, Section
 from zerowright.core.policy import Policy
@@ -34,6 +35,14 @@ class Choices(Section):
             sandbox["kind"] = "container"
         changes = {"sandbox": yamlfile.validate(SandboxConfig, sandbox, "`sandbox` in config.yml")}
         return config.choosing(self.provider, self.model).model_copy(update=changes)
+
+    def require_allowed(self, config: Config) -> None:
+        """Not part of `shape`, since a run that may not go on can still be stopped."""
+        if self.ship and not config.ship:
+            raise ConfigError(
+                "--ship cannot merge while config.yml has `ship: false`. "
+                "Run `zerowright settings set ship true`, or start the run with --pr."
+            )
 
     def amend(self, policy: Policy) -> Policy:
         pull = {
