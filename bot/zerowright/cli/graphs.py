@@ -1,23 +1,17 @@
 """`graphs` and `agents`: what would run, and on what."""
 
-from functools import partial
-from pathlib import Path
-
 from zerowright.agents.runtimes import describe
-from zerowright.cli import terminal
-from zerowright.cli.settings import Settings, read
+from zerowright.cli import local_graphs, terminal
+from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import redactor
-from zerowright.core import library, mermaid, yamlfile
+from zerowright.core import library, mermaid
 from zerowright.core.errors import ConfigError
 from zerowright.core.graph import AgentNode, ReviewerNode, Workflow
-from zerowright.core.library import GRAPHS_FOLDER, Source
-from zerowright.core.policy import POLICY_PATH, Policy
-from zerowright.engine.graph_sources import built_in, name_of
-from zerowright.workspace.checkout import Checkout
+from zerowright.core.library import Source
 
 
 def list_graphs(as_json: bool) -> None:
-    sources = _sources()
+    sources = local_graphs.sources()
     rows = [
         {"name": name, "file": source.file, "description": _description(name, sources)}
         for name, source in sorted(sources.items())
@@ -26,7 +20,7 @@ def list_graphs(as_json: bool) -> None:
 
 
 def show(graph: str, as_json: bool) -> None:
-    name, sources = resolve(graph)
+    name, sources = local_graphs.resolve(graph)
     root, redact = library.load(name, sources).root, redactor()
     if as_json:
         document = root.model_dump(mode="json", exclude_defaults=True)
@@ -38,8 +32,8 @@ def show(graph: str, as_json: bool) -> None:
 
 def validate(graphs: list[str], as_json: bool) -> int:
     rows = []
-    for graph in graphs or names():
-        if error := problem(graph):
+    for graph in graphs or local_graphs.names():
+        if error := local_graphs.problem(graph):
             terminal.complain(error)
         rows.append({"graph": graph, "valid": not error, "problems": str(error or "").splitlines()})
     if as_json:
@@ -50,9 +44,15 @@ def validate(graphs: list[str], as_json: bool) -> int:
 
 
 def agents(graph: str | None, as_json: bool) -> None:
-    config, sources, policy = Settings.load().read_config(), _sources(), policy_here()
+    config, sources, policy = (
+        Settings.load().read_config(),
+        local_graphs.sources(),
+        local_graphs.policy_here(),
+    )
     workflows: list[Workflow] = (
-        [library.load(*resolve(graph))] if graph else [library.load(name, sources) for name in sources]
+        [library.load(*local_graphs.resolve(graph))]
+        if graph
+        else [library.load(name, sources) for name in sources]
     )
     found = {
         (node.role, name, node.level)
@@ -66,55 +66,6 @@ def agents(graph: str | None, as_json: bool) -> None:
         for role, name, level in sorted(found)
     ]
     terminal.show_rows(redactor(), rows, as_json)
-
-
-def names() -> list[str]:
-    return sorted(_sources())
-
-
-def problem(graph: str) -> ConfigError | None:
-    try:
-        library.load(*resolve(graph))
-    except ConfigError as error:
-        return error
-    return None
-
-
-def policy_here() -> Policy:
-    """From the file as it is, committed or not."""
-    file = _root() / POLICY_PATH
-    return Policy.parse(_read(file) if file.exists() else None)
-
-
-def is_file(graph: str) -> bool:
-    return "/" in graph or graph.lower().endswith((".yml", ".yaml"))
-
-
-def resolve(graph: str) -> tuple[str, dict[str, Source]]:
-    """A graph's name and the graphs that it may use, from a name or a file."""
-    if not is_file(graph):
-        return graph.lower(), _sources()
-    name = Path(graph).stem.lower()
-    return name, _sources() | {name: Source(graph, partial(_read, Path(graph)))}
-
-
-def _sources() -> dict[str, Source]:
-    """From the files as they are, so that a graph can be checked before it is committed."""
-    files = {f"{GRAPHS_FOLDER}/{file.name}": file for file in (_root() / GRAPHS_FOLDER).glob("*")}
-    return built_in() | {
-        name: Source(path, partial(_read, file)) for path, file in files.items() if (name := name_of(path))
-    }
-
-
-def _root() -> Path:
-    try:
-        return Checkout.find(Path.cwd()).root
-    except ConfigError:
-        return Path.cwd()
-
-
-def _read(path: Path) -> bytes:
-    return read(path, "the file's name", yamlfile.MAX_BYTES + 1)
 
 
 def _description(name: str, sources: dict[str, Source]) -> str:

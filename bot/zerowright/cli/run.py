@@ -5,7 +5,7 @@ from pathlib import Path
 
 import structlog
 
-from zerowright.cli import desks, graphs
+from zerowright.cli import desks, local_graphs
 from zerowright.cli.attend import attend
 from zerowright.cli.progress import Format
 from zerowright.cli.settings import Settings
@@ -85,9 +85,9 @@ def run(
 
 def _graph(graph: str) -> tuple[str, str | None]:
     """Its name, and for a file its text, so that the run outlives the file."""
-    name, sources = graphs.resolve(graph)
+    name, sources = local_graphs.resolve(graph)
     root = library.load(name, sources).root
-    return name, root.model_dump_json(exclude_defaults=True) if graphs.is_file(graph) else None
+    return name, root.model_dump_json(exclude_defaults=True) if local_graphs.is_file(graph) else None
 
 
 def _github_name(checkout: Checkout) -> str:

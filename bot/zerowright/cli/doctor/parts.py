@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from zerowright.cli import graphs
+from zerowright.cli import local_graphs
 from zerowright.cli.doctor import registration
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import hidden_paths, redactor_for
@@ -78,7 +78,7 @@ class Parts:
         self.app = Part("key", "GitHub did not confirm the App.", lambda: registration.app(self.api()))
         self.installations = Part("installation", "GitHub did not list them.", self._installations)
         self.checkout = Part("repository", "Git cannot read it.", self._checkout)
-        self.policy = Part("policy", "It is not valid.", graphs.policy_here)
+        self.policy = Part("policy", "It is not valid.", local_graphs.policy_here)
 
     @cached_property
     def redact(self) -> Redactor:

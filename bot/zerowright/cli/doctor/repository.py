@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 
-from zerowright.cli import graphs, verify
+from zerowright.cli import local_graphs, verify
 from zerowright.cli.doctor.finding import Finding, listed
 from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.wiring import hidden_paths
@@ -51,7 +51,7 @@ def policy(parts: Parts) -> Iterator[Finding]:
 
 
 def _dangling(policy: Policy, parts: Parts) -> Iterator[str]:
-    known = graphs.names()
+    known = local_graphs.names()
     for name in dict.fromkeys([policy.graph, *(each.graph for each in policy.schedules)]):
         if name and name not in known:
             yield f"There is no graph named `{name}`. {nearest(name, known)}"
@@ -87,11 +87,11 @@ def _overruled(policy: Policy, config: Config) -> Iterator[str]:
 
 
 def each_graph(_parts: Parts) -> Iterator[Finding]:
-    names = graphs.names()
+    names = local_graphs.names()
     # A broken graph breaks each that uses it, with the same words.
     broken: dict[str, list[str]] = {}
     for name in names:
-        if error := graphs.problem(name):
+        if error := local_graphs.problem(name):
             broken.setdefault(str(error), []).append(name)
     for fix, affected in broken.items():
         yield Finding("problem", f"{listed(affected)} cannot run.", fix)

@@ -1,0 +1,61 @@
+"""Finds graphs and the policy in the checkout here, as its files are now."""
+
+from functools import partial
+from pathlib import Path
+
+from zerowright.cli.settings import read
+from zerowright.core import library, yamlfile
+from zerowright.core.errors import ConfigError
+from zerowright.core.library import GRAPHS_FOLDER, Source
+from zerowright.core.policy import POLICY_PATH, Policy
+from zerowright.engine.graph_sources import built_in, name_of
+from zerowright.workspace.checkout import Checkout
+
+
+def names() -> list[str]:
+    return sorted(sources())
+
+
+def problem(graph: str) -> ConfigError | None:
+    try:
+        library.load(*resolve(graph))
+    except ConfigError as error:
+        return error
+    return None
+
+
+def policy_here() -> Policy:
+    """From the file as it is, committed or not."""
+    file = _root() / POLICY_PATH
+    return Policy.parse(_read(file) if file.exists() else None)
+
+
+def is_file(graph: str) -> bool:
+    return "/" in graph or graph.lower().endswith((".yml", ".yaml"))
+
+
+def resolve(graph: str) -> tuple[str, dict[str, Source]]:
+    """A graph's name and the graphs that it may use, from a name or a file."""
+    if not is_file(graph):
+        return graph.lower(), sources()
+    name = Path(graph).stem.lower()
+    return name, sources() | {name: Source(graph, partial(_read, Path(graph)))}
+
+
+def sources() -> dict[str, Source]:
+    """From the files as they are, so that a graph can be checked before it is committed."""
+    files = {f"{GRAPHS_FOLDER}/{file.name}": file for file in (_root() / GRAPHS_FOLDER).glob("*")}
+    return built_in() | {
+        name: Source(path, partial(_read, file)) for path, file in files.items() if (name := name_of(path))
+    }
+
+
+def _root() -> Path:
+    try:
+        return Checkout.find(Path.cwd()).root
+    except ConfigError:
+        return Path.cwd()
+
+
+def _read(path: Path) -> bytes:
+    return read(path, "the file's name", yamlfile.MAX_BYTES + 1)
