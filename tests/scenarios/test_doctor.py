@@ -40,7 +40,8 @@ def doctor(terminal):
 
 @pytest.fixture
 def app(terminal, stage, monkeypatch):
-    for name, value in {**stage.environ, "ZERO_PUBLIC_URL": "https://zero.example"}.items():
+    stage.github.webhook_url = f"{stage.github.url}/webhook"
+    for name, value in {**stage.environ, "ZERO_PUBLIC_URL": stage.github.url}.items():
         monkeypatch.setenv(name, value)
 
 
@@ -73,7 +74,7 @@ def test_a_healthy_set_up_passes_and_nothing_is_spent_or_posted(terminal, app, g
         ["ok", name]
         for names in (
             "settings config git sandbox database runtime sink app key permissions events installation",
-            "owners public-url webhooks deliveries repository policy graphs check",
+            "owners public-url webhooks deliveries workers repository policy graphs check",
         )
         for name in names.split()
     ]
@@ -135,7 +136,10 @@ def test_a_dead_database_stops_only_what_needs_it(doctor, app, monkeypatch, dead
     monkeypatch.setenv("ZERO_DATABASE_URL", f"postgresql://zero:{password}@127.0.0.1:{dead_port}/zero")
     report = doctor()
 
-    assert (report.having("problem"), report.having("skipped")) == ({"database"}, {"deliveries", "check"})
+    assert (report.having("problem"), report.having("skipped")) == (
+        {"database"},
+        {"deliveries", "workers", "check"},
+    )
     assert "Check ZERO_DATABASE_URL" in report["database"]
     assert password not in report.text
 
@@ -202,7 +206,14 @@ def test_an_unreadable_key_does_not_stop_the_repository_s_checks(doctor, app, tm
     report = doctor()
 
     assert report.having("problem") == {"key"}
-    assert report.having("skipped") == {"permissions", "events", "installation", "owners", "webhooks"}
+    assert report.having("skipped") == {
+        "permissions",
+        "events",
+        "installation",
+        "owners",
+        "public-url",
+        "webhooks",
+    }
     assert "Check ZERO_PRIVATE_KEY_PATH" in report["key"]
 
 
@@ -256,6 +267,15 @@ def test_other_accounts_and_a_missing_address_are_warned_of(doctor, app, elsewhe
     monkeypatch.setenv("ZERO_OWNERS", "Example")
     assert doctor().having("warning") == {"installation stranger", "public-url"}
 
+    monkeypatch.setenv("ZERO_OWNERS", "exampel")
+    monkeypatch.setenv("ZERO_PUBLIC_URL", "https://zero.example")
+    report = doctor()
+    assert report.having("problem") == {"owners"}
+    assert f"GitHub sends webhooks to {github.webhook_url}" in report["public-url"]
+
+    monkeypatch.delenv("ZERO_CLIENT_SECRET")
+    assert "nobody can sign in" in doctor()["public-url"]
+
 
 def test_webhooks_that_did_not_arrive_alarm_until_one_does_or_is_recovered(
     doctor, app, elsewhere, github, ledger
@@ -282,7 +302,8 @@ def test_deliveries_that_were_put_aside_lately_are_found(doctor, app, elsewhere,
     with ledger.transaction() as tx:
         deliveries.add(tx, deliveries.Delivery("first", "issues", "lane", b"{}"))
         deliveries.postpone(tx, "first", 60, reason)
-    assert doctor()["deliveries"].startswith("warning")
+    report = doctor()
+    assert (report.having("warning"), report.having("problem")) == ({"deliveries"}, {"workers"})
 
     with ledger.transaction() as tx:
         deliveries.finish(tx, "first", reason)

@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import replace
 from threading import Event
 
@@ -6,9 +7,10 @@ import pytest
 from running_bot import API_TOKEN
 from visitors import Visitor, words
 
+from zerowright.ledger import tables
 from zerowright.testing import shop
 from zerowright.testing.github.users import MAINTAINER, STRANGER
-from zerowright.testing.model import approve, blocker, change
+from zerowright.testing.model import approve, blocked, blocker, change, planned
 from zerowright.web import exhibits, pages
 
 HOSTILE = (
@@ -72,6 +74,7 @@ def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in,
     }
     assert "100% 1 of 1 verified pull request" in words(index)
     assert f"{bot.run.spend.tokens:,} tokens" in words(index)
+    assert listed(reader.get("/runs?state=verified")) == listed(index) != []
     news = reader.get(f"/runs/{bot.run.id}/news")
     for text in (index.text, page.text, news.json()["log"]):
         assert "&lt;script&gt;" in text
@@ -87,6 +90,13 @@ def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in,
         "nosniff",
     )
     assert ("<script>" in log.text, secret in log.text) == (True, False)
+
+    bot.restart(worker=False)
+    shutil.rmtree(mirrors := bot.services.home / "repositories")
+    with bot.ledger.transaction() as tx:
+        tx.execute(tables.bundles.delete())
+    assert "no longer kept here" in words(sign_in(STRANGER).get(f"/runs/{bot.run.id}"))
+    assert not list(mirrors.rglob("objects/*/*"))
 
 
 def test_people_see_only_the_repositories_that_they_can_read(github, repo, bot, order, sign_in):
@@ -119,6 +129,7 @@ def test_signing_in_is_for_the_browser_that_asked_and_leads_nowhere_else(github,
     assert visitor.get("/login/callback?code=planted&state=").status_code == 403
     for wanted in ("//example.com", "https://example.com/runs", "/runs/../..//example.com", "/runs\n"):
         assert visitor.get("/login/github", params={"next": wanted}).url == f"{bot.url}/runs"
+    assert visitor.get("/login/github", params={"next": "/runs?repository=a/b"}).url.endswith("=a/b")
     assert not any(token.value in visitor.cookies["zerowright"] for token in github.tokens)
 
     revoked = sign_in(STRANGER)
@@ -142,6 +153,7 @@ def test_the_list_is_filtered_and_paged(github, repo, bot, order, sign_in, monke
         "page=-1&state=": "DC",
         f"page={10**30}": "",
         "state=stopped": "A",
+        "state=verified": "",
         "repository=Example/Shop&state=queued": "CB",
         "repository=' OR 1=1 %00": "",
     }.items():
@@ -176,6 +188,30 @@ def test_stopping_and_resuming_need_write_permission_and_the_form(repo, model, b
     bot.settle()
     assert bot.run.verified
     assert "Mind eleven items." in model.prompts("worker")[-1]
+
+
+def test_a_plan_is_approved_from_its_page(repo, model, bot, sign_in):
+    work = blocked("Which discount?")
+    model.script(planner=[planned("Compare with `>=`.")], worker=[work])
+    repo.open_issue(shop.TITLE).comment("/zero plan")
+    bot.settle()
+    writer = sign_in(MAINTAINER)
+    page = writer.get(f"/runs/{bot.run.id}")
+    assert "Compare with >=" in words(page)
+    writer.submit(page, "/approve")
+    bot.settle()
+    page = writer.get(page.url)
+    assert "Which discount?" in words(page)
+    assert "/approve" not in re.findall(r'action="[^"]*(/\w+)"', page.text)
+
+
+def test_a_diff_shows_the_characters_that_could_hide_code():
+    code = '+a = "\x1b]"; run(); b = "\x07"\n+# note\rrun() \u202e\r\n'
+    (file,) = exhibits.Diff.of(f"diff --git a/f b/f\n@@ -0,0 +1,2 @@\n{code}").files
+    assert [line for _, line in file.lines[1:]] == [
+        '+a = "<U+001B>]"; run(); b = "<U+0007>"',
+        "+# note<U+000D>run() <U+202E>",
+    ]
 
 
 def test_a_long_diff_is_cut_and_says_so():

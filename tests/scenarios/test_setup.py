@@ -57,7 +57,7 @@ def link(stage, monkeypatch, capsys):
         yield printed.replace("http://127.0.0.1:3000", url)
 
 
-def test_a_personal_app_is_stored_whole_and_serves_its_owner_alone(link, github, stage):
+def test_a_personal_app_is_stored_whole_and_serves_its_owner_alone(link, github, stage, monkeypatch):
     owner = Visitor(link)
     first = owner.get(link)
     assert "runs will fail until this is mended: Set A_KEY" in words(first)
@@ -78,6 +78,12 @@ def test_a_personal_app_is_stored_whole_and_serves_its_owner_alone(link, github,
         f"\ufeff# Ours\n\n{clean}".replace("ZERO_OWNERS", "zero_owners"), newline="\r\n"
     )
     assert Settings.load() == stored
+
+    (stage.home / "new.pem").write_text("a newer key")
+    monkeypatch.setenv("HOME", str(stage.home))
+    monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", "~/new.pem")
+    rotated = Settings.load()
+    assert (rotated.read_private_key(), rotated.private_key_path) == ("a newer key", stage.home / "new.pem")
 
 
 def test_nobody_without_the_link_creates_an_app(link, github, stage):

@@ -16,6 +16,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from zerowright.core import yamlfile
 from zerowright.core.config import Config, Url
 from zerowright.core.errors import ConfigError
+from zerowright.github.hosts import site_url
 
 
 class Settings(BaseSettings):
@@ -59,6 +60,9 @@ class Settings(BaseSettings):
         except UnicodeError:
             raise ConfigError(f"{stored} is not UTF-8. Save it again as UTF-8.") from None
         settings.home = settings.home.expanduser().resolve()
+        # Neither systemd nor Compose expands a tilde.
+        settings.config = settings.config and settings.config.expanduser()
+        settings.private_key_path = settings.private_key_path and settings.private_key_path.expanduser()
         settings.public_url = settings.public_url.rstrip("/")
         return settings
 
@@ -110,7 +114,8 @@ class Settings(BaseSettings):
         return yamlfile.load(Config, content, str(self.config_path))
 
     def read_private_key(self) -> str:
-        if self.private_key or not self.private_key_path:
+        """The path wins, so that it can replace the key that setup stored."""
+        if not self.private_key_path:
             return self.private_key
         return read(self.private_key_path, "ZERO_PRIVATE_KEY_PATH", 100_000).decode("utf-8-sig", "replace")
 
@@ -120,7 +125,7 @@ def github_token() -> str | None:
         return token.strip()
     if not shutil.which("gh"):
         return None
-    host = urlsplit(Settings.load().github_api_url).netloc.removeprefix("api.")
+    host = urlsplit(site_url(Settings.load().github_api_url)).netloc
     asked = subprocess.run(
         ["gh", "auth", "token", "--hostname", host], capture_output=True, text=True, check=False
     )

@@ -24,11 +24,13 @@ class People:
     def can_sign_in(self) -> bool:
         return bool(self.client_id and self.client_secret)
 
-    def sign_in_url(self, state: str, callback: str) -> str:
-        query = {"client_id": self.client_id, "state": state, "redirect_uri": callback}
+    def sign_in_url(self, state: str, callback: str | None) -> str:
+        query = {"client_id": self.client_id, "state": state} | (
+            {"redirect_uri": callback} if callback else {}
+        )
         return f"{site_url(self.api_url)}/login/oauth/authorize?{urlencode(query)}"
 
-    def token(self, code: str, callback: str) -> str:
+    def token(self, code: str, callback: str | None) -> str:
         form = {"client_id": self.client_id, "client_secret": self.client_secret, "code": code}
         try:
             reply = requests.post(

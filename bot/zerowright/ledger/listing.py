@@ -34,9 +34,8 @@ def places(tx: Transaction) -> dict[str, str]:
 
 def of(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: int) -> Listing:
     """The newest first, in any state when `state` is empty. The totals cover every page."""
-    chosen = sa.select(_RUNS.id).where(
-        _RUNS.repository.in_(homes), *([_RUNS.state == state] if state else [])
-    )
+    is_in_state = {"": sa.true(), "verified": _RUNS.verified}.get(state, _RUNS.state == state)
+    chosen = sa.select(_RUNS.id).where(_RUNS.repository.in_(homes), is_in_state)
 
     def count(*which: sa.ColumnElement[bool]) -> int:
         return (

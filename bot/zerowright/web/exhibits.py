@@ -5,6 +5,7 @@ from itertools import dropwhile
 from typing import Self
 
 from zerowright.core import diff
+from zerowright.core.disguises import INVISIBLE
 from zerowright.core.redaction import Redacted
 from zerowright.core.run import Run
 from zerowright.core.steps import Step, Worked
@@ -57,7 +58,13 @@ class Diff:
             # A file with no hunk was moved, or is binary, and its header says so.
             body = list(dropwhile(lambda line: not line.startswith("@@"), section)) or section[1:]
             kinds = [_KINDS.get(line[:1], "") for line in body]
-            lines = [(kind, clip(line, MAX_LINE)) for kind, line in zip(kinds, body[:room], strict=False)]
-            files.append(File(path, kinds.count("added"), kinds.count("removed"), lines))
+            lines = [(kind, _laid_bare(line)) for kind, line in zip(kinds, body[:room], strict=False)]
+            files.append(File(_laid_bare(path), kinds.count("added"), kinds.count("removed"), lines))
             room -= len(body)
         return cls(files, is_cut=room < 0)
+
+
+def _laid_bare(code: str) -> str:
+    """Elsewhere invisible characters are dropped. In code they can hide or reorder what runs."""
+    shown = clip(code.removesuffix("\r"), MAX_LINE)
+    return INVISIBLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", shown)

@@ -12,7 +12,8 @@ from werkzeug.exceptions import BadRequest, Forbidden, NotFound, ServiceUnavaila
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.run import ACTIVE, Run, State
 from zerowright.engine.commits import restored_mirror
-from zerowright.engine.desk import LedgerDesk, LogReader
+from zerowright.engine.control import awaits_approval
+from zerowright.engine.desk import LedgerDesk, LogReader, Verb
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
 from zerowright.ledger import listing, logs, runs
@@ -23,7 +24,7 @@ from zerowright.web.viewers import Viewers
 
 PAGE_SIZE = 25
 LOG_TAIL = 200_000
-STATES = get_args(State)
+STATES = (*get_args(State), "verified")
 
 
 def blueprint(services: Services, viewers: Viewers) -> Blueprint:
@@ -35,7 +36,7 @@ def blueprint(services: Services, viewers: Viewers) -> Blueprint:
     routes.get("/<run_id>")(pages.show)
     routes.get("/<run_id>/news")(pages.news)
     routes.get("/<run_id>/log.txt")(pages.log)
-    routes.post("/<run_id>/<any(stop, resume):verb>")(pages.tell)
+    routes.post("/<run_id>/<any(stop, resume, approve):verb>")(pages.tell)
     return routes
 
 
@@ -85,18 +86,19 @@ class _Pages:
     def show(self, run_id: str) -> ResponseReturnValue:
         run = self._find(run_id)
         try:
-            diff, no_diff = self._diff(run.id, run.base, run.head) if run.pinned else None, ""
-        except ZerowrightError as error:
-            diff, no_diff = None, str(error)
+            diff, is_gone = self._diff(run.id, run.base, run.head) if run.pinned else None, False
+        except ZerowrightError:
+            diff, is_gone = None, True
         return render_template(
             "run.html",
             run=run,
             version=_version(run),
             may_steer=not run.order.is_inline and self._viewers.access(g.viewer, run.order.home) == "write",
+            awaits_approval=awaits_approval(run),
             drawings=drawings(run) if run.pinned else [],
             rounds=exhibits.rounds(run),
             diff=diff,
-            no_diff=no_diff,
+            diff_is_gone=is_gone,
             log=self._tail(run, after=0),
         )
 
@@ -110,16 +112,14 @@ class _Pages:
         reader = LogReader(self._desk, self._services.redact)
         return Response(reader.unread(self._find(run_id)), mimetype="text/plain")
 
-    def tell(self, run_id: str, verb: str) -> ResponseReturnValue:
+    def tell(self, run_id: str, verb: Verb) -> ResponseReturnValue:
         run = self._find(run_id)
         if self._viewers.access_now(g.viewer, run.order.home) != "write":
             raise Forbidden(f"To {verb} a run, you need write permission on {run.order.place}.")
         if run.order.is_inline:
             raise BadRequest(f"This run belongs to a terminal. There, run `zerowright {verb} {run.id}`.")
         # As `/zero stop` does, and unlike `zerowright stop`, this does not wait for the node.
-        self._desk.tell(
-            run, "kill" if verb == "stop" else "resume", g.viewer.login, request.form.get("hint", "")
-        )
+        self._desk.tell(run, "kill" if verb == "stop" else verb, g.viewer.login, request.form.get("hint", ""))
         return redirect(url_for(".show", run_id=run.id), HTTPStatus.SEE_OTHER)
 
     def _find(self, run_id: str) -> Run:
@@ -136,9 +136,13 @@ class _Pages:
     def _read_diff(self, run_id: str, base: str, head: str) -> exhibits.Diff | None:
         if base == head:
             return None
-        mirror = restored_mirror(self._services, self._desk.find(run_id))
+        run = self._desk.find(run_id)
+        with self._services.ledger.transaction() as tx:
+            is_pruned = run.changed and not runs.bundled_commits(tx, run.id)
+        # Fetching the repository again would not bring a pruned commit back.
+        mirror = self._services.mirror(run.order.home) if is_pruned else restored_mirror(self._services, run)
         if not mirror.has(head):
-            raise ZerowrightError("Its commits are no longer kept here.")
+            raise ZerowrightError(f"{head} is no longer kept.")
         return exhibits.Diff.of(self._services.redact(mirror.diff(base, head)))
 
 

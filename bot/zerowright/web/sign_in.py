@@ -11,21 +11,20 @@ from werkzeug.exceptions import Forbidden, NotFound
 from zerowright.web import site
 from zerowright.web.viewers import OPERATOR, Viewer, Viewers
 
-_OWN_PAGE = re.compile(r"/runs(/\w+)?(\?[\w%=&+.~-]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"/runs(/\w+)?(\?[\w%=&+.~/-]*)?", re.ASCII)
 
 
 def blueprint(viewers: Viewers, public_url: str) -> Blueprint:
     routes, people = Blueprint("sign_in", __name__), viewers.people
     routes.before_request(site.refuse_forged_forms)
+    # Given none, GitHub takes the App's first.
+    callback = f"{public_url}/login/callback" if public_url else None
 
     def form(problem: str = "") -> str:
         ways = {"with_github": people.can_sign_in, "with_token": bool(viewers.api_token)}
         return render_template(
             "login.html", **ways, public_url=public_url, next=_next_page(), problem=problem
         )
-
-    def callback() -> str:
-        return f"{public_url or request.host_url.rstrip('/')}/login/callback"
 
     @routes.get("/login")
     def choose() -> ResponseReturnValue:
@@ -43,7 +42,7 @@ def blueprint(viewers: Viewers, public_url: str) -> Blueprint:
         if not people.can_sign_in:
             raise NotFound("Signing in with GitHub is off. Set ZERO_CLIENT_ID and ZERO_CLIENT_SECRET.")
         session.update(state=secrets.token_hex(16), next=_next_page())
-        return redirect(people.sign_in_url(session["state"], callback()))
+        return redirect(people.sign_in_url(session["state"], callback))
 
     @routes.get("/login/callback")
     def back_from_github() -> ResponseReturnValue:
@@ -51,7 +50,7 @@ def blueprint(viewers: Viewers, public_url: str) -> Blueprint:
             raise Forbidden("This browser did not ask to sign in. Open the page that you wanted again.")
         if "code" not in request.args:
             return form("GitHub did not sign you in."), HTTPStatus.FORBIDDEN
-        wanted, token = session["next"], people.token(request.args["code"], callback())
+        wanted, token = session["next"], people.token(request.args["code"], callback)
         viewers.admit(Viewer(people.login(token), token))
         return redirect(wanted)
 

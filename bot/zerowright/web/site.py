@@ -93,7 +93,10 @@ def number(name: str, least: int) -> int:
 
 def refuse_forged_forms() -> None:
     if request.method == "POST" and not is_secret(request.form.get("csrf"), session.get("csrf")):
-        raise Forbidden("This form has expired, or came from another site. Reload its page, and try again.")
+        raise Forbidden(
+            "This form has expired, or came from another site. Open its page again, at the server's public "
+            "address and with cookies allowed."
+        )
 
 
 def _csrf_token() -> str:

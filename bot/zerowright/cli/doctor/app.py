@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from zerowright.cli.doctor import registration
 from zerowright.cli.doctor.finding import Finding, listed
 from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.doctor.registration import Access, App, Installation
@@ -76,11 +77,14 @@ def _installation(installation: Installation, app: App, allowed: frozenset[str])
 
 
 def owners(parts: Parts) -> Iterator[Finding]:
-    if allowed := parts.settings().allowed_owners:
+    allowed, owner = parts.settings().allowed_owners, parts.app().owner.login
+    installed = [each.login for each in parts.installations()]
+    if allowed and installed and allowed.isdisjoint(map(str.lower, installed)):
+        summary = "ZERO_OWNERS names no account that has installed the App, so every webhook is dropped."
+        yield Finding("problem", summary, f"Add one of {listed(installed)}.")
+    elif allowed:
         yield Finding("ok", f"The App works only for {listed(sorted(allowed))}.")
-        return
-    owner = parts.app().owner.login
-    if others := [each.login for each in parts.installations() if each.login.lower() != owner.lower()]:
+    elif others := [login for login in installed if login.lower() != owner.lower()]:
         summary = f"ZERO_OWNERS is empty, so {listed(others)} can order runs at your cost."
         yield Finding("warning", summary, f"Name the accounts to work for, as in ZERO_OWNERS={owner}.")
     else:
@@ -88,11 +92,18 @@ def owners(parts: Parts) -> Iterator[Finding]:
 
 
 def public_url(parts: Parts) -> Iterator[Finding]:
-    if url := parts.settings().public_url:
-        yield Finding("ok", f"Links to run pages start with {url}.")
-    else:
+    settings, app = parts.settings(), parts.app()
+    if not (url := settings.public_url):
         fix = "Set ZERO_PUBLIC_URL to the address at which people reach this server."
         yield Finding("warning", "It is not set, so nothing links to a run's page.", fix)
+    elif not (settings.api_token or (settings.client_id and settings.client_secret)):
+        fix = "Set ZERO_CLIENT_ID and ZERO_CLIENT_SECRET, from the App's settings on GitHub."
+        yield Finding("warning", "Comments link to run pages, but nobody can sign in to them.", fix)
+    elif (hook := registration.webhook_url(parts.api())) != f"{url}/webhook":
+        fix = f"Unless that is meant, change ZERO_PUBLIC_URL, or the URLs at {app.settings_url}."
+        yield Finding("warning", f"It is {url}, but GitHub sends webhooks to {hook or 'no address'}.", fix)
+    else:
+        yield Finding("ok", f"Webhooks and links to run pages go to {url}.")
 
 
 def _lacking(access: Access) -> list[str]:

@@ -58,6 +58,7 @@ def _checks(parts: Parts) -> Iterator[tuple[str, Check]]:
         yield "public-url", app.public_url
         yield "webhooks", webhooks.undelivered
         yield "deliveries", webhooks.put_aside
+        yield "workers", webhooks.workers_alive
     yield "repository", repository.checkout
     if repository.exists(parts):
         yield "policy", repository.policy

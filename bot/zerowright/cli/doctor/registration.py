@@ -67,6 +67,11 @@ def installations(api: Api) -> list[Installation]:
         return [Installation.model_validate(each) for each in api.pages("/app/installations")]
 
 
+def webhook_url(api: Api) -> str:
+    with _explained():
+        return str(api.get("/app/hook/config").get("url") or "")
+
+
 def latest_attempts(api: Api) -> list[Attempt]:
     """Newest first."""
     with _explained():

@@ -1,4 +1,4 @@
-"""The checks for failed deliveries: those that never arrived, and those that could not be handled."""
+"""The checks for failed deliveries: those that never arrived, could not be handled, or wait in vain."""
 
 import time
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.doctor.registration import Attempt
 from zerowright.core.text import count
 from zerowright.engine.housekeeping import DAY
-from zerowright.ledger import deliveries
+from zerowright.engine.lease import DEAD_SECONDS
+from zerowright.ledger import deliveries, statistics, workers
 from zerowright.ledger.database import Ledger
 
 RECENT_DAYS = 3
@@ -53,10 +54,21 @@ def put_aside(parts: Parts) -> Iterator[Finding]:
         yield Finding("problem", summary, fix, output=str(failed[0]["error"]))
     elif waiting:
         summary = f"{count(len(waiting), 'webhook')} will be tried again."
-        fix = "If this lasts, see that a worker runs. `zerowright deliveries` lists each, with its error."
+        fix = "`zerowright deliveries` lists each, with its error."
         yield Finding("warning", summary, fix, output=str(waiting[0]["error"]))
     else:
         yield Finding("ok", f"None was put aside in the last {RECENT_DAYS} days.")
+
+
+def workers_alive(parts: Parts) -> Iterator[Finding]:
+    with parts.ledger().transaction() as tx:
+        alive = workers.count(tx, DEAD_SECONDS)
+        waiting = sum(depth for depth, _ in statistics.queues(tx).values())
+    if waiting and not alive:
+        fix = "Start `zerowright worker`, or `zerowright serve` without --no-worker, on this database."
+        yield Finding("problem", f"None is running, for {count(waiting, 'waiting job')}.", fix)
+    else:
+        yield Finding("ok", f"{alive} running, for {count(waiting, 'waiting job')}.")
 
 
 def _arrived(attempt: Attempt) -> bool:

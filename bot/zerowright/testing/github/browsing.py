@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 from flask import Blueprint, g, redirect, request
 from flask.typing import ResponseReturnValue as Reply
@@ -45,13 +45,19 @@ def install(_slug: str) -> Reply:
     return redirect(world.manifest["setup_url"])
 
 
+@pages.get("/<_owner>/<_name>/<any(issues, pull):_kind>/<int:_number>")
+def thread(_owner: str, _name: str, _kind: str, _number: int) -> Reply:
+    return "<!doctype html><title>Stand-in</title>This stands in for GitHub, and has no page for a thread."
+
+
 @pages.get("/login/oauth/authorize")
 def authorize() -> Reply:
     world: World = g.world
-    callback = request.args["redirect_uri"]
+    registered = world.manifest.get("callback_urls") or [urljoin(world.webhook_url or "", "/login/callback")]
+    callback = request.args.get("redirect_uri", registered[0])
     if request.args["client_id"] != world.client_id:
         raise not_found()
-    if callback not in world.manifest.get("callback_urls", [callback]):
+    if callback not in registered:
         raise Refusal(400, "The redirect_uri is not associated with this application.")
     return _back_to(callback, world)
 

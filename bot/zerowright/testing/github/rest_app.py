@@ -89,6 +89,12 @@ def mint_token(key: int) -> Reply:
     return {"token": token.value, "expires_at": expires_at, "permissions": permissions}, 201
 
 
+@api.get("/app/hook/config")
+def get_hook() -> Reply:
+    url = _world().webhook_url
+    return {"content_type": "json"} | ({"url": url} if url else {})
+
+
 @api.get("/app/hook/deliveries")
 def list_deliveries() -> Reply:
     deliveries, size = _attempted(_world()), page_size()
