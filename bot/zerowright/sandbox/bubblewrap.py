@@ -46,8 +46,8 @@ The sandbox needs unprivileged user namespaces.
 - With AppArmor (Ubuntu 24.04 and later): give bwrap a profile that allows `userns`, or run
   `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.
 - Elsewhere: `sudo sysctl user.max_user_namespaces=15000`, and on Debian `kernel.unprivileged_userns_clone=1`.
-- In a container: start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined
-  --security-opt systempaths=unconfined`."""
+- In a container: start it with `--security-opt seccomp=deploy/seccomp.json` and
+  `--security-opt systempaths=unconfined`. docs/deployment.md says why, and what AppArmor needs."""
 
 
 class Bubblewrap:
