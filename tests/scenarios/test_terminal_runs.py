@@ -204,3 +204,15 @@ def test_settings_show_where_each_came_from_and_hide_secrets(terminal, stage, mo
     assert shown["limits.rounds"] == (3, str(stage.home / "config.yml"))
     assert shown["limits.node_minutes"] == (60, "default")
     assert shown["ZERO_WEBHOOK_SECRET"] == ("(hidden)", "environment")
+
+
+def test_an_error_is_redacted_by_as_much_of_the_settings_as_can_be_read(terminal, stage, monkeypatch):
+    monkeypatch.setenv("ZERO_API_TOKEN", API_TOKEN)
+    monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", "missing.pem")
+    stage.configure(redact=["acme-[0-9]+"])
+    assert "Cannot read [REDACTED]/[REDACTED].md" in terminal("run", f"acme-42/{API_TOKEN}.md").err
+
+    (stage.home / "config.yml").write_text("not: [valid")
+    assert "Cannot read [REDACTED].md" in terminal("run", f"{API_TOKEN}.md").err
+    monkeypatch.setenv("ZERO_PUBLIC_URL", "nonsense")
+    assert "ZERO_PUBLIC_URL must be an address" in terminal("list").err

@@ -3,7 +3,7 @@
 from zerowright.agents.runtimes import describe
 from zerowright.cli import local_graphs, terminal
 from zerowright.cli.settings import Settings
-from zerowright.cli.wiring import redactor
+from zerowright.cli.wiring import redactor, salvaged_redactor
 from zerowright.core import library, mermaid
 from zerowright.core.errors import ConfigError
 from zerowright.core.graph import AgentNode, ReviewerNode, Workflow
@@ -34,7 +34,7 @@ def validate(graphs: list[str], as_json: bool) -> int:
     rows = []
     for graph in graphs or local_graphs.names():
         if error := local_graphs.problem(graph):
-            terminal.complain(error)
+            terminal.complain(salvaged_redactor(), error)
         rows.append({"graph": graph, "valid": not error, "problems": str(error or "").splitlines()})
     if as_json:
         terminal.show_json(redactor(), rows)

@@ -196,6 +196,7 @@ def main() -> None:
         app()
     except ZerowrightError as error:
         from zerowright.cli.terminal import complain
+        from zerowright.cli.wiring import salvaged_redactor
 
-        complain(error)
+        complain(salvaged_redactor(), error)
         sys.exit(error.exit_code)

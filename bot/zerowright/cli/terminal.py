@@ -22,8 +22,8 @@ def show_line(redact: Redactor, document: object) -> None:
     print(json.dumps(redact.within(document)), flush=True)
 
 
-def complain(error: ZerowrightError) -> None:
-    print(without_invisible(Redactor()(f"error: {error}")), file=sys.stderr)
+def complain(redact: Redactor, error: ZerowrightError) -> None:
+    print(without_invisible(redact(f"error: {error}")), file=sys.stderr)
 
 
 def show_rows(redact: Redactor, rows: Sequence[Mapping[str, object]], as_json: bool) -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import entry_points
@@ -12,7 +13,7 @@ from zerowright.agents import runtimes
 from zerowright.cli import logs
 from zerowright.cli.settings import Settings, github_token
 from zerowright.core.choices import Choices
-from zerowright.core.config import Config
+from zerowright.core.config import Config, SandboxConfig
 from zerowright.core.errors import ConfigError
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
@@ -99,6 +100,27 @@ def open_ledger() -> tuple[Ledger, Redactor]:
 def redactor() -> Redactor:
     settings = Settings.load()
     return redactor_for(settings, settings.read_config(), os.environ)
+
+
+def salvaged_redactor() -> Redactor:
+    """For errors, which may be about the settings themselves. It knows all that can still be read."""
+    try:
+        settings = Settings.load()
+    except Exception:  # Whoever needs the settings reports it.
+        redact = Redactor()
+    else:
+        try:
+            settings.read_private_key()
+        except ConfigError:
+            settings = settings.model_copy(update={"private_key_path": None})
+        with suppress(ConfigError, OSError):
+            return redactor_for(settings, settings.read_config(), os.environ)
+        redact = redactor_for(settings, Config(), os.environ)
+    # Which variables the operator's file names is unknown, so hold each that might be a secret.
+    everything = SandboxConfig.model_construct(env=list(os.environ))
+    for secret in passed_credentials(everything, os.environ).values():
+        redact.hold(secret)
+    return redact
 
 
 def redactor_for(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:

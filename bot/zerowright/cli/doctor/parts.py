@@ -10,15 +10,15 @@ from typing import Generic, TypeVar
 from zerowright.cli import local_graphs
 from zerowright.cli.doctor import registration
 from zerowright.cli.settings import Settings
-from zerowright.cli.wiring import hidden_paths, redactor_for
-from zerowright.core.config import Config, SandboxConfig
-from zerowright.core.errors import ConfigError, ZerowrightError
+from zerowright.cli.wiring import hidden_paths, salvaged_redactor
+from zerowright.core.config import Config
+from zerowright.core.errors import ZerowrightError
 from zerowright.core.redaction import Redactor
 from zerowright.github.api import Api
 from zerowright.github.signing import Signer
 from zerowright.ledger.database import Ledger
 from zerowright.sandbox.base import Sandbox
-from zerowright.sandbox.configured import passed_credentials, sandbox_for
+from zerowright.sandbox.configured import sandbox_for
 from zerowright.workspace import git
 from zerowright.workspace.checkout import Checkout
 
@@ -69,6 +69,7 @@ def unforeseen(error: Exception) -> str:
 class Parts:
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
+        self.redact = salvaged_redactor()
         self.settings = Part("settings", "The ZERO_* variables cannot be used.", Settings.load)
         self.config = Part("config", "The operator's file cannot be used.", self._config)
         self.git = Part("git", "It cannot be used.", git.version)
@@ -79,23 +80,6 @@ class Parts:
         self.installations = Part("installation", "GitHub did not list them.", self._installations)
         self.checkout = Part("repository", "Git cannot read it.", self._checkout)
         self.policy = Part("policy", "It is not valid.", local_graphs.policy_here)
-
-    @cached_property
-    def redact(self) -> Redactor:
-        settings, config = self.settings.if_sound(), self.config.if_sound()
-        redact = Redactor()
-        if settings:
-            try:
-                settings.read_private_key()
-            except ConfigError:
-                settings = settings.model_copy(update={"private_key_path": None})
-            redact = redactor_for(settings, config or Config(), os.environ)
-        if not config:
-            # Which variables the file names is unknown, so hold each that might be a secret.
-            everything = SandboxConfig.model_construct(env=list(os.environ))
-            for secret in passed_credentials(everything, os.environ).values():
-                redact.hold(secret)
-        return redact
 
     def _config(self) -> Config:
         config = self.settings().read_config()
