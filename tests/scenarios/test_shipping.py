@@ -1,3 +1,6 @@
+from dataclasses import replace
+from threading import Event
+
 import pytest
 from running_bot import last_word, wait_until
 
@@ -30,9 +33,10 @@ def ship(pull, bot):
 
 def ours(repo, model, bot):
     model.script(worker=[correct], reviewer=[approve])
-    repo.open_issue(shop.TITLE).label("zero")
+    issue = repo.open_issue(shop.TITLE)
+    issue.label("zero")
     bot.settle()
-    return repo.only_pull()
+    return issue, repo.only_pull()
 
 
 def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, model, bot, slack, terminal):
@@ -42,7 +46,7 @@ def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, m
         ["lint"],
         ["rebase", "merge"],
     )
-    pull = ours(repo, model, bot)
+    _, pull = ours(repo, model, bot)
     repo.report(pull.head, "build", "success")
     hears(pull, "Waiting for `lint`.")
     assert not pull.merged
@@ -166,9 +170,9 @@ def test_the_operator_can_forbid_merging(pull, bot):
     hears(pull, "turned merging off")
 
 
-def test_ci_is_repaired_twice_and_then_handed_over(repo, model, bot):
+def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(repo, model, bot):
     secret = "ghp_" + "a1B2c" * 8
-    pull = ours(repo, model, bot)
+    issue, pull = ours(repo, model, bot)
     model.script(
         delivery_repair=[change({"n.txt": n}, summary=f"Tried {n}.") for n in "12"], reviewer=[approve] * 2
     )
@@ -186,6 +190,16 @@ def test_ci_is_repaired_twice_and_then_handed_over(repo, model, bot):
     assert "\ntoken [REDACTED]\n##[error]lint: bad name\n```" in prompt
     assert prompt.count("noise") < 150
     assert (pull.file("n.txt"), pull.check().conclusion) == ("2", "success")
+
+    slow = replace(change({"n.txt": "3"}), gate=Event())
+    model.script(delivery_repair=[slow])
+    pull.comment("/zero ship")
+    assert slow.reached.wait(60)
+    issue.comment("/zero stop")
+    hears(issue, "Called off the order to ship and the repair of CI.")
+    slow.gate.set()
+    bot.settle()
+    assert (bot.runs[-1].state, pull.file("n.txt")) == ("stopped", "2")
 
 
 def test_a_failed_job_is_rerun_once_and_a_repair_carries_the_order_to_ship(repo, pull, model, bot, github):

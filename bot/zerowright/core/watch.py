@@ -9,6 +9,7 @@ from zerowright.core.order import Repository, Thread
 from zerowright.core.run import Run, verdicts
 
 MAX_REPAIRS = 2
+REPAIR_GRAPH = "repair"
 
 
 class Watch(Record):

@@ -61,11 +61,10 @@ class LedgerDesk:
             if verb == "stop" and runs.ask_to_stop(tx, run.id, by):
                 obeyed = True
             elif verb in ("stop", "kill"):
-                obeyed = control.stop(services, tx, run, f"Stopped by {by}.")
-                if run.pull_lane and watches.cancel(services, tx, run.pull_lane, f"{by} stopped it"):
+                why, headline = f"{by} stopped it", f"Stopped by {by}."
+                obeyed = control.stop(services, tx, run, headline)
+                if run.pull_lane and watches.call_off(services, tx, run.pull_lane, why, headline):
                     obeyed = True
-                    for repair in runs.in_line(tx, run.pull_lane):
-                        control.stop(services, tx, runs.load(tx, repair), f"Stopped by {by}.")
             elif verb == "approve":
                 obeyed = control.awaits_approval(run) and control.resume(
                     services, tx, run, by, "", "approved"

@@ -17,7 +17,7 @@ from zerowright.core.policy import Policy
 from zerowright.core.run import ACTIVE, Notice, Run
 from zerowright.core.task import Passage, Task
 from zerowright.core.text import clip
-from zerowright.core.watch import MAX_REPAIRS, Watch, obstacle
+from zerowright.core.watch import MAX_REPAIRS, REPAIR_GRAPH, Watch, obstacle
 from zerowright.engine import orders
 from zerowright.engine.announce import announce_watch
 from zerowright.engine.jobs import Job
@@ -190,7 +190,7 @@ class _Look:
             repository=self.watch.repository,
             thread=self.watch.thread.model_copy(update={"subject": None, "reply_to": None}),
             pull=self.pull.target(self.repo.login),
-            graph="repair",
+            graph=REPAIR_GRAPH,
             choices=self.runs[-1].order.choices if self.runs else Choices(),
         )
         waiting = self._wait(f"Repairing {standing.names}.")

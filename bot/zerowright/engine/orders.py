@@ -102,13 +102,12 @@ def _stop(services: Services, tx: Transaction, here: list[Run], intent: Stop) ->
     headline = f"Stopped: {intent.because}." if intent.because else f"Stopped by {intent.by}."
     stopped = sum(control.stop(services, tx, run, headline) for run in here)
     theirs = {intent.lane, *(run.pull_lane for run in here if run.pull_lane)}
-    unshipped = [
-        watches.cancel(services, tx, lane, intent.because or f"{intent.by} stopped it") for lane in theirs
-    ]
+    why = intent.because or f"{intent.by} stopped it"
+    ended = [each for lane in sorted(theirs) for each in watches.call_off(services, tx, lane, why, headline)]
     if intent.because:
         return ""
-    if any(unshipped) and not stopped:
-        return "The order to ship is called off."
+    if ended and not stopped:
+        return f"Called off {' and '.join(dict.fromkeys(ended))}."
     return (
         f"Stopped {count(stopped, 'run')}. `/zero resume` continues."
         if stopped

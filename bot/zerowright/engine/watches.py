@@ -6,10 +6,11 @@ from zerowright.core.intents import Look, Ship
 from zerowright.core.order import Thread
 from zerowright.core.run import Run
 from zerowright.core.steps import Merged, PullLink
-from zerowright.core.watch import Watch
+from zerowright.core.watch import REPAIR_GRAPH, Watch
+from zerowright.engine import control
 from zerowright.engine.jobs import Job
 from zerowright.engine.services import Services
-from zerowright.ledger import watches
+from zerowright.ledger import runs, watches
 from zerowright.ledger.database import Transaction
 
 
@@ -67,7 +68,17 @@ def follow_push(services: Services, tx: Transaction, run: Run, pull: PullLink) -
     watches.put(tx, watch)
 
 
-def cancel(services: Services, tx: Transaction, lane: str, why: str) -> bool:
+def call_off(services: Services, tx: Transaction, lane: str, why: str, headline: str) -> list[str]:
+    """Ends a watch and the repairs of CI, which would otherwise push. Names what a person would miss."""
+    ended = ["the order to ship"] if _cancel(services, tx, lane, why) else []
+    # Not by `Watch.repairs`, which a new order to ship starts afresh.
+    in_line = [runs.load(tx, run_id) for run_id in runs.in_line(tx, lane)]
+    if sum(control.stop(services, tx, run, headline) for run in in_line if run.order.graph == REPAIR_GRAPH):
+        ended.append("the repair of CI")
+    return ended
+
+
+def _cancel(services: Services, tx: Transaction, lane: str, why: str) -> bool:
     """True when that calls off an order to ship."""
     if (stored := watches.find(tx, lane)) is None or stored.watch.cancelled:
         return False
@@ -84,7 +95,7 @@ def notice(services: Services, tx: Transaction, look: Look) -> None:
         else [repository.lane(look.number)]
     ):
         if look.cancel:
-            cancel(services, tx, lane, look.cancel)
+            _cancel(services, tx, lane, look.cancel)
         else:
             wake(services, tx, lane)
 
