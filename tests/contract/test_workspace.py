@@ -244,29 +244,17 @@ def test_a_snapshot_holds_the_work_and_no_litter(origin, mirror, commit, tmp_pat
     assert not list(tmp_path.glob("w*"))
 
 
-def test_what_setup_wrote_is_never_committed_and_survives_a_checkout(mirror, commit, tmp_path):
-    base = commit({"lock": "1", "again": "1", "gone": "1", "old/code": "1"})
-    head = commit({"old/code": None, "new/code": "2"})
+def test_what_setup_wrote_is_never_committed(mirror, commit, tmp_path):
+    base = commit({"lock": "1", "again": "1", "gone": "1"})
     with mirror.worktree(base, tmp_path / "w") as worktree:
         write(worktree.path, {"lock": "2", "again": "2", "gone": None, "deps/a": "1", "stamp": "1"})
         worktree.forget_changes()
         write(worktree.path, {"again": "3", "deps/b": "1", "stamp": "2", "work": "1"})
         assert changed(mirror, worktree) == {"again": "modified", "work": "added"}
-        worktree.checkout(head)
-        assert changed(mirror, worktree) == {}
-        assert {path.name for path in worktree.path.iterdir()} == {
-            ".git",
-            "again",
-            "deps",
-            "lock",
-            "new",
-            "stamp",
-        }
-        assert (worktree.path / "lock").read_text() == "2"
 
 
 def test_nothing_planted_runs_hangs_or_leads_outside(mirror, commit, tmp_path, trap, monkeypatch):
-    base, head = commit({"d/f": "1", "d/g": "1", "e/f": "1"}), commit({"d/f": "2", "d/g": None, "e/f": "2"})
+    base = commit({"d/f": "1", "d/g": "1", "e/f": "1"})
     config = f'[core]\nfsmonitor={trap}\n[filter "x"]\nclean={trap}\nsmudge={trap}\n'
     write(tmp_path, {"outside/f": "private", "outside/g": "private", "home/.gitconfig": config})
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
@@ -284,8 +272,6 @@ def test_nothing_planted_runs_hangs_or_leads_outside(mirror, commit, tmp_path, t
             os.mkfifo(worktree.path / name)
         expected = {".gitattributes": "added", "d": "added", "d/f": "deleted", "d/g": "deleted"}
         assert changed(mirror, worktree) == expected
-        worktree.checkout(head)
-        assert worktree.snapshot() == mirror.tree(head)
     assert [path.read_text() for path in (tmp_path / "outside").iterdir()] == ["private"] * 2
 
 

@@ -22,8 +22,6 @@ MAX_DEPTH = 200
 class Listing:
     files: dict[str, os.stat_result] = field(default_factory=dict)
     """Regular files and symlinks."""
-    special: list[str] = field(default_factory=list)
-    """FIFOs, sockets and devices."""
     closed: set[str] = field(default_factory=set)
     """Folders that were not read, by choice or for want of permission."""
 
@@ -49,9 +47,7 @@ def walk(root: Path, enter: Callable[[str, bool], bool]) -> Listing:
             status = child.stat(follow_symlinks=False)
             if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
                 listing.files[path] = status
-            elif not stat.S_ISDIR(status.st_mode):
-                listing.special.append(path)
-            else:
+            elif stat.S_ISDIR(status.st_mode):
                 try:
                     visit(folder, child.name, path)
                 except OSError:
@@ -76,20 +72,6 @@ def copy(root: Path, path: str, status: os.stat_result, target: Path) -> bool:
             return False
     target.write_bytes(content)
     return True
-
-
-def delete(root: Path, path: str) -> None:
-    """Delete a file, and the folders that this leaves empty."""
-    with (
-        suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError),
-        _parent(root, path) as (at, name),
-    ):
-        os.fchmod(at, os.fstat(at).st_mode | stat.S_IRWXU)
-        os.unlink(name, dir_fd=at)
-    with suppress(OSError):
-        for folder in ancestors(path):
-            with _parent(root, folder) as (at, name):
-                os.rmdir(name, dir_fd=at)
 
 
 def remove(root: Path) -> None:

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -90,15 +90,9 @@ class Store:
             (folder / name).mkdir(parents=True)
         (folder / "HEAD").write_text("ref: refs/heads/unborn\n")
         (folder / "info/attributes").write_text(attributes)
-        self.copy_shallow(folder)
-        return git
-
-    def copy_shallow(self, folder: Path) -> None:
-        """Tell a borrower where history ends, if it came from a shallow clone."""
-        try:
+        with suppress(FileNotFoundError):  # Where history ends, if it came from a shallow clone.
             shutil.copyfile(self.path / "shallow", folder / "shallow")
-        except FileNotFoundError:
-            (folder / "shallow").unlink(missing_ok=True)
+        return git
 
     @contextmanager
     def scratch(self, attributes: str = "") -> Iterator[Git]:

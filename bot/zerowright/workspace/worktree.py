@@ -37,18 +37,20 @@ class Worktree:
     """Its git directory lies beside it, where no sandbox can write."""
 
     def __init__(self, store: Store, commit: str, path: Path) -> None:
-        self.path = path
+        self.path, self.commit = path, commit
         self._store = store
         self._private = _private(path)
         self._git = store.borrow(self._private, _VERBATIM).having(GIT_WORK_TREE=path)
         self._forgotten: set[str] = set()
         self._after_setup: dict[str, Entry | None] = {}
-        self._snapshot_paths: set[str] = set()
 
         (path / ".git").mkdir(parents=True)  # Only a place to mount on.
         (self._private / "info/exclude").write_text("\n".join(_LITTER_NAMES) + "\n")
         self._git("read-tree", "--reset", "-u", commit)
-        self._point_at(commit, store.entries(commit))
+        (self._private / "HEAD").write_text(f"{commit}\n")
+        (self._private / "packed-refs").write_bytes(store.git("show-ref", "--tags", ok=(0, 1)).data)
+        self._tracked = store.entries(commit)
+        self._folders = {parent for tracked in self._tracked for parent in ancestors(tracked)}
         self._hashed: dict[str, tuple[_Signature, Entry]] = {}
         self._remember(self._now(), self._walk().files, self._tracked)
 
@@ -69,34 +71,9 @@ class Worktree:
         for path, entry in edits.items():
             if entry and entry.mode == _OVERSIZE:
                 raise FileTooLarge(f"{path} is over 100 MB, which GitHub refuses. Remove it or ignore it.")
-        self._snapshot_paths |= edits.keys()
         if not edits:
             return self._store.git("rev-parse", f"{self.commit}^{{tree}}").line
         return self._store.edit(self.commit, edits)
-
-    def checkout(self, commit: str) -> None:
-        """Make all that is tracked, or was in a snapshot, as in `commit`. What `setup` wrote stays."""
-        commit = self._store.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}").line
-        target = self._store.entries(commit)
-        listing = self._walk()
-        moved = {path for path, _ in self._tracked.items() ^ target.items()}
-        stale = moved | self._snapshot_paths | self._edits(listing, {}).keys()
-        for path in (*listing.special, *stale):
-            folder.delete(self.path, path)
-            self._after_setup.pop(path, None)
-        self._git("read-tree", "--reset", "-i", commit)
-        wanted = terminated(sorted(stale & target.keys()))
-        self._git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=wanted)
-        self._snapshot_paths = set()
-        self._point_at(commit, target)
-
-    def _point_at(self, commit: str, entries: Mapping[str, Entry]) -> None:
-        self.commit = commit
-        self._tracked = entries
-        self._folders = {parent for path in entries for parent in ancestors(path)}
-        (self._private / "HEAD").write_text(f"{commit}\n")
-        (self._private / "packed-refs").write_bytes(self._store.git("show-ref", "--tags", ok=(0, 1)).data)
-        self._store.copy_shallow(self._private)
 
     def _walk(self) -> Listing:
         def enter(path: str, is_repository: bool) -> bool:
