@@ -14,15 +14,13 @@ from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core import library
 from zerowright.core.choices import Choices
 from zerowright.core.errors import ConfigError
-from zerowright.core.identity import Identity
+from zerowright.core.identity import ANONYMOUS
 from zerowright.core.intents import Start
 from zerowright.core.order import Local, Order, Submission
 from zerowright.engine import orders
 from zerowright.engine.desk import LedgerDesk
 from zerowright.sources import detect
 from zerowright.workspace.checkout import Checkout
-
-ANONYMOUS = Identity("Zerowright", "zerowright@localhost")
 
 log = structlog.get_logger()
 

@@ -7,3 +7,6 @@ from dataclasses import dataclass
 class Identity:
     name: str
     email: str
+
+
+ANONYMOUS = Identity("Zerowright", "zerowright@localhost")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from zerowright.core.identity import Identity
+from zerowright.core.identity import ANONYMOUS, Identity
 from zerowright.workspace.git import (
     SETTINGS,
     Conflict,
@@ -22,7 +22,6 @@ from zerowright.workspace.git import (
 from zerowright.workspace.history import History
 from zerowright.workspace.worktree import Worktree, open_worktree
 
-_GRAFTER = Identity("Zerowright", "zerowright@localhost")
 _GRAFT_DATE = "2000-01-01T00:00:00Z"
 _MISSING = re.compile(r"couldn't find remote ref|not our ref|unadvertised object")
 _OVERTAKEN = re.compile(r"\t\[rejected\]|is at \w+ but expected|reference already exists")
@@ -95,7 +94,7 @@ class Mirror(History):
             and (path in wanted or not wanted.isdisjoint(map(str, PurePosixPath(path).parents)))
         }
         git = self._store.git.having(GIT_AUTHOR_DATE=_GRAFT_DATE, GIT_COMMITTER_DATE=_GRAFT_DATE)
-        return _commit(git, self._store.edit(onto, edits), [onto], "Graft", _GRAFTER)
+        return _commit(git, self._store.edit(onto, edits), [onto], "Graft", ANONYMOUS)
 
     def merge(self, ours: str, theirs: str, message: str, author: Identity) -> str:
         """A commit that holds both: one of the two, if it already holds the other."""
