@@ -24,3 +24,9 @@ def test_serve_refuses_to_start_and_names_the_fix(stage, overrides, fix):
     assert done.returncode == 2
     assert fix in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_terminal_that_takes_only_ascii_gets_no_traceback(tmp_path):
+    done = zerowright("settings", env={"ZERO_HOME": str(tmp_path / "zoë"), "PYTHONIOENCODING": "ascii"})
+
+    assert (done.returncode, "zo?" in done.stdout) == (0, True)

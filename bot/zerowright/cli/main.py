@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -192,6 +193,8 @@ def main() -> None:
     # Imports make most of our objects, and none of those is garbage.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal takes UTF-8.
     try:
         app()
     except ZerowrightError as error:

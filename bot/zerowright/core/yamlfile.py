@@ -1,6 +1,7 @@
 """Reads the YAML files that people write, and says where and how to mend a bad one."""
 
 import difflib
+import re
 import typing
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
@@ -17,6 +18,9 @@ MAX_DEPTH = 30
 MAX_VALUES = 50_000
 MAX_PROBLEMS_SHOWN = 10
 
+# As copied from a web page. It looks like a space, and YAML takes it for a letter.
+_NO_BREAK_SPACE = re.compile(rb"^[ -]*+(?:[\w-]++:)?\xc2\xa0", re.MULTILINE)
+
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -27,6 +31,9 @@ def load(model: type[M], content: bytes, name: str) -> M:
 def parse(content: bytes, name: str) -> object:
     if len(content) > MAX_BYTES:
         raise ConfigError(f"{name} is over {MAX_BYTES // 1000} kB. Shorten it.")
+    if found := _NO_BREAK_SPACE.search(content):
+        line = content.count(b"\n", 0, found.start()) + 1
+        raise ConfigError(f"{name}, line {line}, has a no-break space. Type an ordinary space there.")
     try:
         _refuse_explosions(YAML(typ="safe", pure=True).parse(content), name)
         data = YAML(typ="safe", pure=True).load(content)
