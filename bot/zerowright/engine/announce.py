@@ -30,10 +30,7 @@ def announce(services: Services, tx: Transaction, run_id: str, state: State, not
             services.queue.put(tx, Job("runs", lane))
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
     if thread := run.order.thread:
-        body = services.render("status", run=run)
-        status = writes.Comment(
-            repository=run.order.github, number=thread.number, reply_to=thread.reply_to, body=body
-        )
+        status = writes.Comment.on(run.order.github, thread, services.render("status", run=run))
         # A comment a push would bury the conversation, so runs that nobody asked for share one.
         key = f"{run.lane}/status" if run.order.automatic else outbox.key_of(run, "status")
         outbox.post_on(services, tx, run.lane, key, status)
@@ -58,10 +55,7 @@ def announce_watch(
     kind: NotificationType | None,
 ) -> None:
     log.info(notice.headline, lane=watch.lane)
-    thread, body = watch.thread, services.render("watch", notice=notice)
-    status = writes.Comment(
-        repository=watch.repository, number=thread.number, reply_to=thread.reply_to, body=body
-    )
+    status = writes.Comment.on(watch.repository, watch.thread, services.render("watch", notice=notice))
     outbox.post_on(services, tx, watch.lane, f"{watch.key}/status", status)
     if kind and here:
         notify(services, tx, replace(here[0], notice=notice), kind, name=f"{watch.key}/{kind}")

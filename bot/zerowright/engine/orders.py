@@ -146,8 +146,5 @@ def _react(services: Services, tx: Transaction, trigger: str, repository: Reposi
 
 
 def _reply(services: Services, tx: Transaction, intent: OnThread, body: Redacted) -> None:
-    thread = intent.thread
-    comment = writes.Comment(
-        repository=intent.repository, number=thread.number, reply_to=thread.reply_to, body=body
-    )
+    comment = writes.Comment.on(intent.repository, intent.thread, body)
     outbox.post_on(services, tx, intent.lane, f"{intent.trigger}/reply", comment)

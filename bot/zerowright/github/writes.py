@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.events import CHECK_NAME
 from zerowright.core.model import Record
-from zerowright.core.order import Repository
+from zerowright.core.order import Repository, Thread
 from zerowright.core.redaction import Redacted
 from zerowright.github import threads
 from zerowright.github.api import GitHubError
@@ -97,6 +97,10 @@ class Comment(Write):
     number: int
     reply_to: int | None = None
     body: Redacted
+
+    @classmethod
+    def on(cls, repository: Repository, thread: Thread, body: Redacted) -> Self:
+        return cls(repository=repository, number=thread.number, reply_to=thread.reply_to, body=body)
 
     def perform(self, attempt: Attempt) -> Made:
         api, body = attempt.repo.api, attempt.marked(self.body)
