@@ -93,6 +93,9 @@ def test_evidence_alone_never_clears_a_blocker_but_a_rerun_can(pull, model, bot)
     review(pull, bot, "/zero verify")
     assert pull.check().conclusion == "failure"
     assert "a blocker from an earlier review stands" in last_word(pull)
+    pull.check().rerequest()
+    bot.settle()
+    assert [run.order.graph for run in bot.runs] == ["review", "verify", "verify"]
 
     criteria = [{"id": bot.runs[0].findings[0].key, "met": True}]
     model.script(reviewer=[replace(approve, answer=approve.answer | {"criteria": criteria})])

@@ -78,7 +78,6 @@ class Review(Record):
     commit_id: str | None = None
     """The head when the review was begun."""
     user: User | None = None
-    submitted_at: datetime | None = None
 
 
 class ThreadComment(Record):
