@@ -8,7 +8,7 @@ from zerowright.cli.progress import Format
 from zerowright.cli.wiring import redactor
 from zerowright.core.intents import Ship
 from zerowright.core.order import Thread
-from zerowright.core.run import Run, verdicts
+from zerowright.core.run import Run, as_published
 from zerowright.engine import watches
 from zerowright.engine.desk import Desk, LedgerDesk, Verb
 from zerowright.engine.services import Services
@@ -58,7 +58,7 @@ def _ship_again(services: Services, run: Run) -> bool:
         return False
     thread = Thread(number=link.number, url=link.url)
     with services.ledger.transaction() as tx:
-        commit = verdicts(runs.concerning(tx, run.order.github.lane(link.number)))[0].head
+        commit = as_published(runs.concerning(tx, run.order.github.lane(link.number)))[0].head
         order = Ship(f"{run.id}/watch", run.order.github, thread, run.order.by, commit)
         watches.ship(services, tx, order)
     return True

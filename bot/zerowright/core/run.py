@@ -304,6 +304,6 @@ class Run:
         return f"/zero {verb}" if self.order.thread else f"zerowright {verb} {self.id}"
 
 
-def verdicts(runs: Iterable[Run]) -> list[Run]:
+def as_published(runs: Iterable[Run]) -> list[Run]:
     """Those that have put a verdict on a pull request, each as it was then."""
     return [then for run in runs if (then := run.as_published)]

@@ -6,7 +6,7 @@ from zerowright.core.events import PullRequest, Review
 from zerowright.core.identity import Identity
 from zerowright.core.model import Record
 from zerowright.core.order import Repository, Thread
-from zerowright.core.run import Run, verdicts
+from zerowright.core.run import Run, as_published
 
 MAX_REPAIRS = 2
 REPAIR_GRAPH = "repair"
@@ -40,7 +40,7 @@ class Watch(Record):
 def obstacle(pull: PullRequest, runs: Sequence[Run], reviews: Sequence[Review]) -> str | None:
     """What, beside CI, keeps the head from being merged. `runs` are the pull request's, the newest first."""
     head = pull.head.sha
-    judged = next((run for run in verdicts(runs) if run.head == head), None)
+    judged = next((run for run in as_published(runs) if run.head == head), None)
     if judged is None:
         return f"There is no evidence for `{head[:12]}`. `/zero review` gets it."
     if not judged.verified:

@@ -3,8 +3,7 @@
 from zerowright.core.ending import finished
 from zerowright.core.evidence import Grade
 from zerowright.core.intents import Approve
-from zerowright.core.run import Run
-from zerowright.core.run import verdicts as published
+from zerowright.core.run import Run, as_published
 from zerowright.core.steps import Accepted, Step
 from zerowright.engine import control, outbox, verdicts
 from zerowright.engine.announce import announce
@@ -51,7 +50,7 @@ def approve(services: Services, tx: Transaction, here: list[Run], intent: Approv
 
 
 def _what_stands(run: Run, here: list[Run]) -> str:
-    reviewed = next((each for each in published(here) if each.reviews), None)
+    reviewed = next((each for each in as_published(here) if each.reviews), None)
     if run.rejected or (reviewed and reviewed.rejected):
         return "A review's blocker still stands: mend it or resolve its thread, then `/zero review`."
     return (

@@ -4,7 +4,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.order import Pull
 from zerowright.core.pins import Pins
 from zerowright.core.precedent import Precedent
-from zerowright.core.run import Run, verdicts
+from zerowright.core.run import Run, as_published
 from zerowright.core.steps import Delivered
 from zerowright.engine.commits import fetch
 from zerowright.engine.turn import Turn
@@ -38,7 +38,7 @@ def onto_pull(turn: Turn, repo: Repo, pull: Pull, pins: Pins) -> Pins:
     with turn.services.ledger.transaction() as tx:
         # From now on, what is said or done on the pull request reaches this run too.
         runs.link_pull(tx, turn.run.id, lane)
-        earlier = verdicts(runs.concerning(tx, lane))
+        earlier = as_published(runs.concerning(tx, lane))
     changes = {
         "base_branch": pull.base,
         "base": mirror.merge_base(base, head),
