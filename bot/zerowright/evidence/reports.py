@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from zerowright.evidence.detection import native
+from zerowright.evidence import native_reports
 from zerowright.evidence.outcome import Case, Status, excerpt
 from zerowright.sandbox.base import WORKTREE
 
@@ -41,7 +41,7 @@ def read_report(path: Path) -> dict[str, Case] | None:
             return None
         tests: dict[str, Case] = {}
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            read = native.reader(file.peek())
+            read = native_reports.reader(file.peek())
             for test, case in read(file.read().decode(errors="replace")) if read else _cases(file):
                 tests[test] = tests[test].joined(case) if test in tests else case
         return tests
