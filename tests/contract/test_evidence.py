@@ -328,6 +328,8 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
         f"mkdir -p ~/.cache/pip; cat who >> ~/.cache/pip/log; ls -A ~ > seen; ln -s {outside.parent} ~/.npm"
     )
     trusted, change = project.commit({"who": "trusted "}), project.commit({"who": "fork "})
+    (stale := project.root / "cache/downloads/of-older-manifests").mkdir(parents=True)
+    os.utime(stale, (0, 0))
 
     def log(_):
         with project.workshop(trusted, setup=setup).bench(change) as bench:

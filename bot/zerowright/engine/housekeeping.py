@@ -23,11 +23,6 @@ def tidy(services: Services) -> None:
     left_behind = [each for each in scratch if each.name not in turns and not each.name.startswith("verify-")]
     unused = _older(time.time() - DAY, (each for each in scratch if each.name.startswith("verify-")))
     unused += _older(before, (each for each in folders if each not in in_use))
-    for folder in folders:
-        # Each change of the manifests starts a new set of downloads. The newest is the one in use.
-        unused += _older(
-            before, sorted(folder.glob("downloads/*"), key=lambda path: path.stat().st_mtime)[:-1]
-        )
     for path in left_behind + unused:
         remove(path)
 
