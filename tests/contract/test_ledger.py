@@ -6,8 +6,9 @@ from alembic.migration import MigrationContext
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
-from zerowright.ledger import outbox, runs, tables, workers
+from zerowright.ledger import outbox, retention, runs, tables, workers
 from zerowright.ledger.database import REVISION, Ledger
+from zerowright.ledger.memos import Memos
 
 ORDER = Order(
     task=Task(title="Wrong total"),
@@ -74,3 +75,14 @@ def test_a_worker_that_was_given_up_cannot_beat_again(ledger):
         workers.give_up(tx, silent_for=60, gone=["dead"])
 
         assert (workers.beat(tx, "dead"), workers.beat(tx, "alive")) == (False, True)
+
+
+def test_old_results_are_pruned_but_not_the_hosts_that_setup_uses(ledger):
+    memos, keys = Memos(ledger, "shop"), ("check:a", "setup:a", "setup-hosts")
+    for key in keys:
+        memos.put(key, "kept")
+    retention.prune(ledger, before=0)
+    assert [memos.get(key) for key in keys] == ["kept"] * 3
+
+    retention.prune(ledger, before=1e12)
+    assert [memos.get(key) for key in keys] == [None, None, "kept"]

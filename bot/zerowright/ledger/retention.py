@@ -28,7 +28,8 @@ def prune(ledger: Ledger, before: float) -> None:
         while _deleted(ledger, batch) == BATCH:
             pass
     conversations = sa.select(sa.literal("conversation:") + runs.c.id).where(runs.c.id.in_(over))
-    cached = memos.c.key.like("check:%") & (memos.c.created < before)
+    # Without its memo, a trusted `setup` only runs once more. The hosts that it taught are kept.
+    cached = (memos.c.key.like("check:%") | memos.c.key.like("setup:%")) & (memos.c.created < before)
     _deleted(ledger, memos.delete().where(cached | memos.c.key.in_(conversations)))
 
 
