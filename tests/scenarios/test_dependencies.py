@@ -145,4 +145,6 @@ def test_autonomy_widens_a_workers_reach_up_to_the_operators_ceiling(
     reached = {host for host in high | {"localhost"} if reach.allows_name(host, 443)}
     assert reached == {"low": low, "medium": medium, "high": high}[granted]
     assert {host for host in reached if reach.allows_addresses(host, 443, ["10.0.0.1"])} == low
-    assert any("The operator caps it" in note for note in workshop.notes) == (asked not in (None, granted))
+    assert any("The operator caps `autonomy`" in note for note in workshop.notes) == (
+        asked not in (None, granted)
+    )

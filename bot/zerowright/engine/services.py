@@ -1,7 +1,7 @@
 """Everything that the engine works with, wired up once a process."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import structlog
 from zerowright.core.config import Config
 from zerowright.core.errors import ConfigError
 from zerowright.core.order import Repository
+from zerowright.core.overruling import overruled
 from zerowright.core.policy import Policy
 from zerowright.core.redaction import Redactor
 from zerowright.core.routing import Router
@@ -99,7 +100,7 @@ class Services:
             hosts=self.config.sandbox.hosts,
             check_hosts=self.config.sandbox.check_hosts,
             autonomy=policy.autonomy_under(self.config.autonomy),
-            notes=[*self._caveats, *self._overruled(policy)],
+            notes=[*self._caveats, *(each.what for each in overruled(policy, self.config))],
             environ=self.environ,
             cancel=cancel,
             progress=log.info,
@@ -114,12 +115,6 @@ class Services:
         for caveat in found:
             log.warning(caveat)
         return found
-
-    def _overruled(self, policy: Policy) -> Iterator[str]:
-        if (granted := policy.autonomy_under(self.config.autonomy)) != policy.autonomy:
-            yield f"The policy asks for `autonomy: {policy.autonomy}`. The operator caps it at `{granted}`."
-        if policy.image and not self.config.sandbox.in_container:
-            yield "The policy's `image` was not used, since the operator's sandbox is not a container."
 
     def folder(self, repository: str) -> Path:
         """Holds a repository's mirror and caches, all of which can be made again."""

@@ -67,7 +67,7 @@ class Workshop:
     autonomy: Autonomy = "low"
     """The policy's, under the operator's ceiling."""
     notes: Sequence[str] = ()
-    """What a receipt must say about the sandbox."""
+    """What a receipt must say about the operator's settings."""
     environ: Mapping[str, str] = field(repr=False)
     cancel: Event
     progress: Callable[[str], None]

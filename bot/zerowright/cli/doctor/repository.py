@@ -10,6 +10,7 @@ from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.wiring import hidden_paths
 from zerowright.core.config import Config
 from zerowright.core.errors import ConfigError
+from zerowright.core.overruling import overruled
 from zerowright.core.policy import POLICY_PATH, Check, Policy
 from zerowright.core.routing import Router
 from zerowright.core.text import count
@@ -42,8 +43,8 @@ def policy(parts: Parts) -> Iterator[Finding]:
     mistakes = [*_dangling(policy, parts), *(_refused(policy, config) if config else ())]
     if mistakes:
         yield Finding("problem", f"{POLICY_PATH} names what is not there.", "\n".join(mistakes))
-    elif config and (overruled := list(_overruled(policy, config))):
-        yield Finding("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(overruled))
+    elif config and (idle := list(_without_effect(policy, config))):
+        yield Finding("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(idle))
     elif (root / POLICY_PATH).exists():
         yield Finding("ok", f"{POLICY_PATH} is valid.")
     else:
@@ -73,17 +74,13 @@ def _refused(policy: Policy, config: Config) -> Iterator[str]:
             yield str(error)
 
 
-def _overruled(policy: Policy, config: Config) -> Iterator[str]:
+def _without_effect(policy: Policy, config: Config) -> Iterator[str]:
     sinks = list(configured.declared(config.sinks))
     for name in policy.notify or ():
         if name not in sinks:
             yield f"`notify` names `{name}`, which is none of the operator's sinks. {nearest(name, sinks)}"
-    if policy.autonomy_under(config.autonomy) != policy.autonomy:
-        yield f"The operator caps `autonomy` at `{config.autonomy}`. Lower it, or raise it in config.yml."
-    if policy.image and not config.sandbox.in_container:
-        yield "`image` needs a container sandbox. Remove it, or set `sandbox.kind` in config.yml."
-    if policy.deliver == "ship" and not config.ship:
-        yield "`deliver: ship` merges nothing while config.yml has `ship: false`. Change either."
+    for each in overruled(policy, config):
+        yield f"{each.what} {each.fix}"
 
 
 def each_graph(_parts: Parts) -> Iterator[Finding]:
