@@ -10,8 +10,8 @@ from typing import Any, get_args
 import structlog
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, run_dbos_database_migrations
 
+from zerowright.engine.chores import repeat
 from zerowright.engine.jobs import Job, JobKind
-from zerowright.engine.lease import repeat
 from zerowright.ledger.database import Ledger, Transaction
 
 APPLICATION = "zerowright"

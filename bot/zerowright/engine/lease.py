@@ -3,15 +3,16 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 
 import sqlalchemy as sa
 import structlog
 from filelock import FileLock, Timeout
 
+from zerowright.engine.chores import repeat
 from zerowright.ledger import workers
 from zerowright.ledger.database import Ledger
 
@@ -75,23 +76,6 @@ def give_up_the_dead(ledger: Ledger, home: Path) -> None:
 
 def new_worker_id() -> str:
     return secrets.token_hex(8)
-
-
-def repeat(task: Callable[[], object], seconds: float, ended: Event) -> Thread:
-    """Now, and then again and again, whatever it raises."""
-
-    def loop() -> None:
-        while not ended.is_set():
-            try:
-                task()
-            except Exception as error:
-                log.warning("a chore failed", reason=f"{type(error).__name__}: {error}")
-                ended.wait(1)
-            ended.wait(seconds)
-
-    thread = Thread(target=loop, daemon=True)
-    thread.start()
-    return thread
 
 
 def _locks(home: Path) -> Path:

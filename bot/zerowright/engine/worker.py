@@ -6,9 +6,10 @@ from functools import partial
 from threading import Event
 
 from zerowright.engine.catch_up import catch_up
+from zerowright.engine.chores import repeat
 from zerowright.engine.durable import DurableQueue
 from zerowright.engine.housekeeping import tidy
-from zerowright.engine.lease import new_worker_id, repeat
+from zerowright.engine.lease import new_worker_id
 from zerowright.engine.services import Services
 from zerowright.engine.work import work
 
