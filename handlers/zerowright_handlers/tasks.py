@@ -3,9 +3,10 @@
 import re
 from datetime import datetime
 
+from zerowright.core.disguises import without_invisible
 from zerowright.core.events import Comment, Issue, PullRequest, ReviewComment
 from zerowright.core.routing import Facts
-from zerowright.core.task import Passage, Task, visible, without_invisible
+from zerowright.core.task import Passage, Task, visible
 
 MAX_COMMENT_CHARACTERS = 200_000
 MAX_LINKED_ISSUES = 5

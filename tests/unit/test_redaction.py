@@ -5,6 +5,7 @@ import re
 import string
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
@@ -13,11 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zerowright
-from zerowright.core.disguises import INVISIBLE
+from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ConfigError
 from zerowright.core.redaction import LONGEST_LINE, MASK, Redactor
 from zerowright.core.secrets_held import TRANSIENT_SECRETS
-from zerowright.core.task import without_invisible
 
 
 def noise(size, seed=0):
@@ -117,9 +117,9 @@ def test_a_secret_split_by_something_unseen_is_masked(secret, at, unseen):
     assert redact(f"a {secret[:at]}{unseen}{secret[at:]} b") == f"a {MASK} b"
 
 
-def test_the_redactor_sees_through_all_that_is_later_stripped():
-    rest = INVISIBLE.sub("", "".join(map(chr, range(sys.maxunicode + 1))))
-    assert without_invisible(rest) == rest
+def test_every_control_and_format_character_counts_as_invisible():
+    rest = without_invisible("".join(map(chr, range(sys.maxunicode + 1))))
+    assert [char for char in rest if unicodedata.category(char) in ("Cc", "Cf", "Co", "Cs")] == ["\t", "\n"]
 
 
 PIECES = [HELD, TOKEN, KEY, BEGIN, END, *BODY, MASK, "password", "token=", "Bearer ", "a://b:", "acme-1"]

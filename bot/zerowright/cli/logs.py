@@ -6,8 +6,8 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
+from zerowright.core.disguises import without_invisible
 from zerowright.core.redaction import Redactor
-from zerowright.core.task import without_invisible
 
 
 def configure(redact: Redactor, renderer: Processor | None = None) -> None:

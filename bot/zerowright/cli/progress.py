@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from typing import Literal
 
 from zerowright.cli import terminal
+from zerowright.core.disguises import without_invisible
 from zerowright.core.redaction import Redactor
 from zerowright.core.run import ACTIVE, Run
 from zerowright.core.steps import Step
-from zerowright.core.task import without_invisible
 
 Format = Literal["text", "json", "stream-json"]
 Show = Callable[[Run], None]

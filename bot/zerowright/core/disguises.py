@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from zerowright.core.secret_formats import Span, compiled, searchable
 
-# All that `task.without_invisible` strips. A test keeps the two in step.
+# Control, format, private and surrogate characters, but for tab and newline. Also variation selectors and
+# fillers: blank on screen, though Unicode files them under marks and letters.
 _INVISIBLE = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u0600-\u0605\u061c\u06dd\u070f\u0890\u0891\u08e2\u115f\u1160"
     "\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ud800-\uf8ff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb"
@@ -18,6 +19,10 @@ _SPELLED_OUT = rf"\\(?:(?:u001[bB]|x1[bB]|033|e)\[{_CONTROL_SEQUENCE}|u200[b-dB-
 
 INVISIBLE = re.compile(_INVISIBLE)
 UNSEEN = re.compile(rf"{_TERMINAL_CODE}|\x9b{_CONTROL_SEQUENCE}|{_SPELLED_OUT}|{_INVISIBLE}")
+
+
+def without_invisible(text: str) -> str:
+    return INVISIBLE.sub("", text)
 
 
 def without_colours(text: str) -> str:

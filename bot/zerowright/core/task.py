@@ -1,17 +1,14 @@
 """The task: what people wrote, less whatever a maintainer reading it could not have seen."""
 
 import re
-import unicodedata
 
 from markdown_it import MarkdownIt
 
+from zerowright.core.disguises import without_invisible
 from zerowright.core.model import Record
 
 _MARK = "\ue000"
 _VISIBLE_TOKENS = {"text", "code_inline", "fence", "code_block"}
-_INVISIBLE_CATEGORIES = {"Cc", "Cf", "Co", "Cs"}
-# Variation selectors and fillers: blank on screen, though Unicode files them under marks and letters.
-_BLANKS = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0f\U000e0000-\U000e0fff]")
 _LINK_AS_COMMENT = re.compile(r"^ {0,3}\[[^\]\n]{1,100}\]: *(?:#|<>)[ \t].*$", re.MULTILINE)
 
 
@@ -34,15 +31,6 @@ def visible(markdown: str | None) -> str:
     """What GitHub shows of a text: no HTML comments outside code, and no invisible characters."""
     text = (markdown or "").replace("\r\n", "\n").replace(_MARK, "\ufffd")
     return without_invisible(_LINK_AS_COMMENT.sub("", _without_comments(text))).strip()
-
-
-def without_invisible(text: str) -> str:
-    hidden = {
-        ord(char): None
-        for char in set(text)
-        if char not in "\n\t" and (unicodedata.category(char) in _INVISIBLE_CATEGORIES or _BLANKS.match(char))
-    }
-    return text.translate(hidden)
 
 
 def _without_comments(text: str) -> str:

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from zerowright.core.disguises import without_colours
 from zerowright.evidence.commands import FAILED_TEST
 
 MAX_LINE = 1000
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Ruff and rustc put the place on the line after the complaint.
 _PLACE_BELOW = re.compile(r"\n[ \t]*--> ")
 _NUMBER = re.compile(r"\b0x[0-9a-f]+|\b\d+(\.\d+)?( ?(ms|s|seconds?)\b)?")
@@ -46,14 +46,14 @@ def newly_failing(before: str, after: str) -> list[str] | None:
     old, new = (
         # Pytest adds the reason to the name, and an old failure may fail for a new reason.
         [re.sub(r"^((?:FAILED|ERROR) .*?) - .*", r"\1", line) for line in lines if FAILED_TEST.search(line)]
-        for lines in (_COLOUR.sub("", before).splitlines(), _COLOUR.sub("", after).splitlines())
+        for lines in (without_colours(before).splitlines(), without_colours(after).splitlines())
     )
     return _surplus(old, new, _ORDINAL_OR_TIME) if old and new else None
 
 
 def _lines(output: str) -> Iterator[str]:
     """Each line that may say something, complete with its place."""
-    lines = [line.strip() for line in _PLACE_BELOW.sub(" --> ", _COLOUR.sub("", output)).splitlines()]
+    lines = [line.strip() for line in _PLACE_BELOW.sub(" --> ", without_colours(output)).splitlines()]
     heading = ""
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if _UNDER_A_HEADING.match(line):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TextIO
 
+from zerowright.core.disguises import without_invisible
 from zerowright.core.notification import Notification
-from zerowright.core.task import without_invisible
 from zerowright.core.text import clip, one_line
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol, TypeVar
 
+from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.task import Passage, Task, visible, without_invisible
+from zerowright.core.task import Passage, Task, visible
 from zerowright.core.text import one_line
 from zerowright.sources.address import Address
 

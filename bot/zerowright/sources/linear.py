@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ConfigError, RetryLater
-from zerowright.core.task import without_invisible
 from zerowright.core.text import clip, one_line
 from zerowright.sources.address import Address, configured, setting
 from zerowright.sources.base import KEY, PAGE_SIZE, Comment, Found, bounded, task

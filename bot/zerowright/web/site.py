@@ -13,10 +13,9 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, ServiceUnavailable
 
-from zerowright.core.disguises import without_colours
+from zerowright.core.disguises import without_colours, without_invisible
 from zerowright.core.errors import RetryLater, ZerowrightError
 from zerowright.core.redaction import Redactor
-from zerowright.core.task import without_invisible
 from zerowright.core.text import clip, count
 
 SESSION_LIFETIME = timedelta(hours=8)
