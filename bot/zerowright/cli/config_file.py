@@ -17,7 +17,7 @@ from zerowright.core.errors import ConfigError
 
 def set_value(path: Path, dotted_key: str, value: object) -> None:
     """Raises `ConfigError`, and leaves the file alone, unless the result is a valid configuration."""
-    file, keys = path.expanduser().resolve(), dotted_key.split(".")
+    file, keys = path.resolve(), dotted_key.split(".")
     if not all(keys) or len(keys) > yamlfile.MAX_DEPTH:
         raise ConfigError(f"`{dotted_key}` is not a key. Write one like `limits.rounds`.")
     content = read(file, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1) if file.exists() else b""

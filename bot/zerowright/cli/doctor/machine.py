@@ -26,8 +26,9 @@ def settings(parts: Parts) -> Iterator[Finding]:
 def config(parts: Parts) -> Iterator[Finding]:
     parts.config()
     path = parts.settings().config_path
-    exists = path.expanduser().exists()
-    yield Finding("ok", f"{path} is valid." if exists else f"There is no {path}, so the defaults hold.")
+    yield Finding(
+        "ok", f"{path} is valid." if path.exists() else f"There is no {path}, so the defaults hold."
+    )
 
 
 def git(parts: Parts) -> Iterator[Finding]:
