@@ -25,7 +25,7 @@ from zerowright.engine.services import Services
 from zerowright.github.app import App, Witness
 from zerowright.github.personal import PersonalToken
 from zerowright.ledger.database import Ledger
-from zerowright.ledger.memos import QuotaNotes
+from zerowright.ledger.quotas import QuotaNotes
 from zerowright.sandbox.configured import passed_credentials, sandbox_for
 from zerowright.sinks import configured
 from zerowright.sources import detect

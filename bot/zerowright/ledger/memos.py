@@ -1,14 +1,12 @@
 """What the runs of one repository remember for each other."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.tables import memos
-
-QUOTA_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -29,16 +27,3 @@ class Memos:
 
     def _row(self, key: str) -> sa.ColumnElement[bool]:
         return (memos.c.repository == self.repository) & (memos.c.key == key)
-
-
-@dataclass
-class QuotaNotes:
-    """Notes each installation's API quota, though not so often that the notes cost anything."""
-
-    ledger: Ledger
-    _noted: dict[int, float] = field(default_factory=dict)
-
-    def __call__(self, installation: int, remaining: int) -> None:
-        if time.time() - self._noted.get(installation, 0) > QUOTA_SECONDS:
-            self._noted[installation] = time.time()
-            Memos(self.ledger, "quota").put(str(installation), str(remaining))

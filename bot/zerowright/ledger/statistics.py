@@ -5,7 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from zerowright.ledger.database import Transaction
-from zerowright.ledger.tables import charges, deliveries, memos, outbox, runs
+from zerowright.ledger.quotas import quotas as quotas
+from zerowright.ledger.tables import charges, deliveries, outbox, runs
 
 
 def deliveries_by_state(tx: Transaction) -> dict[str, int]:
@@ -39,11 +40,6 @@ def queues(tx: Transaction) -> dict[str, tuple[int, float | None]]:
 
 def spent(tx: Transaction, unit: str) -> float:
     return float(tx.execute(sa.select(sa.func.sum(charges.c[unit]))).scalar() or 0)
-
-
-def quotas(tx: Transaction) -> dict[str, int]:
-    query = sa.select(memos.c.key, memos.c.value).where(memos.c.repository == "quota")
-    return {row.key: int(row.value) for row in tx.execute(query)}
 
 
 def _tally(tx: Transaction, by: sa.ColumnElement[Any], *where: sa.ColumnElement[bool]) -> dict[str, int]:
