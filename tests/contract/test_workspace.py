@@ -134,7 +134,7 @@ def test_submodules_and_lfs_files_are_said_to_be_missing_and_kept(origin, mirror
     (origin.path / "sub").mkdir()
     origin.git("update-index", "--add", "--cacheinfo", f"160000,{base},sub")
     head = commit({})
-    assert [note.split(": ")[1] for note in mirror.absent(head)] == ["sub.", "a.bin."]
+    assert [note.split(": ")[1] for note in mirror.absent(head)] == ["`sub`.", "`a.bin`."]
     assert mirror.generated(head, ["gen/x", "a.bin"]) == {"gen/x"}
     with mirror.worktree(head, tmp_path / "w") as worktree:
         write(worktree.path, {"sub/x": "x"})

@@ -1,10 +1,19 @@
 """Small things that every text for a person needs."""
 
 import re
+from collections.abc import Iterable
+
+_NAMES_SHOWN = 10
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [f"`{name}`" for name in names]
+    rest = len(quoted) - _NAMES_SHOWN
+    return ", ".join(quoted[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def one_line(text: str) -> str:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from zerowright.core.diff import Change, Status
 from zerowright.core.errors import ConfigError
+from zerowright.core.text import listed
 from zerowright.workspace.git import GitError, terminated
 from zerowright.workspace.store import SUBMODULE, Store
 
 _STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
-_NAMES_SHOWN = 10
 
 
 class History:
@@ -60,11 +60,11 @@ class History:
         entries = self._store.entries(commit)
         notes = []
         if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
-            notes.append(f"Submodules are not fetched, so these folders are empty: {_some(submodules)}.")
+            notes.append(f"Submodules are not fetched, so these folders are empty: {listed(submodules)}.")
         if any(path.endswith(".gitattributes") for path in entries) and (
             pointers := self._marked(commit, entries, "filter", "lfs")
         ):
-            notes.append(f"Git LFS files are not fetched, so these are only pointers: {_some(pointers)}.")
+            notes.append(f"Git LFS files are not fetched, so these are only pointers: {listed(pointers)}.")
         return notes
 
     def generated(self, commit: str, paths: Iterable[str]) -> set[str]:
@@ -120,8 +120,3 @@ class History:
         if found := self._store.peel(name, kind):
             return found
         raise GitError(f"The mirror has no commit {name}. Fetch it first.")
-
-
-def _some(paths: Sequence[str]) -> str:
-    more = len(paths) - _NAMES_SHOWN
-    return ", ".join(paths[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

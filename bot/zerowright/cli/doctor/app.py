@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from zerowright.cli.doctor import registration
-from zerowright.cli.doctor.finding import Finding, listed
+from zerowright.cli.doctor.finding import Finding
 from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.doctor.registration import Access, App, Installation
+from zerowright.core.text import listed
 from zerowright.github.manifest import manifest
 
 _LEVELS = ("read", "write", "admin")

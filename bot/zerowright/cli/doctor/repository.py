@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from zerowright.cli import local_graphs, verify
-from zerowright.cli.doctor.finding import Finding, listed
+from zerowright.cli.doctor.finding import Finding
 from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.wiring import hidden_paths
 from zerowright.core.config import Config
@@ -13,7 +13,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.overruling import overruled
 from zerowright.core.policy import POLICY_PATH, Check, Policy
 from zerowright.core.routing import Router
-from zerowright.core.text import count
+from zerowright.core.text import count, listed
 from zerowright.core.yamlfile import MAX_BYTES, nearest
 from zerowright.engine.inline import InlineQueue
 from zerowright.engine.lease import Lease

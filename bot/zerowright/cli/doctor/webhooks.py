@@ -6,10 +6,10 @@ from http import HTTPStatus
 from itertools import takewhile
 
 from zerowright.cli.doctor import registration
-from zerowright.cli.doctor.finding import Finding, listed
+from zerowright.cli.doctor.finding import Finding
 from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.doctor.registration import Attempt
-from zerowright.core.text import count
+from zerowright.core.text import count, listed
 from zerowright.engine.housekeeping import DAY
 from zerowright.engine.lease import DEAD_SECONDS
 from zerowright.ledger import deliveries, statistics, workers
