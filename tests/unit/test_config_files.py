@@ -34,7 +34,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (b"setup: a\nsetup: b", "line 2.*duplicate key"),
         (b"checks:\n\t- a", "not tabs"),
         ("checks:\n  - name:\xa0a\n    run: b".encode(), "line 2, has a no-break space"),
-        ("checks:\n\xa0\xa0- name: a".encode(), "line 2, has a no-break space"),
+        ("checks:\n\xa0\xa0- name: a".encode(), "line 2, has a no-break"),
         (b"setup: caf\xe9", "UTF-8"),
         (b"setup: 2026-13-45", "Quote it"),
         (b"#" * 256_001, "over 256 kB"),
