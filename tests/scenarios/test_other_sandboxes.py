@@ -46,7 +46,7 @@ def test_a_run_with_a_preset_says_so(run_with, tmp_path, monkeypatch):
 @pytest.mark.skipif(not IMAGE, reason="needs ZERO_TEST_IMAGE: see scripts/prepare-containers")
 def test_a_whole_run_on_podman(run_with, monkeypatch):
     monkeypatch.setenv("CONTAINERS_CONF", str(Path(__file__).parents[1] / "contract/containers.conf"))
-    sandbox = {"engine": "podman", "image": IMAGE}
+    sandbox = {"kind": "podman", "image": IMAGE}
     seen, _ = run_with(sandbox, "echo engine:$container", "--docker")
 
     assert "engine:podman" in seen

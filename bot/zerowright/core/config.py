@@ -71,9 +71,7 @@ class Runtime(Section):
 
 class SandboxConfig(Section):
     kind: AnyCase[Literal["bubblewrap", "container", "docker", "podman", "none"]] = "bubblewrap"
-    """`docker` and `podman` are `container` with that engine. `none` isolates nothing."""
-    engine: AnyCase[Literal["docker", "podman"]] | None = None
-    """The first of the two on PATH when left out."""
+    """`container` is the first of `docker` and `podman` on PATH. `none` isolates nothing."""
     image: Image | None = None
     """The containers' image. It needs `sh` and `python3`."""
     images: OneOrMore[Image] = []
@@ -103,8 +101,6 @@ class SandboxConfig(Section):
     def _fits_its_kind(self) -> Self:
         if self.in_container and not self.image:
             raise ValueError("needs an `image` for its containers")
-        if self.engine and self.in_container and self.kind not in ("container", self.engine):
-            raise ValueError(f"has `kind: {self.kind}` but `engine: {self.engine}`. Remove one")
         return self
 
 

@@ -50,7 +50,7 @@ def sandbox_for(
     return Container(
         environ,
         image=image or config.image,
-        engine=config.kind if config.kind in ENGINES else config.engine,
+        engine=config.kind if config.kind in ENGINES else None,
         mounts=config.mounts,
         hidden=hidden,
         grants=grants,
