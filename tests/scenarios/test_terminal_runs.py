@@ -184,6 +184,8 @@ def test_a_run_is_submitted_to_a_server_and_followed_there(
     monkeypatch.setenv("ZERO_API_TOKEN", API_TOKEN)
     slow = replace(correct, gate=Event())
     model.script(worker=[slow, correct], reviewer=[approve])
+    bot.restart(ship=False)
+    assert "`ship: false`" in terminal("run", shop.TITLE, "--target", bot.url, "--ship").err
     run = terminal("run", shop.TITLE, "--target", bot.url, "-d", "--json").json
     assert slow.reached.wait(60)
     assert terminal("kill", run["id"][:6], "--json").json["state"] == "stopped"

@@ -5,7 +5,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from zerowright.ledger.database import Transaction
-from zerowright.ledger.quotas import quotas as quotas
 from zerowright.ledger.tables import charges, deliveries, outbox, runs
 
 

@@ -81,6 +81,7 @@ def _start(services: Services, body: bytes) -> Run:
         problem = error.errors()[0]
         raise BadRequest(f"{'.'.join(map(str, problem['loc'])) or 'body'}: {problem['msg']}.") from None
     services.config.choosing(submission.choices.provider, submission.choices.model)
+    submission.choices.require_allowed(services.config)
     order = submission.order(services.github.locate(submission.repository))
     with services.ledger.transaction() as tx:
         run = orders.start(services, tx, Start(f"api/{secrets.token_hex(8)}", order))

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 from zerowright.engine.lease import DEAD_SECONDS
 from zerowright.ledger import statistics, workers
 from zerowright.ledger.database import Ledger
+from zerowright.ledger.quotas import quotas
 
 
 @dataclass
@@ -26,12 +27,7 @@ class LedgerCollector(Collector):
             yield _gauge("queue_depth", "What waits to be done.", "queue", depths)
             yield _gauge("queue_age_seconds", "How long the oldest has waited.", "queue", ages)
             yield _gauge("runs", "Runs.", "outcome", statistics.runs_by_outcome(tx))
-            yield _gauge(
-                "github_quota_remaining",
-                "API requests left this hour.",
-                "installation",
-                statistics.quotas(tx),
-            )
+            yield _gauge("github_quota_remaining", "API requests left this hour.", "installation", quotas(tx))
             yield _gauge(
                 "sink_failures",
                 "Notifications whose last attempt failed.",
