@@ -176,6 +176,7 @@ def test_exports_are_deterministic_redacted_and_never_overwrite(terminal, model)
 def test_a_run_is_submitted_to_a_server_and_followed_there(
     bot, terminal, origin, repo, model, monkeypatch, tmp_path
 ):
+    bot.restart(ship=False)
     monkeypatch.setenv("ZERO_HOME", str(tmp_path / "laptop"))
     monkeypatch.delenv("SCRIPTED_MODEL_KEY")
     monkeypatch.setenv("ZERO_API_TOKEN", "not-the-token")
@@ -184,7 +185,6 @@ def test_a_run_is_submitted_to_a_server_and_followed_there(
     monkeypatch.setenv("ZERO_API_TOKEN", API_TOKEN)
     slow = replace(correct, gate=Event())
     model.script(worker=[slow, correct], reviewer=[approve])
-    bot.restart(ship=False)
     assert "`ship: false`" in terminal("run", shop.TITLE, "--target", bot.url, "--ship").err
     run = terminal("run", shop.TITLE, "--target", bot.url, "-d", "--json").json
     assert slow.reached.wait(60)
