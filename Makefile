@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 3 -q --dist worksteal
 
-.PHONY: demo serve test bench lint pin schemas sandbox
+.PHONY: demo serve test test-slow bench lint pin schemas sandbox
 
 demo: .venv/installed sandbox
 	@$(BIN)/zerowright demo $(ARGS)
@@ -10,7 +11,10 @@ serve: .venv/installed sandbox
 	$(BIN)/zerowright serve $(ARGS)
 
 test: .venv/installed-dev sandbox
-	$(BIN)/pytest -n 3 -q --dist worksteal tests/unit tests/contract tests/scenarios $(ARGS)
+	$(PYTEST) -m "not slow" tests/unit tests/contract tests/scenarios $(ARGS)
+
+test-slow: .venv/installed-dev sandbox
+	$(PYTEST) -m slow tests/scenarios $(ARGS)
 
 bench: .venv/installed sandbox
 	@$(BIN)/python tests/bench/speed.py $(ARGS)

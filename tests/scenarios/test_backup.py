@@ -7,6 +7,7 @@ from dataclasses import replace
 from threading import Event
 
 import psycopg
+import pytest
 from manual import commands
 from running_bot import wait_until
 
@@ -31,6 +32,7 @@ def lose_everything(stage):
             connection.execute("DROP SCHEMA public, dbos CASCADE; CREATE SCHEMA public")
 
 
+@pytest.mark.slow
 def test_a_restored_run_goes_on_to_its_pull_request(stage, repo, model, bot, tmp_path, monkeypatch):
     Settings.load().store_app({name: os.environ[f"ZERO_{name.upper()}"] for name in APP})
     for name in APP:

@@ -34,6 +34,7 @@ def test_a_spent_budget_parks_the_run_with_its_work_kept(terminal, stage, limit,
     assert_parked(terminal, limit)
 
 
+@pytest.mark.slow
 def test_a_usage_limit_and_a_budget_are_resumed_without_loss(repo, model, bot):
     repo.commit({".github/zero.yml": shop.POLICY + "limits: {run_tokens: 2500, rounds: 50}\n"})
     model.script(

@@ -59,6 +59,7 @@ def test_a_command_acts_once_and_the_permission_api_decides(repo, pull, bot, git
     assert (pull.check().conclusion, pull.reviews) == ("success", [])
 
 
+@pytest.mark.slow
 def test_an_order_given_mid_run_waits_its_turn_and_sees_the_first_ones_work(pull, model, bot):
     slow = replace(correct, gate=Event())
     model.script(worker=[slow], reviewer=[approve])
@@ -94,6 +95,7 @@ def _read(path):
     ],
     ids=["stop", "unlabel", "close"],
 )
+@pytest.mark.slow
 def test_stopping_kills_the_sandbox_and_resuming_continues(repo, model, bot, tmp_path, interrupt):
     marker = f"sleeper-{abs(hash(tmp_path))}"
     model.script(
@@ -114,6 +116,7 @@ def test_stopping_kills_the_sandbox_and_resuming_continues(repo, model, bot, tmp
     assert len(model.prompts("worker")) == 1
 
 
+@pytest.mark.slow
 def test_a_push_that_waits_in_the_outbox_is_not_made_after_a_stop(repo, model, bot, github):
     review = replace(approve, gate=Event())
     model.script(worker=[correct], reviewer=[review])
@@ -150,6 +153,7 @@ def test_resume_answers_a_blocked_worker(repo, model, bot):
     assert bot.run.verified
 
 
+@pytest.mark.slow
 def test_resume_on_our_draft_continues_the_issues_run(repo, model, bot):
     model.script(worker=[shop.too_narrow, change({}), correct], reviewer=[shop.objection, approve])
     repo.open_issue(shop.TITLE).label("zero")
@@ -167,6 +171,7 @@ def test_resume_on_our_draft_continues_the_issues_run(repo, model, bot):
     assert draft.reviews[0].comments[0].resolved
 
 
+@pytest.mark.slow
 def test_approve_accepts_a_grade_for_one_commit_alone(github, model, bot):
     repo = github.create_repository("notes", {"notes.txt": "teh end\n", ".github/zero.yml": "graph: simple"})
     model.script(worker=[change({"notes.txt": "the end\n"})], reviewer=[approve])
@@ -188,6 +193,7 @@ def test_approve_accepts_a_grade_for_one_commit_alone(github, model, bot):
     assert (ours.draft, ours.check().conclusion) == (True, "action_required")
 
 
+@pytest.mark.slow
 def test_approve_clears_neither_a_rejection_nor_a_failure(github, repo, pull, model, bot):
     repo.commit({".github/zero.yml": "checks: []\n"})
     model.script(reviewer=[shop.objection])

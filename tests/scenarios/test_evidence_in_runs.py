@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import pytest
 from running_bot import status_of
 
 from zerowright.testing import shop
@@ -16,6 +17,7 @@ def label(repo, bot):
     return issue
 
 
+@pytest.mark.slow
 def test_a_reproduced_finding_is_run_again_and_judged_while_it_still_fails(repo, model, bot):
     half_hearted = change({"README.md": "Mended, surely.\n"})
     objection = blocker("Eleven items pay in full.", reproduce=ELEVEN)
@@ -31,6 +33,7 @@ def test_a_reproduced_finding_is_run_again_and_judged_while_it_still_fails(repo,
     assert "Its script passes on this commit" in repo.only_pull().reviews[0].body
 
 
+@pytest.mark.slow
 def test_a_finding_whose_script_passes_goes_back_once_and_is_then_refuted(repo, model, bot):
     # The reviewer's own edit makes the script fail in its worktree, but not in the host's.
     mistaken = replace(blocker("Eleven items pay in full.", reproduce=ELEVEN), files=too_narrow.files)
@@ -42,6 +45,7 @@ def test_a_finding_whose_script_passes_goes_back_once_and_is_then_refuted(repo, 
     assert bot.run.verified
 
 
+@pytest.mark.slow
 def test_a_better_script_saves_a_finding_and_one_that_cannot_run_stands(repo, model, bot):
     unrunnable = {"severity": "blocker", "message": "Unprovable.", "reproduce": "no-such-tool"}
     weak = {"severity": "blocker", "message": "Eleven items pay in full.", "reproduce": "true"}
@@ -70,6 +74,7 @@ def test_a_bent_test_is_shown_to_the_reviewer_and_left_to_a_person(repo, model, 
     assert (pull.draft, pull.check().conclusion) == (True, "action_required")
 
 
+@pytest.mark.slow
 def test_an_unchecked_change_is_reviewed_without_repair_and_shows_what_to_configure(github, model, bot):
     repo = github.create_repository("notes", {"notes.txt": "teh end\n", ".github/zero.yml": "graph: simple"})
     model.script(worker=[change({"notes.txt": "the end\n"})], reviewer=[approve])
@@ -81,6 +86,7 @@ def test_an_unchecked_change_is_reviewed_without_repair_and_shows_what_to_config
     assert (pull.draft, pull.check().conclusion) == (True, "action_required")
 
 
+@pytest.mark.slow
 def test_a_credential_is_sent_back_and_never_reaches_the_pushed_history(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "fixtures: [samples/]\n"}, branch="trunk")
     sample = "AKIA" + "Q7" * 8
@@ -103,6 +109,7 @@ def test_a_change_that_keeps_touching_a_protected_path_stays_in_the_ledger(repo,
     assert bot.run.head[:12] in status_of(issue)
 
 
+@pytest.mark.slow
 def test_the_builtin_agent_runs_a_check_through_the_hosts_cache(repo, model, bot):
     model.script(worker=[replace(correct, calls=[("run_check", {"name": "tests"})])], reviewer=[approve])
     label(repo, bot)
@@ -111,6 +118,7 @@ def test_the_builtin_agent_runs_a_check_through_the_hosts_cache(repo, model, bot
     assert bot.run.evidence.checks[0].head.cached
 
 
+@pytest.mark.slow
 def test_lfs_files_are_said_to_be_missing(repo, model, bot):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
     repo.commit({".gitattributes": "*.bin filter=lfs\n", "weights.bin": pointer}, branch="trunk")

@@ -29,6 +29,7 @@ def test_one_review_is_one_run_and_is_answered_in_its_thread(repo, pull, model, 
     assert pull.body is None
 
 
+@pytest.mark.slow
 def test_a_bare_fix_takes_up_open_findings_and_maintainers_threads(pull, model, bot):
     model.script(worker=[correct], reviewer=[shop.objection, approve])
     pull.comment_on("cart.py", 4, "Name this constant.")
@@ -59,6 +60,7 @@ def push_during_review(repo, pull, model, bot, files):
     return theirs
 
 
+@pytest.mark.slow
 def test_a_push_meanwhile_is_merged_and_verified_again(repo, pull, model, bot):
     theirs = push_during_review(repo, pull, model, bot, {"odd name ü.txt": "theirs"})
 
@@ -86,6 +88,7 @@ def test_a_conflicting_push_wins_and_our_work_goes_to_a_side_branch(repo, pull, 
     ],
     ids=["failed", "blocked"],
 )
+@pytest.mark.slow
 def test_unfinished_work_never_lands_on_a_persons_branch(repo, pull, model, bot, turns):
     before = pull.head
     model.script(worker=turns)
@@ -105,6 +108,7 @@ def fork(repo, bot):
     return fork
 
 
+@pytest.mark.slow
 def test_a_fix_on_a_fork_is_a_patch_and_nothing_is_pushed(repo, fork, model, bot, terminal):
     pull = repo.only_pull()
     model.script(worker=[correct], reviewer=[approve])
@@ -133,6 +137,7 @@ def test_a_forks_head_that_moved_after_the_comment_is_not_run(repo, fork, bot, g
     assert bot.runs == []
 
 
+@pytest.mark.slow
 def test_a_forks_head_that_moves_while_the_order_is_queued_is_not_run(repo, fork, model, bot):
     pull, review = repo.only_pull(), replace(approve, gate=Event())
     read = pull.head

@@ -48,6 +48,7 @@ def test_a_reviewer_sees_the_diff_but_not_the_author_and_its_edits_go_nowhere(re
     assert repo.only_pull().file("cart.py") == correct.files["cart.py"]
 
 
+@pytest.mark.slow
 def test_failing_checks_go_back_to_the_worker_before_any_reviewer_is_paid(repo, model, bot):
     model.script(
         worker=[change({"cart.py": "def total(prices):\n    return 0\n"}), correct], reviewer=[approve]
@@ -64,6 +65,7 @@ def test_failing_checks_go_back_to_the_worker_before_any_reviewer_is_paid(repo, 
     assert bot.run.verified
 
 
+@pytest.mark.slow
 def test_after_five_rounds_the_work_is_handed_over_as_a_draft(repo, model, bot, slack, github):
     attempts = [change({"notes.txt": f"attempt {number}\n"}) for number in range(5)]
     model.script(worker=attempts, reviewer=[blocker("Still wrong.", path="cart.py", line=108)] * 5)
@@ -99,6 +101,7 @@ def test_a_repair_that_changes_nothing_ends_the_run(repo, model, bot):
         (Turn(status=401), "SCRIPTED_MODEL_KEY", "error"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_with_nothing_to_show_says_why_on_the_issue(repo, model, bot, slack, turn, words, kind):
     model.script(worker=[turn])
     issue = repo.open_issue(shop.TITLE, body=None).label("zero")
@@ -139,6 +142,7 @@ def test_an_invalid_policy_is_explained_before_any_model_is_paid(repo, model, bo
     assert model.conversations == []
 
 
+@pytest.mark.slow
 def test_what_setup_writes_is_never_committed(repo, model, bot):
     repo.commit(
         {".github/zero.yml": shop.POLICY + "setup: [mkdir vendor, touch vendor/lib stamp]\n"}, branch="trunk"
@@ -154,6 +158,7 @@ def test_what_setup_writes_is_never_committed(repo, model, bot):
     ]
 
 
+@pytest.mark.slow
 def test_a_run_outlives_its_tokens_a_rename_a_moved_base_and_a_lost_mirror(repo, model, bot, github):
     base, review = repo.tip(), replace(approve, gate=Event())
     model.script(worker=[correct], reviewer=[review])
@@ -182,6 +187,7 @@ def test_a_write_whose_reply_was_lost_is_not_made_twice(repo, model, bot, github
     assert (len(repo.only_pull().reviews), len(repo.check_runs)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_the_command_harness_can_play_both_roles(repo, bot, tmp_path):
     agent = tmp_path / "agent" / "run"
     agent.parent.mkdir()

@@ -2,6 +2,7 @@ import time
 from dataclasses import replace
 from threading import Event
 
+import pytest
 from running_bot import wait_until
 
 from zerowright.engine.schedules import keep_timetable
@@ -23,6 +24,7 @@ pull_request:
 NIGHTLY = "schedules: [{name: Upgrade, cron: '0 3 * * *', prompt_file: upgrade.md}]\n"
 
 
+@pytest.mark.slow
 def test_the_policy_shapes_the_pull_request_and_labelling_again_adds_to_it(repo, model, bot):
     repo.commit({".github/zero.yml": shop.POLICY + OPTIONS})
     repo.commit({"next.txt": "unreleased"}, branch="develop")
@@ -88,6 +90,7 @@ def test_a_due_schedule_is_started_by_the_queue_alone(repo, model, bot, github):
     bot.settle()
 
 
+@pytest.mark.slow
 def test_a_suspended_app_stops_its_runs_and_schedules_and_drops_its_mirrors(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY, "upgrade.md": "Raise the pins."})
     review = replace(approve, gate=Event())
@@ -106,6 +109,7 @@ def test_a_suspended_app_stops_its_runs_and_schedules_and_drops_its_mirrors(repo
     wait_until(lambda: "Upgrade" in timetables(bot)[0])
 
 
+@pytest.mark.slow
 def test_a_transfer_mid_run_loses_nothing(repo, model, bot):
     review = replace(approve, gate=Event())
     model.script(worker=[correct], reviewer=[review])

@@ -98,6 +98,7 @@ def test_writes_that_must_wait_hold_no_worker_and_no_other_installation(repo, bo
     assert len([write for write in github.writes if "/shop/" in write.path]) == (cause == "Retry-After")
 
 
+@pytest.mark.slow
 def test_a_busy_repository_starves_nobody_under_the_installations_cap(repo, model, bot, github):
     bot.restart(installation_concurrency=2)
     quiet = github.create_repository("quiet", shop.FILES)

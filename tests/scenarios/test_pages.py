@@ -165,6 +165,7 @@ def test_the_list_is_filtered_and_paged(github, repo, bot, order, sign_in, monke
     assert visitor.get("/runs/a%00b").status_code == 404
 
 
+@pytest.mark.slow
 def test_stopping_and_resuming_need_write_permission_and_the_form(repo, model, bot, sign_in):
     work = replace(shop.correct, gate=Event())
     model.script(worker=[work, shop.correct], reviewer=[approve])

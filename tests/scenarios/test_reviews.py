@@ -1,6 +1,7 @@
 from dataclasses import replace
 from threading import Event
 
+import pytest
 from running_bot import last_word, status_of
 
 from zerowright.testing import shop
@@ -51,6 +52,7 @@ def test_a_review_puts_each_finding_where_github_accepts_it(repo, model, bot):
     assert pull.check().conclusion == "failure"
 
 
+@pytest.mark.slow
 def test_no_finding_is_lost_to_a_422_or_a_length_limit(repo, model, bot, github):
     repo.commit({f"f{n}.txt": "line\n" * 67 for n in range(301)}, branch="huge")
     pull = repo.open_pull("huge")
@@ -66,6 +68,7 @@ def test_no_finding_is_lost_to_a_422_or_a_length_limit(repo, model, bot, github)
     assert "(too large)" in posted.body
 
 
+@pytest.mark.slow
 def test_a_later_review_covers_what_changed_and_repeats_nothing(repo, pull, model, bot):
     mended = finding("Eleven items pay in full.", "blocker", path="cart.py", line=3)
     overlooked = finding("This test asserts too little.", "blocker", path="test_cart.py", line=8)
@@ -86,6 +89,7 @@ def test_a_later_review_covers_what_changed_and_repeats_nothing(repo, pull, mode
     assert pull.check().conclusion == "failure"
 
 
+@pytest.mark.slow
 def test_evidence_alone_never_clears_a_blocker_but_a_rerun_can(pull, model, bot):
     model.script(reviewer=[blocker("Wrong.", path="cart.py", line=3)])
     review(pull, bot)
@@ -105,6 +109,7 @@ def test_evidence_alone_never_clears_a_blocker_but_a_rerun_can(pull, model, bot)
     assert {check.status for check in pull.repo.check_runs} == {"completed"}
 
 
+@pytest.mark.slow
 def test_the_policy_can_review_every_push_and_a_newer_one_supersedes(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "on_pull_request: Review\n"})
     fork = repo.fork(STRANGER)

@@ -40,6 +40,7 @@ def stages(model):
         ("STANDARD", "TASK", "planner worker acceptance code"),
     ],
 )
+@pytest.mark.slow
 def test_the_conductor_sizes_the_workflow(terminal, model, complexity, kind, nodes):
     model.script(
         conductor=[classified(complexity, kind)], planner=[plan], worker=[correct], reviewer=[approve] * 2
@@ -52,6 +53,7 @@ def test_the_conductor_sizes_the_workflow(terminal, model, complexity, kind, nod
     assert done.json["summary"] == correct.answer["summary"]
 
 
+@pytest.mark.slow
 def test_a_senior_decides_when_the_conductor_cannot_and_a_trivial_pull_is_still_reviewed(repo, model, bot):
     bot.restart(runtimes={"default": {"models": {"small": "s", "standard": "m", "senior": "l"}}})
     model.script(
@@ -98,6 +100,7 @@ def test_a_repair_that_returns_to_an_earlier_tree_ends_the_run(terminal, model):
     assert "brought nothing new" in done.json["summary"]
 
 
+@pytest.mark.slow
 def test_ask_answers_and_plan_waits_for_a_person(repo, model, bot):
     model.script(worker=[change({"cart.py": "scribble"}, summary="See `cart.py:3`."), correct])
     model.script(planner=[planned("First idea."), plan], reviewer=[approve] * 2)
@@ -117,6 +120,7 @@ def test_ask_answers_and_plan_waits_for_a_person(repo, model, bot):
     assert repo.only_pull().check().conclusion == "success"
 
 
+@pytest.mark.slow
 def test_a_deep_review_splits_the_change_and_drops_what_is_disproved(repo, model, bot):
     repo.commit({"a.txt": "alpha\n" * 700, "b.txt": "beta\n" * 700}, branch="large")
     pull = repo.open_pull("large")

@@ -77,6 +77,7 @@ def test_ship_fails_closed_until_nothing_stands_in_the_way(repo, pull, bot, gith
     assert pull.merged_with == "squash"
 
 
+@pytest.mark.slow
 def test_an_unaccepted_grade_waits_for_a_person(repo, pull, bot):
     repo.commit({".github/zero.yml": "checks: []\nci: {grace_seconds: 0}\n"})
     repo.report(pull.head, "build", "success")
@@ -88,6 +89,7 @@ def test_an_unaccepted_grade_waits_for_a_person(repo, pull, bot):
     hears(pull, "Merged")
 
 
+@pytest.mark.slow
 def test_where_base_has_ci_silence_never_merges(repo, pull, bot):
     repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0, deadline_minutes: 0.02}\n"})
     ship(pull, bot)
@@ -96,6 +98,7 @@ def test_where_base_has_ci_silence_never_merges(repo, pull, bot):
     assert not pull.merged
 
 
+@pytest.mark.slow
 def test_a_repository_with_no_ci_merges_after_the_grace_period(github, bot):
     repo = github.create_repository(
         "quiet", shop.FILES | {".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 2}"}
@@ -108,6 +111,7 @@ def test_a_repository_with_no_ci_merges_after_the_grace_period(github, bot):
     assert pull.merged
 
 
+@pytest.mark.slow
 def test_a_head_that_moves_between_green_and_merge_is_not_merged(repo, pull, bot, github):
     github.before("PUT", "/merge$", lambda: repo.commit({"cart.py": "surprise"}, branch=pull.branch))
     repo.report(pull.head, "build", "success")
@@ -117,6 +121,7 @@ def test_a_head_that_moves_between_green_and_merge_is_not_merged(repo, pull, bot
     assert not pull.merged
 
 
+@pytest.mark.slow
 def test_a_lost_or_stale_webhook_changes_nothing(repo, pull, bot, github):
     bot.restart(poll_seconds=1)
     github.webhook_url, url = None, github.webhook_url
@@ -147,6 +152,7 @@ def test_protection_is_never_bypassed_and_a_push_turns_auto_merge_off(repo, pull
     assert (bool(pull.auto_merge), pull.merged) == (False, False)
 
 
+@pytest.mark.slow
 def test_enqueued_is_not_merged_and_stop_takes_it_out_again(repo, pull, bot, slack):
     repo.merge_queue = True
     repo.report(pull.head, "build", "success")
@@ -170,6 +176,7 @@ def test_the_operator_can_forbid_merging(pull, bot):
     hears(pull, "turned merging off")
 
 
+@pytest.mark.slow
 def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(repo, model, bot):
     secret = "ghp_" + "a1B2c" * 8
     issue, pull = ours(repo, model, bot)
@@ -202,6 +209,7 @@ def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(r
     assert (bot.runs[-1].state, pull.file("n.txt")) == ("stopped", "2")
 
 
+@pytest.mark.slow
 def test_a_failed_job_is_rerun_once_and_a_repair_carries_the_order_to_ship(repo, pull, model, bot, github):
     github.permissions["actions"] = "write"
     model.script(delivery_repair=[correct], reviewer=[approve])
@@ -217,6 +225,7 @@ def test_a_failed_job_is_rerun_once_and_a_repair_carries_the_order_to_ship(repo,
     assert (repo.reruns, repo.file("cart.py")) == (1, correct.files["cart.py"])
 
 
+@pytest.mark.slow
 def test_a_failure_that_base_has_too_is_neither_repaired_nor_merged(repo, pull, bot):
     for commit in (repo.tip(), pull.head):
         repo.report(commit, "build", "failure")
@@ -226,6 +235,7 @@ def test_a_failure_that_base_has_too_is_neither_repaired_nor_merged(repo, pull, 
     assert (len(bot.runs), pull.merged) == (1, False)
 
 
+@pytest.mark.slow
 def test_update_merges_the_base_in_and_pays_a_model_only_for_a_conflict(repo, pull, model, bot):
     before, tip = pull.head, repo.commit({".github/CODEOWNERS": "* @example/all\n"})
     for _ in range(2):

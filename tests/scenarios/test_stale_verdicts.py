@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from running_bot import last_word, wait_until
 
 from zerowright.ledger import tables
@@ -24,6 +25,7 @@ def say(pull, bot, *commands):
         bot.settle()
 
 
+@pytest.mark.slow
 def test_evidence_alone_does_not_stand_in_for_a_review_that_never_finished(repo, model, bot):
     model.script(worker=[correct], reviewer=[Turn(status=401), approve])
     draft = label(repo, bot)
@@ -34,6 +36,7 @@ def test_evidence_alone_does_not_stand_in_for_a_review_that_never_finished(repo,
     assert (draft.draft, draft.check().conclusion) == (False, "success")
 
 
+@pytest.mark.slow
 def test_resuming_a_run_does_not_erase_the_rejection_that_it_published(repo, model, bot):
     model.script(
         worker=[shop.too_narrow, change({}), replace(correct, status=401)], reviewer=[shop.objection]
@@ -55,6 +58,7 @@ def test_a_command_in_a_review_is_for_the_commit_that_the_review_was_begun_on(re
     assert f"moved from `{read[:12]}`" in last_word(pull)
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_is_retargeted_is_not_shipped_on_its_old_evidence(repo, pull, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0}\n"})
     repo.commit({"version": "1"}, branch="release")
@@ -76,6 +80,7 @@ def test_an_order_that_was_put_off_does_not_outlive_a_later_stop(pull, bot, gith
     assert bot.runs == []
 
 
+@pytest.mark.slow
 def test_a_conflict_that_is_resolved_our_way_is_still_a_merge(repo, pull, model, bot):
     tip = repo.commit({"cart.py": shop.FILES["cart.py"].replace("> 10", "> 11")})
     model.script(worker=[shop.too_narrow], reviewer=[approve])

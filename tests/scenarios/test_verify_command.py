@@ -34,6 +34,7 @@ def test_the_commands_come_from_base_and_not_from_the_change(terminal):
     assert (done.code, done.json["grade"]) == (4, "failed")
 
 
+@pytest.mark.slow
 def test_several_may_run_at_once_on_a_new_home(terminal, monkeypatch, tmp_path):
     terminal.commit(shop.correct.files)
     monkeypatch.setenv("ZERO_HOME", str(tmp_path / "new"))
