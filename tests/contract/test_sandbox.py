@@ -98,6 +98,13 @@ def sleeper():
     return f"{detach} until [ -e up ]; do sleep 0.01; done; echo started", alive
 
 
+def ends(alive):
+    deadline = time.monotonic() + 10
+    while alive() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return not alive()
+
+
 def podman(*arguments):
     return subprocess.run(
         ["podman", *arguments], env=ENVIRON, capture_output=True, text=True, check=False
@@ -243,10 +250,31 @@ sandbox_for(config, {ENVIRON}, []).run(argv, room, timeout=60, on_stdout=lambda 
         host.stdin.write(f"{script}; sleep 60\n".encode())
         assert (host.stdout.readline(), alive()) == (b"started\n", True)
         host.kill()
-    deadline = time.monotonic() + 10
-    while alive() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not alive()
+    assert ends(alive)
+
+
+def test_nothing_is_left_when_the_host_process_dies_while_bubblewrap_sets_up(room, sleeper):
+    script, alive = sleeper
+    program = f"""
+import os, pathlib, signal, sys, threading
+from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.sandbox.base import Room
+room = Room(*map(pathlib.Path, sys.argv[1:]), threading.Event())
+sandbox, argv = Bubblewrap({ENVIRON}), ["sh", "-c", input()]
+
+def die_soon(event, details):
+    if event == "subprocess.Popen" and details[0].endswith("bwrap"):
+        signal.setitimer(signal.ITIMER_REAL, milliseconds / 1000)
+
+sys.addaudithook(die_soon)
+for milliseconds in range(1, 25):
+    if not os.fork():
+        sandbox.run(argv, room, timeout=60)
+    assert os.wait()[1] == signal.SIGALRM
+"""
+    command = [sys.executable, "-c", program, room.worktree, room.home]
+    subprocess.run(command, input=f"{script}; sleep 60\n", text=True, check=True)
+    assert ends(alive)
 
 
 @pytest.mark.parametrize(("program", "echoed"), [("cat", 8_000_000), ("true", 0)])

@@ -13,13 +13,14 @@ from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
 from threading import Event
 from typing import BinaryIO
+from uuid import uuid4
 
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.sandbox.base import ENV, HOME, WORKTREE, Finished, Mount, Room, SandboxError, accounts
 from zerowright.sandbox.door import PYTHON, door_to
 from zerowright.sandbox.grants import NO_GRANTS, Grants, exposed, mount_point, requested
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import KILLED, pump, refuse_nul
+from zerowright.sandbox.process import KILLED, if_we_die, pump, refuse_nul
 from zerowright.sandbox.toolchains import SYSTEM, discover
 
 _ISOLATION = (
@@ -36,6 +37,12 @@ _FILES = {
 # memory that a process may write to, and spares the address space that Node, Go and the JVM only reserve.
 # The limit on processes is `-u` in bash and `-p` in dash. Either fails only where the host's is lower.
 _EXEC = '{{ ulimit -d {kilobytes}; ulimit -u {processes} || ulimit -p {processes}; }} 2>/dev/null; exec "$@"'
+# `--die-with-parent` holds only once a sandbox is set up. One that we leave before that is found by the
+# random comment in its command line, with a pattern that does not match itself. One look can miss a fork.
+_SWEEP = """cd /proc; for pause in 0 0.2 1; do
+    sleep $pause
+    for file in $(grep -ls "[z]ero-$1" [0-9]*/cmdline); do kill -s KILL "${file%/*}"; done
+done"""
 
 _INSTALL = (
     "The sandbox needs bubblewrap, and `bwrap` is not on PATH. On Linux, install it: "
@@ -59,7 +66,8 @@ class Bubblewrap:
         hidden: Sequence[Path] = (),
         grants: Grants = NO_GRANTS,
     ) -> None:
-        self._bwrap = shutil.which("bwrap", path=environ.get("PATH", os.defpath))
+        self._path = environ.get("PATH", os.defpath)
+        self._bwrap = shutil.which("bwrap", path=self._path)
         self._hidden = [path.resolve() for path in hidden]
         toolchains = discover(environ, [PYTHON])
         self._grants = grants
@@ -146,7 +154,9 @@ class Bubblewrap:
             # Options go by descriptor, since any user of the host can read a command line. The
             # environment is among them, so that nothing in it (LD_PRELOAD) acts on bwrap itself.
             command = [self._bwrap, "--args", descriptor("\0".join(options) + "\0"), "--"]
-            command += [*door.launcher, "/bin/sh", "-c", self._exec, "sandbox", *argv]
+            mark = uuid4().hex
+            command += [*door.launcher, "/bin/sh", "-c", f"{self._exec} # zero-{mark}", "sandbox", *argv]
+            stack.enter_context(if_we_die(_SWEEP, mark, env={"PATH": self._path}))
             process = Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}, pass_fds=passed, start_new_session=True
             )
