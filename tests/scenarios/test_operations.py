@@ -13,6 +13,7 @@ from structlog.testing import capture_logs
 
 from zerowright.engine.catch_up import catch_up
 from zerowright.engine.housekeeping import DAY, tidy
+from zerowright.github import writes
 from zerowright.ledger import tables
 from zerowright.ledger.memos import Memos
 from zerowright.testing import shop
@@ -183,3 +184,15 @@ def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(re
     catch_up(bot.services)
     bot.settle()
     assert len(issue.bot_comments) == 1
+
+
+def test_a_check_whose_reply_was_lost_is_found_behind_a_newer_one(repo, pull, bot):
+    services = bot.services
+    where, words = services.github.locate(repo.full_name), services.redact("Verified.")
+    verdict = {"conclusion": "success", "title": words, "summary": words, "annotations": []}
+    check = writes.CheckRun(repository=where, commit=pull.head, number=pull.number, rerun="verify", **verdict)
+
+    first, newer, retried = (
+        check.perform(writes.Attempt(services.repo(where), None, key, None, unsure=True)) for key in "aba"
+    )
+    assert (len(repo.check_runs), retried, retried != newer) == (2, first, True)

@@ -289,7 +289,9 @@ class CheckRun(Write):
         # A button's webhook gives this back, and `CheckRun.origin` reads it.
         external_id = f"{self.number} {self.rerun} {attempt.key}"
         annotations = [annotation.json_body() for annotation in self.annotations]
-        earlier = api.pages(f"{path}/commits/{self.commit}/check-runs", "check_runs", check_name=CHECK_NAME)
+        # By default GitHub lists only the latest, which may be another run's on the same commit.
+        listing = f"{path}/commits/{self.commit}/check-runs"
+        earlier = api.pages(listing, "check_runs", check_name=CHECK_NAME, filter="all")
         for check in earlier if attempt.unsure else ():
             if check["external_id"] == external_id:
                 return Made.of(check)
