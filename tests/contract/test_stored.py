@@ -1,5 +1,6 @@
 """What a release stored opens in every later one. If this fails, write a migration and leave the dump."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -7,16 +8,33 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from shapes import lost
 
 from zerowright.core.errors import ConfigError
+from zerowright.core.order import Order
+from zerowright.core.pins import Pins
+from zerowright.core.run import Notice
+from zerowright.core.steps import Step
+from zerowright.core.watch import Watch
 from zerowright.engine.durable import DurableQueue
 from zerowright.engine.jobs import Job
+from zerowright.engine.outbox import Envelope
+from zerowright.github.writes import Made
 from zerowright.ledger import logs, runs, tables, watches
 from zerowright.ledger.database import Ledger
 
 DUMP = Path(__file__).parent / "stored" / "0001.sql"
 RUN = "0e31fb239663"
 HEAD = "0e9b7803dc3dd85cca924936beb8d11453075135"
+MODELS = {
+    "runs.order": Order,
+    "runs.pins": Pins,
+    "runs.notice": Notice,
+    "steps.step": Step,
+    "outbox.effect": Envelope,
+    "outbox.result": Made,
+    "watches.watch": Watch,
+}
 
 
 @pytest.fixture
@@ -83,3 +101,17 @@ def test_a_later_releases_ledger_is_refused(ledger, tmp_path):
 
     with pytest.raises(ConfigError, match="A newer Zerowright wrote this ledger"):
         Ledger(tmp_path)
+
+
+@pytest.mark.parametrize("dump", ["0001.sql", "c5abd67/ledger.sql"])
+@pytest.mark.parametrize("place", MODELS)
+def test_stored_json_loses_no_field_when_it_is_read_and_written_again(dump, place):
+    table, column = place.split(".")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript((DUMP.parent / dump).read_text(encoding="utf-8"))
+        stored = [text for (text,) in connection.execute(f'SELECT "{column}" FROM {table}') if text]
+
+    assert stored
+    for text in stored:
+        written = MODELS[place].model_validate_json(text).model_dump_json()
+        assert lost(json.loads(text), json.loads(written)) == []

@@ -1,0 +1,58 @@
+"""A real `zerowright serve`, seen only from outside: through its routes and the fake GitHub."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import requests
+from prometheus_client.parser import text_string_to_metric_families
+from running_bot import API_TOKEN, wait_until
+from visitors import running
+
+
+@dataclass
+class Server:
+    url: str
+    github: object
+
+    def request(self, method, path, **options):
+        """As the operator."""
+        with requests.Session() as session:
+            session.trust_env = False
+            session.headers["Authorization"] = f"Bearer {API_TOKEN}"
+            return session.request(method, self.url + path, allow_redirects=False, **options)
+
+    def get(self, path):
+        reply = self.request("GET", path)
+        assert reply.ok, reply.text
+        return reply.json()
+
+    def metrics(self):
+        return list(text_string_to_metric_families(self.request("GET", "/metrics").text))
+
+    def settle(self):
+        """Waits until nothing is left to do, the webhooks for the bot's own actions included."""
+
+        def count_unfinished():
+            samples = (sample for family in self.metrics() for sample in family.samples)
+            return sum(
+                sample.value
+                for sample in samples
+                if sample.name == "zerowright_queue_depth" or sample.labels.get("outcome") == "running"
+            )
+
+        def settled():
+            seen = len(self.github.deliveries)
+            self.github.wait_for_deliveries()
+            # A reading is several queries, between which work can move on, so take two.
+            return not (count_unfinished() or count_unfinished()) and seen == len(self.github.deliveries)
+
+        wait_until(settled)
+
+
+@contextmanager
+def serve(stage, environ):
+    output = stage.home.parent / "serve.log"
+    with running(output, environ | {"ZERO_API_TOKEN": API_TOKEN}, "serve", "--port", "0") as printed:
+        url = printed(r'(?<="url": ")http://127\.0\.0\.1:\d+')
+        stage.github.webhook_url = f"{url}/webhook"
+        yield Server(url, stage.github)
