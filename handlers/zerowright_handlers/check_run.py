@@ -6,9 +6,8 @@ from zerowright.core.events import CheckRunEvent
 from zerowright.core.intents import Intent
 from zerowright.core.order import Thread
 from zerowright.core.routing import Facts, Router
-from zerowright_handlers.commands import obey
-from zerowright_handlers.parsing import Command
-from zerowright_handlers.speech import Speech
+from zerowright_handlers.commands import run_command
+from zerowright_handlers.parsing import CommandSource, SlashCommand
 
 
 def register(router: Router) -> None:
@@ -29,11 +28,11 @@ def pressed(event: CheckRunEvent, facts: Facts) -> Iterator[Intent]:
     pull = facts.pull(number)
     thread = Thread(number=number, url=pull.html_url)
     # A press has no id of its own. It is a new one if the pull request has seen anything since the last.
-    speech = Speech(
+    source = CommandSource(
         event,
         f"check/{check.id}/{verb}/{pull.updated_at.timestamp():.0f}",
         thread,
         pull.updated_at,
         head=check.head_sha,
     )
-    return obey(speech, Command(verb, ""), facts)
+    return run_command(source, SlashCommand(verb, ""), facts)

@@ -1,7 +1,7 @@
 """Whatever CI finishes on a commit, a watch may be waiting for it. Forks' events name no pull request."""
 
 from zerowright.core.events import CHECK_NAME, CheckRunEvent, StatusEvent, WorkflowRunEvent
-from zerowright.core.intents import Look
+from zerowright.core.intents import WakeWatch
 from zerowright.core.routing import Router
 
 
@@ -10,11 +10,13 @@ def register(router: Router) -> None:
         CheckRunEvent,
         "completed",
         when=lambda event: event.check_run.name != CHECK_NAME,
-        handle=lambda event, _: [Look(event.where, commit=event.check_run.head_sha)],
+        handle=lambda event, _: [WakeWatch(event.where, commit=event.check_run.head_sha)],
     )
     router.on(
         StatusEvent,
         when=lambda event: event.state != "pending",
-        handle=lambda event, _: [Look(event.where, commit=event.sha)],
+        handle=lambda event, _: [WakeWatch(event.where, commit=event.sha)],
     )
-    router.on(WorkflowRunEvent, "completed", handle=lambda event, _: [Look(event.where, commit=event.sha)])
+    router.on(
+        WorkflowRunEvent, "completed", handle=lambda event, _: [WakeWatch(event.where, commit=event.sha)]
+    )

@@ -3,7 +3,7 @@
 from zerowright.core.errors import ConfigError
 from zerowright.core.events import PullRequest, PullRequestEvent, User
 from zerowright.core.routing import Facts
-from zerowright_handlers.speech import Speech
+from zerowright_handlers.parsing import CommandSource
 
 
 def may_order(user: User, facts: Facts) -> bool:
@@ -18,15 +18,15 @@ def may_order(user: User, facts: Facts) -> bool:
         return False
 
 
-def head_moved(speech: Speech, pull: PullRequest, facts: Facts) -> str | None:
+def head_moved(source: CommandSource, pull: PullRequest, facts: Facts) -> str | None:
     """The refusal, when the head is no longer the commit that the speaker can have read."""
-    seen = speech.head
+    seen = source.head
     if seen is None:
         # A commit's own dates are whatever its author says, but the time of a push is GitHub's.
         pushed_at = pull.head.repo.pushed_at if pull.head.repo else None
-        if pull.head.repo is None or (pushed_at and pushed_at < speech.at):
+        if pull.head.repo is None or (pushed_at and pushed_at < source.at):
             return None
-        seen = _head_at(speech, facts)
+        seen = _head_at(source, facts)
     if seen == pull.head.sha:
         return None
     was = f"`{seen[:12]}`" if seen else "a commit that Zerowright never saw"
@@ -36,10 +36,10 @@ def head_moved(speech: Speech, pull: PullRequest, facts: Facts) -> str | None:
     )
 
 
-def _head_at(speech: Speech, facts: Facts) -> str | None:
+def _head_at(source: CommandSource, facts: Facts) -> str | None:
     head = None
     for event in sorted(facts.earlier(PullRequestEvent), key=lambda event: event.pull_request.updated_at):
-        if event.pull_request.updated_at > speech.at:
+        if event.pull_request.updated_at > source.at:
             return head or event.before
         head = event.pull_request.head.sha
     return head

@@ -9,14 +9,19 @@ from zerowright.core.events import (
     RepositoryChangedEvent,
     RepositoryEvent,
 )
-from zerowright.core.intents import Arrive, Intent, Leave
+from zerowright.core.intents import AddRepositories, Intent, RemoveRepositories
 from zerowright.core.routing import Facts, Router
 from zerowright_handlers.issues import LABEL
 
 
 def register(router: Router) -> None:
     router.on(InstallationEvent, "created", "unsuspend", handle=installed)
-    router.on(InstallationEvent, "deleted", "suspend", handle=lambda event, _: [Leave(event.installation.id)])
+    router.on(
+        InstallationEvent,
+        "deleted",
+        "suspend",
+        handle=lambda event, _: [RemoveRepositories(event.installation.id)],
+    )
     router.on(InstallationRepositoriesEvent, handle=selection_changed)
     router.on(RepositoryChangedEvent, "renamed", "transferred", "edited", "unarchived", handle=changed)
     router.on(RepositoryChangedEvent, "deleted", "archived", handle=gone)
@@ -28,18 +33,18 @@ def register(router: Router) -> None:
 
 
 def installed(event: InstallationEvent, _facts: Facts) -> Iterator[Intent]:
-    yield Arrive(event.installation.id, event.located(event.repositories), LABEL)
+    yield AddRepositories(event.installation.id, event.located(event.repositories), LABEL)
 
 
 def selection_changed(event: InstallationRepositoriesEvent, _facts: Facts) -> Iterator[Intent]:
-    yield Leave(event.installation.id, only=[each.id for each in event.repositories_removed])
+    yield RemoveRepositories(event.installation.id, only=[each.id for each in event.repositories_removed])
     if event.repositories_added:
-        yield Arrive(event.installation.id, event.located(event.repositories_added), LABEL)
+        yield AddRepositories(event.installation.id, event.located(event.repositories_added), LABEL)
 
 
 def changed(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
-    yield Arrive(event.installation.id, [event.where])
+    yield AddRepositories(event.installation.id, [event.where])
 
 
 def gone(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
-    yield Leave(event.installation.id, only=[event.repository.id])
+    yield RemoveRepositories(event.installation.id, only=[event.repository.id])

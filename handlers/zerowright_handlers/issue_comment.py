@@ -6,8 +6,8 @@ from zerowright.core.events import IssueCommentEvent
 from zerowright.core.intents import Intent
 from zerowright.core.order import Thread
 from zerowright.core.routing import Facts, Router
-from zerowright_handlers.commands import obey, parse
-from zerowright_handlers.speech import Speech
+from zerowright_handlers.commands import parse, run_command
+from zerowright_handlers.parsing import CommandSource
 
 
 def register(router: Router) -> None:
@@ -20,5 +20,5 @@ def command(event: IssueCommentEvent, facts: Facts) -> Iterator[Intent]:
     issue, comment = event.issue, event.comment
     thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/comments/{comment.id}")
     on_issue = issue if issue.pull_request is None else None
-    speech = Speech(event, f"comment/{comment.id}", thread, comment.created_at, on_issue)
-    return obey(speech, parse(comment.body), facts)
+    source = CommandSource(event, f"comment/{comment.id}", thread, comment.created_at, on_issue)
+    return run_command(source, parse(comment.body), facts)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from zerowright.core.events import IssuesEvent
-from zerowright.core.intents import Forget, Intent, Start, Stop
+from zerowright.core.intents import ForgetTriggers, Intent, Start, Stop
 from zerowright.core.order import Order, Thread
 from zerowright.core.routing import Facts, Router
 from zerowright_handlers.gate import may_order
@@ -31,7 +31,7 @@ def start(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
         return
     issue, now = event.issue, facts.issue(event.issue.number)
     if now.state == "open" and now.has_label(LABEL):
-        yield Forget(f"{event.lane}/unlabeled/")
+        yield ForgetTriggers(f"{event.lane}/unlabeled/")
         task = issue_task(issue, facts, approved_at=issue.updated_at)
         thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/{issue.number}")
         yield Start(
@@ -51,7 +51,7 @@ def unlabeled(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
     # If it is back already, this news is late, and the run under way may be the new label's.
     if not facts.issue(event.issue.number).has_label(LABEL):
         yield stop(event, "the label was removed")
-    yield Forget(f"{event.lane}/label/")
+    yield ForgetTriggers(f"{event.lane}/label/")
 
 
 def closed(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:

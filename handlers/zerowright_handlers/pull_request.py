@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from zerowright.core.errors import ConfigError
 from zerowright.core.events import AboutPull, PullRequestEvent
-from zerowright.core.intents import Closed, Intent, Look, Start, Stop
+from zerowright.core.intents import Intent, PullClosed, Start, Stop, WakeWatch
 from zerowright.core.order import Order, Thread
 from zerowright.core.routing import Facts, Router
 from zerowright_handlers import tasks
@@ -29,7 +29,7 @@ def register(router: Router) -> None:
 
 def turned_off(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
     if event.sender.login != facts.login:
-        yield Look(
+        yield WakeWatch(
             event.where,
             number=event.pull_request.number,
             cancel="it left the merge queue, or auto-merge was turned off",
@@ -37,12 +37,12 @@ def turned_off(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
 
 
 def look(event: AboutPull, _facts: Facts) -> Iterator[Intent]:
-    yield Look(event.where, number=event.pull_request.number)
+    yield WakeWatch(event.where, number=event.pull_request.number)
 
 
 def closed(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
     if (pull := facts.pull(event.pull_request.number)).state != "open":
-        yield Closed(event.where, pull.number, pull.head.sha, bool(pull.merged))
+        yield PullClosed(event.where, pull.number, pull.head.sha, bool(pull.merged))
         thread, trigger = (
             Thread(number=pull.number, url=pull.html_url),
             f"{event.lane}/closed/{pull.updated_at}",

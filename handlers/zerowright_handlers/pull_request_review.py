@@ -11,10 +11,9 @@ from zerowright.core.intents import Intent
 from zerowright.core.order import Thread
 from zerowright.core.routing import Facts, Router
 from zerowright_handlers import tasks
-from zerowright_handlers.commands import obey, parse
-from zerowright_handlers.parsing import Command, Typo
+from zerowright_handlers.commands import parse, run_command
+from zerowright_handlers.parsing import CommandSource, SlashCommand, Typo
 from zerowright_handlers.pull_request import look
-from zerowright_handlers.speech import Speech
 
 
 def register(router: Router) -> None:
@@ -63,14 +62,14 @@ def _order(
         for comment in (own if parse(body) else commanding)
         for passage in tasks.inline_context(comment, list(everything.values()), facts)
     ]
-    speech = Speech(event, f"review/{review.id}", thread, pull.updated_at, head=head, context=context)
-    return obey(speech, _combined([parse(body), *(parse(each.body) for each in commanding)]), facts)
+    source = CommandSource(event, f"review/{review.id}", thread, pull.updated_at, head=head, context=context)
+    return run_command(source, _combined([parse(body), *(parse(each.body) for each in commanding)]), facts)
 
 
-def _combined(said: list[Command | Typo | None]) -> Command | Typo | None:
-    commands = [each for each in said if isinstance(each, Command)]
+def _combined(said: list[SlashCommand | Typo | None]) -> SlashCommand | Typo | None:
+    commands = [each for each in said if isinstance(each, SlashCommand)]
     if not commands:
         return next(filter(None, said), None)
     # A fix is reviewed as well, so it can stand for the others.
     verb = "fix" if any(each.verb == "fix" for each in commands) else commands[0].verb
-    return Command(verb, "\n\n".join(each.text for each in commands if each.verb == verb and each.text))
+    return SlashCommand(verb, "\n\n".join(each.text for each in commands if each.verb == verb and each.text))

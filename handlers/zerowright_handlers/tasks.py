@@ -3,10 +3,10 @@
 import re
 from datetime import datetime
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.events import Comment, Issue, PullRequest, ReviewComment
+from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.routing import Facts
-from zerowright.core.task import Passage, Task, visible
+from zerowright.core.task import Passage, Task, visible_text
 
 MAX_COMMENT_CHARACTERS = 200_000
 MAX_LINKED_ISSUES = 5
@@ -17,15 +17,15 @@ _LINKED_ISSUE = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d
 
 def issue_task(issue: Issue, facts: Facts, approved_at: datetime) -> Task:
     passages: list[Passage] = []
-    room = MAX_COMMENT_CHARACTERS
+    spec = MAX_COMMENT_CHARACTERS
     # When a thread is too long, its latest words are the ones that count.
     for comment in reversed(facts.comments(issue.number)):
         if passage := _passage(comment, issue, facts, approved_at):
-            room -= len(passage.text)
-            if room < 0:
+            spec -= len(passage.text)
+            if spec < 0:
                 break
             passages.append(passage)
-    return Task(title=without_invisible(issue.title), body=visible(issue.body), context=passages[::-1])
+    return Task(title=without_invisible(issue.title), body=visible_text(issue.body), context=passages[::-1])
 
 
 def labelled_graph(issue: Issue) -> str | None:
@@ -34,12 +34,12 @@ def labelled_graph(issue: Issue) -> str | None:
 
 
 def pull_task(pull: PullRequest, facts: Facts) -> Task:
-    body = visible(pull.body)
+    body = visible_text(pull.body)
     numbers = list(dict.fromkeys(_LINKED_ISSUE.findall(body)))[:MAX_LINKED_ISSUES]
     linked = [
         Passage(
             source=f"issue {issue.number}, which it is to resolve",
-            text=f"{without_invisible(issue.title)}\n\n{visible(issue.body)}".strip(),
+            text=f"{without_invisible(issue.title)}\n\n{visible_text(issue.body)}".strip(),
             trusted=issue.user is not None and facts.can_write(issue.user.login),
         )
         for issue in filter(None, (facts.find_issue(int(number)) for number in numbers))
@@ -57,7 +57,7 @@ def with_open_threads(task: Task, pull: PullRequest, facts: Facts) -> Task:
     passages = [
         Passage(
             source=f"{comment.login}, on {thread.path}:{thread.line or '?'}",
-            text=visible(comment.body),
+            text=visible_text(comment.body),
             trusted=True,
         )
         for thread in facts.threads(pull.number)
@@ -78,7 +78,7 @@ def inline_context(comment: ReviewComment, everything: list[ReviewComment], fact
         *(
             Passage(
                 source=f"{each.user.login if each.user else 'a deleted account'}, on {place}",
-                text=visible(each.body),
+                text=visible_text(each.body),
                 trusted=each.user is not None and not each.user.is_bot and facts.can_write(each.user.login),
             )
             for each in thread
@@ -88,7 +88,7 @@ def inline_context(comment: ReviewComment, everything: list[ReviewComment], fact
 
 
 def _passage(comment: Comment, issue: Issue, facts: Facts, approved_at: datetime) -> Passage | None:
-    author, text = comment.user, visible(comment.body)
+    author, text = comment.user, visible_text(comment.body)
     if author is None or author.is_bot or not text:
         return None
     if facts.can_write(author.login):

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 from composite import execute
 
-from zerowright.testing import shop
-from zerowright.testing.github.world import MAINTAINER
-from zerowright.testing.stage import API, staged
+from zerowright.demo import shop
+from zerowright.demo.fakes import API, serving_fakes
+from zerowright.demo.github.world import MAINTAINER
 
 # How this machine's pip and uv reach their registry, read before the tests clear the environment.
 INSTALLERS = {
@@ -25,7 +25,7 @@ def runner_temp(tmp_path_factory):
 
 @pytest.fixture
 def stage(tmp_path):
-    with staged(tmp_path) as stage:
+    with serving_fakes(tmp_path) as stage:
         yield stage
     assert stage.model.unscripted == []
 

@@ -3,7 +3,7 @@
 import secrets
 import time
 
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 
 LOG = (
     "2026-03-01 12:00:01 INFO GET https://api.example.com/v1/items?page=2 200 in 31 ms\n"

@@ -1,4 +1,4 @@
-"""The real command line and the real `serve`, with an instant agent, against the stand-ins."""
+"""The real command line and the real `serve`, with an instant agent, against the fakes."""
 
 import os
 import socket
@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Timer
 
-from zerowright.testing.stage import staged
+from zerowright.demo.fakes import serving_fakes
 
 PATIENCE_SECONDS = 180
 ZEROWRIGHT = [sys.executable, "-m", "zerowright"]
@@ -111,7 +111,7 @@ class Rig:
 
 @contextmanager
 def rigged():
-    with TemporaryDirectory(prefix="zerowright-bench-") as root, staged(Path(root)) as stage:
+    with TemporaryDirectory(prefix="zerowright-bench-") as root, serving_fakes(Path(root)) as stage:
         yield Rig(stage, Path(root))
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from running_bot import Bot, status_of, wait_until
 
+from zerowright.demo import shop
 from zerowright.ledger import tables
 from zerowright.ledger.database import Ledger
-from zerowright.ledger.memos import Memos
-from zerowright.testing import shop
+from zerowright.ledger.repo_cache import RepoCache
 
 # Its edit comes in two halves, and a first half that outlived a crash would show as a second line.
 AGENT = """\
@@ -106,7 +106,7 @@ class Fleet(Bot):
         assert all(machine.worker for machine in self.machines)
         self.ledger = Ledger(self.stage.home, self.stage.database_url)
         self._running.callback(self.ledger.engine.dispose)
-        wait_until(lambda: Memos(self.ledger, "app").get("deliveries"))
+        wait_until(lambda: RepoCache(self.ledger, "app").get("deliveries"))
         self.stage.github.webhook_url = f"http://127.0.0.1:{self._port}/webhook"
 
     def order(self, repo):

@@ -10,9 +10,9 @@ import pytest
 from fleet import Fleet
 from running_bot import wait_until
 
+from zerowright.demo import shop
+from zerowright.demo.fakes import serving_fakes
 from zerowright.ledger import tables
-from zerowright.testing import shop
-from zerowright.testing.stage import staged
 
 KILLS = int(os.environ.get("ZERO_TEST_KILLS", "6"))
 SEED = int(os.environ.get("ZERO_TEST_SEED", "1"))
@@ -21,7 +21,7 @@ CREATIONS = ["/comments$", "/pulls$", "/reviews$", "/check-runs$", "/git-receive
 
 @pytest.fixture
 def fleet(tmp_path, database_url):
-    with staged(tmp_path, database_url) as stage:
+    with serving_fakes(tmp_path, database_url) as stage:
         # An installation each, or the pacing of writes would set the test's length.
         for number in range(4):
             stage.github.create_repository(f"shop-{number}", shop.FILES).transfer(f"owner-{number}")

@@ -1,4 +1,4 @@
-"""Holds what the stand-in GitHub heard and said against GitHub's own REST description."""
+"""Holds what the fake GitHub heard and said against GitHub's own REST description."""
 
 import json
 import os

@@ -11,9 +11,9 @@ from test_harnesses import DONE, Bench, fault_of
 from zerowright.agents.clis.catalogue import CLIS
 from zerowright.agents.runtimes import harness_for
 from zerowright.core.answers import ReviewerAnswer
-from zerowright.core.config import Config, Runtime
+from zerowright.core.config.operator import Config, Runtime
+from zerowright.demo.model import ModelTurn, ScriptedModel, blocker, change
 from zerowright.sandbox.bubblewrap import Bubblewrap
-from zerowright.testing.model import ScriptedModel, Turn, blocker, change
 
 INSTALLED = os.environ.get("ZERO_TEST_CLIS")
 pytestmark = pytest.mark.skipif(
@@ -107,13 +107,13 @@ def test_a_cli_gives_a_verdict_over_each_api_that_it_speaks(bench):
 
 @every_cli
 def test_a_rejected_key_ends_a_cli_and_names_its_variable(bench):
-    fault = fault_of(bench.play, Turn(DONE), key="revoked-key")
+    fault = fault_of(bench.play, ModelTurn(DONE), key="revoked-key")
     assert (fault.kind, "Set MY_KEY" in str(fault)) == ("provider", True)
     assert "revoked-key" not in str(fault) + bench.log
 
 
 @every_cli
 def test_a_stream_that_is_always_cut_is_no_answer(bench):
-    fault = fault_of(bench.play, Turn(DONE, cut="ended"))
+    fault = fault_of(bench.play, ModelTurn(DONE, cut="ended"))
     assert (fault.kind, "cut short" in str(fault)) == ("provider", True)
     assert 1 <= len(bench.spent) <= 3

@@ -14,17 +14,17 @@ import pytest
 from test_harnesses import APIS, DONE, Bench, command, wait_for
 from werkzeug import Request, Response
 
-from zerowright.agents import wire
-from zerowright.agents.broker import MAX_REQUEST_BYTES, brokered
+from zerowright.agents.broker import protocols
+from zerowright.agents.broker.server import MAX_REQUEST_BYTES, brokered
+from zerowright.agents.broker.upstream import ATTEMPTS, CUTS_IN_A_ROW, LONGEST_WAIT
 from zerowright.agents.endpoints import BROKER_PORT, DUMMY_KEY, endpoint_for
 from zerowright.agents.runtimes import harness_for
-from zerowright.agents.upstream import ATTEMPTS, CUTS_IN_A_ROW, LONGEST_WAIT
-from zerowright.core.config import Config, Runtime
+from zerowright.core.config.operator import Config, Runtime
 from zerowright.core.errors import AgentFault
+from zerowright.demo.model import ScriptedModel
+from zerowright.demo.server import serving
 from zerowright.sandbox.bubblewrap import Bubblewrap
-from zerowright.sandbox.door import PYTHON
-from zerowright.testing.model import ScriptedModel
-from zerowright.testing.server import serving
+from zerowright.sandbox.proxy_bridge import PYTHON
 
 KEY = "-".join(["real", "key", "7" * 20])
 MESSAGES = "/v1/messages"
@@ -46,11 +46,11 @@ def failure(status, body="No.", wait=0):
     return Response(body, status, {"Retry-After": str(wait)})
 
 
-def post(door, target=MESSAGES, body="{}", method="POST", headers=()):
+def post(bridge, target=MESSAGES, body="{}", method="POST", headers=()):
     connection = HTTPConnection("127.0.0.1")
     connection.sock = socket.socket(socket.AF_UNIX)
     try:
-        connection.sock.connect(str(door))
+        connection.sock.connect(str(bridge))
         dummies = dict.fromkeys(["X-Api-Key", "Authorization", "X-Goog-Api-Key", "Cookie"], DUMMY_KEY)
         connection.request(method, target, body, dummies | dict(headers))
         with connection.getresponse() as reply:
@@ -79,12 +79,12 @@ class BrokerBench(Bench):
         endpoint = endpoint_for(Runtime(), self.config, {"MY_KEY": key}, "standard")
         assignment = self.run(SimpleNamespace(run=lambda assignment: assignment))
         with brokered(replace(assignment, **changes), endpoint) as (connected, _):
-            yield connected.room.services[BROKER_PORT]
+            yield connected.spec.services[BROKER_PORT]
 
     def give_up_after(self, requests, **changes):
         """The replies that an agent gets before it crashes, and the fault that its node ends with."""
-        with pytest.raises(AgentFault) as caught, self.node(**changes) as door:  # noqa: PT012
-            replies = [post(door) for _ in range(requests)]
+        with pytest.raises(AgentFault) as caught, self.node(**changes) as bridge:  # noqa: PT012
+            replies = [post(bridge) for _ in range(requests)]
             raise AgentFault("crash", "The agent gave up.")
         return replies, caught.value
 
@@ -113,10 +113,10 @@ def test_only_inference_leaves_and_it_bears_the_real_key_alone(bench, api):
     strays = ["/v1/models", "/v1/files", f"{path}/", f"{path}/batches", f"{path}/../files", f"/x/..{path}"]
     strays += [f"{path}%2f..%2ffiles", "/v1beta/models/..:generateContent", f"{path}#x", bench.url + path]
     strays += [other for other, *_ in ROUTES.values() if other != path]
-    with bench.node() as door:
-        assert {post(door, stray).status for stray in strays} == {404}
-        assert {post(door, path, None, method).status for method in ("GET", "DELETE")} == {501}
-        assert post(door, f"{path}?key={DUMMY_KEY}&beta=true").status == 200
+    with bench.node() as bridge:
+        assert {post(bridge, stray).status for stray in strays} == {404}
+        assert {post(bridge, path, None, method).status for method in ("GET", "DELETE")} == {501}
+        assert post(bridge, f"{path}?key={DUMMY_KEY}&beta=true").status == 200
 
     [request] = bench.requests
     assert (request.full_path, request.headers[header]) == (f"{path}?beta=true", value)
@@ -125,11 +125,11 @@ def test_only_inference_leaves_and_it_bears_the_real_key_alone(bench, api):
 
 
 def test_a_bad_request_is_refused_and_the_next_is_served(bench):
-    with bench.node() as door:
-        assert {post(door, body=body).status for body in ("", "[]", "{", "[" * 5000)} == {400}
+    with bench.node() as bridge:
+        assert {post(bridge, body=body).status for body in ("", "[]", "{", "[" * 5000)} == {400}
         for length in ("-1", "many", MAX_REQUEST_BYTES + 1):
-            assert post(door, body=None, headers={"Content-Length": length}).status == 400
-        assert post(door, body=iter([b'{"model":', b'"m"}'])).status == 200
+            assert post(bridge, body=None, headers={"Content-Length": length}).status == 400
+        assert post(bridge, body=iter([b'{"model":', b'"m"}'])).status == 200
     assert [request.json for request in bench.requests] == [{"model": "m"}]
 
 
@@ -145,14 +145,14 @@ def test_a_key_that_the_provider_quotes_is_never_returned(bench, status):
 
 def test_a_placeholder_key_does_not_garble_a_reply(bench):
     bench.replies = [Response('"Start ollama."')]
-    with bench.node(key="ollama") as door:
-        assert post(door).text == '"Start ollama."'
+    with bench.node(key="ollama") as bridge:
+        assert post(bridge).text == '"Start ollama."'
 
 
 def test_a_redirect_does_not_carry_the_key_elsewhere(bench):
     bench.replies = [Response("", 307, {"Location": f"{bench.url}/elsewhere"})]
-    with bench.node() as door:
-        assert "elsewhere" not in post(door).head
+    with bench.node() as bridge:
+        assert "elsewhere" not in post(bridge).head
     assert len(bench.requests) == 1
 
 
@@ -203,12 +203,12 @@ def test_a_cut_is_passed_on_as_a_cut_and_charged(bench, dropped):
             request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
 
     bench.replies = [lambda request: stream(pieces(request))]
-    with bench.node() as door:
+    with bench.node() as bridge:
         for _ in range(CUTS_IN_A_ROW):
             with pytest.raises(IncompleteRead) as cut:
-                post(door)
+                post(bridge)
             assert cut.value.partial.decode() == FIRST
-        assert "cut short" in post(door).text
+        assert "cut short" in post(bridge).text
     assert [spend.tokens for spend in bench.spent] == [70] * CUTS_IN_A_ROW
 
 
@@ -222,21 +222,21 @@ def test_a_reply_streams_and_the_broker_closes_with_the_node_even_in_the_middle_
 
     bench.replies = [lambda _: stream(pieces())]
     with socket.socket(socket.AF_UNIX) as agent:
-        with bench.node() as door:
-            agent.connect(str(door))
+        with bench.node() as bridge:
+            agent.connect(str(bridge))
             agent.sendall(b"POST /v1/messages HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}")
             while FIRST.encode() not in received:
                 received += agent.recv(1000) or pytest.fail("The broker hung up.")
         ended.set()
         assert b"message_stop" not in agent.recv(1000)
     assert [spend.tokens for spend in bench.spent] == [70]
-    assert not door.exists()
+    assert not bridge.exists()
 
 
 def test_a_node_that_ends_during_a_backoff_asks_no_more(bench):
     bench.replies = [failure(503, wait=LONGEST_WAIT)]
-    with ThreadPoolExecutor() as pool, bench.node() as door:
-        asking = pool.submit(post, door)
+    with ThreadPoolExecutor() as pool, bench.node() as bridge:
+        asking = pool.submit(post, bridge)
         wait_for(lambda: "asking the model again" in bench.log)
     assert isinstance(asking.exception(), ConnectionError)
     assert len(bench.requests) == 1
@@ -255,9 +255,9 @@ def test_a_command_with_a_connection_reaches_the_model_by_the_usual_variables(be
 
 
 def test_the_dummy_key_is_no_way_into_the_broker_of_another_node(bench):
-    with bench.node() as door:
+    with bench.node() as bridge:
         tries = f"import socket as s; print(s.socket().connect_ex(('127.0.0.1', {BROKER_PORT})), "
-        tries += f"s.socket(s.AF_UNIX).connect_ex('{door}')); print('{json.dumps(DONE)}')"
+        tries += f"s.socket(s.AF_UNIX).connect_ex('{bridge}')); print('{json.dumps(DONE)}')"
         bench.run(command(str(PYTHON), "-c", tries))
     assert f"{errno.ECONNREFUSED} {errno.ENOENT}\n" in bench.log
 
@@ -267,4 +267,6 @@ def test_tools_that_the_provider_would_run_are_not_passed_on():
     own = {"name": "web_search", "input_schema": {}}
     asked = {"mcp_servers": [{}], "tools": [own, {"type": "web_fetch_20250910"}, {"urlContext": {}}]}
 
-    assert json.loads(wire.call_for(endpoint, MESSAGES, json.dumps(asked).encode()).body) == {"tools": [own]}
+    assert json.loads(protocols.call_for(endpoint, MESSAGES, json.dumps(asked).encode()).body) == {
+        "tools": [own]
+    }

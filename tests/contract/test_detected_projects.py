@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from test_evidence import CART, ENVIRON, MENDED, Project, names, needs_node, suite
 
-from zerowright.core.policy import Policy
-from zerowright.evidence.detection.detect import complete
-from zerowright.evidence.examine import examine
+from zerowright.core.config.policy import Policy
+from zerowright.environment.detection.detect import complete
+from zerowright.evidence.collect import collect_evidence
 from zerowright.sandbox.bubblewrap import Bubblewrap
 
 CARGO = shutil.which("cargo")
@@ -22,7 +22,7 @@ def examined(root, before, after, environ=ENVIRON):
     base, head = project.commit(before), project.commit(after)
     policy, _ = complete(Policy(), project.mirror, base)
     assert policy.setup == []
-    return examine(replace(project.workshop(base), policy=policy, environ=environ), base, head)
+    return collect_evidence(replace(project.environments(base), policy=policy, environ=environ), base, head)
 
 
 def test_pytest_proves_a_fix_in_loose_files(tmp_path):

@@ -12,11 +12,11 @@ from threading import Event, Thread
 
 import pytest
 
-from zerowright.core.policy import Policy
-from zerowright.evidence.examine import examine, missing_tools, run_check
-from zerowright.evidence.workshop import Workshop
+from zerowright.core.config.policy import Policy
+from zerowright.environment.environments import Environments
+from zerowright.evidence.collect import collect_evidence, missing_tools, run_check
 from zerowright.ledger.database import Ledger
-from zerowright.ledger.memos import Memos
+from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.workspace.git import Remote
 from zerowright.workspace.mirror import Mirror
@@ -47,7 +47,7 @@ class Project:
         self.source.mkdir()
         self.git("init", "-qb", "main")
         self.mirror = Mirror(root / "mirror")
-        self.memos = Memos(Ledger(root / "state"), "project")
+        self.repo_cache = RepoCache(Ledger(root / "state"), "project")
 
     def git(self, *words):
         identity = ("-c", "user.name=maintainer", "-c", "user.email=maintainer@example.org")
@@ -62,12 +62,12 @@ class Project:
         self.git("commit", "-qm", "Change", "--allow-empty")
         return self.mirror.fetch(Remote(str(self.source)), "refs/heads/main")
 
-    def workshop(self, trusted, *, setup=None, hosts=(), minutes=1, **checks):
+    def environments(self, trusted, *, setup=None, hosts=(), minutes=1, **checks):
         checks = [{"name": name, "run": run, "minutes": minutes} for name, run in checks.items()]
-        return Workshop(
+        return Environments(
             self.mirror,
             self.sandbox,
-            self.memos,
+            self.repo_cache,
             policy=Policy(setup=setup, checks=checks),
             trusted=trusted,
             scratch=self.root / "scratch",
@@ -80,7 +80,7 @@ class Project:
 
     def examine(self, before, after, **policy):
         base, head = self.commit(before), self.commit(after)
-        return examine(self.workshop(base, **policy), base, head)
+        return collect_evidence(self.environments(base, **policy), base, head)
 
     def count(self, words):
         return sum(line.startswith(words) for line in self.said)
@@ -106,7 +106,7 @@ def test_a_fix_is_proven_beside_old_failures_and_nothing_runs_twice(project):
     )
     tests = {"tests/test_more.py": suite(three="total([1, 2, 3]) == 6", none="total([]) == 0")}
     head = project.commit({"cart.py": MENDED} | tests)
-    evidence = examine(project.workshop(base, tests=PYTEST), base, head)
+    evidence = collect_evidence(project.environments(base, tests=PYTEST), base, head)
     assert (evidence.grade, names(evidence.fixed), evidence.old_failures) == ("proven", ["test_three"], 2)
     assert "assert 3 == 6" in evidence.fixed[0].output
     assert (evidence.checks[0].head.passed, evidence.checks[0].head.cached) == (3, False)
@@ -114,7 +114,7 @@ def test_a_fix_is_proven_beside_old_failures_and_nothing_runs_twice(project):
 
     project.said.clear()
     (project.root / "scratch").rmdir()
-    again = examine(project.workshop(base, tests=PYTEST), base, project.commit({}))
+    again = collect_evidence(project.environments(base, tests=PYTEST), base, project.commit({}))
     assert (again.fixed, again.checks[0].head.cached, project.said) == (evidence.fixed, True, [])
     assert not (project.root / "scratch").exists()
 
@@ -205,9 +205,12 @@ def test_a_suite_with_no_report_proves_by_exit_status(project):
 
 def test_only_the_diagnostics_that_a_change_introduces_count(project):
     base = project.commit({"a.py": "import os\n"})
-    workshop = project.workshop(base, lint="ruff check --select F .")
-    assert examine(workshop, base, project.commit({"a.py": "x = 1\n\nimport os\n"})).grade == "checked"
-    evidence = examine(workshop, base, project.commit({"a.py": "import re\nimport os\n"}))
+    environments = project.environments(base, lint="ruff check --select F .")
+    assert (
+        collect_evidence(environments, base, project.commit({"a.py": "x = 1\n\nimport os\n"})).grade
+        == "checked"
+    )
+    evidence = collect_evidence(environments, base, project.commit({"a.py": "import re\nimport os\n"}))
     assert (evidence.grade, len(evidence.broken[0].output.splitlines())) == ("failed", 1)
     assert "`re`" in evidence.broken[0].output
 
@@ -294,30 +297,32 @@ def test_a_failure_that_a_rerun_does_not_repeat_is_flaky(project, server):
 
 def test_a_worker_reaches_listed_hosts_and_a_check_reaches_none(project, server):
     commit = project.commit(CART)
-    workshop = project.workshop(commit, hosts=[server])
-    with workshop.bench(commit, online=True) as bench:
-        assert bench.shell(download(server), seconds=20).output == "1\n"
-    with workshop.bench(commit) as bench:
-        assert bench.shell(download(server), seconds=20).exit_code == 1
+    environments = project.environments(commit, hosts=[server])
+    with environments.environment(commit, online=True) as environment:
+        assert environment.shell(download(server), seconds=20).output == "1\n"
+    with environments.environment(commit) as environment:
+        assert environment.shell(download(server), seconds=20).exit_code == 1
 
 
 def test_a_refused_host_is_named_with_the_fix(project, server):
     commit = project.commit(CART)
-    with project.workshop(commit, setup=[download(server), "touch later"]).bench(commit) as bench:
-        assert "refused 127.0.0.1" in bench.setup_failure
-        assert "sandbox.hosts" in bench.setup_failure
-        assert not (bench.worktree.path / "later").exists()
+    with project.environments(commit, setup=[download(server), "touch later"]).environment(
+        commit
+    ) as environment:
+        assert "refused 127.0.0.1" in environment.setup_failure
+        assert "sandbox.hosts" in environment.setup_failure
+        assert not (environment.worktree.path / "later").exists()
 
 
 def test_the_trusted_setup_runs_first_and_its_hosts_outlast_a_warm_cache(project, server):
     setup = f"test ! -e online || {download(server)}"
     trusted, change = project.commit({"online": ""}), project.commit({"online": None})
     for _ in range(2):
-        with project.workshop(trusted, setup=setup, hosts=[server]).bench(change) as bench:
-            assert bench.setup_failure is None
+        with project.environments(trusted, setup=setup, hosts=[server]).environment(change) as environment:
+            assert environment.setup_failure is None
     assert project.said == [f"Setting up {commit[:7]}" for commit in (trusted, change, change)]
-    with project.workshop(change, setup=setup).bench(change):
-        assert json.loads(project.memos.get("setup-hosts")) == ["127.0.0.1"]
+    with project.environments(change, setup=setup).environment(change):
+        assert json.loads(project.repo_cache.get("setup-hosts")) == ["127.0.0.1"]
 
 
 def test_only_the_trusted_setup_fills_the_download_cache(project):
@@ -332,8 +337,8 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
     os.utime(stale, (0, 0))
 
     def log(_):
-        with project.workshop(trusted, setup=setup).bench(change) as bench:
-            return bench.shell("cat ~/.cache/pip/log seen", seconds=20).output
+        with project.environments(trusted, setup=setup).environment(change) as environment:
+            return environment.shell("cat ~/.cache/pip/log seen", seconds=20).output
 
     with ThreadPoolExecutor() as pool:
         assert {*pool.map(log, range(3)), log(None)} == {"trusted fork .cache\n"}
@@ -343,12 +348,12 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
 def test_a_virtualenv_from_setup_leads_the_path_and_is_never_committed(project):
     commit = project.commit(CART)
     setup = ["python -m venv --without-pip .venv", "command -v python > found"]
-    with project.workshop(commit, setup=setup).bench(commit) as bench:
+    with project.environments(commit, setup=setup).environment(commit) as environment:
         assert (
-            bench.shell("cat found; command -v python", seconds=20).output
+            environment.shell("cat found; command -v python", seconds=20).output
             == "/workspace/.venv/bin/python\n" * 2
         )
-        assert bench.worktree.snapshot() == project.mirror.tree(commit)
+        assert environment.worktree.snapshot() == project.mirror.tree(commit)
 
 
 def test_checks_share_a_setup_unless_one_changes_what_was_there(project):
@@ -360,25 +365,25 @@ def test_checks_share_a_setup_unless_one_changes_what_was_there(project):
         "c": "echo x > data",
         "d": f"{clean}; :",
     }
-    evidence = examine(project.workshop(commit, setup="touch built", **checks), commit, commit)
+    evidence = collect_evidence(project.environments(commit, setup="touch built", **checks), commit, commit)
     assert ([check.head.exit_code for check in evidence.checks], project.count("Setting up")) == ([0] * 4, 2)
 
 
 def test_a_setup_that_fails_is_failed_on_head_alone_and_unchecked_on_both(project):
     good, bad = project.commit({"needed": ""}), project.commit({"needed": None})
-    workshop = project.workshop(good, setup="cat needed", a="true", b="true")
-    evidence = examine(workshop, good, bad)
+    environments = project.environments(good, setup="cat needed", a="true", b="true")
+    evidence = collect_evidence(environments, good, bad)
     assert (evidence.grade, names(evidence.broken)) == ("failed", ["setup"])
     assert "No such file" in evidence.broken[0].output
-    assert examine(workshop, bad, project.commit({"other": ""})).grade == "unchecked"
-    assert examine(workshop, bad, good).grade == "checked"
+    assert collect_evidence(environments, bad, project.commit({"other": ""})).grade == "unchecked"
+    assert collect_evidence(environments, bad, good).grade == "checked"
 
 
 def test_a_time_out_is_never_cached(project):
     commit = project.commit(CART)
-    workshop = project.workshop(commit, minutes=0.003, tests="sleep 30")
+    environments = project.environments(commit, minutes=0.003, tests="sleep 30")
     for runs in (1, 2):
-        evidence = examine(workshop, commit, commit)
+        evidence = collect_evidence(environments, commit, commit)
         assert (evidence.grade, project.count("Running")) == ("unchecked", runs)
     assert "`minutes`" in evidence.unusable[0].why
 
@@ -392,17 +397,19 @@ def test_no_check_is_unchecked(project):
 def test_missing_programs_and_modules_are_named_but_not_the_repositorys_own_scripts(project):
     commit = project.commit(CART)
     checks = {"a": "no-such-tool --all", "b": "python -m no_such_module", "c": "./later.sh", "d": "false"}
-    assert missing_tools(project.workshop(commit, **checks), commit) == ["no-such-tool", "no_such_module"]
-    assert missing_tools(project.workshop(commit, setup="no-installer", a="true"), commit) == ["no-installer"]
+    assert missing_tools(project.environments(commit, **checks), commit) == ["no-such-tool", "no_such_module"]
+    assert missing_tools(project.environments(commit, setup="no-installer", a="true"), commit) == [
+        "no-installer"
+    ]
 
 
 def test_an_agent_runs_a_named_check_through_the_cache(project):
     commit = project.commit(CART | {"tests/test_old.py": suite(old="False")})
-    workshop = project.workshop(commit, tests=PYTEST)
-    text = run_check(workshop, commit, "tests")
+    environments = project.environments(commit, tests=PYTEST)
+    text = run_check(environments, commit, "tests")
     assert "1 passed, 1 failed, 0 skipped.\nFailed: tests.test_old::test_old" in text
-    assert (run_check(workshop, commit, "tests"), project.count("Running")) == (text, 1)
-    assert "The checks are: tests" in run_check(workshop, commit, "lint")
+    assert (run_check(environments, commit, "tests"), project.count("Running")) == (text, 1)
+    assert "The checks are: tests" in run_check(environments, commit, "lint")
 
 
 def test_a_result_is_not_reused_once_the_operators_mounts_change(project):
@@ -412,8 +419,8 @@ def test_a_result_is_not_reused_once_the_operators_mounts_change(project):
 
     def seen(*mounts):
         project.sandbox = Bubblewrap(ENVIRON, mounts=mounts)
-        workshop = project.workshop(commit, read=f"cat '{shared}/deep/data' || echo none")
-        return run_check(workshop, commit, "read").splitlines()[-1]
+        environments = project.environments(commit, read=f"cat '{shared}/deep/data' || echo none")
+        return run_check(environments, commit, "read").splitlines()[-1]
 
     (shared / "deep/data").write_text("one")
     assert (seen(), seen(shared), seen(shared), project.count("Running")) == ("none", "one", "one", 2)
@@ -424,6 +431,6 @@ def test_a_result_is_not_reused_once_the_operators_mounts_change(project):
 def test_no_change_fails_for_what_has_broken_on_base_since_it_was_cached(project, server):
     base = project.commit({"sound": ""})
     setup, gate = f"{download(server)} > day", 'test -e sound; test "$(cat day)" -le 4'
-    workshop = project.workshop(base, setup=setup, hosts=[server], gate=gate)
-    assert examine(workshop, base, project.commit({"sound": None})).grade == "failed"
-    assert examine(workshop, base, project.commit({"sound": "again"})).grade == "unchecked"
+    environments = project.environments(base, setup=setup, hosts=[server], gate=gate)
+    assert collect_evidence(environments, base, project.commit({"sound": None})).grade == "failed"
+    assert collect_evidence(environments, base, project.commit({"sound": "again"})).grade == "unchecked"

@@ -10,19 +10,19 @@ from typing import get_args
 import pytest
 
 from zerowright.agents.base import CORRECTIONS, Assignment
+from zerowright.agents.builtin.tools import MAX_OUTPUT
 from zerowright.agents.endpoints import OPENROUTER
-from zerowright.agents.runtimes import Builtin, harness_for
-from zerowright.agents.tools import MAX_OUTPUT
+from zerowright.agents.runtimes import BuiltinHarness, harness_for
 from zerowright.agents.transcript import Transcript
 from zerowright.core.answers import ReviewerAnswer, WorkerAnswer
-from zerowright.core.config import Api, Config, Runtime
+from zerowright.core.config.operator import Config, ModelApi, Runtime
 from zerowright.core.errors import AgentFault, Cancelled
-from zerowright.core.redaction import Redactor
-from zerowright.sandbox.base import Room
+from zerowright.core.redaction.redactor import Redactor
+from zerowright.demo.model import ModelTurn, ScriptedModel, approve, blocker, change
+from zerowright.sandbox.base import SandboxSpec
 from zerowright.sandbox.bubblewrap import Bubblewrap
-from zerowright.testing.model import ScriptedModel, Turn, approve, blocker, change
 
-APIS = get_args(Api)
+APIS = get_args(ModelApi)
 DONE = {"status": "done", "summary": "Fixed."}
 
 every_harness = pytest.mark.parametrize("kind", [*APIS, "command"])
@@ -60,14 +60,14 @@ class Bench:
         return harness_for(Runtime(), config, {"MY_KEY": key or self.model.key})
 
     def run(self, harness, **changes):
-        room = Room(self.worktree, self.home, self.cancel)
+        spec = SandboxSpec(self.worktree, self.home, self.cancel)
         assignment = Assignment(
             "worker",
             "fix",
             "Fix it.",
             WorkerAnswer,
             self.sandbox,
-            room,
+            spec,
             60,
             Transcript(Redactor(), self.pieces.append, lambda stream, text: self.kept[stream].append(text)),
             self.spent.append,
@@ -75,7 +75,7 @@ class Bench:
         return harness.run(replace(assignment, **changes))
 
     def results(self, *calls):
-        self.play(Turn(DONE, calls=calls))
+        self.play(ModelTurn(DONE, calls=calls))
         return self.model.conversations[-1].tool_results
 
 
@@ -147,7 +147,7 @@ def test_a_reviewer_answers_with_findings(bench):
 
 @every_harness
 def test_a_malformed_answer_is_corrected_twice(bench):
-    assert bench.play(Turn(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
+    assert bench.play(ModelTurn(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
     assert "All done!" in bench.log
     assert "'done' or 'blocked'" in bench.log
 
@@ -156,13 +156,13 @@ def test_a_malformed_answer_is_corrected_twice(bench):
 @pytest.mark.parametrize("bad", [["Fine."] * 3, [{}] * 3, ["Fine.", {}, "Fine."], [{}, "Fine.", {}]])
 def test_a_third_malformed_answer_fails_the_node_and_is_no_approval(bench, bad):
     assert len(bad) == CORRECTIONS + 1
-    turn = Turn([*bad, approve.answer])
+    turn = ModelTurn([*bad, approve.answer])
     assert fault_of(bench.play, turn, role="reviewer", answer=ReviewerAnswer).kind == "malformed"
 
 
 @pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
 def test_an_agent_that_overruns_is_stopped(bench):
-    fault = fault_of(bench.play, Turn(DONE, commands=["sleep 600"]), seconds=0.4)
+    fault = fault_of(bench.play, ModelTurn(DONE, commands=["sleep 600"]), seconds=0.4)
     assert fault.kind == "timeout"
     assert "limits.node_minutes" in str(fault)
 
@@ -170,7 +170,7 @@ def test_an_agent_that_overruns_is_stopped(bench):
 @pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
 def test_cancelling_stops_a_running_command(bench):
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(bench.play, Turn(DONE, commands=["touch started; sleep 600"]))
+        running = pool.submit(bench.play, ModelTurn(DONE, commands=["touch started; sleep 600"]))
         wait_for((bench.worktree / "started").exists)
         bench.cancel.set()
         assert isinstance(running.exception(10), Cancelled)
@@ -178,7 +178,7 @@ def test_cancelling_stops_a_running_command(bench):
 
 @every_api
 def test_cancelling_stops_a_request_in_flight(bench):
-    turn = Turn(DONE, gate=Event())
+    turn = ModelTurn(DONE, gate=Event())
     with ThreadPoolExecutor() as pool:
         running = pool.submit(bench.play, turn)
         assert turn.reached.wait(30)
@@ -187,7 +187,7 @@ def test_cancelling_stops_a_request_in_flight(bench):
 
 
 def test_a_model_that_never_replies_is_a_timeout(bench):
-    assert fault_of(bench.play, Turn(DONE, gate=Event()), seconds=0.3).kind == "timeout"
+    assert fault_of(bench.play, ModelTurn(DONE, gate=Event()), seconds=0.3).kind == "timeout"
 
 
 @every_api
@@ -202,10 +202,10 @@ def test_a_rejected_key_names_its_variable_and_not_its_value(bench):
 @pytest.mark.parametrize(
     ("turn", "expected", "fix"),
     [
-        (Turn(status=404), "provider", "`models`"),
-        (Turn(status=429), "limit", "`concurrency`"),
-        (Turn(status=500), "provider", "Try again later"),
-        (Turn("I will not.", refused=True), "refusal", "Reword"),
+        (ModelTurn(status=404), "provider", "`models`"),
+        (ModelTurn(status=429), "limit", "`concurrency`"),
+        (ModelTurn(status=500), "provider", "Try again later"),
+        (ModelTurn("I will not.", refused=True), "refusal", "Reword"),
     ],
 )
 def test_a_providers_failure_names_the_fix(bench, turn, expected, fix):
@@ -222,7 +222,7 @@ def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(bench
         monkeypatch.setenv(f"{vendor}_AUTH_TOKEN", "ambient")
         monkeypatch.setenv(f"{vendor}_BASE_URL", f"{bench.model.url}/ambient/")
         monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "x-api-key: ambient\nauthorization: Bearer ambient")
-    bench.play(Turn(DONE, commands=["echo hello"]))
+    bench.play(ModelTurn(DONE, commands=["echo hello"]))
     assert [(spend.tokens, spend.dollars > 0) for spend in bench.spent] == [(1100, True)] * 2
     (conversation,) = bench.model.conversations
     assert (conversation.role, conversation.node, conversation.prompt) == ("worker", "fix", "Fix it.")
@@ -235,8 +235,8 @@ def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(bench
     [({"vendor": OPENROUTER, "model": OPENROUTER.models[1]}, True), ({"model": "home-made"}, False)],
 )
 def test_openrouter_is_priced_and_an_unknown_model_is_free(bench, changes, priced):
-    bench.model.script(worker=[Turn(DONE)])
-    bench.run(Builtin(replace(bench.builtin().endpoint, **changes)))
+    bench.model.script(worker=[ModelTurn(DONE)])
+    bench.run(BuiltinHarness(replace(bench.builtin().endpoint, **changes)))
     assert [(spend.tokens, spend.dollars > 0) for spend in bench.spent] == [(1100, priced)]
 
 
@@ -253,9 +253,9 @@ def test_a_long_job_goes_past_fifty_requests(bench):
 
 
 def test_a_full_context_window_starts_afresh_from_the_files(bench):
-    full = Turn(commands=["echo so far"], status=400, error="prompt is too long: 9 tokens > 8 maximum")
+    full = ModelTurn(commands=["echo so far"], status=400, error="prompt is too long: 9 tokens > 8 maximum")
     bench.model.script(worker=[full])
-    assert bench.play(Turn(DONE)).status == "done"
+    assert bench.play(ModelTurn(DONE)).status == "done"
     assert bench.model.prompts("fix")[1].startswith("Fix it.")
     assert "so far\n[exit code 0]" in bench.model.prompts("fix")[1]
     assert fault_of(bench.play, replace(full, commands=())).kind == "limit"
@@ -263,7 +263,7 @@ def test_a_full_context_window_starts_afresh_from_the_files(bench):
 
 def test_one_harness_serves_several_threads_and_each_node_plays_its_own_turn(bench):
     gate, nodes, harness = Event(), ["a", "b", "c"], bench.builtin()
-    turns = {node: Turn({**DONE, "summary": node}, gate=gate) for node in nodes}
+    turns = {node: ModelTurn({**DONE, "summary": node}, gate=gate) for node in nodes}
     bench.model.script(worker=[approve], **{node: [turn] for node, turn in turns.items()})
     with ThreadPoolExecutor(3) as pool:
         answers = pool.map(lambda node: bench.run(harness, node=node), nodes)
@@ -321,7 +321,7 @@ def test_file_tools_follow_no_symlink_to_the_host_and_bad_calls_are_survived(ben
 
 def test_a_command_gets_its_role_the_prompt_the_schema_and_what_was_wrong(bench):
     script = as_script(
-        Turn([{"status": "done"}, DONE], commands=["cat >prompt", "echo $ZERO_ROLE $ZERO_NODE >&2"])
+        ModelTurn([{"status": "done"}, DONE], commands=["cat >prompt", "echo $ZERO_ROLE $ZERO_NODE >&2"])
     )
     bench.run(command("sh", "-c", script))
     prompt = (bench.worktree / "prompt").read_text()

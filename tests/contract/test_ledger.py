@@ -8,7 +8,7 @@ from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
 from zerowright.ledger import outbox, retention, runs, tables, workers
 from zerowright.ledger.database import REVISION, Ledger
-from zerowright.ledger.memos import Memos
+from zerowright.ledger.repo_cache import RepoCache
 
 ORDER = Order(
     task=Task(title="Wrong total"),
@@ -78,11 +78,11 @@ def test_a_worker_that_was_given_up_cannot_beat_again(ledger):
 
 
 def test_old_results_are_pruned_but_not_the_hosts_that_setup_uses(ledger):
-    memos, keys = Memos(ledger, "shop"), ("check:a", "setup:a", "setup-hosts")
+    repo_cache, keys = RepoCache(ledger, "shop"), ("check:a", "setup:a", "setup-hosts")
     for key in keys:
-        memos.put(key, "kept")
+        repo_cache.put(key, "kept")
     retention.prune(ledger, before=0)
-    assert [memos.get(key) for key in keys] == ["kept"] * 3
+    assert [repo_cache.get(key) for key in keys] == ["kept"] * 3
 
     retention.prune(ledger, before=1e12)
-    assert [memos.get(key) for key in keys] == [None, None, "kept"]
+    assert [repo_cache.get(key) for key in keys] == [None, None, "kept"]

@@ -42,19 +42,18 @@ from werkzeug import Request, Response
 from zerowright.action.inputs import Inputs
 from zerowright.cli.main import app
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.graph import Graph
+from zerowright.core.graphs.nodes import Graph
 from zerowright.core.order import Order
-from zerowright.core.pins import Pins
-from zerowright.core.run import Notice
-from zerowright.core.steps import Step
-from zerowright.core.watch import Watch
-from zerowright.engine.outbox import Envelope
-from zerowright.github.writes import Made
-from zerowright.testing import shop
-from zerowright.testing.github.users import STRANGER
-from zerowright.testing.model import Turn, approve, blocked
-from zerowright.testing.server import serving
-from zerowright.testing.stage import staged
+from zerowright.core.runs.run import Notice, Pins
+from zerowright.core.runs.steps import Step
+from zerowright.core.runs.watch import Watch
+from zerowright.demo import shop
+from zerowright.demo.fakes import serving_fakes
+from zerowright.demo.github.users import STRANGER
+from zerowright.demo.model import ModelTurn, approve, blocked
+from zerowright.demo.server import serving
+from zerowright.engine.outbox.post import OutboxPayload
+from zerowright.github.writes import WriteResult
 
 FOLDER = Path(__file__).parent / "released"
 RECORD = os.environ.get("ZERO_TEST_RECORD")
@@ -98,7 +97,7 @@ def test_only_a_removal_or_a_new_requirement_is_a_break(today, found):
 
 @pytest.fixture
 def stage(tmp_path):
-    with staged(tmp_path) as stage:
+    with serving_fakes(tmp_path) as stage:
         yield stage
     assert stage.model.unscripted == []
 
@@ -185,7 +184,7 @@ def test_a_released_graph_runs_on_a_released_agent(terminal, stage):
 
 def test_the_json_of_commands_that_steer_a_run(terminal, stage):
     stage.model.script(
-        worker=[blocked("Which?"), Turn({"status": "done", "summary": "So."}, commands=["ls"])]
+        worker=[blocked("Which?"), ModelTurn({"status": "done", "summary": "So."}, commands=["ls"])]
     )
     lines = describe_output(terminal, "run --json", "Why?", "--graph", "ask")
     run = terminal("list", "--json").json[0]["id"]
@@ -273,7 +272,7 @@ def test_built_in_graphs_and_the_nodes_that_roles_can_name(terminal):
 def test_stored_fields_and_kind_tags():
     """Also those that no stored ledger happens to hold. A trace shows orders, pins and steps in this form."""
     models = {"order": Order, "pins": Pins, "notice": Notice, "step": Step, "watch": Watch}
-    models |= {"outbox effect": Envelope, "outbox result": Made}
+    models |= {"outbox effect": OutboxPayload, "outbox result": WriteResult}
     lines = (allowed(name, model.model_json_schema(), defaults=False) for name, model in models.items())
     has_its_own_test = ("pins.policy.", "pins.workflow.graphs.*.")
 
@@ -394,7 +393,7 @@ def served(tmp_path_factory, posted):
     (package / "METADATA").write_text("Name: welcome\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[zerowright.handlers]\nwelcome = welcome:register\n")
     (package.parent / "welcome.py").symlink_to(FOLDER / "welcome.py")
-    with staged(root) as stage, serving(sink) as url:
+    with serving_fakes(root) as stage, serving(sink) as url:
         signed = {"kind": "webhook", "url_env": "SINK", "secret_env": "SINK_SECRET"}
         stage.configure(sinks={"signed": signed, "gone": {"kind": "webhook", "url_env": "GONE"}})
         environ = {"SINK": f"{url}/signed", "SINK_SECRET": "s" * 24, "GONE": f"{url}/gone"}

@@ -17,15 +17,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zerowright.core.config import SandboxConfig
+from zerowright.core.config.operator import SandboxConfig
 from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.evidence.fingerprint import environment
-from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room, SandboxError
+from zerowright.environment.fingerprint import machine_key
+from zerowright.sandbox.base import HOME, WORKTREE, Mount, SandboxError, SandboxSpec
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.sandbox.configured import caveats, sandbox_for
-from zerowright.sandbox.door import PYTHON
-from zerowright.sandbox.egress import Proxy, Reach
-from zerowright.sandbox.process import KEPT_BYTES, Transcript
+from zerowright.sandbox.network_policy import NetworkPolicy
+from zerowright.sandbox.process import KEPT_BYTES, OutputBuffer
+from zerowright.sandbox.proxy import Proxy
+from zerowright.sandbox.proxy_bridge import PYTHON
 
 IMAGE = os.environ.get("ZERO_TEST_IMAGE")
 NO_IMAGE = pytest.mark.skipif(not IMAGE, reason="needs ZERO_TEST_IMAGE: see scripts/prepare-containers")
@@ -66,10 +67,10 @@ def no_container_is_left(request, tmp_path):
 
 
 @pytest.fixture
-def room(tmp_path):
+def spec(tmp_path):
     for name in ("tree", "home"):
         (tmp_path / name).mkdir()
-    return Room(tmp_path / "tree", tmp_path / "home", Event())
+    return SandboxSpec(tmp_path / "tree", tmp_path / "home", Event())
 
 
 @pytest.fixture
@@ -117,94 +118,94 @@ def write(path, text):
     return path
 
 
-def sh(sandbox, room, script, timeout=30, **options):
-    return sandbox.run(["sh", "-c", script], room, timeout=timeout, **options)
+def sh(sandbox, spec, script, timeout=30, **options):
+    return sandbox.run(["sh", "-c", script], spec, timeout=timeout, **options)
 
 
-def test_a_command_gives_its_status_and_both_streams(sandbox, room):
+def test_a_command_gives_its_status_and_both_streams(sandbox, spec):
     out, err = [], []
-    done = sh(sandbox, room, "pwd; echo oops >&2; exit 3", on_stdout=out.append, on_stderr=err.append)
+    done = sh(sandbox, spec, "pwd; echo oops >&2; exit 3", on_stdout=out.append, on_stderr=err.append)
     assert (done.exit_code, done.timed_out) == (3, False)
     assert (b"".join(out), b"".join(err)) == (b"/workspace\n", b"oops\n")
     assert sorted(done.output.split()) == ["/workspace", "oops"]
 
 
-def test_a_missing_program_exits_127_but_a_broken_sandbox_raises(sandbox, room, tmp_path):
-    assert sandbox.run(["no-such-program"], room, timeout=30).exit_code == 127
-    assert sh(sandbox, room, "echo 'bwrap: a look-alike' >&2; exit 1").exit_code == 1
+def test_a_missing_program_exits_127_but_a_broken_sandbox_raises(sandbox, spec, tmp_path):
+    assert sandbox.run(["no-such-program"], spec, timeout=30).exit_code == 127
+    assert sh(sandbox, spec, "echo 'bwrap: a look-alike' >&2; exit 1").exit_code == 1
     with pytest.raises(SandboxError, match="gone"):
-        sh(sandbox, replace(room, worktree=tmp_path / "gone"), "true")
+        sh(sandbox, replace(spec, worktree=tmp_path / "gone"), "true")
     with pytest.raises(SandboxError, match="NUL"):
-        sh(sandbox, replace(room, env={"NAME": "a\0b"}), "true")
+        sh(sandbox, replace(spec, env={"NAME": "a\0b"}), "true")
 
 
-def test_only_the_worktree_and_home_keep_what_is_written(kind, sandbox, room):
-    assert sh(sandbox, room, "touch a ~/b /tmp/c").exit_code == 0
-    assert (room.worktree / "a").stat().st_uid == os.getuid()
-    assert (room.home / "b").exists()
+def test_only_the_worktree_and_home_keep_what_is_written(kind, sandbox, spec):
+    assert sh(sandbox, spec, "touch a ~/b /tmp/c").exit_code == 0
+    assert (spec.worktree / "a").stat().st_uid == os.getuid()
+    assert (spec.home / "b").exists()
     writable = f"for p in / /usr /etc /etc/passwd /home /dev {PYTHON}; do test -w $p && echo $p; done"
-    assert sh(sandbox, room, f"test -e /tmp/c && echo kept; {writable}").output in (
+    assert sh(sandbox, spec, f"test -e /tmp/c && echo kept; {writable}").output in (
         "",
         "/dev\n" if kind == "podman" else "",
     )
 
 
-def test_the_user_is_named_unprivileged_and_alone(kind, sandbox, room):
+def test_the_user_is_named_unprivileged_and_alone(kind, sandbox, spec):
     script = (
         "id -un; echo $HOME $CI; grep -e CapEff -e NoNewPrivs /proc/self/status; ls -d /proc/[0-9]* | wc -l"
     )
-    *facts, processes = sh(sandbox, room, script).output.split()
+    *facts, processes = sh(sandbox, spec, script).output.split()
     assert facts == ["zero", str(HOME), "true", "CapEff:", "0" * 16, "NoNewPrivs:", "1"]
     assert int(processes) < 6
     for name in ("net", "pid", "ipc", "uts", "mnt", *(["user"] if kind == "bubblewrap" else [])):
         link = Path("/proc/self/ns", name)
-        assert sh(sandbox, room, f"readlink {link}").output.strip() not in ("", str(link.readlink()))
+        assert sh(sandbox, spec, f"readlink {link}").output.strip() not in ("", str(link.readlink()))
 
 
-def test_the_hosts_other_files_are_absent(sandbox, room, tmp_path):
+def test_the_hosts_other_files_are_absent(sandbox, spec, tmp_path):
     others = [write(tmp_path / "other-run/file", "x"), "/etc/shadow", "/etc/ssh", "/etc/ssl/private"]
-    assert sh(sandbox, room, "".join(f"test -e {path} && echo {path};" for path in others)).output == ""
+    assert sh(sandbox, spec, "".join(f"test -e {path} && echo {path};" for path in others)).output == ""
 
 
-def test_only_allowed_variables_enter_and_none_shows_in_a_command_line(kind, room, monkeypatch):
+def test_only_allowed_variables_enter_and_none_shows_in_a_command_line(kind, spec, monkeypatch):
     monkeypatch.setenv("ZERO_PRIVATE", "host-only")
     own = {"ZERO_PRIVATE": "host-only", "https_proxy": "http://host-only", "TZ": "UTC", "LISTED": "it's $x"}
     sandbox = make(kind, ENVIRON | own, env=["LISTED", "UNSET"])
-    room = replace(room, env={"GIVEN": "room-only"})
-    seen = sh(sandbox, room, "env; cat /proc/1/environ").output
-    assert {"TZ=UTC", "GIVEN=room-only", "LISTED=it's $x"} <= set(seen.splitlines())
+    spec = replace(spec, env={"GIVEN": "spec-only"})
+    seen = sh(sandbox, spec, "env; cat /proc/1/environ").output
+    assert {"TZ=UTC", "GIVEN=spec-only", "LISTED=it's $x"} <= set(seen.splitlines())
     assert "host-only" not in seen
-    assert "room-only" not in sh(sandbox, room, "cat /proc/[0-9]*/cmdline").output
+    assert "spec-only" not in sh(sandbox, spec, "cat /proc/[0-9]*/cmdline").output
 
 
-def test_a_git_directory_can_be_mounted_read_only_within_the_worktree(sandbox, room, tmp_path):
-    room = replace(room, mounts=[Mount(write(tmp_path / "git/HEAD", "main\n").parent, WORKTREE / ".git")])
-    done = sh(sandbox, room, "cat .git/HEAD; touch .git/new")
+def test_a_git_directory_can_be_mounted_read_only_within_the_worktree(sandbox, spec, tmp_path):
+    spec = replace(spec, mounts=[Mount(write(tmp_path / "git/HEAD", "main\n").parent, WORKTREE / ".git")])
+    done = sh(sandbox, spec, "cat .git/HEAD; touch .git/new")
     assert "main" in done.output
     assert "Read-only" in done.output
 
 
-def test_a_link_at_a_mount_point_is_refused(sandbox, room, tmp_path):
-    (room.worktree / ".git").symlink_to(room.home)
+def test_a_link_at_a_mount_point_is_refused(sandbox, spec, tmp_path):
+    (spec.worktree / ".git").symlink_to(spec.home)
     with pytest.raises(SandboxError, match="symbolic link"):
-        sh(sandbox, replace(room, mounts=[Mount(tmp_path, WORKTREE / ".git")]), "true")
+        sh(sandbox, replace(spec, mounts=[Mount(tmp_path, WORKTREE / ".git")]), "true")
 
 
-def test_hidden_paths_stay_hidden_under_every_mount(kind, room, tmp_path):
+def test_hidden_paths_stay_hidden_under_every_mount(kind, spec, tmp_path):
     tools, alias = tmp_path / "tools", tmp_path / "alias"
     alias.symlink_to(tools)
     write(tools / "shown", "shown\n")
     hidden = [write(tools / "app.pem", "secret"), write(tools / "state/ledger", "secret").parent]
     sandbox = make(kind, mounts=[tools, alias], hidden=[*hidden, tools / "state/ledger", tools / "unborn"])
-    room = replace(room, mounts=[Mount(tools, Path("/extra"))])
+    spec = replace(spec, mounts=[Mount(tools, Path("/extra"))])
     script = f"for d in {tools} {alias} /extra; do test -w $d || find $d/ -type f -exec cat {{}} +; done"
-    assert sh(sandbox, room, script).output == "shown\n" * 3
+    assert sh(sandbox, spec, script).output == "shown\n" * 3
 
 
-def test_a_mount_may_be_a_link_within_another(kind, room, tmp_path):
+def test_a_mount_may_be_a_link_within_another(kind, spec, tmp_path):
     link = write(tmp_path / "tools/readme", "").with_name("agent")
     link.symlink_to(write(tmp_path / "elsewhere/agent", "found"))
-    assert sh(make(kind, mounts=[link, link.parent]), room, f"cat {link}").output == "found"
+    assert sh(make(kind, mounts=[link, link.parent]), spec, f"cat {link}").output == "found"
 
 
 @pytest.mark.parametrize("path", ["/no/such/folder", "/", "/tmp"])
@@ -213,39 +214,39 @@ def test_an_unusable_mount_names_the_setting(kind, path):
         make(kind, mounts=[Path(path)])
 
 
-def test_descendants_die_when_the_command_ends(sandbox, room, sleeper):
+def test_descendants_die_when_the_command_ends(sandbox, spec, sleeper):
     script, alive = sleeper
     seen = []
-    assert sh(sandbox, room, f"{script}; sleep 0.2", on_stdout=lambda _: seen.append(alive())).exit_code == 0
+    assert sh(sandbox, spec, f"{script}; sleep 0.2", on_stdout=lambda _: seen.append(alive())).exit_code == 0
     assert (seen, alive()) == ([True], False)
 
 
-def test_descendants_die_on_time_out(kind, sandbox, room, sleeper):
+def test_descendants_die_on_time_out(kind, sandbox, spec, sleeper):
     script, alive = sleeper
-    done = sh(sandbox, room, f"{script}; sleep 60", timeout=0.3 if kind == "bubblewrap" else 2)
+    done = sh(sandbox, spec, f"{script}; sleep 60", timeout=0.3 if kind == "bubblewrap" else 2)
     assert (done.timed_out, done.exit_code, alive()) == (True, 137, False)
 
 
-def test_descendants_die_on_cancel(sandbox, room, sleeper):
+def test_descendants_die_on_cancel(sandbox, spec, sleeper):
     script, alive = sleeper
     with pytest.raises(Cancelled):
-        sh(sandbox, room, f"{script}; sleep 60", on_stdout=lambda _: room.cancel.set())
+        sh(sandbox, spec, f"{script}; sleep 60", on_stdout=lambda _: spec.cancel.set())
     assert not alive()
 
 
-def test_descendants_die_when_the_host_process_is_killed(kind, room, sleeper):
+def test_descendants_die_when_the_host_process_is_killed(kind, spec, sleeper):
     script, alive = sleeper
     program = f"""
 import os, pathlib, sys, threading
-from zerowright.core.config import SandboxConfig
+from zerowright.core.config.operator import SandboxConfig
 from zerowright.sandbox.configured import sandbox_for
-from zerowright.sandbox.base import Room
-room = Room(*map(pathlib.Path, sys.argv[1:]), threading.Event())
+from zerowright.sandbox.base import SandboxSpec
+spec = SandboxSpec(*map(pathlib.Path, sys.argv[1:]), threading.Event())
 argv = ["sh", "-c", input()]
 config = SandboxConfig.model_validate_json({config_of(kind).model_dump_json()!r})
-sandbox_for(config, {ENVIRON}, []).run(argv, room, timeout=60, on_stdout=lambda chunk: os.write(1, chunk))
+sandbox_for(config, {ENVIRON}, []).run(argv, spec, timeout=60, on_stdout=lambda chunk: os.write(1, chunk))
 """
-    command = [sys.executable, "-c", program, room.worktree, room.home]
+    command = [sys.executable, "-c", program, spec.worktree, spec.home]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as host:
         host.stdin.write(f"{script}; sleep 60\n".encode())
         assert (host.stdout.readline(), alive()) == (b"started\n", True)
@@ -253,13 +254,13 @@ sandbox_for(config, {ENVIRON}, []).run(argv, room, timeout=60, on_stdout=lambda 
     assert ends(alive)
 
 
-def test_nothing_is_left_when_the_host_process_dies_while_bubblewrap_sets_up(room, sleeper):
+def test_nothing_is_left_when_the_host_process_dies_while_bubblewrap_sets_up(spec, sleeper):
     script, alive = sleeper
     program = f"""
 import os, pathlib, signal, sys, threading
 from zerowright.sandbox.bubblewrap import Bubblewrap
-from zerowright.sandbox.base import Room
-room = Room(*map(pathlib.Path, sys.argv[1:]), threading.Event())
+from zerowright.sandbox.base import SandboxSpec
+spec = SandboxSpec(*map(pathlib.Path, sys.argv[1:]), threading.Event())
 sandbox, argv = Bubblewrap({ENVIRON}), ["sh", "-c", input()]
 
 def die_soon(event, details):
@@ -269,23 +270,23 @@ def die_soon(event, details):
 sys.addaudithook(die_soon)
 for milliseconds in range(1, 25):
     if not os.fork():
-        sandbox.run(argv, room, timeout=60)
+        sandbox.run(argv, spec, timeout=60)
     assert os.wait()[1] == signal.SIGALRM
 """
-    command = [sys.executable, "-c", program, room.worktree, room.home]
+    command = [sys.executable, "-c", program, spec.worktree, spec.home]
     subprocess.run(command, input=f"{script}; sleep 60\n", text=True, check=True)
     assert ends(alive)
 
 
 @pytest.mark.parametrize(("program", "echoed"), [("cat", 8_000_000), ("true", 0)])
-def test_large_input_cannot_deadlock(sandbox, room, program, echoed):
+def test_large_input_cannot_deadlock(sandbox, spec, program, echoed):
     chunks = []
-    done = sandbox.run([program], room, timeout=30, stdin=b"line 78\n" * 1_000_000, on_stdout=chunks.append)
+    done = sandbox.run([program], spec, timeout=30, stdin=b"line 78\n" * 1_000_000, on_stdout=chunks.append)
     assert (done.exit_code, sum(map(len, chunks))) == (0, echoed)
 
 
-def test_endless_output_ends_the_command_with_a_note(sandbox, room):
-    done = sandbox.run(["yes", "a whole line"], room, timeout=60)
+def test_endless_output_ends_the_command_with_a_note(sandbox, spec):
+    done = sandbox.run(["yes", "a whole line"], spec, timeout=60)
     notes = [line for line in done.output.splitlines() if line != "a whole line"]
     assert (done.exit_code, done.timed_out, len(notes)) == (137, False, 2)
     assert "left out" in notes[0]
@@ -296,7 +297,7 @@ def test_endless_output_ends_the_command_with_a_note(sandbox, room):
 @given(st.lists(st.text("abé", max_size=30)), st.integers(1, 50))
 def test_a_transcript_keeps_whole_lines_from_both_ends(lines, step):
     text = "".join(f"<{line}>\n" for line in lines)
-    data, transcript = text.encode(), Transcript(limit=64)
+    data, transcript = text.encode(), OutputBuffer(limit=64)
     for start in range(0, len(data), step):
         transcript.add(data[start : start + step])
     if len(data) <= 64:
@@ -309,72 +310,72 @@ def test_a_transcript_keeps_whole_lines_from_both_ends(lines, step):
         assert set((head + tail).split()) <= set(text.split())
 
 
-def test_the_hosts_loopback_is_out_of_reach(sandbox, room, host_port):
+def test_the_hosts_loopback_is_out_of_reach(sandbox, spec, host_port):
     fetch = ["python3", "-c", FETCH, f"http://127.0.0.1:{host_port}/page"]
-    assert "Connection refused" in sandbox.run(fetch, room, timeout=30).output
-    with Proxy(Reach(public=True), {}) as proxy:
+    assert "Connection refused" in sandbox.run(fetch, spec, timeout=30).output
+    with Proxy(NetworkPolicy(public=True), {}) as proxy:
         assert (
-            "Connection refused" in sandbox.run(fetch, replace(room, proxy=proxy.socket), timeout=30).output
+            "Connection refused" in sandbox.run(fetch, replace(spec, proxy=proxy.socket), timeout=30).output
         )
 
 
 @pytest.mark.parametrize("entry", ["127.0.0.1", "127.0.0.1:{port}", "localhost", "localhost:{port}"])
 @pytest.mark.parametrize("client", [["python3", "-c", FETCH], ["curl", "-sS"]], ids=["python", "curl"])
-def test_a_listed_loopback_server_is_reached_through_the_proxy(sandbox, room, host_port, entry, client):
-    if sh(sandbox, room, f"command -v {client[0]}").exit_code:
+def test_a_listed_loopback_server_is_reached_through_the_proxy(sandbox, spec, host_port, entry, client):
+    if sh(sandbox, spec, f"command -v {client[0]}").exit_code:
         pytest.skip(f"{client[0]} is not installed")
     host = entry.partition(":")[0]
-    with Proxy(Reach(listed=frozenset({entry.format(port=host_port)})), {}) as proxy:
-        room = replace(room, proxy=proxy.socket)
-        done = sandbox.run([*client, f"http://{host}:{host_port}/page"], room, timeout=30)
+    with Proxy(NetworkPolicy(listed=frozenset({entry.format(port=host_port)})), {}) as proxy:
+        spec = replace(spec, proxy=proxy.socket)
+        done = sandbox.run([*client, f"http://{host}:{host_port}/page"], spec, timeout=30)
     assert (done.output.strip(), proxy.used) == ("from the host", {host})
 
 
-def test_the_relay_is_invisible_to_the_command_and_its_own_servers(sandbox, room, host_port):
+def test_the_relay_is_invisible_to_the_command_and_its_own_servers(sandbox, spec, host_port):
     own_server = """
 import http.server as http, threading, urllib.request as web
 server = http.HTTPServer(("127.0.0.1", 0), http.SimpleHTTPRequestHandler)
 threading.Thread(target=server.handle_request).start()
 raise SystemExit(web.urlopen(f"http://127.0.0.1:{server.server_port}").status)
 """
-    with Proxy(Reach(listed=frozenset({f"127.0.0.1:{host_port}"})), {}) as proxy:
-        room = replace(room, proxy=proxy.socket)
-        assert sandbox.run(["python3", "-c", own_server], room, timeout=30).exit_code == 200
-        assert sh(sandbox, room, "yes | head -1; cat", stdin=b"input").output == "y\ninput"
-        assert sandbox.run(["no-such-program"], room, timeout=30).exit_code == 127
+    with Proxy(NetworkPolicy(listed=frozenset({f"127.0.0.1:{host_port}"})), {}) as proxy:
+        spec = replace(spec, proxy=proxy.socket)
+        assert sandbox.run(["python3", "-c", own_server], spec, timeout=30).exit_code == 200
+        assert sh(sandbox, spec, "yes | head -1; cat", stdin=b"input").output == "y\ninput"
+        assert sandbox.run(["no-such-program"], spec, timeout=30).exit_code == 127
     assert proxy.used == set()
 
 
 @pytest.mark.parametrize("listed", [None, "example.org", "127.0.0.1"])
-def test_a_service_is_reached_directly_with_or_without_a_proxy(sandbox, room, tmp_path, listed):
+def test_a_service_is_reached_directly_with_or_without_a_proxy(sandbox, spec, tmp_path, listed):
     class Service(BaseHTTPRequestHandler):
         def do_GET(self):
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nserved")
 
     with (
         UnixStreamServer(str(tmp_path / "s"), Service) as server,
-        Proxy(Reach(listed=frozenset({listed or "example.org"})), {}) as proxy,
+        Proxy(NetworkPolicy(listed=frozenset({listed or "example.org"})), {}) as proxy,
     ):
         Thread(target=server.handle_request, daemon=True).start()
-        room = replace(room, services={8080: tmp_path / "s"}, proxy=listed and proxy.socket)
-        done = sandbox.run(["python3", "-c", FETCH, "http://127.0.0.1:8080/"], room, timeout=30)
+        spec = replace(spec, services={8080: tmp_path / "s"}, proxy=listed and proxy.socket)
+        done = sandbox.run(["python3", "-c", FETCH, "http://127.0.0.1:8080/"], spec, timeout=30)
     assert (done.output, proxy.used) == ("served\n", set())
 
 
-def test_masked_paths_are_blank_inside_and_untouched_outside(sandbox, room):
+def test_masked_paths_are_blank_inside_and_untouched_outside(sandbox, spec):
     for name in ("a.json", "a.toml", "folder/hook", "real/hook"):
-        write(room.worktree / name, "kept")
+        write(spec.worktree / name, "kept")
     for name in ("link", "way"):
-        (room.worktree / name).symlink_to("real")
-    before = sorted(room.worktree.parent.rglob("*"))
+        (spec.worktree / name).symlink_to("real")
+    before = sorted(spec.worktree.parent.rglob("*"))
     masked = ["a.json", "a.toml", "folder", "folder/hook", "link", "way/hook", "no/such", "a.toml/x"]
     script = "cat a.json a.toml folder/hook link/hook way/hook real/hook 2>&-; touch folder/new"
-    assert sh(sandbox, replace(room, masked=masked), script).output == "{}\nkept"
-    assert sorted(room.worktree.parent.rglob("*")) == before
-    assert {(room.worktree / name).read_text() for name in ("a.json", "folder/hook", "link/hook")} == {"kept"}
+    assert sh(sandbox, replace(spec, masked=masked), script).output == "{}\nkept"
+    assert sorted(spec.worktree.parent.rglob("*")) == before
+    assert {(spec.worktree / name).read_text() for name in ("a.json", "folder/hook", "link/hook")} == {"kept"}
 
 
-def test_presets_are_read_only_and_only_listed_roots_are_writable(kind, room, tmp_path):
+def test_presets_are_read_only_and_only_listed_roots_are_writable(kind, spec, tmp_path):
     write(tmp_path / "operator/.config/gh/hosts.yml", "gh\n")
     write(tmp_path / "operator/.gitconfig", "git\n")
     write(tmp_path / "operator/.aws/credentials", "aws\n")
@@ -382,7 +383,7 @@ def test_presets_are_read_only_and_only_listed_roots_are_writable(kind, room, tm
     environ = {**ENVIRON, "HOME": str(tmp_path / "operator"), "XDG_DATA_HOME": f"{Path.home()}/.local/share"}
     sandbox = make(kind, environ, presets=["gh", "git", "ssh"], mounts=[out.parent], writable=[out])
     script = f"cat ~/.config/gh/* ~/.gitconfig ~/.aws/*; touch ~/.config/gh/new '{out}/new' '{out}/../new'"
-    assert sh(sandbox, room, f"exec 2>/dev/null; {script}").output == "gh\ngit\n"
+    assert sh(sandbox, spec, f"exec 2>/dev/null; {script}").output == "gh\ngit\n"
     assert list(tmp_path.rglob("new")) == [out / "new"]
 
 
@@ -395,19 +396,19 @@ def test_an_engines_socket_cannot_be_mounted(kind, tmp_path, setting):
             make(kind, {**ENVIRON, "DOCKER_HOST": f"unix://{socket}"}, **{setting: [path]})
 
 
-def test_memory_is_limited_but_address_space_is_not(kind, room):
+def test_memory_is_limited_but_address_space_is_not(kind, spec):
     reserve = "import mmap; mmap.mmap(-1, 64 << 30, mmap.MAP_PRIVATE, prot=0); print('reserved', flush=True)"
     program = f"{reserve}; b'x' * (200 << 20); print('filled')"
-    done = make(kind, memory_mb=100).run(["python3", "-c", program], room, timeout=30)
+    done = make(kind, memory_mb=100).run(["python3", "-c", program], spec, timeout=30)
     assert {"reserved", "filled"} & set(done.output.split()) == {"reserved"}
 
 
-def test_processes_are_limited(kind, room):
+def test_processes_are_limited(kind, spec):
     sandbox = make(kind, processes=16)
     if kind == "bubblewrap" and os.getuid() == 0:  # The kernel holds root to no such limit.
-        assert sh(sandbox, room, "grep processes /proc/self/limits").output.split()[2:4] == ["16", "16"]
+        assert sh(sandbox, spec, "grep processes /proc/self/limits").output.split()[2:4] == ["16", "16"]
     else:
-        assert "fork" in sh(sandbox, room, "sleep 9 & " * 20).output
+        assert "fork" in sh(sandbox, spec, "sleep 9 & " * 20).output
 
 
 @NO_IMAGE
@@ -419,11 +420,11 @@ def test_podman_results_are_not_reused_once_a_tag_moves():
     try:
         podman("tag", IMAGE, tag)
         sandbox.probe()
-        before = environment(sandbox, ENVIRON)
-        assert environment(sandbox, ENVIRON) == before
+        before = machine_key(sandbox, ENVIRON)
+        assert machine_key(sandbox, ENVIRON) == before
         podman("create", f"--name={name}", "--network=none", IMAGE, "true")
         podman("commit", name, tag)
-        assert environment(sandbox, ENVIRON) != before
+        assert machine_key(sandbox, ENVIRON) != before
     finally:
         podman("rm", name)
         podman("rmi", tag)
@@ -437,17 +438,17 @@ def test_a_repository_picks_only_among_the_operators_images(tmp_path):
         sandbox_for(config, {"PATH": str(tmp_path)}, [], "node").probe()
 
 
-def test_no_sandbox_still_clears_the_environment_and_ends_the_process_group(room, sleeper, tmp_path):
+def test_no_sandbox_still_clears_the_environment_and_ends_the_process_group(spec, sleeper, tmp_path):
     sandbox = make("none", {**ENVIRON, "ZERO_PRIVATE": "host-only"})
     script, alive = sleeper
-    write(room.worktree / "settings.json", "kept")
+    write(spec.worktree / "settings.json", "kept")
     mounts = [Mount(write(tmp_path / "reports/old", "").parent, Path("/run/reports"), writable=True)]
-    room = replace(room, mounts=mounts, env={"REPORT": "/run/reports/new"}, masked=["settings.json"])
-    done = sh(sandbox, room, f"ls; echo $ZERO_PRIVATE$HOME; touch $REPORT; {script.removeprefix('setsid')}")
-    assert (done.output.split(), done.timed_out, alive()) == ([str(room.home), "started"], False, False)
+    spec = replace(spec, mounts=mounts, env={"REPORT": "/run/reports/new"}, masked=["settings.json"])
+    done = sh(sandbox, spec, f"ls; echo $ZERO_PRIVATE$HOME; touch $REPORT; {script.removeprefix('setsid')}")
+    assert (done.output.split(), done.timed_out, alive()) == ([str(spec.home), "started"], False, False)
     assert (tmp_path / "reports/new").exists()
-    assert (room.worktree / "settings.json").read_text() == "kept"
-    assert sh(sandbox, room, "sleep 60", timeout=0.1).timed_out
+    assert (spec.worktree / "settings.json").read_text() == "kept"
+    assert sh(sandbox, spec, "sleep 60", timeout=0.1).timed_out
 
 
 def test_each_opening_of_the_sandbox_is_stated_without_its_secret():
@@ -462,11 +463,11 @@ def test_each_opening_of_the_sandbox_is_stated_without_its_secret():
     assert caveats(SandboxConfig(env=["COLOUR"]), environ) == []
 
 
-def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(room, tmp_path):
+def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(spec, tmp_path):
     venv = write(tmp_path / "project/.env", "secret").with_name(".venv")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     sandbox = Bubblewrap({"PATH": f"{venv}/bin:{os.environ['PATH']}"})
-    done = sh(sandbox, room, f"python -c 'import sys, ssl; print(sys.prefix)'; ls -A {venv.parent}")
+    done = sh(sandbox, spec, f"python -c 'import sys, ssl; print(sys.prefix)'; ls -A {venv.parent}")
     assert done.output.split() == [str(venv), ".venv"]
 
 

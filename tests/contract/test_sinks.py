@@ -15,17 +15,17 @@ from werkzeug import Request, Response
 
 from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
 from zerowright.core.notification import Link, Notification, SinkConfig
-from zerowright.sinks.configured import outlets, secrets, terminal
-from zerowright.sinks.http import Endpoint
+from zerowright.demo.server import serving
+from zerowright.demo.slack import FakeSlack
+from zerowright.sinks.configured import configured_sinks, secrets, terminal
+from zerowright.sinks.http import SecretUrl
 from zerowright.sinks.transport import proxy_for
-from zerowright.testing.server import serving
-from zerowright.testing.slack import Slack
 
 PATH = "/hooks/private_path"
 LINK = {"label": "Pull request #2", "url": "https://github.test/acme/shop/pull/2"}
 NEWS = Notification(
     type="completion",
-    subject="acme/shop#1: Mend the cart",
+    subject="acme/shop#1: Fix the cart",
     message="Verified.",
     summary="It uses >= now.",
     facts={"Grade": "proven"},
@@ -65,15 +65,15 @@ def closed_port():
 
 
 def to_slack(notification):
-    with Slack() as slack:
-        outlets({}, {"ZERO_SLACK_WEBHOOK_URL": slack.url})["slack"].sink.send(notification, "key")
+    with FakeSlack() as slack:
+        configured_sinks({}, {"ZERO_SLACK_WEBHOOK_URL": slack.url})["slack"].sink.send(notification, "key")
     (message,) = slack.messages
     return message
 
 
 def failure(url, environ=None, seconds=10):
     with pytest.raises(ZerowrightError) as raised:
-        Endpoint(url, "URL", environ or {}, seconds).post("{}")
+        SecretUrl(url, "URL", environ or {}, seconds).post("{}")
     assert not re.search(r"private_path|127\.0\.0\.1", "".join(traceback.format_exception(raised.value)))
     return raised.value
 
@@ -88,13 +88,13 @@ def test_slack_gets_the_payload_and_readable_blocks():
     message = to_slack(NEWS)
     header, *rest = message.pop("blocks")
     assert message == {
-        "text": f"acme/shop#1: Mend the cart: Verified. {LINK['url']}",
+        "text": f"acme/shop#1: Fix the cart: Verified. {LINK['url']}",
         "type": "completion",
         "message": "Verified.",
         "summary": "It uses &gt;= now.",
         "links": [LINK],
     }
-    assert header["text"]["text"] == "🏁 Finished · acme/shop#1: Mend the cart"
+    assert header["text"]["text"] == "🏁 Finished · acme/shop#1: Fix the cart"
     assert rest[-2]["fields"][0]["text"] == "*Grade*\nproven"
     assert rest[-1]["elements"][0]["text"] == f"<{LINK['url']}|Pull request #2>"
 
@@ -106,7 +106,7 @@ def test_no_field_pings_or_loads_an_image():
 
 @pytest.mark.parametrize("character", "&<@x😀")
 def test_slacks_limits_hold_after_escaping(character):
-    message = to_slack(saying(character * 50_000))  # The stand-in refuses a block that is too long.
+    message = to_slack(saying(character * 50_000))  # The fake refuses a block that is too long.
     assert len(message["text"].encode("utf-16-le")) <= 2 * 2_000
     assert not re.search("&(?!amp;|lt;)", json.dumps(message))
 
@@ -115,20 +115,20 @@ def test_slacks_limits_hold_after_escaping(character):
 def test_a_webhook_is_signed_and_keeps_its_id(server, encoded):
     plain = "signing-" + "k" * 24
     standard = "whsec_" + base64.b64encode(plain.encode()).decode()
-    sink = outlets(SIGNED, {"URL": server.url, "SECRET": standard if encoded else plain})["ci"].sink
+    sink = configured_sinks(SIGNED, {"URL": server.url, "SECRET": standard if encoded else plain})["ci"].sink
     for key in ("run/ci.ü@1", "run/ci.ü@1", "run/ci.ü@2"):
         sink.send(NEWS, key)
 
     first, again, other = server.requests
     assert first.headers["webhook-id"] == again.headers["webhook-id"] != other.headers["webhook-id"]
     assert standardwebhooks.Webhook(standard).verify(first.data, dict(first.headers)) == {
-        "text": f"acme/shop#1: Mend the cart: Verified. {LINK['url']}",
+        "text": f"acme/shop#1: Fix the cart: Verified. {LINK['url']}",
         **NEWS.model_dump(include={"type", "message", "summary", "links"}),
     }
 
 
 def test_a_webhook_without_a_secret_is_unsigned_and_omits_what_is_absent(server):
-    sink = outlets({"ci": SinkConfig(kind="webhook", url_env="URL")}, {"URL": server.url})["ci"].sink
+    sink = configured_sinks({"ci": SinkConfig(kind="webhook", url_env="URL")}, {"URL": server.url})["ci"].sink
     sink.send(Notification(type="error", subject="shop", message="Failed."), "key")
     assert server.requests[0].json == {"text": "shop: Failed.", "type": "error", "message": "Failed."}
     assert "webhook-signature" not in server.requests[0].headers
@@ -182,12 +182,12 @@ def test_an_endless_reply_is_not_read(server):
     server.reply = Response(server.forever("x" * 10_000, 0), 302, {"Location": "/"})
     assert "302" in str(failure(server.url))
     server.reply = Response(server.forever("x" * 10_000, 0))
-    Endpoint(server.url, "URL", {}).post("{}")
+    SecretUrl(server.url, "URL", {}).post("{}")
 
 
 def test_the_given_proxy_is_used_unless_the_host_is_exempt(server, closed_port):
-    Endpoint(closed_port + PATH, "URL", {"HTTP_PROXY": server.origin}).post("{}")
-    Endpoint(server.url, "URL", {"HTTP_PROXY": closed_port, "NO_PROXY": "127.0.0.1"}).post("{}")
+    SecretUrl(closed_port + PATH, "URL", {"HTTP_PROXY": server.origin}).post("{}")
+    SecretUrl(server.url, "URL", {"HTTP_PROXY": closed_port, "NO_PROXY": "127.0.0.1"}).post("{}")
     assert [request.host_url for request in server.requests] == [closed_port + "/", server.origin + "/"]
 
 
@@ -211,7 +211,7 @@ def test_the_surrounding_proxy_and_netrc_are_ignored(server, closed_port, monkey
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setenv("http_proxy", closed_port)
     monkeypatch.setenv("no_proxy", "")
-    Endpoint(server.url, "URL", {}).post("{}")
+    SecretUrl(server.url, "URL", {}).post("{}")
     assert "Authorization" not in server.requests[0].headers
 
 
@@ -223,8 +223,8 @@ def test_the_terminal_gets_one_notification_and_one_bell():
 
 def test_a_blank_address_is_off_and_a_defined_slack_replaces_the_default():
     own = {"slack": SinkConfig(kind="slack", url_env="URL")}
-    assert outlets(SIGNED, {"URL": " ", "ZERO_SLACK_WEBHOOK_URL": ""}) == {}
-    assert outlets(own, {"ZERO_SLACK_WEBHOOK_URL": "https://chat.test/x"}) == {}
+    assert configured_sinks(SIGNED, {"URL": " ", "ZERO_SLACK_WEBHOOK_URL": ""}) == {}
+    assert configured_sinks(own, {"ZERO_SLACK_WEBHOOK_URL": "https://chat.test/x"}) == {}
 
 
 @pytest.mark.parametrize(
@@ -236,7 +236,7 @@ def test_a_blank_address_is_off_and_a_defined_slack_replaces_the_default():
 )
 def test_a_bad_value_is_refused_by_name_alone(name, value):
     with pytest.raises(ConfigError, match=name) as raised:
-        outlets(SIGNED, {"URL": "https://chat.test/x", "SECRET": "plain", name: value})
+        configured_sinks(SIGNED, {"URL": "https://chat.test/x", "SECRET": "plain", name: value})
     assert "hidden" not in str(raised.value)
 
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from trackers import EMAIL, PAGE, TITLE, TOKEN, Trackers, basic
 
 from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
+from zerowright.demo.server import serving
 from zerowright.sources.address import parse_remote
-from zerowright.sources.azure import AzureDevOps
+from zerowright.sources.azure import AzureTracker
 from zerowright.sources.base import MOST_PAGES
 from zerowright.sources.detect import find, github_repository, secrets
-from zerowright.sources.github import GitHub
-from zerowright.sources.gitlab import GitLab
-from zerowright.testing.server import serving
+from zerowright.sources.github import GitHubTracker
+from zerowright.sources.gitlab import GitLabTracker
 
 PLAIN = "Fix `unit_price`."
 RICH = "## Seen\n\n- a **wrong** unit_price\n\n```\na < b\n```"
@@ -247,16 +247,24 @@ AZURE_ITEM = "https://dev.azure.com/acme/web/_workitems/edit/7"
 @pytest.mark.parametrize(
     ("forge", "remote", "expected"),
     [
-        (GitHub({}, never, None), "git@github.com:acme/shop.git", "https://github.com/acme/shop/issues/7"),
-        (GitLab({}), "git@gitlab.com:acme/web/shop.git", "https://gitlab.com/acme/web/shop/-/issues/7"),
         (
-            GitLab({"GITLAB_HOST": "example.com/lab"}),
+            GitHubTracker({}, never, None),
+            "git@github.com:acme/shop.git",
+            "https://github.com/acme/shop/issues/7",
+        ),
+        (
+            GitLabTracker({}),
+            "git@gitlab.com:acme/web/shop.git",
+            "https://gitlab.com/acme/web/shop/-/issues/7",
+        ),
+        (
+            GitLabTracker({"GITLAB_HOST": "example.com/lab"}),
             "git@example.com:acme/shop.git",
             "https://example.com/lab/acme/shop/-/issues/7",
         ),
-        (AzureDevOps({}), "https://acme@dev.azure.com/acme/web/_git/shop", AZURE_ITEM),
-        (AzureDevOps({}), "git@ssh.dev.azure.com:v3/acme/web/shop", AZURE_ITEM),
-        (AzureDevOps({}), "https://acme.visualstudio.com/DefaultCollection/web/_git/shop", AZURE_ITEM),
+        (AzureTracker({}), "https://acme@dev.azure.com/acme/web/_git/shop", AZURE_ITEM),
+        (AzureTracker({}), "git@ssh.dev.azure.com:v3/acme/web/shop", AZURE_ITEM),
+        (AzureTracker({}), "https://acme.visualstudio.com/DefaultCollection/web/_git/shop", AZURE_ITEM),
     ],
 )
 def test_a_remote_says_where_its_issues_are(forge, remote, expected):

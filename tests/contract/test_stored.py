@@ -12,14 +12,13 @@ from shapes import lost
 
 from zerowright.core.errors import ConfigError
 from zerowright.core.order import Order
-from zerowright.core.pins import Pins
-from zerowright.core.run import Notice
-from zerowright.core.steps import Step
-from zerowright.core.watch import Watch
-from zerowright.engine.durable import DurableQueue
-from zerowright.engine.jobs import Job
-from zerowright.engine.outbox import Envelope
-from zerowright.github.writes import Made
+from zerowright.core.runs.run import Notice, Pins
+from zerowright.core.runs.steps import Step
+from zerowright.core.runs.watch import Watch
+from zerowright.engine.outbox.post import OutboxPayload
+from zerowright.engine.queue.durable import DurableQueue
+from zerowright.engine.queue.jobs import Job
+from zerowright.github.writes import WriteResult
 from zerowright.ledger import logs, runs, tables, watches
 from zerowright.ledger.database import Ledger
 
@@ -31,8 +30,8 @@ MODELS = {
     "runs.pins": Pins,
     "runs.notice": Notice,
     "steps.step": Step,
-    "outbox.effect": Envelope,
-    "outbox.result": Made,
+    "outbox.effect": OutboxPayload,
+    "outbox.result": WriteResult,
     "watches.watch": Watch,
 }
 

@@ -28,11 +28,11 @@ from shapes import lost
 from visitors import without_app
 
 from zerowright.cli.settings import Settings
-from zerowright.testing import shop
-from zerowright.testing.github.checks import CheckRun
-from zerowright.testing.github.forms import NewCheck
-from zerowright.testing.model import approve, change
-from zerowright.testing.stage import staged
+from zerowright.demo import shop
+from zerowright.demo.fakes import serving_fakes
+from zerowright.demo.github.checks import FakeCheckRun
+from zerowright.demo.github.forms import NewCheck
+from zerowright.demo.model import approve, change
 
 STORED = Path(__file__).parent / "stored" / "c5abd67"
 STOPPED_AT = 1_798_368_645
@@ -84,7 +84,7 @@ def restore_github(github):
         for review in each.get("reviews", []):
             thread.review(review["body"], review["comments"], by=github.bot).id = review["id"]
     with github.acting():
-        repo.check_runs += [CheckRun(repo, NewCheck(**check)) for check in stored["checks"]]
+        repo.check_runs += [FakeCheckRun(repo, NewCheck(**check)) for check in stored["checks"]]
     github.deliveries.clear()  # Else the server would fetch these as webhooks that it missed.
     github.advance(2)
     return repo
@@ -98,7 +98,7 @@ def restore_app_env(home, github):
 
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("upgrade")) as stage:
+    with serving_fakes(tmp_path_factory.mktemp("upgrade")) as stage:
         yield stage
     assert stage.model.unscripted == []
 

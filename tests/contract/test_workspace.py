@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from zerowright.core.diff import Change, parse
+from zerowright.core.diff import FileChange, parse
 from zerowright.core.errors import ConfigError
-from zerowright.core.identity import Identity
+from zerowright.core.order import Identity
 from zerowright.workspace.checkout import Checkout
-from zerowright.workspace.git import Conflict, GitError, MissingRef, Moved, Refused, Remote
+from zerowright.workspace.git import BranchMoved, GitError, MergeConflict, MissingRef, PushRefused, Remote
 from zerowright.workspace.mirror import Mirror
 
 AUTHOR = Identity("maintainer", "maintainer@example.com")
@@ -147,7 +147,7 @@ def test_a_change_cannot_hide_text_and_its_patch_applies(origin, mirror, commit,
         {"old": None, "new": "same\n" * 9, ".gitattributes": "* binary\n", "bin": b"\0", "latin": b"\xe9\n"}
         | dict.fromkeys(ODD, "x\n")
     )
-    assert {Change("old", "deleted", False, 0, 9), Change("bin", "added", True)} < {
+    assert {FileChange("old", "deleted", False, 0, 9), FileChange("bin", "added", True)} < {
         *mirror.changes(base, head)
     }
     assert all(parse(mirror.diff(base, head))[name].added == [(1, "x")] for name in ODD)
@@ -177,7 +177,7 @@ def test_a_merge_joins_both_sides_or_names_the_conflicts(origin, mirror, commit)
     origin.git("checkout", "-q", base)
     merged = mirror.merge(ours, commit({"c": "1"}), "Merge", AUTHOR)
     assert (mirror.read(merged, "a b"), mirror.read(merged, "c")) == (b"1", b"1")
-    with pytest.raises(Conflict) as conflict:
+    with pytest.raises(MergeConflict) as conflict:
         mirror.merge(ours, commit({"a b": "2"}), "Merge", AUTHOR)
     assert conflict.value.paths == ["a b"]
 
@@ -199,9 +199,9 @@ def test_a_push_never_forces_runs_no_hook_and_leaves_the_checkout(origin, mirror
     origin.git("config", "receive.denyCurrentBranch", "updateInstead")
     for _ in range(2):
         mirror.push(origin.remote, one, "zero/ü#1")
-    with pytest.raises(Moved):
+    with pytest.raises(BranchMoved):
         mirror.push(origin.remote, two, "zero/ü#1")
-    with pytest.raises(Refused, match="checked out"):
+    with pytest.raises(PushRefused, match="checked out"):
         mirror.push(origin.remote, one, "trunk")
     assert origin.git("rev-parse", "zero/ü#1", "trunk").split() == [one, base]
 
@@ -220,7 +220,7 @@ def test_each_operation_sends_a_fresh_token_and_a_refusal_keeps_its_words(mirror
         remote = Remote(f"http://127.0.0.1:{server.server_port}/r.git", iter(["one", "two"]).__next__)
         with pytest.raises(GitError, match="403"):
             mirror.fetch(remote, "HEAD")
-        with pytest.raises(Refused, match="Write access is off"):
+        with pytest.raises(PushRefused, match="Write access is off"):
             mirror.push(remote, head, "b")
         server.shutdown()
     assert seen == [b"x-access-token:one", b"x-access-token:two"]

@@ -6,13 +6,13 @@ import structlog
 from running_bot import Bot
 from shell import Terminal
 
-from zerowright.testing import shop
-from zerowright.testing.stage import staged
+from zerowright.demo import shop
+from zerowright.demo.fakes import serving_fakes
 
 
 @pytest.fixture
 def stage(tmp_path, database_url):
-    with staged(tmp_path, database_url) as stage:
+    with serving_fakes(tmp_path, database_url) as stage:
         yield stage
     assert stage.model.unscripted == []
     if rest_description.available():

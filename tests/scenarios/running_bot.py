@@ -6,14 +6,14 @@ from contextlib import ExitStack
 import requests
 import sqlalchemy as sa
 
-from zerowright.cli.serve import receiver
+from zerowright.cli.server.serve import receiver
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
-from zerowright.core.run import ACTIVE
-from zerowright.engine.durable import DurableQueue
-from zerowright.engine.worker import working
+from zerowright.core.runs.run import ACTIVE
+from zerowright.demo.server import serving
+from zerowright.engine.queue.durable import DurableQueue
+from zerowright.engine.worker import run_worker
 from zerowright.ledger import runs, tables
-from zerowright.testing.server import serving
 
 API_TOKEN = "-".join(["operator", "0" * 16])
 PATIENCE_SECONDS = 40
@@ -45,7 +45,7 @@ class Bot:
         self.url = self._running.enter_context(serving(receiver(settings, services)))
         self.stage.github.webhook_url = f"{self.url}/webhook"
         if worker:
-            self._running.enter_context(working(services))
+            self._running.enter_context(run_worker(services))
 
     def stop(self):
         self._running.close()

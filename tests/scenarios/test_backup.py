@@ -12,8 +12,8 @@ from manual import commands
 from running_bot import wait_until
 
 from zerowright.cli.settings import Settings
-from zerowright.testing import shop
-from zerowright.testing.model import approve
+from zerowright.demo import shop
+from zerowright.demo.model import approve
 
 APP = ("app_id", "private_key", "webhook_secret", "github_api_url")
 INSIDE = 'inside() { (cd "$ZERO_HOME" && "$@"); }\n'

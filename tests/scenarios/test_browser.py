@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from visitors import running, without_app
 
-from zerowright.testing import shop
-from zerowright.testing.model import change
+from zerowright.demo import shop
+from zerowright.demo.model import change
 
 pytestmark = pytest.mark.skipif("ZERO_TEST_CHROMIUM" not in os.environ, reason="needs ZERO_TEST_CHROMIUM")
 

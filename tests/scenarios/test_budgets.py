@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from running_bot import status_of
 
-from zerowright.testing import shop
-from zerowright.testing.model import ScriptedModel, approve, change
-from zerowright.testing.shop import correct, objection, too_narrow
+from zerowright.demo import shop
+from zerowright.demo.model import ScriptedModel, approve, change
+from zerowright.demo.shop import correct, objection, too_narrow
 
 
 def assert_parked(terminal, limit):

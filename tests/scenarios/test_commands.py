@@ -5,10 +5,10 @@ from threading import Event
 import pytest
 from running_bot import last_word, status_of, wait_until
 
-from zerowright.testing import shop
-from zerowright.testing.github.users import GHOST, STRANGER, TRIAGER, User, bot_user
-from zerowright.testing.model import approve, blocked, change
-from zerowright.testing.shop import correct
+from zerowright.demo import shop
+from zerowright.demo.github.users import GHOST, STRANGER, TRIAGER, FakeUser, bot_user
+from zerowright.demo.model import approve, blocked, change
+from zerowright.demo.shop import correct
 from zerowright_handlers.commands import COMMANDS
 
 
@@ -46,7 +46,7 @@ def test_others_start_nothing_and_get_one_reply_a_thread(repo, bot):
 
 def test_a_command_acts_once_and_the_permission_api_decides(repo, pull, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "bots: ['Helper[bot]']\n"})
-    quiet_member = User("member", "write", private_member=True)
+    quiet_member = FakeUser("member", "write", private_member=True)
     comment = pull.comment("/zero verify\r\n\r\nthanks", by=quiet_member)
     github.redeliver(github.deliveries[-1], guid="another-id")
     comment.edit("/zero verify please")

@@ -10,9 +10,9 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 from zerowright.cli.wiring import wire_for_terminal
-from zerowright.core.policy import Policy
-from zerowright.testing import shop
-from zerowright.testing.model import approve, change
+from zerowright.core.config.policy import Policy
+from zerowright.demo import shop
+from zerowright.demo.model import approve, change
 
 RELEASES = {
     ("rates", "1.0"): "BULK = 0.9",
@@ -136,15 +136,15 @@ def test_autonomy_widens_a_workers_reach_up_to_the_operators_ceiling(
 ):
     stage.configure(sandbox={"hosts": ["mirror.test"]}, **({"autonomy": ceiling} if ceiling else {}))
     policy = Policy(hosts=["docs.test", "*.Files.test"], **({"autonomy": asked} if asked else {}))
-    workshop = wire_for_terminal().workshop("shop", policy, "trunk", "scratch", Event())
-    reach = workshop.reach(is_trusted=False)
+    environments = wire_for_terminal().environments("shop", policy, "trunk", "scratch", Event())
+    network = environments.network(is_trusted=False)
 
     low = {"mirror.test"}
     medium = low | {"docs.test", "eu.files.test", "a.eu.files.test"}
     high = medium | {"files.test", "otherfiles.test", "eu.docs.test"}
-    reached = {host for host in high | {"localhost"} if reach.allows_name(host, 443)}
+    reached = {host for host in high | {"localhost"} if network.allows_name(host, 443)}
     assert reached == {"low": low, "medium": medium, "high": high}[granted]
-    assert {host for host in reached if reach.allows_addresses(host, 443, ["10.0.0.1"])} == low
-    assert any("The operator caps `autonomy`" in note for note in workshop.notes) == (
+    assert {host for host in reached if network.allows_addresses(host, 443, ["10.0.0.1"])} == low
+    assert any("The operator caps `autonomy`" in note for note in environments.notes) == (
         asked not in (None, granted)
     )

@@ -9,11 +9,11 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from zerowright.core.redaction import MASK, Redactor
+from zerowright.core.redaction.redactor import MASK, Redactor
+from zerowright.demo import shop
+from zerowright.demo.github.users import STRANGER
 from zerowright.ledger import deliveries, outbox, tables
 from zerowright.ledger.database import Ledger
-from zerowright.testing import shop
-from zerowright.testing.github.users import STRANGER
 
 POLICY = ".github/zero.yml"
 
@@ -121,7 +121,7 @@ def test_missing_and_old_programs_are_found(doctor, tmp_path, monkeypatch):
     assert report.having("problem") == {"git", "sandbox"}
     assert "Install git 2.38" in report["git"]
     assert "install bubblewrap" in report["sandbox"]
-    assert "Mend `git` first" in report["repository"]
+    assert "Fix `git` first" in report["repository"]
 
     for name, script in {"git": "echo git version 2.9.5", "bwrap": "echo no namespaces >&2; exit 1"}.items():
         (programs / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -173,11 +173,11 @@ def test_each_runtime_is_checked_and_an_opened_sandbox_is_named(
 def test_each_sink_is_checked_by_its_settings_and_its_history(doctor, stage, slack, ledger, monkeypatch):
     hook = {"kind": "webhook", "url_env": "HOOK"}
     unsigned, off = hook | {"secret_env": "UNSET"}, hook | {"url_env": "UNSET"}
-    stage.configure(sinks={"failing": hook, "mended": hook, "unsigned": unsigned, "off": off})
+    stage.configure(sinks={"failing": hook, "fixed": hook, "unsigned": unsigned, "off": off})
     monkeypatch.setenv("HOOK", slack.url)
     monkeypatch.setenv("ZERO_SLACK_WEBHOOK_URL", "no address")
     with ledger.transaction() as tx:
-        for key, (sink, arrived) in enumerate([("failing", 1), ("failing", 0), ("mended", 0), ("mended", 1)]):
+        for key, (sink, arrived) in enumerate([("failing", 1), ("failing", 0), ("fixed", 0), ("fixed", 1)]):
             outbox.add(tx, str(key), None, sink, "{}", sink)
             mark = outbox.mark_sent if arrived else outbox.mark_failed
             mark(tx, outbox.find(tx, str(key)), Redactor()("The sink answered 404."))
@@ -186,7 +186,7 @@ def test_each_sink_is_checked_by_its_settings_and_its_history(doctor, stage, sla
     assert report.having("problem") == {"sink slack", "sink unsigned"}
     assert report.having("warning") == {"sink failing", "sink off"}
     assert "answered 404" in report["sink failing"]
-    assert {"sink mended", "check tests"} <= report.having("ok")
+    assert {"sink fixed", "check tests"} <= report.having("ok")
     assert slack.messages == []
 
 
@@ -197,7 +197,7 @@ def test_half_an_app_is_a_problem(doctor, app, elsewhere, monkeypatch):
     assert "Set ZERO_WEBHOOK_SECRET" in report["app"]
 
     monkeypatch.delenv("ZERO_APP_ID")
-    assert "Mend `app` first" in doctor()["key"]
+    assert "Fix `app` first" in doctor()["key"]
 
 
 def test_an_unreadable_key_does_not_stop_the_repository_s_checks(doctor, app, tmp_path, monkeypatch):
@@ -310,8 +310,7 @@ def test_deliveries_that_were_put_aside_lately_are_found(doctor, app, elsewhere,
     report = doctor()
     assert report.having("problem") == {"deliveries"}
     assert (
-        "answered 403. Mend the cause, then run `zerowright deliveries --replay first`"
-        in report["deliveries"]
+        "answered 403. Fix the cause, then run `zerowright deliveries --replay first`" in report["deliveries"]
     )
 
     with ledger.transaction() as tx:
@@ -326,7 +325,7 @@ def test_a_bad_policy_and_a_bad_graph_are_each_found(doctor, terminal):
     assert report.having("problem") == {"policy", "graphs"}
     assert "Did you mean `checks`?" in report["policy"]
     assert "mine.yml, node `work`" in report["graphs"]
-    assert "Mend `policy` first" in report["check"]
+    assert "Fix `policy` first" in report["check"]
 
 
 def test_the_policy_is_held_to_the_operator_s_file(doctor, terminal):

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from running_bot import status_of
 
-from zerowright.testing import shop
-from zerowright.testing.model import approve, blocker, change, verdict
-from zerowright.testing.shop import correct, too_narrow
+from zerowright.demo import shop
+from zerowright.demo.model import approve, blocker, change, verdict
+from zerowright.demo.shop import correct, too_narrow
 
 ELEVEN = "python3 -S -c 'from cart import total; assert total([10] * 11) == 99, \"lost the discount\"'"
 TOKEN = "ghp_" + "a1B2" * 9

@@ -4,10 +4,10 @@ from threading import Event
 import pytest
 from running_bot import last_word, status_of, wait_until
 
-from zerowright.testing import shop
-from zerowright.testing.github.users import STRANGER
-from zerowright.testing.model import Turn, approve, change
-from zerowright.testing.shop import correct
+from zerowright.demo import shop
+from zerowright.demo.github.users import STRANGER
+from zerowright.demo.model import ModelTurn, approve, change
+from zerowright.demo.shop import correct
 
 
 def test_one_review_is_one_run_and_is_answered_in_its_thread(repo, pull, model, bot):
@@ -84,7 +84,7 @@ def test_a_conflicting_push_wins_and_our_work_goes_to_a_side_branch(repo, pull, 
     "turns",
     [
         [change({"cart.py": "broken("}), change({})],
-        [Turn({"status": "blocked", "summary": "Which?"}, files={"cart.py": "broken("})],
+        [ModelTurn({"status": "blocked", "summary": "Which?"}, files={"cart.py": "broken("})],
     ],
     ids=["failed", "blocked"],
 )

@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from zerowright.testing import shop
-from zerowright.testing.model import approve
+from zerowright.demo import shop
+from zerowright.demo.model import approve
 
 
 def test_an_agent_finds_nothing_that_the_host_holds(terminal, stage, model, tmp_path):

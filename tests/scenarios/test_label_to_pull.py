@@ -5,9 +5,9 @@ from threading import Event
 import pytest
 from running_bot import status_of
 
-from zerowright.testing import shop
-from zerowright.testing.model import Turn, approve, blocked, blocker, change
-from zerowright.testing.shop import correct, objection, remark, too_narrow
+from zerowright.demo import shop
+from zerowright.demo.model import ModelTurn, approve, blocked, blocker, change
+from zerowright.demo.shop import correct, objection, remark, too_narrow
 
 
 def test_rejected_work_is_repaired_before_it_is_pushed(repo, model, bot, github, slack):
@@ -98,7 +98,7 @@ def test_a_repair_that_changes_nothing_ends_the_run(repo, model, bot):
     [
         (change({}, summary="It works already."), "It works already.", "completion"),
         (blocked("Before or after tax?"), "Before or after tax?", "awaiting_input"),
-        (Turn(status=401), "SCRIPTED_MODEL_KEY", "error"),
+        (ModelTurn(status=401), "SCRIPTED_MODEL_KEY", "error"),
     ],
 )
 @pytest.mark.slow
@@ -113,7 +113,7 @@ def test_a_run_with_nothing_to_show_says_why_on_the_issue(repo, model, bot, slac
 
 
 def test_a_malformed_verdict_is_never_an_approval(repo, model, bot):
-    model.script(worker=[correct], reviewer=[Turn("LGTM!")])
+    model.script(worker=[correct], reviewer=[ModelTurn("LGTM!")])
     issue = repo.open_issue(shop.TITLE).label("zero")
     bot.settle()
 

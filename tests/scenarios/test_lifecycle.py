@@ -5,12 +5,12 @@ from threading import Event
 import pytest
 from running_bot import wait_until
 
-from zerowright.engine.schedules import keep_timetable
+from zerowright.demo import shop
+from zerowright.demo.github.users import MAINTAINER
+from zerowright.demo.model import approve, change
+from zerowright.demo.shop import correct
+from zerowright.engine.triggers.schedules import run_schedules
 from zerowright.ledger import repositories, tables
-from zerowright.testing import shop
-from zerowright.testing.github.users import MAINTAINER
-from zerowright.testing.model import approve, change
-from zerowright.testing.shop import correct
 
 DAY = 24 * 3600
 OPTIONS = """
@@ -65,7 +65,7 @@ def test_a_schedule_fires_once_keeps_to_one_pull_request_and_is_silent_about_not
     repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY + body, "upgrade.md": "\ufeffRaise the pins.\r\n"})
     wait_until(lambda: "Upgrade" in "".join(timetables(bot)))
     for day in (1, 1, 2, 3):
-        keep_timetable(bot.services, f"github:{repo.id}", now=time.time() + day * DAY)
+        run_schedules(bot.services, f"github:{repo.id}", now=time.time() + day * DAY)
         bot.settle()
 
     assert "Upgrade\n\nRaise the pins.\n" in model.prompts("worker")[0]
@@ -84,7 +84,7 @@ def test_a_due_schedule_is_started_by_the_queue_alone(repo, model, bot, github):
         repositories.set_timetable(tx, repo.id, {})
     # Seen from a second before it was last due, the next firing is a second away.
     last_due = (time.time() - 3 * 3600) // DAY * DAY + 3 * 3600
-    keep_timetable(bot.services, f"github:{repo.id}", now=last_due - 1)
+    run_schedules(bot.services, f"github:{repo.id}", now=last_due - 1)
 
     assert wait_until(lambda: bot.runs)[0].order.schedule == "Upgrade"
     bot.settle()

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from zerowright.testing import shop
-from zerowright.testing.model import Turn, approve
-from zerowright.testing.shop import correct
+from zerowright.demo import shop
+from zerowright.demo.model import ModelTurn, approve
+from zerowright.demo.shop import correct
 
 
 def test_a_run_leaves_a_branch_and_the_checkout_alone(terminal, model):
@@ -25,7 +25,7 @@ def test_a_run_leaves_a_branch_and_the_checkout_alone(terminal, model):
 
 
 def test_a_rejected_key_exits_as_the_providers_fault(terminal, model):
-    model.script(worker=[Turn(status=401)])
+    model.script(worker=[ModelTurn(status=401)])
     done = terminal("run", shop.TITLE)
 
     assert done.code == 3

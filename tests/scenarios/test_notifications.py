@@ -4,17 +4,17 @@ import standardwebhooks
 from running_bot import status_of, wait_until
 from werkzeug import Request, Response
 
+from zerowright.demo import shop
+from zerowright.demo.model import blocked
+from zerowright.demo.server import serving
 from zerowright.ledger import tables
-from zerowright.testing import shop
-from zerowright.testing.model import blocked
-from zerowright.testing.server import serving
 
 
 def test_a_retry_survives_a_restart(repo, model, bot, slack):
     model.script(worker=[blocked("Which discount?")])
     slack.fail_next(429, headers={"Retry-After": "2"})
     repo.open_issue(shop.TITLE).label("zero")
-    wait_until(lambda: any("answered 429" in str(letter) for letter in bot.rows(tables.outbox)))
+    wait_until(lambda: any("answered 429" in str(entry) for entry in bot.rows(tables.outbox)))
     bot.stop()
     assert slack.messages == []
 

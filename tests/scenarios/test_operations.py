@@ -11,13 +11,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from running_bot import last_word, wait_until
 from structlog.testing import capture_logs
 
-from zerowright.engine.catch_up import catch_up
-from zerowright.engine.housekeeping import DAY, tidy
+from zerowright.demo import shop
+from zerowright.demo.model import approve, blocked
+from zerowright.engine.cleanup import DAY, clean_up
+from zerowright.engine.triggers.missed_webhooks import recover_missed_webhooks
 from zerowright.github import writes
 from zerowright.ledger import tables
-from zerowright.ledger.memos import Memos
-from zerowright.testing import shop
-from zerowright.testing.model import approve, blocked
+from zerowright.ledger.repo_cache import RepoCache
 
 
 def metrics(bot):
@@ -55,7 +55,7 @@ def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_
     old, missed, poisonous = (repo.open_issue(shop.TITLE) for _ in range(3))
     old.comment("/zero stop")
     bot = request.getfixturevalue("bot")
-    wait_until(lambda: Memos(bot.ledger, "app").get("deliveries"))
+    wait_until(lambda: RepoCache(bot.ledger, "app").get("deliveries"))
     bot.stop()
     poisonous.comment("/zero stop")
     github.fail_next("GET", "/permission$", 422)
@@ -65,7 +65,7 @@ def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_
     missed.comment("/zero stop")
 
     for _ in range(2):
-        catch_up(bot.services)
+        recover_missed_webhooks(bot.services)
         bot.settle()
     assert [len(issue.bot_comments) for issue in (old, missed, poisonous)] == [0, 1, 0]
 
@@ -133,7 +133,7 @@ def test_metrics_count_a_run_and_retention_clears_up_only_once_it_is_finished(re
             tx.execute(tables.deliveries.update().values(created=long_ago))
         for folder in home.glob("repositories/*"):
             os.utime(folder, (long_ago, long_ago))
-        tidy(bot.services)
+        clean_up(bot.services)
         kept = {table.name for table in tables.metadata.tables.values() if bot.rows(table)}
         return kept, [name for name in ("repositories", "worktrees") for _ in (home / name).iterdir()]
 
@@ -157,7 +157,7 @@ def test_metrics_count_a_run_and_retention_clears_up_only_once_it_is_finished(re
 
 def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(repo, bot, github):
     issue, engine = repo.open_issue(shop.TITLE), bot.ledger.engine
-    wait_until(lambda: Memos(bot.ledger, "app").get("deliveries"))
+    wait_until(lambda: RepoCache(bot.ledger, "app").get("deliveries"))
 
     def admit(allowed):
         with psycopg.connect(os.environ["ZERO_TEST_POSTGRES"], autocommit=True) as server:
@@ -181,7 +181,7 @@ def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(re
         admit(True)
     else:
         bot.restart()
-    catch_up(bot.services)
+    recover_missed_webhooks(bot.services)
     bot.settle()
     assert len(issue.bot_comments) == 1
 
@@ -190,9 +190,12 @@ def test_a_check_whose_reply_was_lost_is_found_behind_a_newer_one(repo, pull, bo
     services = bot.services
     where, words = services.github.locate(repo.full_name), services.redact("Verified.")
     verdict = {"conclusion": "success", "title": words, "summary": words, "annotations": []}
-    check = writes.CheckRun(repository=where, commit=pull.head, number=pull.number, rerun="verify", **verdict)
+    check = writes.PostCheckRun(
+        repository=where, commit=pull.head, number=pull.number, rerun="verify", **verdict
+    )
 
     first, newer, retried = (
-        check.perform(writes.Attempt(services.repo(where), None, key, None, unsure=True)) for key in "aba"
+        check.perform(writes.WriteAttempt(services.repo(where), None, key, None, unsure=True))
+        for key in "aba"
     )
     assert (len(repo.check_runs), retried, retried != newer) == (2, first, True)

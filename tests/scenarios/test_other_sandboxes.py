@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from zerowright.testing import shop
-from zerowright.testing.model import approve
+from zerowright.demo import shop
+from zerowright.demo.model import approve
 
 IMAGE = os.environ.get("ZERO_TEST_IMAGE")
 

@@ -7,11 +7,11 @@ import pytest
 from running_bot import API_TOKEN
 from visitors import Visitor, words
 
+from zerowright.demo import shop
+from zerowright.demo.github.users import MAINTAINER, STRANGER
+from zerowright.demo.model import approve, blocked, blocker, change, planned
 from zerowright.ledger import tables
-from zerowright.testing import shop
-from zerowright.testing.github.users import MAINTAINER, STRANGER
-from zerowright.testing.model import approve, blocked, blocker, change, planned
-from zerowright.web import exhibits, pages
+from zerowright.web import pages, run_view
 
 HOSTILE = (
     "<script>alert(1)</script><img src=x onerror=alert(1)> ![a](https://example.com/a.png) [b](javascript:c)"
@@ -208,7 +208,7 @@ def test_a_plan_is_approved_from_its_page(repo, model, bot, sign_in):
 
 def test_a_diff_shows_the_characters_that_could_hide_code():
     code = '+a = "\x1b]"; run(); b = "\x07"\n+# note\rrun() \u202e\r\n'
-    (file,) = exhibits.Diff.of(f"diff --git a/f b/f\n@@ -0,0 +1,2 @@\n{code}").files
+    (file,) = run_view.DiffView.of(f"diff --git a/f b/f\n@@ -0,0 +1,2 @@\n{code}").files
     assert [line for _, line in file.lines[1:]] == [
         '+a = "<U+001B>]"; run(); b = "<U+0007>"',
         "+# note<U+000D>run() <U+202E>",
@@ -218,7 +218,7 @@ def test_a_diff_shows_the_characters_that_could_hide_code():
 def test_a_long_diff_is_cut_and_says_so():
     def diff(files, lines):
         body = "@@ -0,0 +1 @@\n" + "+line\n" * lines
-        return exhibits.Diff.of(
+        return run_view.DiffView.of(
             "".join(f"diff --git a/{n} b/{n}\n--- a/{n}\n+++ b/{n}\n{body}" for n in range(files))
         )
 

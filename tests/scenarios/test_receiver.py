@@ -10,9 +10,9 @@ import rest_description
 from manual import commands
 
 from zerowright.cli.wiring import installed_handlers
+from zerowright.demo.github.users import STRANGER
 from zerowright.github.manifest import manifest
 from zerowright.ledger import tables
-from zerowright.testing.github.users import STRANGER
 
 ALWAYS_SENT = {"installation", "installation_repositories"}
 

@@ -4,10 +4,10 @@ from threading import Event
 import pytest
 from running_bot import last_word, status_of
 
-from zerowright.testing import shop
-from zerowright.testing.github.users import STRANGER
-from zerowright.testing.model import approve, blocker, verdict
-from zerowright.testing.shop import correct
+from zerowright.demo import shop
+from zerowright.demo.github.users import STRANGER
+from zerowright.demo.model import approve, blocker, verdict
+from zerowright.demo.shop import correct
 
 
 def finding(message, severity="minor", **fields):
@@ -70,10 +70,10 @@ def test_no_finding_is_lost_to_a_422_or_a_length_limit(repo, model, bot, github)
 
 @pytest.mark.slow
 def test_a_later_review_covers_what_changed_and_repeats_nothing(repo, pull, model, bot):
-    mended = finding("Eleven items pay in full.", "blocker", path="cart.py", line=3)
+    fixed = finding("Eleven items pay in full.", "blocker", path="cart.py", line=3)
     overlooked = finding("This test asserts too little.", "blocker", path="test_cart.py", line=8)
     settled = finding("Use a constant for the rate.", "blocker", path="cart.py", line=4)
-    model.script(reviewer=[verdict(mended, overlooked, settled), verdict(settled)])
+    model.script(reviewer=[verdict(fixed, overlooked, settled), verdict(settled)])
     first = review(pull, bot)
     first.comments[2].resolve()
     first.comments[1].resolve(by=STRANGER)

@@ -5,10 +5,10 @@ import pytest
 from manual import examples
 from running_bot import status_of
 
-from zerowright.core.steps import Tried
-from zerowright.testing import shop
-from zerowright.testing.model import Turn, approve, blocker, change, classified, planned, verdict
-from zerowright.testing.shop import correct, too_narrow
+from zerowright.core.runs.steps import CheckedFinding
+from zerowright.demo import shop
+from zerowright.demo.model import ModelTurn, approve, blocker, change, classified, planned, verdict
+from zerowright.demo.shop import correct, too_narrow
 
 plan = planned(
     "Use `>=` in cart.py.",
@@ -129,7 +129,10 @@ def test_a_deep_review_splits_the_change_and_drops_what_is_disproved(repo, model
     model.script(correctness=[approve] * 2, security=[verdict(false)], tests=[verdict(true)])
     model.script(
         skeptic=[
-            replace(approve, answer=approve.answer | {"criteria": [{"id": Tried(**false).key, "met": True}]})
+            replace(
+                approve,
+                answer=approve.answer | {"criteria": [{"id": CheckedFinding(**false).key, "met": True}]},
+            )
         ]
     )
     pull.comment("/zero review DEEP: the locking")
@@ -166,7 +169,7 @@ def test_a_graph_from_a_file_routes_a_fault(terminal, model):
         "  again: {kind: subgraph, graph: ask, next: {done: done}}\n"
         "  done: {kind: end}\n"
     )
-    model.script(worker=[Turn("No.", refused=True), change({}, summary="Forty-two.")])
+    model.script(worker=[ModelTurn("No.", refused=True), change({}, summary="Forty-two.")])
 
     assert terminal("run", "Why?", "--graph", "twice.yml", "--json").json["summary"] == "Forty-two."
 

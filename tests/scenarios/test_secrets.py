@@ -6,15 +6,15 @@ import pytest
 import structlog
 from shell import Terminal
 
-from zerowright.cli import logs
-from zerowright.core.redaction import MASK
-from zerowright.testing import shop
-from zerowright.testing.model import Turn, change, minor
+from zerowright.cli import log_setup
+from zerowright.core.redaction.redactor import MASK
+from zerowright.demo import shop
+from zerowright.demo.model import ModelTurn, change, minor
 
 
 @pytest.fixture
 def own_log(bot, capsys):
-    yield lambda: logs.configure(bot.services.redact)
+    yield lambda: log_setup.configure(bot.services.redact)
     logging.basicConfig(handlers=[logging.NullHandler()], force=True)
     logging.getLogger("dbos").handlers = []
     structlog.reset_defaults()
@@ -32,7 +32,7 @@ def test_planted_secrets_come_out_nowhere(
     # Printed in pieces, because a change that holds a secret is never pushed.
     prints = f"\nprint(''.join({list(leak('in-test-output'))}))\n"
     broken = change({"cart.py": f"{prints}def total(prices):\n    return 0\n"})
-    mended = change(
+    fixed = change(
         shop.correct.files, leak("in-summary"), leak("in-pull-title"), [f"echo {leak('in-agent-output')}"]
     )
     finding = minor(
@@ -42,7 +42,9 @@ def test_planted_secrets_come_out_nowhere(
         suggestion=leak("in-suggestion"),
         reproduce=f"echo {leak('in-script')}; false",
     )
-    model.script(worker=[mended, broken, Turn(status=400, error=leak("in-exception"))], reviewer=[finding])
+    model.script(
+        worker=[fixed, broken, ModelTurn(status=400, error=leak("in-exception"))], reviewer=[finding]
+    )
     for _ in range(2):
         repo.open_issue(leak("in-title"), leak("in-body")).label("zero")
         bot.settle()

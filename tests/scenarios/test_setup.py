@@ -4,17 +4,17 @@ import pytest
 from running_bot import status_of, wait_until
 from visitors import Visitor, running, without_app, words
 
-from zerowright.cli import first_start
+from zerowright.cli.server import first_start
 from zerowright.cli.settings import Settings
 from zerowright.core.errors import ConfigError
-from zerowright.core.redaction import Redactor
-from zerowright.engine import lifecycle
+from zerowright.core.redaction.redactor import Redactor
+from zerowright.demo import shop
+from zerowright.demo.model import approve, blocked
+from zerowright.demo.server import serving
+from zerowright.engine.actions import installations
 from zerowright.github import hosts
 from zerowright.github.manifest import manifest
 from zerowright.ledger import tables
-from zerowright.testing import shop
-from zerowright.testing.model import approve, blocked
-from zerowright.testing.server import serving
 
 LINK = r"http\S+/setup\?token=\S+\n"
 
@@ -60,7 +60,7 @@ def link(stage, monkeypatch, capsys):
 def test_a_personal_app_is_stored_whole_and_serves_its_owner_alone(link, github, stage, monkeypatch):
     owner = Visitor(link)
     first = owner.get(link)
-    assert "runs will fail until this is mended: Set A_KEY" in words(first)
+    assert "runs will fail until this is fixed: Set A_KEY" in words(first)
     asked = owner.submit(first, "/setup", public_url=" Zero.Example.com/ ", github=github.url)
     assert owner.submit(asked, f"{github.url}/settings/apps/new").url.endswith("/installations/new")
 
@@ -144,8 +144,8 @@ def test_each_kind_of_github_has_its_two_addresses(site, api):
 
 
 def test_each_repository_gets_the_label_once(github, repo, bot, monkeypatch):
-    monkeypatch.setattr(lifecycle, "LABELS_AT_ONCE", 1)
-    monkeypatch.setattr(lifecycle, "LABEL_SECONDS", 0.2)
+    monkeypatch.setattr(installations, "LABELS_AT_ONCE", 1)
+    monkeypatch.setattr(installations, "LABEL_SECONDS", 0.2)
     spelled = github.create_repository("spelled", shop.FILES)
     spelled.labels.append("Zero")
     github.install()

@@ -4,12 +4,12 @@ from threading import Event
 import pytest
 from running_bot import last_word, wait_until
 
-from zerowright.testing import shop
-from zerowright.testing.github.users import User
-from zerowright.testing.model import approve, change
-from zerowright.testing.shop import correct
+from zerowright.demo import shop
+from zerowright.demo.github.users import FakeUser
+from zerowright.demo.model import approve, change
+from zerowright.demo.shop import correct
 
-COLLEAGUE = User("colleague", "write")
+COLLEAGUE = FakeUser("colleague", "write")
 QUICK = shop.POLICY + "ci: {grace_seconds: 0}\n"
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 from running_bot import last_word, wait_until
 
+from zerowright.demo import shop
+from zerowright.demo.github.forms import NewReview
+from zerowright.demo.github.users import MAINTAINER, STRANGER
+from zerowright.demo.model import ModelTurn, approve, change
+from zerowright.demo.shop import correct
 from zerowright.ledger import tables
-from zerowright.testing import shop
-from zerowright.testing.github.forms import NewReview
-from zerowright.testing.github.users import MAINTAINER, STRANGER
-from zerowright.testing.model import Turn, approve, change
-from zerowright.testing.shop import correct
 
 
 def label(repo, bot):
@@ -26,8 +26,8 @@ def say(pull, bot, *commands):
 
 
 @pytest.mark.slow
-def test_evidence_alone_does_not_stand_in_for_a_review_that_never_finished(repo, model, bot):
-    model.script(worker=[correct], reviewer=[Turn(status=401), approve])
+def test_evidence_alone_does_not_fake_for_a_review_that_never_finished(repo, model, bot):
+    model.script(worker=[correct], reviewer=[ModelTurn(status=401), approve])
     draft = label(repo, bot)
     say(draft, bot, "/zero verify")
     assert (draft.draft, draft.check().conclusion) == (True, "action_required")

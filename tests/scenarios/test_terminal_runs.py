@@ -9,10 +9,10 @@ from threading import Event, Thread
 import pytest
 from running_bot import API_TOKEN, wait_until
 
-from zerowright.testing import shop
-from zerowright.testing.github.users import MAINTAINER
-from zerowright.testing.model import approve, blocked, change, planned
-from zerowright.testing.shop import correct
+from zerowright.demo import shop
+from zerowright.demo.github.users import MAINTAINER
+from zerowright.demo.model import approve, blocked, change, planned
+from zerowright.demo.shop import correct
 
 
 @pytest.fixture

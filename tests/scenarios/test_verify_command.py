@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from zerowright.testing import shop
+from zerowright.demo import shop
 
 
 def test_verify_prints_a_receipt_and_exits_by_the_grade(terminal):

@@ -1,8 +1,8 @@
 from running_bot import status_of
 
-from zerowright.testing import shop
-from zerowright.testing.github.users import GHOST, MAINTAINER, STRANGER, TRIAGER, bot_user
-from zerowright.testing.model import change
+from zerowright.demo import shop
+from zerowright.demo.github.users import GHOST, MAINTAINER, STRANGER, TRIAGER, bot_user
+from zerowright.demo.model import change
 
 nothing = change({}, summary="Nothing to do.")
 

@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 from manual import PAGES, ROOT, examples
 
-from zerowright.core import yamlfile
-from zerowright.core.config import Config
-from zerowright.core.graph import Graph
-from zerowright.core.policy import Policy
+from zerowright.core.config import yamlfile
+from zerowright.core.config.operator import Config
+from zerowright.core.config.policy import Policy
+from zerowright.core.graphs.nodes import Graph
 
 OURS = [(name, text) for name, text in examples() if "workflows" not in name]
 

@@ -8,14 +8,14 @@ from tempfile import mkdtemp
 
 from zerowright.action import configure, context, repository, runner
 from zerowright.action.inputs import Inputs
-from zerowright.action.outcome import Outcome
+from zerowright.action.outcome import ActionResult
 from zerowright.cli.wiring import redactor
 from zerowright.core.errors import ConfigError, ZerowrightError
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.text import clip, one_line
-from zerowright.github.personal import PersonalToken
+from zerowright.github.personal_token import PersonalToken
 from zerowright.github.render import Renderer
-from zerowright.sinks.configured import outlets
+from zerowright.sinks.configured import configured_sinks
 
 MAX_SUMMARY = 280
 # A later step can still take it in a variable, of which Linux allows 128 KB.
@@ -36,7 +36,7 @@ def main() -> int:
         outcome = work(inputs, task, output_file)
     except ZerowrightError as error:
         words = redact(str(error))
-        outcome = Outcome(error.exit_code, words, Renderer(redact)("answer", failed=True, result=words))
+        outcome = ActionResult(error.exit_code, words, Renderer(redact)("answer", failed=True, result=words))
     else:
         _post(inputs, outcome, scratch.name)
 
@@ -57,13 +57,13 @@ def main() -> int:
     return outcome.exit_code
 
 
-def _post(inputs: Inputs, outcome: Outcome, key: str) -> None:
+def _post(inputs: Inputs, outcome: ActionResult, key: str) -> None:
     """A failure here is a warning: the work is done, and the step's status is the run's."""
     try:
         if inputs.post_to == "pr-comment":
             _comment(inputs.github_token, outcome.markdown)
         elif inputs.post_to == "slack" and outcome.notification:
-            outlets({}, os.environ)["slack"].sink.send(outcome.notification, key)
+            configured_sinks({}, os.environ)["slack"].sink.send(outcome.notification, key)
     except ZerowrightError as error:
         runner.annotate("warning", redactor()(f"Nothing was posted: {error}"))
 

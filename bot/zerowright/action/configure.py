@@ -7,8 +7,8 @@ from zerowright.action.inputs import Inputs
 from zerowright.action.runner import require_apart
 from zerowright.agents.clis.catalogue import CLIS
 from zerowright.agents.endpoints import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, VENDORS
-from zerowright.core import yamlfile
-from zerowright.core.config import Config, Connection
+from zerowright.core.config import yamlfile
+from zerowright.core.config.operator import Config, Connection
 from zerowright.core.errors import ConfigError
 
 _VENDORS = {

@@ -8,21 +8,21 @@ from threading import Event
 
 from zerowright.action import runner
 from zerowright.action.inputs import Inputs
-from zerowright.action.outcome import Outcome
+from zerowright.action.outcome import ActionResult
 from zerowright.agents.base import Assignment
 from zerowright.agents.runtimes import harness_for
 from zerowright.agents.transcript import Transcript
-from zerowright.cli.attend import INTERRUPTED
+from zerowright.cli.runs.follow import INTERRUPTED
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import redactor
 from zerowright.core.answers import WorkerAnswer
 from zerowright.core.errors import AgentFault, Cancelled, ConfigError
 from zerowright.core.notification import Notification
-from zerowright.core.redaction import Redactor
-from zerowright.core.run import NOT_VERIFIED
+from zerowright.core.redaction.redactor import Redactor
+from zerowright.core.runs.run import NOT_VERIFIED
 from zerowright.core.spend import Spend
 from zerowright.github.render import Renderer
-from zerowright.sandbox.base import Mount, Room
+from zerowright.sandbox.base import Mount, SandboxSpec
 from zerowright.sandbox.configured import sandbox_for
 
 PROMPT = """\
@@ -35,21 +35,21 @@ You start in the output folder, which is also at /output. Only the files that yo
 There is no network. Put your reply to the task in `summary`."""
 
 
-def work(inputs: Inputs, task: str, output_file: Path) -> Outcome:
+def work(inputs: Inputs, task: str, output_file: Path) -> ActionResult:
     scratch, redact = output_file.parent, redactor()
     context, output = _folders(inputs, scratch / "output")
     (home := scratch / "agent").mkdir()
-    room = Room(
+    spec = SandboxSpec(
         worktree=output,
         home=home,
         cancel=Event(),
         mounts=[Mount(context, Path("/context")), Mount(output, Path("/output"), writable=True)],
     )
     for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda *_: room.cancel.set())
+        signal.signal(each, lambda *_: spec.cancel.set())
     before = _irregular(output)
     try:
-        answer = _ask(PROMPT.format(task=task), room, _git_settings(context), redact, inputs.stream)
+        answer = _ask(PROMPT.format(task=task), spec, _git_settings(context), redact, inputs.stream)
         code, words = (0 if answer.status == "done" else NOT_VERIFIED), answer.summary
     except AgentFault as fault:
         code, words = fault.exit_code, str(fault)
@@ -72,10 +72,10 @@ def work(inputs: Inputs, task: str, output_file: Path) -> Outcome:
         message=redact("The agent did not finish." if code else "The agent has answered."),
         summary=result,
     )
-    return Outcome(code, result, markdown, {"output-path": str(output)}, notification)
+    return ActionResult(code, result, markdown, {"output-path": str(output)}, notification)
 
 
-def _ask(prompt: str, room: Room, hidden: list[Path], redact: Redactor, stream: bool) -> WorkerAnswer:
+def _ask(prompt: str, spec: SandboxSpec, hidden: list[Path], redact: Redactor, stream: bool) -> WorkerAnswer:
     settings = Settings.load()
     config, spent, pending = settings.read_config(), Spend(), ""
     harness = harness_for(config.runtimes["default"], config, os.environ)
@@ -103,7 +103,7 @@ def _ask(prompt: str, room: Room, hidden: list[Path], redact: Redactor, stream: 
             prompt=prompt,
             answer=WorkerAnswer,
             sandbox=sandbox,
-            room=room,
+            spec=spec,
             seconds=config.limits.node_minutes * 60,
             log=Transcript(redact, show if stream else lambda _: None, keep=lambda *_: None),
             spend=charge,

@@ -7,15 +7,15 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
 
-from zerowright.cli import task_input
-from zerowright.cli.progress import Format
-from zerowright.core import yamlfile
-from zerowright.core.config import Api, Autonomy, Effort, Image, Url
+from zerowright.cli.runs import task_input
+from zerowright.cli.runs.progress import OutputFormat
+from zerowright.core.config import yamlfile
+from zerowright.core.config.operator import Autonomy, Effort, Image, ModelApi, Url
 from zerowright.core.errors import ConfigError
-from zerowright.core.model import AnyCase, EnvironmentName, Section
+from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName
 
 
-class Inputs(Section):
+class Inputs(ConfigSection):
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
 
     prompt: str = ""
@@ -29,7 +29,7 @@ class Inputs(Section):
     self_correct: bool = False
     add_dir: str = ""
     worktree: bool = False
-    output_format: AnyCase[Format] = "stream-json"
+    output_format: AnyCase[OutputFormat] = "stream-json"
     deliver: AnyCase[Literal["none", "pr", "ship"]] = "none"
     post_to: AnyCase[Literal["none", "pr-comment", "slack"]] = "none"
     slack_webhook_url: str = Field("", repr=False)
@@ -37,7 +37,7 @@ class Inputs(Section):
     working_directory: Path = Path()
     provider_api_key: str = Field("", repr=False)
     provider_base_url: Url | None = None
-    provider_api: AnyCase[Api] | None = None
+    provider_api: AnyCase[ModelApi] | None = None
     thinking: AnyCase[Literal["off", Effort]] = "off"
     image: Image | None = None
     stream: bool = False

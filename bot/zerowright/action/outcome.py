@@ -6,7 +6,7 @@ from zerowright.core.notification import Notification
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ActionResult:
     exit_code: int
     result: str
     markdown: str

@@ -11,9 +11,9 @@ from typing import IO
 
 from zerowright.action import runner
 from zerowright.action.inputs import Inputs
-from zerowright.action.outcome import Outcome
+from zerowright.action.outcome import ActionResult
 from zerowright.cli.wiring import open_ledger
-from zerowright.core.run import Run
+from zerowright.core.runs.run import Run
 from zerowright.github.render import Renderer
 from zerowright.ledger import runs
 from zerowright.ledger.database import Ledger
@@ -31,7 +31,7 @@ def arguments(inputs: Inputs) -> list[str]:
     ]
 
 
-def work(inputs: Inputs, task: str, output_file: Path) -> Outcome:
+def work(inputs: Inputs, task: str, output_file: Path) -> ActionResult:
     ledger, redact = open_ledger()
     with TemporaryFile() as stdin, output_file.open("wb") as stdout:
         stdin.write(task.encode())
@@ -46,7 +46,7 @@ def work(inputs: Inputs, task: str, output_file: Path) -> Outcome:
         parts.insert(0, render("answer", failed=True, result=complaint))
     facts = run.overview if run else {}
     outputs = {name: str(facts.get(name) or "") for name in ("grade", "branch")}
-    return Outcome(code, redact(complaint or str(facts["summary"])), "\n\n".join(parts), outputs)
+    return ActionResult(code, redact(complaint or str(facts["summary"])), "\n\n".join(parts), outputs)
 
 
 def _call(inputs: Inputs, stdin: IO[bytes], stdout: IO[bytes], ledger: Ledger) -> tuple[int, str]:

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ConfigError
+from zerowright.core.redaction.invisible import without_invisible
 
 _RUNNER_FILES = ("GITHUB_OUTPUT", "GITHUB_EVENT_PATH")
 

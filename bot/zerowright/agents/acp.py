@@ -14,13 +14,12 @@ from acp import schema
 from acp.connection import StreamDirection, StreamEvent
 
 from zerowright.agents.answering import IN_FINAL_MESSAGE, last_object, until_valid
-from zerowright.agents.base import A, Assignment
-from zerowright.agents.broker import brokered
+from zerowright.agents.base import A, Assignment, Deadline
+from zerowright.agents.broker.server import brokered
 from zerowright.agents.clis.catalogue import CLIS
-from zerowright.agents.deadline import Deadline
+from zerowright.agents.clis.output import CliOutput
 from zerowright.agents.endpoints import BROKER_PORT, Endpoint
 from zerowright.agents.lines import MAX_LINE_BYTES
-from zerowright.agents.listener import Listener
 from zerowright.agents.program import afresh, crash, start
 from zerowright.core.agent_events import AgentEvent, result, tool_call, tool_result
 from zerowright.core.errors import AgentFault, Cancelled, FaultKind
@@ -41,7 +40,7 @@ _ENDINGS: dict[str, FaultKind] = {"refusal": "refusal", "max_tokens": "limit", "
 
 
 @dataclass(frozen=True)
-class Acp:
+class AcpHarness:
     argv: Sequence[str]
     endpoint: Endpoint | None
 
@@ -52,7 +51,7 @@ class Acp:
                 assignment, _ = stack.enter_context(brokered(assignment, self.endpoint))
 
             def attempt(prompt: str) -> str:
-                listener = Listener(assignment.log, read, in_pieces=True)
+                listener = CliOutput(assignment.log, read, in_pieces=True)
                 with afresh(assignment, _FOLDERS, {}, _MASKED) as fresh, TemporaryDirectory() as folder:
                     try:
                         asyncio.run(
@@ -65,12 +64,12 @@ class Acp:
             return until_valid(assignment, self.argv[0], IN_FINAL_MESSAGE, attempt)
 
     async def _attend(
-        self, assignment: Assignment[A], socket: Path, prompt: str, listener: Listener, deadline: Deadline
+        self, assignment: Assignment[A], socket: Path, prompt: str, listener: CliOutput, deadline: Deadline
     ) -> None:
         """Runs the agent until its turn ends, it dies, or the node is cancelled."""
-        stop, room = Event(), assignment.room
+        stop, spec = Event(), assignment.spec
         inside = replace(
-            assignment, room=replace(room, cancel=stop, services={**room.services, _PORT: socket})
+            assignment, spec=replace(spec, cancel=stop, services={**spec.services, _PORT: socket})
         )
         argv, env = ["bash", "-c", _BRIDGE, "bash", *self.argv], self.endpoint.env if self.endpoint else {}
         callers: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Queue()
@@ -81,7 +80,7 @@ class Acp:
         talking = asyncio.create_task(_talk(callers, prompt, listener))
         try:
             while not (running.done() or (talking.done() and listener.result)):
-                if room.cancel.is_set():
+                if spec.cancel.is_set():
                     raise Cancelled
                 await asyncio.sleep(_TICK)
         finally:
@@ -98,7 +97,9 @@ class Acp:
 
 
 async def _talk(
-    callers: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]], prompt: str, listener: Listener
+    callers: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]],
+    prompt: str,
+    listener: CliOutput,
 ) -> None:
     def observe(event: StreamEvent) -> None:
         if event.direction is StreamDirection.INCOMING:

@@ -1,5 +1,6 @@
 """What every harness offers: an assignment goes in, and a validated answer comes out."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -7,8 +8,9 @@ from typing import Generic, Protocol, TypeVar
 from zerowright.agents.transcript import Transcript
 from zerowright.core.agent_events import AgentEvent
 from zerowright.core.answers import Answer, Role
+from zerowright.core.errors import AgentFault
 from zerowright.core.spend import Spend
-from zerowright.sandbox.base import Room, Sandbox
+from zerowright.sandbox.base import Sandbox, SandboxSpec
 
 A = TypeVar("A", bound=Answer)
 
@@ -17,7 +19,7 @@ CORRECTIONS = 2
 
 
 @dataclass(frozen=True)
-class Memory:
+class SavedConversation:
     """A worker's conversation from its earlier rounds, in its harness's own format."""
 
     saved: str | None
@@ -32,14 +34,14 @@ class Assignment(Generic[A]):
     """The whole job, but for how to hand in the answer, which each harness adds."""
     answer: type[A]
     sandbox: Sandbox
-    room: Room
+    spec: SandboxSpec
     seconds: float
     log: Transcript
     spend: Callable[[Spend], None]
     """Told the cost of each model request."""
     admit: Callable[[], None] = lambda: None
     """Asked before each model request. Raises `AgentFault` once a budget is spent."""
-    memory: Memory | None = None
+    memory: SavedConversation | None = None
     run_check: Callable[[str], str] | None = None
     """Runs one of the repository's checks by its name, on the host's authority and through its cache."""
 
@@ -51,3 +53,23 @@ class Assignment(Generic[A]):
 class Harness(Protocol):
     def run(self, assignment: Assignment[A]) -> A:
         """Raises `AgentFault` when there is no valid answer, and `Cancelled` when the room says so."""
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def remaining(self) -> float:
+        """Raises the fault once no time is left."""
+        seconds = self._end - time.monotonic()
+        if seconds <= 0:
+            raise self.fault()
+        return seconds
+
+    def fault(self) -> AgentFault:
+        return AgentFault(
+            "timeout",
+            f"The agent did not finish in {self._seconds / 60:.4g} minutes. "
+            "Split the task, or raise `limits.node_minutes` in config.yml.",
+        )

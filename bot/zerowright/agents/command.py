@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from zerowright.agents.answering import MAX_ANSWER_BYTES, ON_LAST_LINE, until_valid
-from zerowright.agents.base import A, Assignment
-from zerowright.agents.deadline import Deadline
+from zerowright.agents.base import A, Assignment, Deadline
 from zerowright.agents.endpoints import Endpoint
 from zerowright.agents.program import crash, start
 from zerowright.agents.transcript import decoding
@@ -16,7 +15,7 @@ from zerowright.core.agent_events import MAX_TEXT, AgentEvent, result
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandHarness:
     argv: Sequence[str]
     endpoint: Endpoint | None = None
 
@@ -24,7 +23,7 @@ class Command:
         with ExitStack() as stack:
             if self.endpoint:
                 # Its HTTP client is slow to import, and most commands bring their own model.
-                from zerowright.agents.broker import brokered
+                from zerowright.agents.broker.server import brokered
 
                 assignment, _ = stack.enter_context(brokered(assignment, self.endpoint))
             attempt = partial(self._last_line, assignment, Deadline(assignment.seconds))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from zerowright.core.config import APIS, LEVELS, Api, Config, Connection, Effort, Level, Runtime
+from zerowright.core.config.operator import APIS, LEVELS, Config, Connection, Effort, Level, ModelApi, Runtime
 from zerowright.core.errors import ConfigError
 
 BROKER_PORT = 61129
@@ -13,7 +13,7 @@ DUMMY_KEY = "dummy"
 
 @dataclass(frozen=True)
 class Vendor:
-    api: Api
+    api: ModelApi
     base_url: str
     key_env: str
     models: tuple[str, str, str]
@@ -81,7 +81,11 @@ class Endpoint:
 
 
 def endpoint_for(
-    runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level, apis: Sequence[Api] = APIS
+    runtime: Runtime,
+    config: Config,
+    environ: Mapping[str, str],
+    level: Level,
+    apis: Sequence[ModelApi] = APIS,
 ) -> Endpoint:
     connection = _connection(runtime, config, environ, apis)
     base_url = (connection.base_url or _AUTHOR_OF[connection.api].base_url).rstrip("/")
@@ -112,14 +116,14 @@ def read_key(file: Path) -> str:
         return ""
 
 
-def connection_name(runtime: Runtime, config: Config, apis: Sequence[Api]) -> str | None:
+def connection_name(runtime: Runtime, config: Config, apis: Sequence[ModelApi]) -> str | None:
     """The one that the runtime names, or else the only one that it could use."""
     usable = [name for name, connection in config.connections.items() if connection.api in apis]
     return runtime.connection or (usable[0] if len(usable) == 1 else None)
 
 
 def _connection(
-    runtime: Runtime, config: Config, environ: Mapping[str, str], apis: Sequence[Api]
+    runtime: Runtime, config: Config, environ: Mapping[str, str], apis: Sequence[ModelApi]
 ) -> Connection:
     if name := connection_name(runtime, config, apis):
         if (connection := config.connections[name]).api not in apis:

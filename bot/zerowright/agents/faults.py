@@ -10,7 +10,7 @@ from zerowright.core.text import one_line
 _MODELS = "Set the runtime's `models` in config.yml"
 
 
-class Cause(Enum):
+class FaultCause(Enum):
     KEY = "provider", "The provider refused access to {model}. {mend_key}"
     NO_MODEL = "provider", "The provider has no {model}. {models}, and check `base_url`."
     QUOTA = "limit", "The quota for {model} is used up. Add credit, then try again."
@@ -46,19 +46,25 @@ class Cause(Enum):
 
 # Providers give these under 400 or 429, where only their words tell them from the rest.
 _WORDS = {
-    Cause.KEY: ("api_key_invalid",),
-    Cause.QUOTA: ("insufficient_quota", "credit balance", "usage limit", "usage_limit"),
-    Cause.CONTEXT: ("prompt is too long", "context_length_exceeded", "maximum number of tokens"),
+    FaultCause.KEY: ("api_key_invalid",),
+    FaultCause.QUOTA: ("insufficient_quota", "credit balance", "usage limit", "usage_limit"),
+    FaultCause.CONTEXT: ("prompt is too long", "context_length_exceeded", "maximum number of tokens"),
 }
-_STATUSES = {401: Cause.KEY, 402: Cause.QUOTA, 403: Cause.KEY, 404: Cause.NO_MODEL, 408: Cause.OUTAGE}
-_STATUSES |= {413: Cause.CONTEXT, 429: Cause.RATE}
+_STATUSES = {
+    401: FaultCause.KEY,
+    402: FaultCause.QUOTA,
+    403: FaultCause.KEY,
+    404: FaultCause.NO_MODEL,
+    408: FaultCause.OUTAGE,
+}
+_STATUSES |= {413: FaultCause.CONTEXT, 429: FaultCause.RATE}
 
 
-def cause_of(status: int, body: str) -> Cause:
+def cause_of(status: int, body: str) -> FaultCause:
     if status >= 500:
-        return Cause.OUTAGE
+        return FaultCause.OUTAGE
     said = (cause for cause, words in _WORDS.items() if any(word in body.lower() for word in words))
-    return next(said, _STATUSES.get(status, Cause.REJECTED))
+    return next(said, _STATUSES.get(status, FaultCause.REJECTED))
 
 
 def without_key(text: str, endpoint: Endpoint) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from zerowright.agents.base import A, Assignment
-from zerowright.agents.deadline import Deadline
+from zerowright.agents.base import A, Assignment, Deadline
 from zerowright.agents.transcript import decoding
 from zerowright.core.errors import AgentFault
 from zerowright.sandbox.base import HOME, Mount
@@ -25,11 +24,11 @@ def start(
     on_stdout: Callable[[bytes], None] | None = None,
 ) -> int:
     """Gives the exit code, once the program has ended in time."""
-    room = assignment.room
+    spec = assignment.spec
     finished = assignment.sandbox.run(
         # The shell gives a program that cannot be started its usual exit codes, in any sandbox.
         ["sh", "-c", 'exec "$@"', "sh", *argv],
-        replace(room, env={**room.env, **env, "ZERO_ROLE": assignment.role, "ZERO_NODE": assignment.node}),
+        replace(spec, env={**spec.env, **env, "ZERO_ROLE": assignment.role, "ZERO_NODE": assignment.node}),
         timeout=deadline.remaining(),
         stdin=stdin.encode(errors="replace"),
         on_stdout=on_stdout,
@@ -53,15 +52,15 @@ def afresh(
     assignment: Assignment[A], folders: Sequence[str], files: Mapping[str, str], masked: Sequence[str]
 ) -> Iterator[Assignment[A]]:
     """Covers a CLI's `folders` in HOME with new ones that hold only `files`. What `setup` installed stays."""
-    room = assignment.room
-    fresh = Path(mkdtemp(prefix="agent-", dir=room.home.parent))
+    spec = assignment.spec
+    fresh = Path(mkdtemp(prefix="agent-", dir=spec.home.parent))
     try:
         for folder in folders:
             (fresh / folder).mkdir(parents=True)
         for name, content in files.items():
             (fresh / name).parent.mkdir(parents=True, exist_ok=True)
             (fresh / name).write_text(content, "utf-8")
-        mounts = [*room.mounts, *(Mount(fresh / folder, HOME / folder, writable=True) for folder in folders)]
-        yield replace(assignment, room=replace(room, mounts=mounts, masked=[*room.masked, *masked]))
+        mounts = [*spec.mounts, *(Mount(fresh / folder, HOME / folder, writable=True) for folder in folders)]
+        yield replace(assignment, spec=replace(spec, mounts=mounts, masked=[*spec.masked, *masked]))
     finally:
         remove(fresh)

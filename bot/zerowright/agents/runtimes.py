@@ -16,19 +16,19 @@ from zerowright.agents.endpoints import (
     named_model,
     read_key,
 )
-from zerowright.core.config import APIS, Api, Config, Level, Runtime
+from zerowright.core.config.operator import APIS, Config, Level, ModelApi, Runtime
 from zerowright.core.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Builtin:
+class BuiltinHarness:
     endpoint: Endpoint
 
     def run(self, assignment: Assignment[A]) -> A:
         # The model libraries take seconds to import, which a mere check of the settings should not pay.
-        from zerowright.agents import builtin
+        from zerowright.agents.builtin import loop
 
-        return builtin.run(assignment, self.endpoint)
+        return loop.run(assignment, self.endpoint)
 
 
 def harness_for(
@@ -36,19 +36,19 @@ def harness_for(
 ) -> Harness:
     """Raises `ConfigError` when the runtime cannot work. Cheap enough to call just for that."""
     if runtime.harness == "builtin":
-        return Builtin(endpoint_for(runtime, config, environ, level))
+        return BuiltinHarness(endpoint_for(runtime, config, environ, level))
     argv, endpoint = program_for(runtime, config, environ), model_access(runtime, config, environ, level)
     if runtime.harness == "command":
-        from zerowright.agents.command import Command
+        from zerowright.agents.command import CommandHarness
 
-        return Command(argv, endpoint)
+        return CommandHarness(argv, endpoint)
     if runtime.harness in CLIS and endpoint:
-        from zerowright.agents.headless import Headless
+        from zerowright.agents.clis.harness import CliHarness
 
-        return Headless(CLIS[runtime.harness], argv, endpoint)
-    from zerowright.agents.acp import Acp
+        return CliHarness(CLIS[runtime.harness], argv, endpoint)
+    from zerowright.agents.acp import AcpHarness
 
-    return Acp([*argv, "acp"] if runtime.harness == "kiro" and not argv[1:] else argv, endpoint)
+    return AcpHarness([*argv, "acp"] if runtime.harness == "kiro" and not argv[1:] else argv, endpoint)
 
 
 def model_access(
@@ -73,7 +73,7 @@ def program_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) ->
     )
 
 
-def _apis(runtime: Runtime) -> Sequence[Api]:
+def _apis(runtime: Runtime) -> Sequence[ModelApi]:
     """What an unknown program speaks is not known, so it gets a model only by naming a connection."""
     if runtime.harness in CLIS:
         return CLIS[runtime.harness].apis

@@ -4,8 +4,8 @@ import codecs
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from zerowright.core.agent_events import AgentEvent, Stream
-from zerowright.core.redaction import Redacted, Redactor
+from zerowright.core.agent_events import AgentEvent, LogStream
+from zerowright.core.redaction.redactor import Redacted, Redactor
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Transcript:
     redact: Redactor
     write: Callable[[str], None]
     """Takes the readable log in pieces of any size, and redacts it. An empty piece is a sign of life."""
-    keep: Callable[[Stream, Redacted], None]
+    keep: Callable[[LogStream, Redacted], None]
 
     def report(self, event: AgentEvent) -> None:
         self.write(self.record(event).readable)

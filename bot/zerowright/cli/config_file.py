@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from zerowright.cli.settings import read
-from zerowright.core import yamlfile
-from zerowright.core.config import Config
+from zerowright.core.config import yamlfile
+from zerowright.core.config.operator import Config
 from zerowright.core.errors import ConfigError
 
 

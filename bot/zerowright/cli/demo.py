@@ -1,4 +1,4 @@
-"""`demo`: the real server, worker, sandbox and checks, between stand-ins."""
+"""`demo`: the real server, worker, sandbox and checks, between fakes."""
 
 import json
 import re
@@ -18,12 +18,12 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.panel import Panel
 
+from zerowright.core.config.policy import POLICY_PATH
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.policy import POLICY_PATH
-from zerowright.testing import shop
-from zerowright.testing.github.pulls import Pull
-from zerowright.testing.model import classified
-from zerowright.testing.stage import Stage, staged
+from zerowright.demo import shop
+from zerowright.demo.fakes import Fakes, serving_fakes
+from zerowright.demo.github.pulls import FakePull
+from zerowright.demo.model import classified
 
 PATIENCE_SECONDS = 120
 
@@ -32,10 +32,10 @@ console = Console(highlight=False)
 
 def demo(keep: bool) -> None:
     console.print("[bold]Real:[/] the server, worker, ledger, git, sandbox and checks.")
-    console.print("[bold]Stand-ins:[/] GitHub, Slack and the model, whose answers are scripted.\n")
+    console.print("[bold]Fakes:[/] GitHub, Slack and the model, whose answers are scripted.\n")
     with (
         tempfile.TemporaryDirectory(prefix="zerowright-demo-") as folder,
-        staged(Path(folder)) as stage,
+        serving_fakes(Path(folder)) as stage,
         _server(stage) as log,
     ):
         stage.model.script(worker=[shop.too_narrow, shop.correct], reviewer=[shop.objection, shop.remark])
@@ -64,14 +64,14 @@ def demo(keep: bool) -> None:
 
 def _linger(url: str) -> None:
     console.print(f"\nThe run's pages: [bold]{url}/runs[/]", soft_wrap=True)
-    console.print("The stand-in for GitHub signs you in as a maintainer. Ctrl-C ends the demo.")
+    console.print("The fake for GitHub signs you in as a maintainer. Ctrl-C ends the demo.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         signal.pause()
 
 
 @contextmanager
-def _server(stage: Stage) -> Iterator[SimpleQueue[str]]:
+def _server(stage: Fakes) -> Iterator[SimpleQueue[str]]:
     command = [sys.executable, "-m", "zerowright", "serve", "--port", "0"]
     lines: SimpleQueue[str] = SimpleQueue()
     with subprocess.Popen(command, env=stage.environ, stderr=subprocess.PIPE, text=True) as server:
@@ -105,7 +105,7 @@ def _entries(log: SimpleQueue[str]) -> Iterator[dict[str, Any]]:
     raise ZerowrightError(f"The demo did not finish in {PATIENCE_SECONDS} s. {complaints}")
 
 
-def _show(pull: Pull, message: dict[str, Any]) -> None:
+def _show(pull: FakePull, message: dict[str, Any]) -> None:
     check = pull.check()
     assert check
     _panel(f"Pull request #{pull.number}: {pull.title}", pull.body or "")

@@ -4,10 +4,10 @@ from zerowright.agents.runtimes import describe
 from zerowright.cli import local_graphs, terminal
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import redactor, salvaged_redactor
-from zerowright.core import library, mermaid
 from zerowright.core.errors import ConfigError
-from zerowright.core.graph import AgentNode, ReviewerNode, Workflow
-from zerowright.core.library import Source
+from zerowright.core.graphs import loading, mermaid
+from zerowright.core.graphs.loading import GraphSource
+from zerowright.core.graphs.nodes import AgentNode, ReviewerNode, Workflow
 
 
 def list_graphs(as_json: bool) -> None:
@@ -21,7 +21,7 @@ def list_graphs(as_json: bool) -> None:
 
 def show(graph: str, as_json: bool) -> None:
     name, sources = local_graphs.resolve(graph)
-    root, redact = library.load(name, sources).root, redactor()
+    root, redact = loading.load_workflow(name, sources).root, redactor()
     if as_json:
         document = root.model_dump(mode="json", exclude_defaults=True)
         terminal.show_json(redact, {"name": name, **document, "mermaid": mermaid.draw(root)})
@@ -50,9 +50,9 @@ def agents(graph: str | None, as_json: bool) -> None:
         local_graphs.policy_here(),
     )
     workflows: list[Workflow] = (
-        [library.load(*local_graphs.resolve(graph))]
+        [loading.load_workflow(*local_graphs.resolve(graph))]
         if graph
-        else [library.load(name, sources) for name in sources]
+        else [loading.load_workflow(name, sources) for name in sources]
     )
     found = {
         (node.role, name, node.level)
@@ -68,8 +68,8 @@ def agents(graph: str | None, as_json: bool) -> None:
     terminal.show_rows(redactor(), rows, as_json)
 
 
-def _description(name: str, sources: dict[str, Source]) -> str:
+def _description(name: str, sources: dict[str, GraphSource]) -> str:
     try:
-        return library.load(name, sources).root.description
+        return loading.load_workflow(name, sources).root.description
     except ConfigError:
         return "Not valid: see `zerowright graphs validate`."

@@ -4,11 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from zerowright.cli.settings import read
-from zerowright.core import library, yamlfile
+from zerowright.core.config import yamlfile
+from zerowright.core.config.policy import POLICY_PATH, Policy
 from zerowright.core.errors import ConfigError
-from zerowright.core.library import GRAPHS_FOLDER, Source
-from zerowright.core.policy import POLICY_PATH, Policy
-from zerowright.engine.graph_sources import built_in, name_of
+from zerowright.core.graphs import loading
+from zerowright.core.graphs.loading import GRAPHS_FOLDER, GraphSource
+from zerowright.engine.runs.graph_sources import built_in, name_of
 from zerowright.workspace.checkout import Checkout
 
 
@@ -18,7 +19,7 @@ def names() -> list[str]:
 
 def problem(graph: str) -> ConfigError | None:
     try:
-        library.load(*resolve(graph))
+        loading.load_workflow(*resolve(graph))
     except ConfigError as error:
         return error
     return None
@@ -34,19 +35,21 @@ def is_file(graph: str) -> bool:
     return "/" in graph or graph.lower().endswith((".yml", ".yaml"))
 
 
-def resolve(graph: str) -> tuple[str, dict[str, Source]]:
+def resolve(graph: str) -> tuple[str, dict[str, GraphSource]]:
     """A graph's name and the graphs that it may use, from a name or a file."""
     if not is_file(graph):
         return graph.lower(), sources()
     name = Path(graph).stem.lower()
-    return name, sources() | {name: Source(graph, partial(_read, Path(graph)))}
+    return name, sources() | {name: GraphSource(graph, partial(_read, Path(graph)))}
 
 
-def sources() -> dict[str, Source]:
+def sources() -> dict[str, GraphSource]:
     """From the files as they are, so that a graph can be checked before it is committed."""
     files = {f"{GRAPHS_FOLDER}/{file.name}": file for file in (_root() / GRAPHS_FOLDER).glob("*")}
     return built_in() | {
-        name: Source(path, partial(_read, file)) for path, file in files.items() if (name := name_of(path))
+        name: GraphSource(path, partial(_read, file))
+        for path, file in files.items()
+        if (name := name_of(path))
     }
 
 

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from zerowright.cli import run_commands
-from zerowright.cli.options import Json
+from zerowright.cli.options import JsonFlag
+from zerowright.cli.runs import commands
 from zerowright.core.errors import ZerowrightError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-app.add_typer(run_commands.app)
+app.add_typer(commands.app)
 
 
 @app.callback(invoke_without_command=True)
@@ -37,7 +37,7 @@ def serve(
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Only receive webhooks.")] = False,
 ) -> None:
     """Receive GitHub's webhooks, and work on them."""
-    from zerowright.cli.serve import serve
+    from zerowright.cli.server.serve import serve
 
     serve(host, port, with_worker=not no_worker)
 
@@ -45,7 +45,7 @@ def serve(
 @app.command()
 def worker() -> None:
     """Work on what a receiver stored."""
-    from zerowright.cli.serve import worker
+    from zerowright.cli.server.serve import worker
 
     worker()
 
@@ -54,7 +54,7 @@ def worker() -> None:
 def verify(
     base: Annotated[str, typer.Argument(help="The commit before the change. The policy is read from it.")],
     head: Annotated[str, typer.Argument(help="The commit after the change.")] = "HEAD",
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Run the checks on a change, and print its receipt. No model, no GitHub."""
     from zerowright.cli.verify import verify
@@ -63,7 +63,7 @@ def verify(
 
 
 @app.command()
-def doctor(as_json: Json = False) -> None:
+def doctor(as_json: JsonFlag = False) -> None:
     """Check the set-up, and name the fix for each problem."""
     from zerowright.cli.doctor.command import doctor
 
@@ -75,13 +75,13 @@ app.add_typer(graphs, name="graphs")
 
 
 @graphs.callback(invoke_without_command=True)
-def graphs_alone(context: typer.Context, as_json: Json = False) -> None:
+def graphs_alone(context: typer.Context, as_json: JsonFlag = False) -> None:
     if context.invoked_subcommand is None:
         list_graphs(as_json)
 
 
 @graphs.command("list")
-def list_graphs(as_json: Json = False) -> None:
+def list_graphs(as_json: JsonFlag = False) -> None:
     """List them."""
     from zerowright.cli.graphs import list_graphs
 
@@ -89,7 +89,7 @@ def list_graphs(as_json: Json = False) -> None:
 
 
 @graphs.command()
-def show(graph: Annotated[str, typer.Argument(help="A name or a file.")], as_json: Json = False) -> None:
+def show(graph: Annotated[str, typer.Argument(help="A name or a file.")], as_json: JsonFlag = False) -> None:
     """Print one, and draw it in Mermaid."""
     from zerowright.cli.graphs import show
 
@@ -99,7 +99,7 @@ def show(graph: Annotated[str, typer.Argument(help="A name or a file.")], as_jso
 @graphs.command()
 def validate(
     names: Annotated[list[str] | None, typer.Argument(help="Names or files. All when left out.")] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Name each problem's file, node and fix."""
     from zerowright.cli.graphs import validate
@@ -109,7 +109,7 @@ def validate(
 
 @app.command()
 def agents(
-    graph: Annotated[str | None, typer.Option(help="Only this graph's.")] = None, as_json: Json = False
+    graph: Annotated[str | None, typer.Option(help="Only this graph's.")] = None, as_json: JsonFlag = False
 ) -> None:
     """List the graphs' agents, each with its harness, connection and model."""
     from zerowright.cli.graphs import agents
@@ -122,7 +122,7 @@ app.add_typer(providers, name="providers")
 
 
 @providers.callback(invoke_without_command=True)
-def show_providers(context: typer.Context, as_json: Json = False) -> None:
+def show_providers(context: typer.Context, as_json: JsonFlag = False) -> None:
     if context.invoked_subcommand is None:
         from zerowright.cli.providers import show
 
@@ -142,9 +142,9 @@ app.add_typer(settings, name="settings")
 
 
 @settings.callback(invoke_without_command=True)
-def show_settings(context: typer.Context, as_json: Json = False) -> None:
+def show_settings(context: typer.Context, as_json: JsonFlag = False) -> None:
     if context.invoked_subcommand is None:
-        from zerowright.cli.effective import show
+        from zerowright.cli.settings_command import show
 
         show(as_json)
 
@@ -152,7 +152,7 @@ def show_settings(context: typer.Context, as_json: Json = False) -> None:
 @settings.command("set")
 def set_setting(key: str, value: str) -> None:
     """Set a key of the operator's file, such as limits.rounds. The value is YAML."""
-    from zerowright.cli.effective import change
+    from zerowright.cli.settings_command import change
 
     change(key, value)
 
@@ -160,10 +160,10 @@ def set_setting(key: str, value: str) -> None:
 @app.command()
 def deliveries(
     replay: Annotated[str | None, typer.Option(metavar="ID", help="Handle this delivery again.")] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """List the webhooks that could not be handled."""
-    from zerowright.cli import deliveries
+    from zerowright.cli.server import deliveries
 
     if replay:
         deliveries.replay(replay)
@@ -183,7 +183,7 @@ def redact() -> None:
 def demo(
     keep: Annotated[bool, typer.Option("--keep", help="Leave the run's pages open to browse.")] = False,
 ) -> None:
-    """Watch a whole run, against stand-ins for GitHub, Slack and the model."""
+    """Watch a whole run, against fakes for GitHub, Slack and the model."""
     from zerowright.cli.demo import demo
 
     demo(keep)

@@ -6,12 +6,12 @@ import typer
 
 
 def _run_ids(incomplete: str) -> list[str]:
-    from zerowright.cli.desks import run_ids
+    from zerowright.cli.runs.lookup import run_ids
 
     return run_ids(incomplete)
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 OutputFormat = Annotated[
     Literal["text", "json", "stream-json"], typer.Option(help="stream-json is a line an event.")
 ]

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import typer
 
-from zerowright.agents import runtimes, survey
+from zerowright.agents import availability, runtimes
 from zerowright.agents.endpoints import VENDORS
 from zerowright.cli import terminal
 from zerowright.cli.config_file import set_value
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import hidden_paths, redactor
-from zerowright.core.config import Config, Runtime
-from zerowright.core.redaction import Redactor
+from zerowright.core.config.operator import Config, Runtime
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.sandbox.base import Sandbox
 from zerowright.sandbox.configured import sandbox_for
 
@@ -30,7 +30,7 @@ def show(as_json: bool) -> None:
     config, redact = settings.read_config(), redactor()
     sandbox = sandbox_for(config.sandbox, os.environ, hidden_paths(settings, config))
     sandbox.probe()
-    known = survey.candidates(config)
+    known = availability.candidates(config)
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(lambda name: _row(name, known[name], config, sandbox), known))
     if as_json:
@@ -49,9 +49,9 @@ def set_default(name: str) -> None:
     lines = [f"The default is now {name}, in {settings.config_path}."]
     if before and before != chosen:
         lines.append(f"It was {json.dumps(_as_written(before))}.")
-    if not survey.is_on_path(chosen, config, os.environ):
+    if not availability.is_on_path(chosen, config, os.environ):
         lines.append("Its program is not installed. See `zerowright providers`.")
-    elif problem := survey.connection_problem(chosen, config, os.environ):
+    elif problem := availability.connection_problem(chosen, config, os.environ):
         lines.append(problem)
     terminal.show(redactor()("\n".join(lines)))
 
@@ -61,8 +61,8 @@ def welcome() -> bool:
     if Settings.load().config_path.exists():
         return False
     config, redact = Config(), Redactor()
-    known = survey.candidates(config)
-    found = [name for name, runtime in known.items() if survey.is_on_path(runtime, config, os.environ)]
+    known = availability.candidates(config)
+    found = [name for name, runtime in known.items() if availability.is_on_path(runtime, config, os.environ)]
     ready = [name for name in found if _has_a_model(known[name], config)]
     variables = [vendor.key_env for vendor in VENDORS]
     keys = [name for name in variables if os.environ.get(name, "").strip()]
@@ -86,12 +86,12 @@ def _offer(ready: list[str]) -> None:
 
 
 def _has_a_model(runtime: Runtime, config: Config) -> bool:
-    return runtime.harness != "kiro" and not survey.connection_problem(runtime, config, os.environ)
+    return runtime.harness != "kiro" and not availability.connection_problem(runtime, config, os.environ)
 
 
 def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
-    release, missing = survey.installation(runtime, config, os.environ, sandbox)
-    unconnected = survey.connection_problem(runtime, config, os.environ)
+    release, missing = availability.installation(runtime, config, os.environ, sandbox)
+    unconnected = availability.connection_problem(runtime, config, os.environ)
     return {
         "name": name,
         "harness": runtime.harness,

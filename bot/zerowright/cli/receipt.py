@@ -1,6 +1,6 @@
 """The receipt, for a terminal and for a program."""
 
-from zerowright.core.evidence import Evidence, Remark
+from zerowright.core.evidence import Evidence, Observation
 
 SHOWN = 30
 
@@ -26,7 +26,7 @@ def as_text(evidence: Evidence) -> str:
 
 
 def as_json(evidence: Evidence) -> dict[str, object]:
-    def names(remarks: list[Remark]) -> list[str]:
+    def names(remarks: list[Observation]) -> list[str]:
         return [remark.name for remark in remarks]
 
     return {

@@ -5,7 +5,7 @@ import os
 import sys
 
 from zerowright.cli import wiring
-from zerowright.core.redaction import Redacted
+from zerowright.core.redaction.redactor import Redacted
 
 
 def redact() -> None:

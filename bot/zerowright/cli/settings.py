@@ -13,8 +13,8 @@ import platformdirs
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from zerowright.core import yamlfile
-from zerowright.core.config import Config, Url
+from zerowright.core.config import yamlfile
+from zerowright.core.config.operator import Config, Url
 from zerowright.core.errors import ConfigError
 from zerowright.github.hosts import site_url
 

@@ -4,9 +4,9 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.redaction import Redacted, Redactor
+from zerowright.core.redaction.invisible import without_invisible
+from zerowright.core.redaction.redactor import Redacted, Redactor
 from zerowright.core.text import one_line
 
 

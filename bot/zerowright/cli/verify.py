@@ -11,11 +11,11 @@ import structlog
 from zerowright.cli import receipt, terminal
 from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core.order import local_home
-from zerowright.core.run import NOT_VERIFIED
-from zerowright.engine.pinning import policy_at
+from zerowright.core.runs.run import NOT_VERIFIED
+from zerowright.engine.runs.pinning import policy_at
 from zerowright.engine.services import Services
-from zerowright.evidence.examine import examine
-from zerowright.evidence.workshop import Workshop
+from zerowright.environment.environments import Environments
+from zerowright.evidence.collect import collect_evidence
 from zerowright.workspace.checkout import Checkout
 from zerowright.workspace.folder import remove
 from zerowright.workspace.git import Remote
@@ -30,29 +30,29 @@ def verify(base: str, head: str, as_json: bool) -> int:
     services.sandbox.probe()
     if head == "HEAD" and checkout.dirty:
         log.info("Uncommitted changes are left out.")
-    with workshop_at(services, checkout, commits[0]) as workshop:
-        mirror = workshop.mirror
+    with environments_at(services, checkout, commits[0]) as environments:
+        mirror = environments.mirror
         head = mirror.fetch(Remote(str(checkout.common_dir)), commits[1])
-        evidence = examine(workshop, mirror.merge_base(workshop.trusted, head), head).noting(
-            [*workshop.notes]
+        evidence = collect_evidence(environments, mirror.merge_base(environments.trusted, head), head).noting(
+            [*environments.notes]
         )
     if as_json:
         terminal.show_json(services.redact, receipt.as_json(evidence))
     else:
         terminal.show(services.redact(receipt.as_text(evidence)))
-    return 0 if evidence.grade in workshop.policy.accept else NOT_VERIFIED
+    return 0 if evidence.grade in environments.policy.accept else NOT_VERIFIED
 
 
 @contextmanager
-def workshop_at(services: Services, checkout: Checkout, base: str) -> Iterator[Workshop]:
+def environments_at(services: Services, checkout: Checkout, base: str) -> Iterator[Environments]:
     """One that belongs to no run, under the policy of `base`."""
     home = local_home(str(checkout.common_dir))
     mirror = services.mirror(home)
     base = mirror.fetch(Remote(str(checkout.common_dir)), base)
     policy, detected = policy_at(mirror, base)
-    workshop = services.workshop(home, policy, base, f"verify-{secrets.token_hex(6)}", Event())
-    workshop.notes = [*workshop.notes, *detected]
+    environments = services.environments(home, policy, base, f"verify-{secrets.token_hex(6)}", Event())
+    environments.notes = [*environments.notes, *detected]
     try:
-        yield workshop
+        yield environments
     finally:
-        remove(workshop.scratch)
+        remove(environments.scratch)

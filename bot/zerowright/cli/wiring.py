@@ -10,22 +10,21 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from zerowright.agents import runtimes
-from zerowright.cli import logs
+from zerowright.cli import log_setup
 from zerowright.cli.settings import Settings, github_token
-from zerowright.core.choices import Choices
-from zerowright.core.config import Config, SandboxConfig
+from zerowright.core.config.operator import Config, SandboxConfig
+from zerowright.core.config.run_options import RunOptions
 from zerowright.core.errors import ConfigError
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.routing import Router
-from zerowright.engine.announce import TERMINAL
-from zerowright.engine.inline import InlineQueue
-from zerowright.engine.jobs import Queue
-from zerowright.engine.lease import Lease
+from zerowright.engine.outbox.status import TERMINAL
+from zerowright.engine.queue.jobs import InlineQueue, Queue
+from zerowright.engine.queue.lease import Lease
 from zerowright.engine.services import Services
-from zerowright.github.app import App, Witness
-from zerowright.github.personal import PersonalToken
+from zerowright.github.app import App, AppObserver
+from zerowright.github.personal_token import PersonalToken
 from zerowright.ledger.database import Ledger
-from zerowright.ledger.quotas import QuotaNotes
+from zerowright.ledger.rate_limits import QuotaRecorder
 from zerowright.sandbox.configured import passed_credentials, sandbox_for
 from zerowright.sinks import configured
 from zerowright.sources import detect
@@ -43,8 +42,8 @@ def wire(
     key = settings.read_private_key()
     redact = redactor_for(settings, config, environ)
     ledger, lease = Ledger(settings.home, settings.database_url), Lease()
-    witness = Witness(partial(redact.hold, transient=True), lease.check, QuotaNotes(ledger))
-    app = App(settings.github_api_url, settings.app_id, key, witness) if key and settings.app_id else None
+    observer = AppObserver(partial(redact.hold, transient=True), lease.check, QuotaRecorder(ledger))
+    app = App(settings.github_api_url, settings.app_id, key, observer) if key and settings.app_id else None
     hidden = hidden_paths(settings, config)
     return Services(
         home=settings.home,
@@ -56,7 +55,7 @@ def wire(
         router=installed_handlers() if app else Router(),
         sandbox=sandbox_for(config.sandbox, environ, hidden),
         hidden=hidden,
-        sinks=configured.outlets(config.sinks, environ),
+        sinks=configured.configured_sinks(config.sinks, environ),
         account=app,
         lease=lease,
         owners=settings.allowed_owners,
@@ -69,14 +68,14 @@ def hidden_paths(settings: Settings, config: Config) -> list[Path]:
     return [*filter(None, own), *runtimes.key_files(config)]
 
 
-def wire_for_terminal(choices: Choices | None = None, on_github: bool = False) -> Services:
+def wire_for_terminal(choices: RunOptions | None = None, on_github: bool = False) -> Services:
     """`on_github` acts there with the person's own token, and never as the App."""
     settings = Settings.load().model_copy(update={"app_id": "", "owners": "", "public_url": ""})
-    config = (choices or Choices()).shape(settings.read_config())
+    config = (choices or RunOptions()).shape(settings.read_config())
     # No webhook comes to a terminal.
     config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})
     services = wire(settings, os.environ, lambda _ledger: InlineQueue(), config)
-    logs.configure(services.redact, logs.as_progress)
+    log_setup.configure(services.redact, log_setup.as_progress)
 
     @cache
     def token() -> str:

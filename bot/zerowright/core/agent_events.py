@@ -10,10 +10,10 @@ from zerowright.core.text import clip
 MAX_TEXT = 64_000
 MAX_TOOL = 200
 
-Kind = Literal["text", "thinking", "tool_call", "tool_result", "usage", "result", "diagnostic"]
+EventKind = Literal["text", "thinking", "tool_call", "tool_result", "usage", "result", "diagnostic"]
 """A `diagnostic` is a harness's own remark, such as a line that it could not read."""
 
-Stream = Literal["raw", "events", "prompt"]
+LogStream = Literal["raw", "events", "prompt"]
 """What is kept beside a node's readable log, at the node's address, a space and this word."""
 
 
@@ -24,7 +24,7 @@ def is_readable(address: str) -> bool:
 
 @dataclass(frozen=True)
 class AgentEvent:
-    kind: Kind
+    kind: EventKind
     text: str = ""
     tool: str = ""
     failed: bool = False
@@ -57,7 +57,7 @@ class AgentEvent:
         return entry.rstrip() + "\n\n"
 
 
-def plain(value: object) -> str:
+def as_text(value: object) -> str:
     """A tool's arguments or output as text. JSON's escapes would hide secrets from the redactor."""
     match value:
         case None:
@@ -65,24 +65,24 @@ def plain(value: object) -> str:
         case {"type": "text", "text": str(text)}:
             return text
         case dict():
-            return "\n".join(f"{name}: {plain(each)}" for name, each in value.items())
+            return "\n".join(f"{name}: {as_text(each)}" for name, each in value.items())
         case list():
-            return "\n".join(map(plain, value))
+            return "\n".join(map(as_text, value))
         case _:
             return str(value)
 
 
 def tool_call(tool: object, arguments: object) -> AgentEvent:
-    return AgentEvent("tool_call", plain(arguments), plain(tool))
+    return AgentEvent("tool_call", as_text(arguments), as_text(tool))
 
 
 def tool_result(tool: object, output: object, failed: object = False) -> AgentEvent:
-    return AgentEvent("tool_result", plain(output), plain(tool), bool(failed))
+    return AgentEvent("tool_result", as_text(output), as_text(tool), bool(failed))
 
 
 def result(text: object = "", *, failed: object = False) -> AgentEvent:
-    return AgentEvent("result", plain(text), failed=bool(failed))
+    return AgentEvent("result", as_text(text), failed=bool(failed))
 
 
 def diagnostic(text: object) -> AgentEvent:
-    return AgentEvent("diagnostic", plain(text))
+    return AgentEvent("diagnostic", as_text(text))

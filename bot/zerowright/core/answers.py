@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from zerowright.core.model import AnyCase, Record
+from zerowright.core.records import AnyCase, Record
 
 Role = Literal["conductor", "planner", "worker", "reviewer"]
 Complexity = Literal["TRIVIAL", "SIMPLE", "STANDARD", "CRITICAL", "UNCERTAIN"]

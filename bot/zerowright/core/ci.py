@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Outcome = Literal["pending", "passed", "failed"]
+CiState = Literal["pending", "passed", "failed"]
 
 
 @dataclass(frozen=True)
-class Signal:
+class CiResult:
     """A check run, a commit status or a workflow run."""
 
     name: str
-    outcome: Outcome
+    outcome: CiState
     output: str = ""
     job: int | None = None
     """The Actions job whose log says more."""
@@ -21,9 +21,9 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CiStatus:
     state: Literal["green", "waiting", "broken", "broken on base", "overdue"]
-    signals: Sequence[Signal] = ()
+    signals: Sequence[CiResult] = ()
     """What has failed, or is awaited."""
 
     @property
@@ -31,19 +31,19 @@ class Standing:
         return ", ".join(f"`{signal.name}`" for signal in self.signals[:10]) or "CI to report"
 
 
-def judge(
-    head: Sequence[Signal],
-    base: Sequence[Signal],
+def ci_status(
+    head: Sequence[CiResult],
+    base: Sequence[CiResult],
     required: Collection[str],
     waited: float,
     grace: float,
     deadline: float,
-) -> Standing:
+) -> CiStatus:
     reported = {signal.name for signal in head}
     pending = [
         signal for signal in head if signal.outcome == "pending" and (not required or signal.name in required)
     ]
-    missing = [Signal(name, "pending") for name in sorted(required) if name not in reported]
+    missing = [CiResult(name, "pending") for name in sorted(required) if name not in reported]
     failed = [signal for signal in head if signal.outcome == "failed"]
     old = {signal.name for signal in base if signal.outcome == "failed"}
     names = {signal.name for signal in failed}
@@ -51,9 +51,9 @@ def judge(
     # A repair is better for knowing all that fails, here and on base. A missing job may never come.
     if failed and (not pending or waited >= deadline):
         new = [signal for signal in failed if signal.name not in old]
-        return Standing("broken", new) if new else Standing("broken on base", failed)
+        return CiStatus("broken", new) if new else CiStatus("broken on base", failed)
     # With no list of what must report, early green may be incomplete. Silence is green only if base is too.
     settled = bool(required) or (waited >= grace and (bool(head) or not base))
     if settled and not pending and not missing:
-        return Standing("green")
-    return Standing("overdue" if waited >= max(deadline, grace) else "waiting", [*pending, *missing])
+        return CiStatus("green")
+    return CiStatus("overdue" if waited >= max(deadline, grace) else "waiting", [*pending, *missing])

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-Status = Literal["added", "modified", "deleted"]
+ChangeStatus = Literal["added", "modified", "deleted"]
 
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: str
-    status: Status
+    status: ChangeStatus
     binary: bool = False
     added: int = 0
     removed: int = 0

@@ -6,9 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import AliasPath, Field
 
-from zerowright.core.identity import Identity
-from zerowright.core.model import Record
-from zerowright.core.order import Pull, Repository
+from zerowright.core.order import Identity, Pull, Repository
+from zerowright.core.records import Record
 
 CHECK_NAME = "zero"
 

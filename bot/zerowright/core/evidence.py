@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import ClassVar, Self
 
-from zerowright.core.model import Record
+from zerowright.core.records import Record
 from zerowright.core.text import count
 
 
@@ -27,7 +27,7 @@ class Grade(StrEnum):
         }[self]
 
 
-class Remark(Record):
+class Observation(Record):
     """Something that happened to one test, or to a whole check."""
 
     check: str
@@ -41,7 +41,7 @@ class Remark(Record):
         return self.test or self.check
 
 
-class Tally(Record):
+class CheckTotals(Record):
     """One run of one check."""
 
     exit_code: int | None
@@ -68,8 +68,8 @@ class CheckResult(Record):
     name: str
     command: str
     grade: Grade
-    base: Tally
-    head: Tally
+    base: CheckTotals
+    head: CheckTotals
 
 
 class Evidence(Record):
@@ -79,21 +79,21 @@ class Evidence(Record):
     base: str
     head: str
     checks: list[CheckResult] = []
-    fixed: list[Remark] = []
+    fixed: list[Observation] = []
     """Fail on base's code and pass on head's."""
-    exercised: list[Remark] = []
+    exercised: list[Observation] = []
     """Pass on head, and cannot even load on base's code."""
-    broken: list[Remark] = []
-    weakened: list[Remark] = []
-    flaky: list[Remark] = []
-    unusable: list[Remark] = []
+    broken: list[Observation] = []
+    weakened: list[Observation] = []
+    flaky: list[Observation] = []
+    unusable: list[Observation] = []
     """Why the grade is `unchecked`, each with the fix."""
     old_failures: int = 0
     notes: list[str] = []
     """Plain sentences on what this evidence rests on, or could not tell."""
 
     @property
-    def sections(self) -> list[tuple[str, list[Remark]]]:
+    def sections(self) -> list[tuple[str, list[Observation]]]:
         """The lists that a receipt shows, worst first."""
         sections = {
             "Broken": self.broken,

@@ -34,7 +34,7 @@ class Reply(OnThread):
 
 
 @dataclass(frozen=True)
-class Report(OnThread):
+class ReportStatus(OnThread):
     """Say where the thread's runs stand."""
 
 
@@ -61,7 +61,7 @@ class Ship(OnThread):
 
 
 @dataclass(frozen=True)
-class Look:
+class WakeWatch:
     """Something happened to a pull request, or to a commit's CI, that a watch may be waiting for."""
 
     repository: Repository
@@ -72,7 +72,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Closed:
+class PullClosed:
     repository: Repository
     number: int
     head: str
@@ -80,7 +80,7 @@ class Closed:
 
 
 @dataclass(frozen=True)
-class Arrive:
+class AddRepositories:
     """These repositories are ours to work on, and their schedules may have changed."""
 
     installation: int
@@ -91,18 +91,27 @@ class Arrive:
 
 
 @dataclass(frozen=True)
-class Leave:
+class RemoveRepositories:
     installation: int
     only: Collection[int] | None = None
     """Repositories' ids. None is all of them."""
 
 
 @dataclass(frozen=True)
-class Forget:
+class ForgetTriggers:
     """Lets the triggers that start with `prefix` act again."""
 
     prefix: str
 
 
-Answerable = Reply | Report | Stop | Resume | Approve | Ship
-Intent = Start | Answerable | Look | Closed | Arrive | Leave | Forget
+Answerable = Reply | ReportStatus | Stop | Resume | Approve | Ship
+Intent = Start | Answerable | WakeWatch | PullClosed | AddRepositories | RemoveRepositories | ForgetTriggers
+
+
+# The names that these intents were released under.
+Report = ReportStatus
+Look = WakeWatch
+Closed = PullClosed
+Arrive = AddRepositories
+Leave = RemoveRepositories
+Forget = ForgetTriggers

@@ -5,8 +5,8 @@ from typing import Literal, Self, get_args
 
 from pydantic import model_validator
 
-from zerowright.core.model import AnyCase, EnvironmentName, OneOrMore, Record, Section
-from zerowright.core.redaction import Redacted
+from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore, Record
+from zerowright.core.redaction.redactor import Redacted
 
 NotificationType = Literal["completion", "awaiting_input", "verify_failed", "error", "merged"]
 
@@ -27,7 +27,7 @@ class Notification(Record):
     links: list[Link] = []
 
 
-class SinkConfig(Section):
+class SinkConfig(ConfigSection):
     kind: AnyCase[Literal["slack", "webhook"]]
     url_env: EnvironmentName
     """The environment variable that holds the address."""

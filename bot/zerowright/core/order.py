@@ -1,16 +1,25 @@
 """An order: what was asked for, by whom and where. It never changes once its run exists."""
 
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated
 
 from pydantic import Field
 
-from zerowright.core.choices import Choices
-from zerowright.core.identity import Identity
-from zerowright.core.model import Record
+from zerowright.core.config.run_options import RunOptions
+from zerowright.core.records import Record
 from zerowright.core.task import Task
 
 LOCAL_ACCOUNT = "local"
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+
+
+ANONYMOUS = Identity("Zerowright", "zerowright@localhost")
 
 
 class Repository(Record):
@@ -79,7 +88,7 @@ class Order(Record):
     pull: Pull | None = None
     closes: int | None = None
     """The issue that a task without a thread was read from."""
-    choices: Choices = Choices()
+    choices: RunOptions = RunOptions()
     graph: str | None = None
     graph_file: str | None = None
     """The text of `graph`, when it came from a file on the command line."""
@@ -133,7 +142,7 @@ class Submission(Record):
     closes: int | None = None
     graph: str | None = None
     graph_file: str | None = None
-    choices: Choices = Choices()
+    choices: RunOptions = RunOptions()
 
     def order(self, repository: Repository) -> Order:
         return Order.model_validate(dict(self) | {"repository": repository, "by": "the operator"})

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+from zerowright.core.config.policy import Policy
 from zerowright.core.events import Comment, Event, Issue, PullRequest, Review, ReviewComment, ReviewThread
 from zerowright.core.intents import Intent
-from zerowright.core.policy import Policy
 
 E = TypeVar("E", bound=Event)
 

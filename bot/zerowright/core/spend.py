@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from zerowright.core.model import Record
+from zerowright.core.records import Record
 
 
 class Spend(Record):

@@ -4,8 +4,8 @@ import re
 
 from markdown_it import MarkdownIt
 
-from zerowright.core.disguises import without_invisible
-from zerowright.core.model import Record
+from zerowright.core.records import Record
+from zerowright.core.redaction.invisible import without_invisible
 
 _MARK = "\ue000"
 _VISIBLE_TOKENS = {"text", "code_inline", "fence", "code_block"}
@@ -27,7 +27,7 @@ class Task(Record):
     """The text after a slash-command, as it was typed."""
 
 
-def visible(markdown: str | None) -> str:
+def visible_text(markdown: str | None) -> str:
     """What GitHub shows of a text: no HTML comments outside code, and no invisible characters."""
     text = (markdown or "").replace("\r\n", "\n").replace(_MARK, "\ufffd")
     return without_invisible(_LINK_AS_COMMENT.sub("", _without_comments(text))).strip()

@@ -34,3 +34,11 @@ def fenced(text: str, language: str = "") -> str:
     fence = backticks(text, 3)
     lines = text.rstrip("\n")
     return f"{fence}{language}\n{lines}\n{fence}"
+
+
+def excerpt(text: str, limit: int = 4000) -> str:
+    """The last whole lines that fit. A line cut in two could leave half a secret for the redactor to miss."""
+    text = text.strip()
+    if len(text) <= limit:
+        return text
+    return f"[earlier output left out]\n{text[-limit - 1 :].partition(chr(10))[2]}".rstrip()

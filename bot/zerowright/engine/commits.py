@@ -2,7 +2,7 @@
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.order import Order
-from zerowright.core.run import Run
+from zerowright.core.runs.run import Run
 from zerowright.engine.services import Services
 from zerowright.ledger import runs
 from zerowright.workspace.git import GitError, MissingRef, Remote

@@ -9,25 +9,24 @@ from threading import Event
 
 import structlog
 
-from zerowright.core.config import Config
+from zerowright.core.config.operator import Config
+from zerowright.core.config.policy import Policy, overruled
 from zerowright.core.errors import ConfigError
 from zerowright.core.order import Repository
-from zerowright.core.overruling import overruled
-from zerowright.core.policy import Policy
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.routing import Router
-from zerowright.engine.jobs import Queue
-from zerowright.engine.lease import Lease
-from zerowright.evidence.workshop import Workshop
+from zerowright.engine.queue.jobs import Queue
+from zerowright.engine.queue.lease import Lease
+from zerowright.environment.environments import Environments
 from zerowright.github.render import Renderer
 from zerowright.github.repo import Account, Repo
 from zerowright.ledger import repositories
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.group_commit import GroupCommit
-from zerowright.ledger.memos import Memos
+from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.base import Sandbox
 from zerowright.sandbox.configured import caveats, sandbox_for
-from zerowright.sinks.configured import Outlet
+from zerowright.sinks.configured import ConfiguredSink
 from zerowright.workspace.mirror import Mirror
 
 log = structlog.get_logger()
@@ -45,7 +44,7 @@ class Services:
     sandbox: Sandbox
     hidden: Sequence[Path]
     """The paths that no sandbox may show."""
-    sinks: Mapping[str, Outlet]
+    sinks: Mapping[str, ConfiguredSink]
     account: Account | None
     lease: Lease
     owners: frozenset[str]
@@ -83,16 +82,16 @@ class Services:
     def mirror(self, repository: str) -> Mirror:
         return Mirror(self.folder(repository) / "mirror.git")
 
-    def workshop(
+    def environments(
         self, repository: str, policy: Policy, trusted: str, scratch: str, cancel: Event
-    ) -> Workshop:
+    ) -> Environments:
         sandbox = self.sandbox
         if policy.image and self.config.sandbox.in_container:
             sandbox = sandbox_for(self.config.sandbox, self.environ, self.hidden, policy.image)
-        return Workshop(
+        return Environments(
             self.mirror(repository),
             sandbox,
-            Memos(self.ledger, repository),
+            RepoCache(self.ledger, repository),
             policy=policy,
             trusted=trusted,
             scratch=self.scratch(scratch),

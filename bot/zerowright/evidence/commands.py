@@ -3,24 +3,16 @@
 import re
 from itertools import takewhile
 
-from zerowright.core.policy import Check
-from zerowright.evidence.outcome import Outcome
+from zerowright.core.config.policy import Check
+from zerowright.environment.shell_steps import TEST_RUNNER, is_linter, only_lints, steps_of
+from zerowright.evidence.outcome import CheckOutcome
 
-_LINTER = re.compile(
-    r"(?<![\w.-])(ruff|flake8|pylint|pyflakes|pycodestyle|mypy|pyright|black|isort|bandit|codespell|pre-commit"
-    r"|eslint|prettier|biome|tsc|clippy|rustfmt|gofmt|vet|staticcheck|rubocop|shellcheck|compileall|py_compile"
-    r"|grep|fmt|format|type-?check|[\w-]*lint)(?![\w/=-])"
-)
-_RUNNER = re.compile(
-    r"(?<![^\s/])(pytest|unittest|jest|vitest|mocha|nextest|(go|cargo|npm|pnpm|yarn|make) test|--test)(?!\S)"
-)
 _SCRIPT = re.compile(
     r"^\s*(?:\w+=\S*\s+)*(?=[\w.][\w.-]*/)([\w./-]+)"
     r"|\b(?:python[\d.]*|node|ruby|perl)\s+([\w./-]+\.\w+)|([\w./-]+\.(?:ba)?sh)(?!\S)"
 )
 # Any other program may be the product itself, which must never be swapped as if it were a test.
 _TOOLING = re.compile(r"\.(ba)?sh$|(?<![a-z])((run)?tests?|checks?|ci|lint|verify)(?![a-z])")
-_PLUMBING = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
 _TESTS = re.compile(
     r"(?<![a-z])((py|unit|doc|vi|nex|c|run)?tests?|r?specs?|jest|mocha|ava|tox|nox|bats|(php)?unit|e2e|integration)"
     r"(?![a-z])",
@@ -48,74 +40,59 @@ FAILED_TEST = re.compile(
 )
 
 
-def only_lints(check: Check) -> bool:
-    steps = _steps(check)
-    return bool(steps) and all(map(_lints, steps))
-
-
-def runs_tests(check: Check, *outcomes: Outcome) -> bool:
+def runs_tests(check: Check, *outcomes: CheckOutcome) -> bool:
     """Whether it plausibly does. Only such a check can prove a change, or flag one."""
     if only_lints(check):
         return False
-    return any(_TESTS.search(words) for words in (check.name, *_steps(check)) if not _lints(words)) or any(
-        outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes
-    )
+    return any(
+        _TESTS.search(words) for words in (check.name, *steps_of(check)) if not is_linter(words)
+    ) or any(outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes)
 
 
-def failed_in_tests(check: Check, outcome: Outcome) -> bool:
+def failed_in_tests(check: Check, outcome: CheckOutcome) -> bool:
     """For a suite with no report: it failed, and not in a linter that shares its command."""
     if outcome.ending == "setup" or outcome.exit_code == 0 or missing(outcome):
         return False
-    if not any(map(_lints, _steps(check))):
+    if not any(map(is_linter, steps_of(check))):
         return True
     return could_not_load(outcome) or any(map(FAILED_TEST.search, outcome.output.splitlines()))
 
 
 def scripts(check: Check) -> list[str]:
     """The scripts that it runs, which decide what the check means."""
-    paths = ("".join(groups) for step in _steps(check) for groups in _SCRIPT.findall(step))
+    paths = ("".join(groups) for step in steps_of(check) for groups in _SCRIPT.findall(step))
     return [path.removeprefix("./") for path in paths if _TOOLING.search(path)]
 
 
-def cut_short(check: Check, outcome: Outcome) -> list[str]:
+def cut_short(check: Check, outcome: CheckOutcome) -> list[str]:
     """The suites and linters that never started, because tests failed earlier in the same command."""
     if outcome.exit_code == 0 or outcome.fails_as_a_whole or re.search(r"\|\||set \+e", check.run):
         return []
-    after_the_report = takewhile(lambda step: "ZERO_JUNIT" not in step, reversed(_steps(check)))
-    later = [step.strip() for step in after_the_report if _lints(step) or _RUNNER.search(step)]
-    return later if any("ZERO_JUNIT" in step for step in _steps(check)) else []
+    after_the_report = takewhile(lambda step: "ZERO_JUNIT" not in step, reversed(steps_of(check)))
+    later = [step.strip() for step in after_the_report if is_linter(step) or TEST_RUNNER.search(step)]
+    return later if any("ZERO_JUNIT" in step for step in steps_of(check)) else []
 
 
-def passed_a_test(outcome: Outcome) -> bool:
+def passed_a_test(outcome: CheckOutcome) -> bool:
     return bool(_A_TEST_PASSED.search(outcome.output))
 
 
-def ran_no_test(outcome: Outcome) -> bool:
+def ran_no_test(outcome: CheckOutcome) -> bool:
     return bool(_NO_TEST_RAN.search(outcome.output)) and not passed_a_test(outcome)
 
 
-def could_not_load(outcome: Outcome) -> bool:
+def could_not_load(outcome: CheckOutcome) -> bool:
     return bool(_CANNOT_LOAD.search(outcome.output))
 
 
-def stopped_early(outcome: Outcome) -> bool:
+def stopped_early(outcome: CheckOutcome) -> bool:
     return bool(re.search(r"^!+ (xdist\S+ )?stopping after \d+ failures", outcome.output, re.MULTILINE))
 
 
-def missing(outcome: Outcome) -> list[str]:
+def missing(outcome: CheckOutcome) -> list[str]:
     """The bare commands that the shell could not find, and the modules that `python -m` could not."""
     if outcome.exit_code == 0 or outcome.tests is not None:
         return []
     # Further up, a suite that ran may be quoting its own tests' output.
     last_words = "\n".join(outcome.output.strip().splitlines()[-8:])
     return list(dict.fromkeys(hit["command"] or hit["module"] for hit in _NOT_FOUND.finditer(last_words)))
-
-
-def _steps(check: Check) -> list[str]:
-    steps = re.split(r"&&|\|\||[;\n]", check.run.replace("\\\n", " "))
-    return [step for step in steps if not _PLUMBING.match(step)]
-
-
-def _lints(step: str) -> bool:
-    """A runner's arguments may name a linter, as in `pytest -m "not lint"`."""
-    return bool(_LINTER.search(step)) and not _RUNNER.search(step)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from zerowright.core.answers import Finding
-from zerowright.core.steps import Tried
-from zerowright.evidence.outcome import excerpt
-from zerowright.evidence.workshop import Workshop
+from zerowright.core.runs.steps import CheckedFinding
+from zerowright.core.text import excerpt
+from zerowright.environment.environments import Environments
 
 SCRIPT_SECONDS = 300
 MAX_SCRIPTS = 20
@@ -15,24 +15,26 @@ _CANNOT_EXECUTE = (126, 127)
 
 @dataclass
 class Reproducer:
-    workshop: Workshop
+    environments: Environments
     commit: str
     _results: dict[str, dict[str, str]] = field(default_factory=dict)
 
-    def __call__(self, finding: Finding) -> Tried:
+    def __call__(self, finding: Finding) -> CheckedFinding:
         script = (finding.reproduce or "").strip()
         if script and script not in self._results:
             self._results[script] = self._run(script)
-        return Tried.model_validate(finding.model_dump() | self._results.get(script, {}))
+        return CheckedFinding.model_validate(finding.model_dump() | self._results.get(script, {}))
 
     def _run(self, script: str) -> dict[str, str]:
         if len(self._results) >= MAX_SCRIPTS or len(script) > MAX_SCRIPT_CHARACTERS or "\0" in script:
             return {"script": "cannot run", "output": "The script is too long, or one too many."}
         # A bench of its own: neither the reviewer's edits nor another script's may decide this one.
-        with self.workshop.bench(self.commit) as bench:
-            if bench.setup_failure:
-                return {"script": "cannot run", "output": bench.setup_failure}
-            finished = bench.shell(script, seconds=SCRIPT_SECONDS, env={"ZERO_JUNIT": "/tmp/report.xml"})
+        with self.environments.environment(self.commit) as environment:
+            if environment.setup_failure:
+                return {"script": "cannot run", "output": environment.setup_failure}
+            finished = environment.shell(
+                script, seconds=SCRIPT_SECONDS, env={"ZERO_JUNIT": "/tmp/report.xml"}
+            )
         output = excerpt(finished.output, 3_000)
         if finished.timed_out or finished.exit_code in _CANNOT_EXECUTE:
             return {"script": "cannot run", "output": output}

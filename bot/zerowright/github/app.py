@@ -16,7 +16,7 @@ RENEW_BEFORE_EXPIRY = 300
 
 
 @dataclass(frozen=True)
-class Witness:
+class AppObserver:
     """Hears of what an App does."""
 
     minted: Callable[[str], None]
@@ -26,13 +26,13 @@ class Witness:
 
 
 class App:
-    def __init__(self, api_url: str, app_id: str, private_key: str, witness: Witness) -> None:
-        from zerowright.github.signing import Signer  # Slow to import, and a terminal has no App.
+    def __init__(self, api_url: str, app_id: str, private_key: str, observer: AppObserver) -> None:
+        from zerowright.github.signing import JwtSigner  # Slow to import, and a terminal has no App.
 
-        signer = Signer(app_id, private_key)
+        signer = JwtSigner(app_id, private_key)
         self.api = Api(api_url, lambda _renew: signer.jwt())
         self._api_url = api_url
-        self._witness = witness
+        self._observer = observer
         self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
         self._user: User | None = None
 
@@ -40,7 +40,7 @@ class App:
         return Api(
             self._api_url,
             partial(self.token, repository),
-            partial(self._witness.quota_left, repository.installation),
+            partial(self._observer.quota_left, repository.installation),
         )
 
     def token(self, repository: Repository, renew: bool = False) -> str:
@@ -50,9 +50,9 @@ class App:
             path = f"/app/installations/{repository.installation}/access_tokens"
             minted = self.api.send("POST", path, repository_ids=[repository.id])
             token = minted["token"]
-            self._witness.minted(token)
+            self._observer.minted(token)
             self._tokens[key] = token, datetime.fromisoformat(minted["expires_at"]).timestamp()
-        self._witness.about_to_act()
+        self._observer.about_to_act()
         return token
 
     def locate(self, name: str) -> Repository:
@@ -62,7 +62,7 @@ class App:
         token = self.api.send("POST", path, repositories=[short_name], permissions={"metadata": "read"})[
             "token"
         ]
-        self._witness.minted(token)
+        self._observer.minted(token)
         found = Api(self._api_url, lambda _renew: token).get(f"/repos/{name}")
         return Repository(id=found["id"], name=found["full_name"], installation=installation["id"])
 

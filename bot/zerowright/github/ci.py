@@ -7,9 +7,9 @@ from http import HTTPStatus
 from itertools import islice
 from typing import Any
 
-from zerowright.core.ci import Outcome, Signal
+from zerowright.core.ci import CiResult, CiState
 from zerowright.core.events import CHECK_NAME
-from zerowright.core.redaction import Redacted, Redactor
+from zerowright.core.redaction.redactor import Redacted, Redactor
 from zerowright.github.api import GitHubError
 from zerowright.github.repo import Repo
 
@@ -20,7 +20,7 @@ _CHUNKS_READ = 3_000
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
-def signals(repo: Repo, commit: str) -> list[Signal]:
+def signals(repo: Repo, commit: str) -> list[CiResult]:
     """Check suites are left out: one with no runs can stay queued for ever."""
     api, at = repo.api, f"{repo.path}/commits/{commit}"
     runs = sorted(
@@ -34,18 +34,18 @@ def signals(repo: Repo, commit: str) -> list[Signal]:
         _check_run(check) for check in checks if (check.get("check_suite") or {}).get("id") not in superseded
     ]
     for status in api.pages(f"{at}/status", "statuses"):
-        outcome: Outcome = (
+        outcome: CiState = (
             "pending"
             if status["state"] == "pending"
             else "passed"
             if status["state"] == "success"
             else "failed"
         )
-        found.append(Signal(status["context"], outcome, status["description"] or ""))
+        found.append(CiResult(status["context"], outcome, status["description"] or ""))
     return [signal for signal in [*found, *map(_workflow_run, latest)] if signal.name != CHECK_NAME]
 
 
-def rerun(repo: Repo, failed: Sequence[Signal]) -> bool:
+def rerun(repo: Repo, failed: Sequence[CiResult]) -> bool:
     """False when there is nothing to rerun, or the App lacks `actions: write`."""
     workflow_runs = [signal.rerun for signal in failed if signal.rerun]
     try:
@@ -77,19 +77,19 @@ def log_tail(repo: Repo, job: int, redact: Redactor) -> Redacted:
     return redact("\n".join(line[:500] for line in lines[max(0, end - LOG_LINES) : end]))
 
 
-def _check_run(check: Any) -> Signal:
+def _check_run(check: Any) -> CiResult:
     output = "\n".join(filter(None, (check["output"].get(part) for part in ("title", "summary", "text"))))
     is_job = (check.get("app") or {}).get("slug") == "github-actions"
-    return Signal(check["name"], _outcome(check), output, job=check["id"] if is_job else None)
+    return CiResult(check["name"], _outcome(check), output, job=check["id"] if is_job else None)
 
 
-def _workflow_run(run: Any) -> Signal:
+def _workflow_run(run: Any) -> CiResult:
     """It shows a workflow that is queued, or has jobs still to come, before any check run does."""
     first_attempt = run["id"] if run.get("run_attempt", 1) == 1 else None
-    return Signal(f"workflow {run['name']}", _outcome(run), rerun=first_attempt)
+    return CiResult(f"workflow {run['name']}", _outcome(run), rerun=first_attempt)
 
 
-def _outcome(run: Any) -> Outcome:
+def _outcome(run: Any) -> CiState:
     if run["status"] != "completed":
         return "pending"
     return "passed" if run["conclusion"] in ("success", "neutral", "skipped") else "failed"

@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, Field
 
-from zerowright.core import yamlfile
-from zerowright.core.model import Record, Section
+from zerowright.core.config import yamlfile
+from zerowright.core.records import ConfigSection, Record
 from zerowright.github.api import Api
 
 
-class Manifest(Section):
+class Manifest(ConfigSection):
     name: str
     description: str
     public: bool

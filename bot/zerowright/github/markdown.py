@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from zerowright.core.disguises import without_invisible
+from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.text import backticks, fenced, one_line
 
 WORD_JOINER = "\u2060"

@@ -25,14 +25,14 @@ _CALL_OFF = (
 
 
 @dataclass(frozen=True)
-class Rules:
+class BranchRules:
     required: frozenset[str]
     queue: bool
     methods: list[str]
     """Those that are allowed, in our order of preference."""
 
 
-def rules(repo: Repo, branch: str) -> Rules:
+def rules(repo: Repo, branch: str) -> BranchRules:
     """From rulesets and from classic protection. Some plans have neither."""
     details, name = repo.details, quote(branch, safe="")
     allowed = {
@@ -49,13 +49,13 @@ def rules(repo: Repo, branch: str) -> Rules:
     for parameters in (rule.get("parameters") or {} for rule in listed):
         required |= {check["context"] for check in parameters.get("required_status_checks", [])}
         methods = [method for method in methods if method in parameters.get("allowed_merge_methods", methods)]
-    return Rules(
+    return BranchRules(
         frozenset(required - {CHECK_NAME}), any(rule["type"] == "merge_queue" for rule in listed), methods
     )
 
 
 def merge(
-    repo: Repo, pull: PullRequest, rules: Rules, preferred: str | None
+    repo: Repo, pull: PullRequest, rules: BranchRules, preferred: str | None
 ) -> Literal["asked", "handed over"]:
     """Always for this head alone. Raises `GitHubError` with GitHub's reason when it will not."""
     method = preferred if preferred in rules.methods else next(iter(rules.methods), "merge")

@@ -1,6 +1,6 @@
 """A change as comments, for a fork, to which we cannot push."""
 
-from zerowright.core.redaction import Redacted
+from zerowright.core.redaction.redactor import Redacted
 from zerowright.github.render import Renderer
 
 PAGE_CHARACTERS = 60_000

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import jinja2
 from markupsafe import Markup
 
-from zerowright.core import mermaid
-from zerowright.core.redaction import Redacted, Redactor
-from zerowright.core.run import Run
+from zerowright.core.graphs import mermaid
+from zerowright.core.redaction.redactor import Redacted, Redactor
+from zerowright.core.runs.run import Run
 from zerowright.core.text import clip, count, fenced, one_line
 from zerowright.github import markdown
 

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Protocol
 from urllib.parse import quote
 
+from zerowright.core.config.policy import POLICY_PATH, Policy
 from zerowright.core.events import Comment, Issue, PullRequest, Review, ReviewComment, ReviewThread, User
-from zerowright.core.identity import Identity
-from zerowright.core.model import Record
-from zerowright.core.order import Repository
-from zerowright.core.policy import POLICY_PATH, Policy
+from zerowright.core.order import Identity, Repository
+from zerowright.core.records import Record
 from zerowright.github.api import Api
 from zerowright.github.threads import list_threads
 from zerowright.workspace.git import Remote
@@ -32,7 +31,7 @@ class Account(Protocol):
         """Raises `ConfigError` when `owner/name` is out of this account's reach."""
 
 
-class Details(Record):
+class RepoDetails(Record):
     full_name: str
     clone_url: str
     html_url: str
@@ -52,8 +51,8 @@ class Repo:
         self._writers: dict[str, bool] = {}
 
     @cached_property
-    def details(self) -> Details:
-        return Details.model_validate(self.api.get(f"/repositories/{self._repository.id}"))
+    def details(self) -> RepoDetails:
+        return RepoDetails.model_validate(self.api.get(f"/repositories/{self._repository.id}"))
 
     @property
     def path(self) -> str:

@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from zerowright.core.answers import Finding
 from zerowright.core.diff import FileDiff
-from zerowright.core.redaction import Redacted
-from zerowright.core.run import Run
-from zerowright.core.steps import Reviewed, Tried
+from zerowright.core.redaction.redactor import Redacted
+from zerowright.core.runs.run import Run
+from zerowright.core.runs.steps import CheckedFinding, Reviewed
 from zerowright.github.render import MAX_BODY, Renderer
 from zerowright.github.writes import InlineComment
 
@@ -18,13 +18,13 @@ MAX_SUGGESTION_LINES = 15
 
 
 @dataclass(frozen=True)
-class Layout:
+class ReviewLayout:
     pages: list[Redacted]
     """The review's body, then as many comments as the rest of it needs."""
     comments: list[InlineComment]
 
 
-def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> Layout:
+def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> ReviewLayout:
     """With an empty `diff` nothing can be anchored, and every finding goes into the body."""
     findings = run.findings
     comments: list[InlineComment] = []
@@ -45,10 +45,10 @@ def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> Layout:
         parts.append(render("folded", findings=refuted, what="refuted on a closer look"))
     if repaired := _repaired(run, findings):
         parts.append(render("folded", findings=repaired, what="from earlier reviews, not raised again"))
-    return Layout([render.redact.assembled(page) for page in _pages(parts)], comments)
+    return ReviewLayout([render.redact.assembled(page) for page in _pages(parts)], comments)
 
 
-def _repaired(run: Run, standing: Sequence[Tried]) -> list[Tried]:
+def _repaired(run: Run, standing: Sequence[CheckedFinding]) -> list[CheckedFinding]:
     rechecked = [finding for review in run.reviews.values() for finding in review.rechecked]
     blockers = [finding for review in run.results(Reviewed) for finding in review.blockers]
     earlier = [finding.model_copy(update={"script": None}) for finding in [*run.precedent.open, *blockers]]

@@ -13,7 +13,7 @@ CLOCK_DRIFT = 60
 JWT_LIFETIME = 540
 
 
-class Signer:
+class JwtSigner:
     def __init__(self, app_id: str, pem: str) -> None:
         self._id = app_id
         self._key = _read_key(pem)

@@ -8,23 +8,23 @@ from urllib.parse import quote
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.events import CHECK_NAME
-from zerowright.core.model import Record
 from zerowright.core.order import Repository, Thread
-from zerowright.core.redaction import Redacted
+from zerowright.core.records import Record
+from zerowright.core.redaction.redactor import Redacted
 from zerowright.github import threads
 from zerowright.github.api import GitHubError
 from zerowright.github.repo import Repo
-from zerowright.workspace.git import GitError, Moved, Refused
+from zerowright.workspace.git import BranchMoved, GitError, PushRefused
 from zerowright.workspace.mirror import Mirror
 
 END_OF_RECEIPT = "<!-- zerowright: the text above is replaced at each new verdict -->"
 BUTTONS = [
-    {"identifier": "fix", "label": "Fix", "description": "Have an agent mend the findings"},
+    {"identifier": "fix", "label": "Fix", "description": "Have an agent fix the findings"},
     {"identifier": "rerun", "label": "Rerun", "description": "Judge the pull request again"},
 ]
 
 
-class Made(Record):
+class WriteResult(Record):
     """What a write made: a comment's id, or a pull request's number, and where to see it."""
 
     id: int = 0
@@ -33,17 +33,17 @@ class Made(Record):
     """GitHub said no in a way that the sender expects, and has an answer to."""
 
     @classmethod
-    def of(cls, reply: Any) -> "Made":
+    def of(cls, reply: Any) -> "WriteResult":
         return cls(id=reply.get("number") or reply["id"], url=reply.get("html_url") or "")
 
 
 @dataclass(frozen=True)
-class Attempt:
+class WriteAttempt:
     repo: Repo
     mirror: Callable[[], Mirror]
     """Gives a mirror that holds the run's commits."""
     key: str
-    made: Made | None
+    made: WriteResult | None
     """What an earlier revision of this write made."""
     unsure: bool
     """An earlier attempt may have reached GitHub, though we never heard back."""
@@ -51,12 +51,12 @@ class Attempt:
     def marked(self, body: str) -> str:
         return f"{self._marker}\n{body}"
 
-    def find(self, candidates: Iterable[Any]) -> Made | None:
+    def find(self, candidates: Iterable[Any]) -> WriteResult | None:
         """Anyone can type our marker, so it counts only as the first line of a text of our own."""
         for item in candidates if self.unsure else ():
             ours = (item["user"] or {}).get("login") == self.repo.login
             if ours and (item["body"] or "").startswith(self._marker):
-                return Made.of(item)
+                return WriteResult.of(item)
         return None
 
     @property
@@ -68,29 +68,29 @@ class Write(Record):
     repository: Repository
 
 
-class React(Write):
+class AddReaction(Write):
     kind: Literal["react"] = "react"
     subject: str
     """As in `issues/12` or `issues/comments/345`."""
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         repo = attempt.repo
-        return Made.of(repo.api.send("POST", f"{repo.path}/{self.subject}/reactions", content="eyes"))
+        return WriteResult.of(repo.api.send("POST", f"{repo.path}/{self.subject}/reactions", content="eyes"))
 
 
-class Label(Write):
+class CreateLabel(Write):
     kind: Literal["label"] = "label"
     name: str
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, labels = attempt.repo.api, f"{attempt.repo.path}/labels"
         if any(label["name"].casefold() == self.name for label in api.pages(labels)):
-            return Made(declined=True)
+            return WriteResult(declined=True)
         purpose = "Have Zerowright open a pull request for this issue"
-        return Made.of(api.send("POST", labels, name=self.name, color="0b7a5c", description=purpose))
+        return WriteResult.of(api.send("POST", labels, name=self.name, color="0b7a5c", description=purpose))
 
 
-class Comment(Write):
+class PostComment(Write):
     """Posted once, and edited in place when it is revised."""
 
     kind: Literal["comment"] = "comment"
@@ -102,53 +102,53 @@ class Comment(Write):
     def on(cls, repository: Repository, thread: Thread, body: Redacted) -> Self:
         return cls(repository=repository, number=thread.number, reply_to=thread.reply_to, body=body)
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, body = attempt.repo.api, attempt.marked(self.body)
         family = f"{attempt.repo.path}/{'pulls' if self.reply_to else 'issues'}"
         thread = f"{family}/{self.number}/comments"
         if made := attempt.made or attempt.find(api.pages(thread)):
             try:
-                return Made.of(api.send("PATCH", f"{family}/comments/{made.id}", body=body))
+                return WriteResult.of(api.send("PATCH", f"{family}/comments/{made.id}", body=body))
             except GitHubError as error:
                 if error.status != HTTPStatus.NOT_FOUND:
                     raise
-        return Made.of(
+        return WriteResult.of(
             api.send("POST", f"{thread}/{self.reply_to}/replies" if self.reply_to else thread, body=body)
         )
 
 
-class Resolve(Write):
+class ResolveThreads(Write):
     kind: Literal["resolve"] = "resolve"
     number: int
     findings: list[str]
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         for thread in attempt.repo.threads(self.number):
             if thread.finding in self.findings and not thread.resolved:
                 threads.resolve(attempt.repo.api, thread.id)
-        return Made()
+        return WriteResult()
 
 
-class Push(Write):
+class PushBranch(Write):
     """Declined when the branch has commits that ours lacks: we never force."""
 
     kind: Literal["push"] = "push"
     commit: str
     branch: str
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         try:
             attempt.mirror().push(attempt.repo.remote, self.commit, self.branch)
-        except Moved:
-            return Made(declined=True)
-        except Refused:
+        except BranchMoved:
+            return WriteResult(declined=True)
+        except PushRefused:
             raise
         except GitError as error:
             raise RetryLater(str(error)) from None
-        return Made(url=f"{attempt.repo.details.html_url}/tree/{quote(self.branch)}")
+        return WriteResult(url=f"{attempt.repo.details.html_url}/tree/{quote(self.branch)}")
 
 
-class Pull(Write):
+class OpenPull(Write):
     """Opens the branch's pull request, or brings the open one up to date."""
 
     kind: Literal["pull"] = "pull"
@@ -160,7 +160,7 @@ class Pull(Write):
     """What follows the receipt in a new pull request. Without it, none is opened."""
     draft: bool
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, pulls = attempt.repo.api, f"{attempt.repo.path}/pulls"
         top = f"{self.receipt}\n\n{END_OF_RECEIPT}\n"
         owner = attempt.repo.details.full_name.partition("/")[0]
@@ -168,26 +168,26 @@ class Pull(Write):
             rest = (found[0]["body"] or "").replace("\r\n", "\n").split(f"\n{END_OF_RECEIPT}\n", 1)[-1]
             pull = api.send("PATCH", f"{pulls}/{found[0]['number']}", body=f"{top}{rest}")
             _set_draft(attempt.repo, pull, self.draft)
-            return Made.of(pull)
+            return WriteResult.of(pull)
         if self.description is None:
-            return Made(declined=True)
+            return WriteResult(declined=True)
         body = f"{top}\n{self.description}"
         fields = {"head": self.branch, "base": self.base, "title": self.title, "body": body}
         try:
-            return Made.of(api.send("POST", pulls, **fields, draft=self.draft))
+            return WriteResult.of(api.send("POST", pulls, **fields, draft=self.draft))
         except GitHubError as error:
             if not (self.draft and _lacks_drafts(error)):
                 raise
-        return Made.of(api.send("POST", pulls, **fields))
+        return WriteResult.of(api.send("POST", pulls, **fields))
 
 
-class Decorate(Write):
+class AddLabelsAndReviewers(Write):
     kind: Literal["decorate"] = "decorate"
     number: int
     labels: list[str]
     reviewers: list[str]
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, path = attempt.repo.api, attempt.repo.path
         if self.labels:
             api.send("POST", f"{path}/issues/{self.number}/labels", labels=self.labels)
@@ -202,7 +202,7 @@ class Decorate(Write):
                 reviewers=people,
                 team_reviewers=teams,
             )
-        return Made()
+        return WriteResult()
 
 
 class InlineComment(Record):
@@ -212,14 +212,14 @@ class InlineComment(Record):
     body: Redacted
 
 
-class Review(Write):
+class PostReview(Write):
     kind: Literal["review"] = "review"
     number: int
     commit: str
     body: Redacted
     comments: list[InlineComment]
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, reviews = attempt.repo.api, f"{attempt.repo.path}/pulls/{self.number}/reviews"
         if made := attempt.find(api.pages(reviews)):
             return made
@@ -235,11 +235,11 @@ class Review(Write):
         # GitHub lets nobody approve their own pull request, so the verdict is the check run's.
         fields = {"event": "COMMENT", "commit_id": self.commit, "body": attempt.marked(self.body)}
         try:
-            return Made.of(api.send("POST", reviews, **fields, comments=comments))
+            return WriteResult.of(api.send("POST", reviews, **fields, comments=comments))
         except GitHubError as error:
             # One anchor that GitHub's diff lacks costs the whole review.
             if error.status == HTTPStatus.UNPROCESSABLE_ENTITY and comments:
-                return Made(declined=True)
+                return WriteResult(declined=True)
             raise
 
 
@@ -257,7 +257,7 @@ class Annotation(Record):
         return {"path": self.path, **lines, "annotation_level": self.level, "message": self.message}
 
 
-class CheckRun(Write):
+class PostCheckRun(Write):
     """Created already completed, so that no crash can leave one in progress."""
 
     kind: Literal["check"] = "check"
@@ -271,7 +271,7 @@ class CheckRun(Write):
     page: str = ""
     """The run's own, when the server has a public address."""
 
-    def perform(self, attempt: Attempt) -> Made:
+    def perform(self, attempt: WriteAttempt) -> WriteResult:
         try:
             return self._as_check_run(attempt)
         except GitHubError as error:
@@ -280,11 +280,11 @@ class CheckRun(Write):
                 raise
         state = {"success": "success", "failure": "failure", "action_required": "pending"}[self.conclusion]
         path = f"{attempt.repo.path}/statuses/{self.commit}"
-        return Made.of(
+        return WriteResult.of(
             attempt.repo.api.send("POST", path, state=state, context=CHECK_NAME, description=self.title[:140])
         )
 
-    def _as_check_run(self, attempt: Attempt) -> Made:
+    def _as_check_run(self, attempt: WriteAttempt) -> WriteResult:
         api, path = attempt.repo.api, attempt.repo.path
         # A button's webhook gives this back, and `CheckRun.origin` reads it.
         external_id = f"{self.number} {self.rerun} {attempt.key}"
@@ -294,7 +294,7 @@ class CheckRun(Write):
         earlier = api.pages(listing, "check_runs", check_name=CHECK_NAME, filter="all")
         for check in earlier if attempt.unsure else ():
             if check["external_id"] == external_id:
-                return Made.of(check)
+                return WriteResult.of(check)
         check = api.send(
             "POST",
             f"{path}/check-runs",
@@ -307,10 +307,20 @@ class CheckRun(Write):
             actions=BUTTONS[self.conclusion == "success" :],
             output={"title": self.title, "summary": self.summary, "annotations": annotations},
         )
-        return Made.of(check)
+        return WriteResult.of(check)
 
 
-AnyWrite = React | Label | Comment | Resolve | Push | Pull | Decorate | Review | CheckRun
+AnyWrite = (
+    AddReaction
+    | CreateLabel
+    | PostComment
+    | ResolveThreads
+    | PushBranch
+    | OpenPull
+    | AddLabelsAndReviewers
+    | PostReview
+    | PostCheckRun
+)
 
 
 def _set_draft(repo: Repo, pull: Any, draft: bool) -> None:

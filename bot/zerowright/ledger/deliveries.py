@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from zerowright.core.redaction import Redacted
+from zerowright.core.redaction.redactor import Redacted
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import deliveries
 

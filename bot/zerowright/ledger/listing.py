@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from zerowright.core.order import Order
-from zerowright.core.run import Run
+from zerowright.core.runs.run import Run
 from zerowright.core.spend import Spend
 from zerowright.ledger import runs, spending, tables
 from zerowright.ledger.database import Transaction
@@ -15,7 +15,7 @@ _RUNS = tables.runs.c
 
 
 @dataclass(frozen=True)
-class Listing:
+class RunListing:
     page: list[Run]
     total: int
     spend: Spend
@@ -32,7 +32,7 @@ def places(tx: Transaction) -> dict[str, str]:
     return {row.repository: Order.model_validate_json(row.order).place for row in rows}
 
 
-def of(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: int) -> Listing:
+def of(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: int) -> RunListing:
     """The newest first, in any state when `state` is empty. The totals cover every page."""
     is_in_state = {"": sa.true(), "verified": _RUNS.verified}.get(state, _RUNS.state == state)
     chosen = sa.select(_RUNS.id).where(_RUNS.repository.in_(homes), is_in_state)
@@ -43,7 +43,7 @@ def of(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: 
         )
 
     ids = tx.execute(chosen.order_by(_RUNS.seq.desc()).offset(offset).limit(limit)).scalars().all()
-    return Listing(
+    return RunListing(
         page=[runs.load(tx, run_id) for run_id in ids],
         total=count(),
         spend=spending.of_runs(tx, chosen),

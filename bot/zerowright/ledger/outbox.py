@@ -6,13 +6,13 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from zerowright.core.redaction import Redacted
+from zerowright.core.redaction.redactor import Redacted
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import outbox
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutboxEntry:
     key: str
     run: str | None
     lane: str
@@ -25,7 +25,7 @@ class Letter:
     error: str | None
 
 
-_LETTERS = sa.select(*(outbox.c[field.name] for field in fields(Letter)))
+_LETTERS = sa.select(*(outbox.c[field.name] for field in fields(OutboxEntry)))
 
 
 def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str, sink: str | None = None) -> bool:
@@ -42,40 +42,40 @@ def revise(tx: Transaction, key: str, effect: str) -> bool:
     )
 
 
-def find(tx: Transaction, key: str) -> Letter | None:
+def find(tx: Transaction, key: str) -> OutboxEntry | None:
     row = tx.execute(_LETTERS.where(outbox.c.key == key)).first()
-    return Letter(**row._asdict()) if row else None
+    return OutboxEntry(**row._asdict()) if row else None
 
 
-def first_pending(tx: Transaction, lane: str) -> Letter | None:
+def first_pending(tx: Transaction, lane: str) -> OutboxEntry | None:
     pending = _LETTERS.where(outbox.c.lane == lane, outbox.c.state == "pending")
     row = tx.execute(pending.order_by(outbox.c.seq).limit(1)).first()
-    return Letter(**row._asdict()) if row else None
+    return OutboxEntry(**row._asdict()) if row else None
 
 
-def last_tried(tx: Transaction, sink: str) -> Letter | None:
+def last_tried(tx: Transaction, sink: str) -> OutboxEntry | None:
     """The newest notification for this sink that arrived, or that has an error."""
     tried = _LETTERS.where(outbox.c.sink == sink, (outbox.c.state == "sent") | outbox.c.error.is_not(None))
     row = tx.execute(tried.order_by(outbox.c.seq.desc()).limit(1)).first()
-    return Letter(**row._asdict()) if row else None
+    return OutboxEntry(**row._asdict()) if row else None
 
 
-def count_attempt(tx: Transaction, letter: Letter, in_flight: float) -> None:
+def count_attempt(tx: Transaction, entry: OutboxEntry, in_flight: float) -> None:
     """Recorded before sending, so that after a crash we know to wait and look before we send again."""
-    _update(tx, letter, attempts=letter.attempts + 1, not_before=time.time() + in_flight)
+    _update(tx, entry, attempts=entry.attempts + 1, not_before=time.time() + in_flight)
 
 
-def mark_sent(tx: Transaction, letter: Letter, result: str) -> None:
-    state = _unless_revised(letter, "sent")
-    _update(tx, letter, state=state, result=result, attempts=0, not_before=0, error=None)
+def mark_sent(tx: Transaction, entry: OutboxEntry, result: str) -> None:
+    state = _unless_revised(entry, "sent")
+    _update(tx, entry, state=state, result=result, attempts=0, not_before=0, error=None)
 
 
-def mark_failed(tx: Transaction, letter: Letter, error: Redacted) -> None:
-    _update(tx, letter, state=_unless_revised(letter, "failed"), not_before=0, error=error)
+def mark_failed(tx: Transaction, entry: OutboxEntry, error: Redacted) -> None:
+    _update(tx, entry, state=_unless_revised(entry, "failed"), not_before=0, error=error)
 
 
-def postpone(tx: Transaction, letter: Letter, seconds: float, error: Redacted | None = None) -> None:
-    _update(tx, letter, not_before=time.time() + seconds, error=error)
+def postpone(tx: Transaction, entry: OutboxEntry, seconds: float, error: Redacted | None = None) -> None:
+    _update(tx, entry, not_before=time.time() + seconds, error=error)
 
 
 def retry_failed(tx: Transaction, run: str, lane: str) -> None:
@@ -87,9 +87,9 @@ def hurry(tx: Transaction, lane: str) -> None:
     tx.execute(outbox.update().where(outbox.c.lane == lane, outbox.c.state == "pending").values(not_before=0))
 
 
-def _unless_revised(letter: Letter, state: str) -> sa.Case[str]:
-    return sa.case((outbox.c.revision == letter.revision, state), else_="pending")
+def _unless_revised(entry: OutboxEntry, state: str) -> sa.Case[str]:
+    return sa.case((outbox.c.revision == entry.revision, state), else_="pending")
 
 
-def _update(tx: Transaction, letter: Letter, **values: object) -> None:
-    tx.execute(outbox.update().where(outbox.c.key == letter.key).values(values))
+def _update(tx: Transaction, entry: OutboxEntry, **values: object) -> None:
+    tx.execute(outbox.update().where(outbox.c.key == entry.key).values(values))

@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 
 from zerowright.ledger.database import Ledger
-from zerowright.ledger.pacing import WINDOWS
+from zerowright.ledger.rate_limits import WINDOWS
 from zerowright.ledger.tables import bundles, deliveries, logs, memos, outbox, paces, runs
 
 BATCH = 500

@@ -8,11 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.core.fate import Fate
 from zerowright.core.order import LOCAL_ACCOUNT, Order
-from zerowright.core.pins import Pins
-from zerowright.core.run import ACTIVE, Notice, Run, State
-from zerowright.core.steps import Step
+from zerowright.core.runs.run import ACTIVE, Notice, Pins, PullOutcome, Run, RunState
+from zerowright.core.runs.steps import Step
 from zerowright.ledger import spending
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import bundles, runs, steps
@@ -73,7 +71,7 @@ def unfinished(tx: Transaction, repository: str) -> list[Run]:
     return [_run(tx, row) for row in tx.execute(query).all()]
 
 
-def set_fate(tx: Transaction, run_id: str, fate: Fate) -> None:
+def set_fate(tx: Transaction, run_id: str, fate: PullOutcome) -> None:
     _update(tx, run_id, fate=fate)
 
 
@@ -140,7 +138,7 @@ def ask_to_stop(tx: Transaction, run_id: str, by: str) -> bool:
     return bool(tx.execute(running.values(stopping=by)).rowcount)
 
 
-def take_back(tx: Transaction, run_id: str, states: Sequence[State]) -> bool:
+def take_back(tx: Transaction, run_id: str, states: Sequence[RunState]) -> bool:
     """Takes a run from whoever holds it, if it is still in one of `states`."""
     chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
     return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0, stopping=None)).rowcount)
@@ -167,7 +165,7 @@ def append(tx: Transaction, run_id: str, step: Step) -> None:
     _update(tx, run_id, attempts=0)
 
 
-def set_state(tx: Transaction, run_id: str, state: State, notice: Notice) -> Run:
+def set_state(tx: Transaction, run_id: str, state: RunState, notice: Notice) -> Run:
     _update(tx, run_id, state=state, notice=notice.model_dump_json(), verified=False, updated=time.time())
     run = load(tx, run_id)
     if run.verified:

@@ -4,22 +4,22 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from zerowright.core.watch import Watch
+from zerowright.core.runs.watch import Watch
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import watches
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredWatch:
     watch: Watch
     revision: int
     due: float
     """When the poll that is already queued will come."""
 
 
-def find(tx: Transaction, lane: str) -> Stored | None:
+def find(tx: Transaction, lane: str) -> StoredWatch | None:
     row = tx.execute(watches.select().where(watches.c.lane == lane)).first()
-    return Stored(Watch.model_validate_json(row.watch), row.revision, row.due) if row else None
+    return StoredWatch(Watch.model_validate_json(row.watch), row.revision, row.due) if row else None
 
 
 def put(tx: Transaction, watch: Watch) -> None:
@@ -34,7 +34,7 @@ def put(tx: Transaction, watch: Watch) -> None:
         )
 
 
-def replace(tx: Transaction, stored: Stored, watch: Watch | None, due: float) -> bool:
+def replace(tx: Transaction, stored: StoredWatch, watch: Watch | None, due: float) -> bool:
     """False when someone else changed it since it was read. None ends the watch."""
     same = (watches.c.lane == stored.watch.lane) & (watches.c.revision == stored.revision)
     if watch is None:

@@ -34,7 +34,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Room:
+class SandboxSpec:
     """All that a command sees of the host, beside its read-only toolchains."""
 
     worktree: Path
@@ -52,7 +52,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Finished:
+class CommandResult:
     exit_code: int
     timed_out: bool
     seconds: float
@@ -70,11 +70,11 @@ class Sandbox(Protocol):
     def run(
         self,
         argv: Sequence[str],
-        room: Room,
+        spec: SandboxSpec,
         *,
         timeout: float,
         stdin: bytes = b"",
         on_stdout: Callable[[bytes], None] | None = None,
         on_stderr: Callable[[bytes], None] | None = None,
-    ) -> Finished:
+    ) -> CommandResult:
         """Run `argv` in the worktree. No descendant outlives the call."""

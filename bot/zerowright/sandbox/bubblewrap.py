@@ -16,11 +16,20 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.sandbox.base import ENV, HOME, WORKTREE, Finished, Mount, Room, SandboxError, accounts
-from zerowright.sandbox.door import PYTHON, door_to
+from zerowright.sandbox.base import (
+    ENV,
+    HOME,
+    WORKTREE,
+    CommandResult,
+    Mount,
+    SandboxError,
+    SandboxSpec,
+    accounts,
+)
 from zerowright.sandbox.grants import NO_GRANTS, Grants, exposed, mount_point, requested
 from zerowright.sandbox.masks import masking
 from zerowright.sandbox.process import KILLED, if_we_die, pump, refuse_nul
+from zerowright.sandbox.proxy_bridge import PYTHON, bridge_for
 from zerowright.sandbox.toolchains import SYSTEM, discover
 
 _ISOLATION = (
@@ -92,9 +101,9 @@ class Bubblewrap:
     def probe(self) -> None:
         """Start a sandbox, or raise ConfigError with what to change on this machine."""
         with TemporaryDirectory() as folder:
-            room = Room(worktree=Path(folder), home=Path(folder), cancel=Event())
+            spec = SandboxSpec(worktree=Path(folder), home=Path(folder), cancel=Event())
             try:
-                finished = self.run([str(PYTHON), "-ISc", "import socket"], room, timeout=30)
+                finished = self.run([str(PYTHON), "-ISc", "import socket"], spec, timeout=30)
             except SandboxError as error:
                 raise ConfigError(f"{error}{_NAMESPACES}") from None
         if finished.exit_code != 0:
@@ -106,21 +115,21 @@ class Bubblewrap:
     def run(
         self,
         argv: Sequence[str],
-        room: Room,
+        spec: SandboxSpec,
         *,
         timeout: float,
         stdin: bytes = b"",
         on_stdout: Callable[[bytes], None] | None = None,
         on_stderr: Callable[[bytes], None] | None = None,
-    ) -> Finished:
-        if room.cancel.is_set():
+    ) -> CommandResult:
+        if spec.cancel.is_set():
             raise Cancelled
         with ExitStack() as stack:
-            process, status = self._start(argv, room, stack)
+            process, status = self._start(argv, spec, stack)
             with _reaped(process, status):
                 finished = pump(
                     process,
-                    cancel=room.cancel,
+                    cancel=spec.cancel,
                     timeout=timeout,
                     stdin=stdin,
                     on_stdout=on_stdout,
@@ -132,7 +141,9 @@ class Bubblewrap:
                 raise SandboxError(f"The sandbox failed: {cause}")
         return finished
 
-    def _start(self, argv: Sequence[str], room: Room, stack: ExitStack) -> tuple[Popen[bytes], BinaryIO]:
+    def _start(
+        self, argv: Sequence[str], spec: SandboxSpec, stack: ExitStack
+    ) -> tuple[Popen[bytes], BinaryIO]:
         if self._bwrap is None:
             raise ConfigError(_INSTALL)
         reading, writing = os.pipe()
@@ -145,17 +156,17 @@ class Bubblewrap:
             return str(passed[-1])
 
         try:
-            door, blanks = door_to(room), stack.enter_context(masking(room))
+            bridge, blanks = bridge_for(spec), stack.enter_context(masking(spec))
             options = [*_ISOLATION, "--json-status-fd", str(writing), "--chdir", str(WORKTREE)]
-            options += self._layout(room, [*room.mounts, *blanks, *door.mounts], descriptor)
-            for name, value in {**self._env, **door.env, **room.env}.items():
+            options += self._layout(spec, [*spec.mounts, *blanks, *bridge.mounts], descriptor)
+            for name, value in {**self._env, **bridge.env, **spec.env}.items():
                 options += ["--setenv", name, value]
             refuse_nul(*options, *argv)
             # Options go by descriptor, since any user of the host can read a command line. The
             # environment is among them, so that nothing in it (LD_PRELOAD) acts on bwrap itself.
             command = [self._bwrap, "--args", descriptor("\0".join(options) + "\0"), "--"]
             mark = uuid4().hex
-            command += [*door.launcher, "/bin/sh", "-c", f"{self._exec} # zero-{mark}", "sandbox", *argv]
+            command += [*bridge.launcher, "/bin/sh", "-c", f"{self._exec} # zero-{mark}", "sandbox", *argv]
             stack.enter_context(if_we_die(_SWEEP, mark, env={"PATH": self._path}))
             process = Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}, pass_fds=passed, start_new_session=True
@@ -167,19 +178,19 @@ class Bubblewrap:
                 os.close(number)
         return stack.enter_context(process), status
 
-    def _layout(self, room: Room, own: list[Mount], descriptor: Callable[[str], str]) -> Iterator[str]:
+    def _layout(self, spec: SandboxSpec, own: list[Mount], descriptor: Callable[[str], str]) -> Iterator[str]:
         """The file system, in order: each mount covers those before it."""
         for link in self._links:
             yield from ("--symlink", str(link.readlink()), str(link))
         for name, content in _FILES.items():
             yield from ("--file", descriptor(content), name)
-        yield from ("--bind", str(room.worktree), str(WORKTREE), "--bind", str(room.home), str(HOME))
+        yield from ("--bind", str(spec.worktree), str(WORKTREE), "--bind", str(spec.home), str(HOME))
         read_only = ["/dev", "/"]
         # The room's mounts come last, so that they may lie within a hidden folder.
         for mounts, masks in ((self._mounts, self._masks), (own, exposed(self._secrets, own))):
             for mount in mounts:
                 kind = "--bind" if mount.writable else "--ro-bind"
-                yield from (kind, str(mount.source), str(mount_point(mount.target, room)))
+                yield from (kind, str(mount.source), str(mount_point(mount.target, spec)))
             for target, secret in masks.items():
                 if secret.is_dir():
                     yield from ("--tmpfs", str(target))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from zerowright.core.config import Preset, SandboxConfig
+from zerowright.core.config.operator import Preset, SandboxConfig
+from zerowright.core.config.yamlfile import did_you_mean
 from zerowright.core.errors import ConfigError
-from zerowright.core.yamlfile import nearest
 from zerowright.sandbox.base import HOME, Mount, Sandbox
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.sandbox.container import ENGINES, Container
@@ -45,7 +45,7 @@ def sandbox_for(
     allowed = [config.image, *config.images]
     if image and image not in allowed:
         raise ConfigError(
-            f"`image` names `{image}`, which is not in `sandbox.images`. {nearest(image, allowed)}"
+            f"`image` names `{image}`, which is not in `sandbox.images`. {did_you_mean(image, allowed)}"
         )
     return Container(
         environ,

@@ -15,11 +15,20 @@ from threading import Event
 from uuid import uuid4
 
 from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.sandbox.base import ENV, HOME, WORKTREE, Finished, Mount, Room, SandboxError, accounts
-from zerowright.sandbox.door import door_to
+from zerowright.sandbox.base import (
+    ENV,
+    HOME,
+    WORKTREE,
+    CommandResult,
+    Mount,
+    SandboxError,
+    SandboxSpec,
+    accounts,
+)
 from zerowright.sandbox.grants import NO_GRANTS, Grants, exposed, mount_point, on_host, requested
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import KILLED, Listener, if_we_die, pump, refuse_nul
+from zerowright.sandbox.process import KILLED, OutputCallback, if_we_die, pump, refuse_nul
+from zerowright.sandbox.proxy_bridge import bridge_for
 from zerowright.sandbox.toolchains import INSTALL_ROOTS, search_path, settings
 
 ENGINES = ("docker", "podman")
@@ -65,9 +74,9 @@ class Container:
 
     def probe(self) -> None:
         with TemporaryDirectory() as folder:
-            room = Room(worktree=Path(folder), home=Path(folder), cancel=Event())
+            spec = SandboxSpec(worktree=Path(folder), home=Path(folder), cancel=Event())
             try:
-                finished = self.run(["python3", "-ISc", "import socket; open('made', 'w')"], room, timeout=60)
+                finished = self.run(["python3", "-ISc", "import socket; open('made', 'w')"], spec, timeout=60)
             except SandboxError as error:
                 fix = f"Check that the engine runs, and that it has the image: pull or build {self._image}."
                 raise ConfigError(f"{error}\n{fix}") from None
@@ -80,18 +89,18 @@ class Container:
     def run(
         self,
         argv: Sequence[str],
-        room: Room,
+        spec: SandboxSpec,
         *,
         timeout: float,
         stdin: bytes = b"",
-        on_stdout: Listener = None,
-        on_stderr: Listener = None,
-    ) -> Finished:
-        if room.cancel.is_set():
+        on_stdout: OutputCallback = None,
+        on_stderr: OutputCallback = None,
+    ) -> CommandResult:
+        if spec.cancel.is_set():
             raise Cancelled
         name = f"zero-{uuid4().hex}"
         with ExitStack() as stack:
-            options = self._options(argv, room, stack)
+            options = self._options(argv, spec, stack)
             stack.enter_context(if_we_die(_REMOVE, self._engine, name, env=self._environ))
             stack.callback(self._call, "rm", "--force", "--volumes", name)
             self._ask("create", f"--name={name}", *options, self._image, str(_START))
@@ -112,7 +121,7 @@ class Container:
             stack.callback(process.kill)
             finished = pump(
                 process,
-                cancel=room.cancel,
+                cancel=spec.cancel,
                 timeout=timeout,
                 stdin=stdin,
                 on_stdout=on_stdout,
@@ -123,24 +132,24 @@ class Container:
                 raise SandboxError(f"The sandbox failed: {finished.output.strip()}")
         return finished
 
-    def _options(self, argv: Sequence[str], room: Room, stack: ExitStack) -> list[str]:
-        door = door_to(room, python="python3")
+    def _options(self, argv: Sequence[str], spec: SandboxSpec, stack: ExitStack) -> list[str]:
+        bridge = bridge_for(spec, python="python3")
         spare = Path(stack.enter_context(TemporaryDirectory(prefix="zero-")))
         uid, gid = os.getuid(), os.getgid()
         script = _script(
-            [*door.launcher, "/bin/sh", "-c", 'exec "$@"', "sandbox", *argv],
-            self._env | door.env | dict(room.env),
+            [*bridge.launcher, "/bin/sh", "-c", 'exec "$@"', "sandbox", *argv],
+            self._env | bridge.env | dict(spec.env),
         )
         files = {**accounts(uid, gid), str(_START): script}
-        mounts = [Mount(room.worktree, WORKTREE, writable=True), Mount(room.home, HOME, writable=True)]
+        mounts = [Mount(spec.worktree, WORKTREE, writable=True), Mount(spec.home, HOME, writable=True)]
         for number, (target, content) in enumerate(files.items()):
             (spare / str(number)).write_bytes(os.fsencode(content))
             mounts.append(Mount(spare / str(number), Path(target)))
-        given = [*self._mounts, *room.mounts, *stack.enter_context(masking(room)), *door.mounts]
+        given = [*self._mounts, *spec.mounts, *stack.enter_context(masking(spec)), *bridge.mounts]
         # An engine refuses two mounts at one place, so the last wins.
         places = {mount.target: mount for mount in (*mounts, *given, *self._covers(given, spare))}
         for mount in given:
-            _make_mount_point(mount, room)
+            _make_mount_point(mount, spec)
         memory = f"{self._grants.memory_mb}m"
         rootless_podman = uid != 0 and Path(self._engine).name == "podman"
         return [
@@ -206,9 +215,9 @@ def _script(command: list[str], env: Mapping[str, str]) -> str:
     return "\n".join(lines)
 
 
-def _make_mount_point(mount: Mount, room: Room) -> None:
+def _make_mount_point(mount: Mount, spec: SandboxSpec) -> None:
     """Left to the engine, it would belong to root."""
-    place = on_host(mount_point(mount.target, room), room)
+    place = on_host(mount_point(mount.target, spec), spec)
     if place and not place.exists():
         place.parent.mkdir(parents=True, exist_ok=True)
         if mount.source.is_dir():

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from zerowright.core.config import SandboxConfig
+from zerowright.core.config.operator import SandboxConfig
 from zerowright.core.errors import ConfigError
-from zerowright.sandbox.base import HOME, WORKTREE, Mount, Room, SandboxError
+from zerowright.sandbox.base import HOME, WORKTREE, Mount, SandboxError, SandboxSpec
 
 _OWN = (WORKTREE, HOME, Path("/tmp"), Path("/proc"), Path("/dev"), Path("/etc"), Path("/run"))
 _DEFAULTS = SandboxConfig()
@@ -50,16 +50,16 @@ def exposed(secrets: Sequence[Path], mounts: Sequence[Mount]) -> dict[Path, Path
     return {at: secret for at, secret in places.items() if places.keys().isdisjoint(at.parents)}
 
 
-def mount_point(target: Path, room: Room) -> Path:
+def mount_point(target: Path, spec: SandboxSpec) -> Path:
     """Refuse a link that an earlier command left on the way: mounting could follow it out to the host."""
-    if (place := on_host(target, room)) and Path(os.path.realpath(place)) != place:
+    if (place := on_host(target, spec)) and Path(os.path.realpath(place)) != place:
         raise SandboxError(f"Cannot mount at {target}: a symbolic link is in the way. Remove it.")
     return target
 
 
-def on_host(target: Path, room: Room) -> Path | None:
+def on_host(target: Path, spec: SandboxSpec) -> Path | None:
     """Where a path within the sandbox's worktree or home really is."""
-    for inside, outside in ((WORKTREE, room.worktree), (HOME, room.home)):
+    for inside, outside in ((WORKTREE, spec.worktree), (HOME, spec.home)):
         if target.parts[: len(inside.parts)] == inside.parts:
             return outside.resolve() / target.relative_to(inside)
     return None

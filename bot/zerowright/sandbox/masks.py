@@ -6,25 +6,25 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
-from zerowright.sandbox.base import WORKTREE, Mount, Room, SandboxError
+from zerowright.sandbox.base import WORKTREE, Mount, SandboxError, SandboxSpec
 from zerowright.workspace.folder import remove
 
 
 @contextmanager
-def masking(room: Room, *, can_mount: bool = True) -> Iterator[list[Mount]]:
+def masking(spec: SandboxSpec, *, can_mount: bool = True) -> Iterator[list[Mount]]:
     """Gives blanks to mount over the paths. Nothing can be mounted over a link, so links step aside."""
-    found = {path for name in room.masked if (path := _to_mask(room.worktree, name))}
+    found = {path for name in spec.masked if (path := _to_mask(spec.worktree, name))}
     if not found:
         yield []
         return
     with ExitStack() as stack:
         # Beside the worktree, since a rename cannot leave its file system.
-        spare = Path(mkdtemp(dir=room.worktree.parent))
+        spare = Path(mkdtemp(dir=spec.worktree.parent))
         # Before Python 3.11.8, TemporaryDirectory's own cleaning follows a link that an agent left.
         stack.callback(remove, spare)
         mounts = []
         for number, path in enumerate(sorted(path for path in found if found.isdisjoint(path.parents))):
-            real, blank = room.worktree / path, spare / str(number)
+            real, blank = spec.worktree / path, spare / str(number)
             if real.is_symlink() or not can_mount:
                 stack.enter_context(_set_aside(real, blank))
                 continue

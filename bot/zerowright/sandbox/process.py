@@ -9,7 +9,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from threading import Event
 
 from zerowright.core.errors import Cancelled
-from zerowright.sandbox.base import Finished, SandboxError
+from zerowright.sandbox.base import CommandResult, SandboxError
 
 KEPT_BYTES = 1 << 20
 ENDLESS_BYTES = 256 << 20
@@ -18,10 +18,10 @@ KILLED = 137
 _CHUNK = 1 << 16
 _TICK = 0.05
 
-Listener = Callable[[bytes], None] | None
+OutputCallback = Callable[[bytes], None] | None
 
 
-class Transcript:
+class OutputBuffer:
     """The head and the tail of a stream, in bounded memory."""
 
     def __init__(self, limit: int = KEPT_BYTES) -> None:
@@ -75,12 +75,12 @@ def pump(
     cancel: Event,
     timeout: float,
     stdin: bytes,
-    on_stdout: Listener,
-    on_stderr: Listener,
-) -> Finished:
+    on_stdout: OutputCallback,
+    on_stderr: OutputCallback,
+) -> CommandResult:
     """Return once `process` ends or passes a limit. Whatever happens, the caller then kills what is left."""
     started = time.monotonic()
-    transcript = Transcript()
+    transcript = OutputBuffer()
     for chunk in _exchange(process, stdin, on_stdout, on_stderr):
         transcript.add(chunk)
         seconds = time.monotonic() - started
@@ -88,14 +88,14 @@ def pump(
             raise Cancelled
         if transcript.size > ENDLESS_BYTES:
             note = f"[stopped: the command wrote more than {ENDLESS_BYTES >> 20} MB of output]\n"
-            return Finished(KILLED, False, seconds, transcript.text(interrupted=True) + note)
+            return CommandResult(KILLED, False, seconds, transcript.text(interrupted=True) + note)
         if seconds > timeout:
-            return Finished(KILLED, True, seconds, transcript.text(interrupted=True))
-    return Finished(process.returncode, False, time.monotonic() - started, transcript.text())
+            return CommandResult(KILLED, True, seconds, transcript.text(interrupted=True))
+    return CommandResult(process.returncode, False, time.monotonic() - started, transcript.text())
 
 
 def _exchange(
-    process: Popen[bytes], stdin: bytes, on_stdout: Listener, on_stderr: Listener
+    process: Popen[bytes], stdin: bytes, on_stdout: OutputCallback, on_stderr: OutputCallback
 ) -> Iterator[bytes]:
     """Yield output until the process ends, and an empty chunk at least every tick."""
     assert process.stdin and process.stdout and process.stderr  # noqa: PT018

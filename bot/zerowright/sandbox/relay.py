@@ -56,24 +56,24 @@ def tunnel(proxy: socket.socket, authority: str, headers: str = "") -> bool:
     return status.split()[1:2] == [b"200"]
 
 
-def _carry(client: socket.socket, door: str, authority: str) -> None:
+def _carry(client: socket.socket, bridge: str, authority: str) -> None:
     with client, socket.socket(socket.AF_UNIX) as proxy:
-        if proxy.connect_ex(door) == 0 and (not authority or tunnel(proxy, authority)):
+        if proxy.connect_ex(bridge) == 0 and (not authority or tunnel(proxy, authority)):
             splice(client, proxy)
 
 
-def serve(listener: socket.socket, door: str, authority: str) -> None:
+def serve(listener: socket.socket, bridge: str, authority: str) -> None:
     while True:
-        start_new_thread(_carry, (listener.accept()[0], door, authority))
+        start_new_thread(_carry, (listener.accept()[0], bridge, authority))
 
 
 def _main(*words: str) -> None:
     routes, command = words[: words.index("--")], words[words.index("--") + 1 :]
     listeners = {}
     for route in routes:
-        address, door, authority = f"{route}=".split("=")[:3]
+        address, bridge, authority = f"{route}=".split("=")[:3]
         host, port = address.split(":")
-        listeners[socket.create_server((host, int(port)))] = door, authority
+        listeners[socket.create_server((host, int(port)))] = bridge, authority
 
     # Two forks: a command that waits for all of its children must not find the relay among them.
     if os.fork() == 0:
@@ -81,8 +81,8 @@ def _main(*words: str) -> None:
             os.setsid()
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            for listener, (door, authority) in listeners.items():
-                start_new_thread(serve, (listener, door, authority))
+            for listener, (bridge, authority) in listeners.items():
+                start_new_thread(serve, (listener, bridge, authority))
             signal.pause()
         os._exit(0)
     os.wait()

@@ -12,10 +12,10 @@ from subprocess import PIPE, Popen
 from threading import Thread
 
 from zerowright.core.errors import Cancelled
-from zerowright.sandbox.base import ENV, HOME, WORKTREE, Finished, Mount, Room, SandboxError
+from zerowright.sandbox.base import ENV, HOME, WORKTREE, CommandResult, Mount, SandboxError, SandboxSpec
 from zerowright.sandbox.grants import NO_GRANTS, Grants, mount_point, on_host
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import Listener, if_we_die, pump, refuse_nul
+from zerowright.sandbox.process import OutputCallback, if_we_die, pump, refuse_nul
 from zerowright.sandbox.relay import hang_up, serve
 from zerowright.sandbox.toolchains import discover
 from zerowright.workspace.folder import remove
@@ -35,30 +35,30 @@ class Unconfined:
     def run(
         self,
         argv: Sequence[str],
-        room: Room,
+        spec: SandboxSpec,
         *,
         timeout: float,
         stdin: bytes = b"",
-        on_stdout: Listener = None,
-        on_stderr: Listener = None,
-    ) -> Finished:
-        if room.cancel.is_set():
+        on_stdout: OutputCallback = None,
+        on_stderr: OutputCallback = None,
+    ) -> CommandResult:
+        if spec.cancel.is_set():
             raise Cancelled
-        env = {name: _relocated(value, room) for name, value in {**self._env, **room.env}.items()}
+        env = {name: _relocated(value, spec) for name, value in {**self._env, **spec.env}.items()}
         refuse_nul(*argv, *env.values())
         with ExitStack() as stack:
             try:
-                stack.enter_context(masking(room, can_mount=False))
-                for mount in (*self._grants.presets, *room.mounts):
-                    stack.enter_context(_copied_in(mount, room))
-                for port, service in room.services.items():
+                stack.enter_context(masking(spec, can_mount=False))
+                for mount in (*self._grants.presets, *spec.mounts):
+                    stack.enter_context(_copied_in(mount, spec))
+                for port, service in spec.services.items():
                     stack.enter_context(_forwarding(port, service))
                 command = [
                     "/bin/sh",
                     "-c",
                     'exec "$@"',
                     "sandbox",
-                    *(_relocated(word, room) for word in argv),
+                    *(_relocated(word, spec) for word in argv),
                 ]
                 process = stack.enter_context(
                     Popen(
@@ -67,7 +67,7 @@ class Unconfined:
                         stdout=PIPE,
                         stderr=PIPE,
                         env=env,
-                        cwd=room.worktree,
+                        cwd=spec.worktree,
                         start_new_session=True,
                     )
                 )
@@ -81,7 +81,7 @@ class Unconfined:
             stack.enter_context(if_we_die('kill -s KILL -- "-$1"', str(process.pid), env={}))
             finished = pump(
                 process,
-                cancel=room.cancel,
+                cancel=spec.cancel,
                 timeout=timeout,
                 stdin=stdin,
                 on_stdout=on_stdout,
@@ -96,15 +96,15 @@ def _sweep(process: Popen[bytes]) -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def _relocated(value: str, room: Room) -> str:
+def _relocated(value: str, spec: SandboxSpec) -> str:
     """A path of the sandbox, or a list of them, as the host's. Other text stays as it is."""
-    places = {mount.target: mount.source for mount in room.mounts} | {
-        WORKTREE: room.worktree,
-        HOME: room.home,
+    places = {mount.target: mount.source for mount in spec.mounts} | {
+        WORKTREE: spec.worktree,
+        HOME: spec.home,
     }
 
     def moved(part: str) -> str:
-        if not part.startswith((str(room.worktree), str(room.home))):
+        if not part.startswith((str(spec.worktree), str(spec.home))):
             for inside, outside in places.items():
                 if f"{part}/".startswith(f"{inside}/"):
                     return f"{outside}{part.removeprefix(str(inside))}"
@@ -114,9 +114,9 @@ def _relocated(value: str, room: Room) -> str:
 
 
 @contextmanager
-def _copied_in(mount: Mount, room: Room) -> Iterator[None]:
+def _copied_in(mount: Mount, spec: SandboxSpec) -> Iterator[None]:
     """Stands in for a mount within the worktree or the home, where programs look without being told."""
-    place = on_host(mount_point(mount.target, room), room)
+    place = on_host(mount_point(mount.target, spec), spec)
     if place is None:
         yield
         return

@@ -4,8 +4,8 @@ import re
 from html import escape
 from urllib.parse import quote
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.notification import Link, Notification
+from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.text import clip, one_line
 
 MAX_ADDRESS = 500

@@ -9,25 +9,27 @@ from urllib.parse import urlsplit
 from zerowright.core.errors import ConfigError
 from zerowright.core.notification import SinkConfig
 from zerowright.sinks.base import Sink
-from zerowright.sinks.http import Endpoint
-from zerowright.sinks.slack import Slack
-from zerowright.sinks.terminal import Terminal
-from zerowright.sinks.webhook import Webhook
+from zerowright.sinks.http import SecretUrl
+from zerowright.sinks.slack import SlackSink
+from zerowright.sinks.terminal import TerminalSink
+from zerowright.sinks.webhook import WebhookSink
 
 _SLACK_URL = "ZERO_SLACK_WEBHOOK_URL"
 _ENCODED = "whsec_"
 
 
 @dataclass(frozen=True)
-class Outlet:
+class ConfiguredSink:
     sink: Sink
     config: SinkConfig
 
 
-def outlets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> dict[str, Outlet]:
+def configured_sinks(
+    configs: Mapping[str, SinkConfig], environ: Mapping[str, str]
+) -> dict[str, ConfiguredSink]:
     """The sinks that are on, which are those with an address."""
     return {
-        name: Outlet(sink_for(config, environ), config)
+        name: ConfiguredSink(sink_for(config, environ), config)
         for name, config in declared(configs).items()
         if is_on(config, environ)
     }
@@ -48,8 +50,8 @@ def secrets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> li
     return list(dict.fromkeys(filter(None, values)))
 
 
-def terminal(stream: TextIO) -> Outlet:
-    return Outlet(Terminal(stream), _unfiltered())
+def terminal(stream: TextIO) -> ConfiguredSink:
+    return ConfiguredSink(TerminalSink(stream), _unfiltered())
 
 
 def _unfiltered() -> SinkConfig:
@@ -60,10 +62,10 @@ def sink_for(config: SinkConfig, environ: Mapping[str, str]) -> Sink:
     url = _value(environ, config.url_env)
     if not _is_web_address(url):
         raise ConfigError(f"{config.url_env} must be an address that starts with https:// or http://.")
-    endpoint = Endpoint(url, config.url_env, environ)
+    endpoint = SecretUrl(url, config.url_env, environ)
     if config.kind == "slack":
-        return Slack(endpoint)
-    return Webhook(endpoint, _signing_key(environ, config.secret_env) if config.secret_env else None)
+        return SlackSink(endpoint)
+    return WebhookSink(endpoint, _signing_key(environ, config.secret_env) if config.secret_env else None)
 
 
 def _is_web_address(url: str) -> bool:

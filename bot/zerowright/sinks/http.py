@@ -16,7 +16,7 @@ _REASON_BYTES = 64
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class SecretUrl:
     url: str = field(repr=False)
     variable: str
     """Where the address came from, which is what errors call it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from zerowright.core.notification import Notification, NotificationType
 from zerowright.core.text import one_line
 from zerowright.sinks.chat import address, headline, inert
-from zerowright.sinks.http import Endpoint
+from zerowright.sinks.http import SecretUrl
 
 _OUTCOMES: dict[NotificationType, str] = {
     "completion": "🏁 Finished",
@@ -22,8 +22,8 @@ _MAX_ITEMS = 10
 
 
 @dataclass(frozen=True)
-class Slack:
-    endpoint: Endpoint
+class SlackSink:
+    endpoint: SecretUrl
 
     def send(self, notification: Notification, key: str) -> None:
         message = inert(notification.message, _MAX_SECTION)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import TextIO
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.notification import Notification
+from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.text import clip, one_line
 
 
 @dataclass(frozen=True)
-class Terminal:
+class TerminalSink:
     stream: TextIO
 
     def send(self, notification: Notification, key: str) -> None:

@@ -8,14 +8,14 @@ from urllib.parse import quote
 from zerowright.core.notification import Notification
 from zerowright.core.text import clip
 from zerowright.sinks.chat import headline
-from zerowright.sinks.http import Endpoint
+from zerowright.sinks.http import SecretUrl
 
 MAX_TEXT = 20_000
 
 
 @dataclass(frozen=True)
-class Webhook:
-    endpoint: Endpoint
+class WebhookSink:
+    endpoint: SecretUrl
     signing_key: bytes | None = field(default=None, repr=False)
 
     def send(self, notification: Notification, key: str) -> None:
@@ -28,10 +28,10 @@ class Webhook:
         }
         body = json.dumps({name: value for name, value in payload.items() if value})
         # The scheme joins what it signs with dots, so an id may hold none.
-        letter, now = quote(key, safe="/@").replace(".", "%2E"), datetime.now(UTC)
-        headers = {"webhook-id": letter, "webhook-timestamp": str(int(now.timestamp()))}
+        entry, now = quote(key, safe="/@").replace(".", "%2E"), datetime.now(UTC)
+        headers = {"webhook-id": entry, "webhook-timestamp": str(int(now.timestamp()))}
         if self.signing_key:
             import standardwebhooks  # Only for those who sign, so that commands start quickly.
 
-            headers["webhook-signature"] = standardwebhooks.Webhook(self.signing_key).sign(letter, now, body)
+            headers["webhook-signature"] = standardwebhooks.Webhook(self.signing_key).sign(entry, now, body)
         self.endpoint.post(body, headers)

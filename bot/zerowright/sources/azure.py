@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import NUMBER, PAGE_SIZE, Comment, Found, bounded, from_html, task
-from zerowright.sources.client import Client, Credential, basic
+from zerowright.sources.base import NUMBER, PAGE_SIZE, FetchedIssue, TrackerComment, bounded, from_html, task
+from zerowright.sources.client import Credential, TrackerClient, basic
 
 _PUBLIC = Address("https", "dev.azure.com")
 # A bug keeps its text in the steps, and has no description.
@@ -20,7 +20,7 @@ _SECTIONS = {
 
 
 @dataclass(frozen=True)
-class AzureDevOps:
+class AzureTracker:
     environ: Mapping[str, str]
 
     @property
@@ -35,7 +35,7 @@ class AzureDevOps:
         site = self._home if self._home.serves(remote) else remote
         return site.at(f"{project}/_workitems/edit/{number}") if site.on_the_web else None
 
-    def read(self, link: Address) -> Found | None:
+    def read(self, link: Address) -> FetchedIssue | None:
         link = _modern(link)
         if not (match := re.fullmatch(f"(.*)/_workitems/edit/({NUMBER})", link.path)):
             return None
@@ -46,7 +46,7 @@ class AzureDevOps:
             "AZURE_DEVOPS_URL",
             lambda: token and f"Basic {basic('', token)}",
         )
-        client = Client(link, credential, self.environ)
+        client = TrackerClient(link, credential, self.environ)
         item = client.get(f"{match[1]}/_apis/wit/workitems/{match[2]}", {"api-version": "7.1"})
         fields, formats = item["fields"], item.get("multilineFieldsFormat") or {}
         body = "\n\n".join(
@@ -56,12 +56,12 @@ class AzureDevOps:
         )
         # Comments are asked of the item's project, which its own path names and a link may not.
         comments = [
-            Comment(
+            TrackerComment(
                 (note.get("createdBy") or {}).get("displayName"), _markdown(note["text"], note.get("format"))
             )
             for note in bounded(_pages(client, f"{urlsplit(item['url']).path}/comments"))
         ]
-        return Found(task(fields["System.Title"], body, comments), link.url)
+        return FetchedIssue(task(fields["System.Title"], body, comments), link.url)
 
 
 def _modern(address: Address) -> Address:
@@ -78,7 +78,7 @@ def _markdown(text: str | None, written_in: str | None) -> str | None:
     return text if (written_in or "").lower() == "markdown" else from_html(text)
 
 
-def _pages(client: Client, path: str) -> Iterator[list[Any]]:
+def _pages(client: TrackerClient, path: str) -> Iterator[list[Any]]:
     query: dict[str, str | int] = {"api-version": "7.1-preview.4", "$top": PAGE_SIZE, "order": "asc"}
     while True:
         page = client.get(path, query)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol, TypeVar
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.task import Passage, Task, visible
+from zerowright.core.redaction.invisible import without_invisible
+from zerowright.core.task import Passage, Task, visible_text
 from zerowright.core.text import one_line
 from zerowright.sources.address import Address
 
@@ -20,7 +20,7 @@ MOST_PAGES = 10
 
 
 @dataclass(frozen=True)
-class Found:
+class FetchedIssue:
     task: Task
     url: str
     github: tuple[str, int] | None = None
@@ -28,13 +28,13 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Comment:
+class TrackerComment:
     author: str | None
     markdown: str | None
 
 
 class Tracker(Protocol):
-    def read(self, link: Address) -> Found | None:
+    def read(self, link: Address) -> FetchedIssue | None:
         """The issue at `link`. None, with nothing sent, when that is no issue of this tracker."""
 
 
@@ -49,13 +49,13 @@ def bounded(pages: Iterator[list[T]]) -> list[T]:
     return [item for page in islice(pages, MOST_PAGES) for item in page]
 
 
-def task(title: str, body: str | None, comments: Iterable[Comment]) -> Task:
+def task(title: str, body: str | None, comments: Iterable[TrackerComment]) -> Task:
     context = [
         Passage(source=f"Comment by {_line(comment.author or 'an unknown author')}", text=text, trusted=False)
         for comment in comments
-        if (text := visible(comment.markdown))
+        if (text := visible_text(comment.markdown))
     ]
-    return Task(title=_line(title), body=visible(body), context=context)
+    return Task(title=_line(title), body=visible_text(body), context=context)
 
 
 def from_html(html: str | None) -> str:

@@ -30,7 +30,7 @@ def basic(user: str, password: str) -> str:
     return b64encode(f"{user}:{password}".encode(errors="surrogateescape")).decode()
 
 
-class Client:
+class TrackerClient:
     def __init__(
         self,
         site: Address,

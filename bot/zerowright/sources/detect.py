@@ -6,21 +6,19 @@ from collections.abc import Callable, Mapping
 from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.sources import github
 from zerowright.sources.address import Address, parse, parse_remote, setting
-from zerowright.sources.azure import AzureDevOps
-from zerowright.sources.base import KEY, NUMBER, Forge, Found, Tracker
+from zerowright.sources.azure import AzureTracker
+from zerowright.sources.base import KEY, NUMBER, FetchedIssue, Forge, Tracker
 from zerowright.sources.client import basic
-from zerowright.sources.gitlab import GitLab
-from zerowright.sources.jira import Jira
-from zerowright.sources.linear import Linear
-
-__all__ = ["Found", "find", "github_repository", "secrets"]
+from zerowright.sources.gitlab import GitLabTracker
+from zerowright.sources.jira import JiraTracker
+from zerowright.sources.linear import LinearTracker
 
 _LONGEST_REFERENCE = 2_000
 
 
 def find(
     text: str, remote: str | None, environ: Mapping[str, str], github_token: Callable[[], str | None]
-) -> Found | None:
+) -> FetchedIssue | None:
     """The issue that the whole of `text` refers to. None means that `text` is the task itself."""
     reference = text.strip().removeprefix("\ufeff")
     if len(reference) > _LONGEST_REFERENCE or len(reference.split()) != 1:
@@ -53,11 +51,11 @@ class _Trackers:
         self, remote: Address | None, environ: Mapping[str, str], github_token: Callable[[], str | None]
     ) -> None:
         self.remote = remote
-        self.github = github.GitHub(environ, github_token, remote)
-        self.jira, self.linear = Jira(environ), Linear(environ)
-        self.forges: list[Forge] = [AzureDevOps(environ), self.github, GitLab(environ)]
+        self.github = github.GitHubTracker(environ, github_token, remote)
+        self.jira, self.linear = JiraTracker(environ), LinearTracker(environ)
+        self.forges: list[Forge] = [AzureTracker(environ), self.github, GitLabTracker(environ)]
 
-    def find(self, reference: str) -> Found | None:
+    def find(self, reference: str) -> FetchedIssue | None:
         if match := re.fullmatch(f"#?({NUMBER})", reference):
             return self._numbered(int(match[1]))
         if match := re.fullmatch(f"({github.REPOSITORY})#({NUMBER})", reference):
@@ -70,7 +68,7 @@ class _Trackers:
         trackers: list[Tracker] = [*self.forges, self.linear, self.jira]
         return next((found for tracker in trackers if (found := tracker.read(link))), None)
 
-    def _numbered(self, number: int) -> Found:
+    def _numbered(self, number: int) -> FetchedIssue:
         if not self.remote:
             raise ConfigError(f"No git remote says where issue {number} is. Give the issue's URL.")
         for forge in self.forges:
@@ -81,7 +79,7 @@ class _Trackers:
             "or set ZERO_GITHUB_API_URL, GITLAB_HOST or AZURE_DEVOPS_URL."
         )
 
-    def _keyed(self, key: str) -> Found | None:
+    def _keyed(self, key: str) -> FetchedIssue | None:
         jira = self.jira.home
         if jira and self.linear.api_key:
             raise ConfigError(f"{key} could be in Jira or in Linear, as both are configured. Give its URL.")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from zerowright.core.errors import ConfigError
 from zerowright.github.api import API_VERSION
 from zerowright.sources.address import Address, configured
-from zerowright.sources.base import NUMBER, Comment, Found, bounded, task
-from zerowright.sources.client import Client, Credential
+from zerowright.sources.base import NUMBER, FetchedIssue, TrackerComment, bounded, task
+from zerowright.sources.client import Credential, TrackerClient
 
 REPOSITORY = r"[A-Za-z0-9_-]+/(?!\.\.?(?![\w.-]))[A-Za-z0-9_.-]+"
 _PUBLIC_API = Address("https", "api.github.com")
@@ -22,7 +22,7 @@ def repository(remote: Address | None, api: Address) -> str | None:
 
 
 @dataclass(frozen=True)
-class GitHub:
+class GitHubTracker:
     environ: Mapping[str, str]
     token: Callable[[], str | None]
     remote: Address | None
@@ -39,23 +39,23 @@ class GitHub:
         api = self._api_of(remote)
         return api and _site(api).at(f"{remote.path}/issues/{number}")
 
-    def read(self, link: Address) -> Found | None:
+    def read(self, link: Address) -> FetchedIssue | None:
         match = re.fullmatch(f"/({REPOSITORY})/issues/({NUMBER})", link.path)
         if not match or not (api := self._api_of(link)):
             return None
         name, number = match[1], int(match[2])
         credential = Credential("GH_TOKEN", self._home, "ZERO_GITHUB_API_URL", self._authorization)
-        client = Client(api, credential, self.environ, {"X-GitHub-Api-Version": API_VERSION})
+        client = TrackerClient(api, credential, self.environ, {"X-GitHub-Api-Version": API_VERSION})
         path = f"{api.path}/repos/{name}/issues/{number}"
         issue = client.get(path)
         if issue.get("pull_request"):
             raise ConfigError(f"{name}#{number} is a pull request. Give an issue, or the task as text.")
         comments = [
-            Comment((comment.get("user") or {}).get("login"), comment.get("body"))
+            TrackerComment((comment.get("user") or {}).get("login"), comment.get("body"))
             for comment in bounded(client.pages(f"{path}/comments"))
         ]
         ours = repository(self.remote, self._home) if api == self._home else None
-        return Found(
+        return FetchedIssue(
             task(issue["title"], issue.get("body"), comments),
             _site(api).at(link.path).url,
             (ours, number) if ours and ours.lower() == name.lower() else None,

@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 from zerowright.core.errors import ConfigError
 from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import NUMBER, Comment, Found, bounded, task
-from zerowright.sources.client import Client, Credential
+from zerowright.sources.base import NUMBER, FetchedIssue, TrackerComment, bounded, task
+from zerowright.sources.client import Credential, TrackerClient
 
 _PUBLIC = Address("https", "gitlab.com")
 
 
 @dataclass(frozen=True)
-class GitLab:
+class GitLabTracker:
     environ: Mapping[str, str]
 
     @property
@@ -29,7 +29,7 @@ class GitLab:
                 return site.at(f"{root}{remote.path}/-/issues/{number}")
         return None
 
-    def read(self, link: Address) -> Found | None:
+    def read(self, link: Address) -> FetchedIssue | None:
         if not (match := re.fullmatch(f"(/.+)/-/(?:issues|work_items)/({NUMBER})", link.path)):
             return None
         root = self._home.path if self._home.serves(link) else ""
@@ -42,14 +42,14 @@ class GitLab:
         credential = Credential(
             "GITLAB_TOKEN", self._home, "GITLAB_HOST", lambda: token and f"Bearer {token}"
         )
-        client = Client(link, credential, self.environ)
+        client = TrackerClient(link, credential, self.environ)
         path = f"{root}/api/v4/projects/{quote(project, safe='')}/issues/{match[2]}"
         issue = client.get(path)
         # Notes may need a token even where the issue does not.
         pages = client.pages(f"{path}/notes", sort="asc", order_by="created_at")
         comments = [
-            Comment((note.get("author") or {}).get("username"), note.get("body"))
+            TrackerComment((note.get("author") or {}).get("username"), note.get("body"))
             for note in ([] if issue.get("user_notes_count") == 0 else bounded(pages))
             if not (note.get("system") or note.get("internal") or note.get("confidential"))
         ]
-        return Found(task(issue["title"], issue.get("description"), comments), link.url)
+        return FetchedIssue(task(issue["title"], issue.get("description"), comments), link.url)

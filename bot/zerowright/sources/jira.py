@@ -7,38 +7,42 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import KEY, PAGE_SIZE, Comment, Found, bounded, from_html, task
-from zerowright.sources.client import Client, Credential, basic
+from zerowright.sources.base import KEY, PAGE_SIZE, FetchedIssue, TrackerComment, bounded, from_html, task
+from zerowright.sources.client import Credential, TrackerClient, basic
 
 _ISSUE = re.compile(f"(.*?)/(?:browse|projects/[^/]+/issues)/({KEY})")
 _BOARD = re.compile(r"(.*?)/(?:jira/(?:software|core|servicedesk)/.+|secure/RapidBoard\.jspa)")
 
 
 @dataclass(frozen=True)
-class Jira:
+class JiraTracker:
     environ: Mapping[str, str]
 
     @property
     def home(self) -> Address | None:
         return configured(self.environ, "JIRA_BASE_URL")
 
-    def read(self, link: Address) -> Found | None:
+    def read(self, link: Address) -> FetchedIssue | None:
         if not (located := _locate(link)):
             return None
         root, key = located
         variable = "JIRA_API_TOKEN (with JIRA_EMAIL on Jira Cloud)"
-        client = Client(
+        client = TrackerClient(
             link, Credential(variable, self.home, "JIRA_BASE_URL", self._authorization), self.environ
         )
         path = f"{root}/rest/api/2/issue/{key}"
         issue = client.get(path, {"fields": "summary,description", "expand": "renderedFields"})
         comments = [
-            Comment((comment.get("author") or {}).get("displayName"), from_html(comment["renderedBody"]))
+            TrackerComment(
+                (comment.get("author") or {}).get("displayName"), from_html(comment["renderedBody"])
+            )
             for comment in bounded(_pages(client, f"{path}/comment"))
             if not comment.get("visibility") and comment.get("jsdPublic", True)
         ]
         body = from_html(issue["renderedFields"].get("description"))
-        return Found(task(issue["fields"]["summary"], body, comments), f"{link.origin}{root}/browse/{key}")
+        return FetchedIssue(
+            task(issue["fields"]["summary"], body, comments), f"{link.origin}{root}/browse/{key}"
+        )
 
     def _authorization(self) -> str:
         email, token = setting(self.environ, "JIRA_EMAIL"), setting(self.environ, "JIRA_API_TOKEN")
@@ -54,7 +58,7 @@ def _locate(link: Address) -> tuple[str, str] | None:
     return ((board or issue)[1], issue[2].upper()) if issue else None
 
 
-def _pages(client: Client, path: str) -> Iterator[list[Any]]:
+def _pages(client: TrackerClient, path: str) -> Iterator[list[Any]]:
     start = 0
     while True:
         page = client.get(

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from zerowright.core.disguises import without_invisible
 from zerowright.core.errors import ConfigError, RetryLater
+from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.text import clip, one_line
 from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import KEY, PAGE_SIZE, Comment, Found, bounded, task
-from zerowright.sources.client import Client, Credential
+from zerowright.sources.base import KEY, PAGE_SIZE, FetchedIssue, TrackerComment, bounded, task
+from zerowright.sources.client import Credential, TrackerClient
 
 _PUBLIC_API = Address("https", "api.linear.app", path="/graphql")
 _QUERY = """
@@ -27,14 +27,14 @@ query Issue($key: String!, $first: Int!, $after: String) {
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearTracker:
     environ: Mapping[str, str]
 
     @property
     def api_key(self) -> str:
         return setting(self.environ, "LINEAR_API_KEY")
 
-    def read(self, link: Address) -> Found | None:
+    def read(self, link: Address) -> FetchedIssue | None:
         match = re.fullmatch(f"/([^/]+)/issue/({KEY})(?:/.*)?", link.path)
         if not match or link.host != "linear.app":
             return None
@@ -44,21 +44,21 @@ class Linear:
             raise ConfigError(f"LINEAR_API_KEY is for another workspace. Set it to a key of {match[1]}.")
         return found
 
-    def read_key(self, key: str) -> Found:
+    def read_key(self, key: str) -> FetchedIssue:
         if not self.api_key:
             raise ConfigError("Linear shows nothing without a key. Set LINEAR_API_KEY.")
         pages = bounded(self._pages(key.upper()))
         nodes = [node for page in pages for node in page["comments"]["nodes"]]
         comments = [
-            Comment((node.get("user") or {}).get("displayName"), node["body"])
+            TrackerComment((node.get("user") or {}).get("displayName"), node["body"])
             for node in sorted(nodes, key=lambda node: node["createdAt"])
         ]
         issue = pages[0]
-        return Found(task(issue["title"], issue.get("description"), comments), issue["url"])
+        return FetchedIssue(task(issue["title"], issue.get("description"), comments), issue["url"])
 
     def _pages(self, key: str) -> Iterator[list[Any]]:
         api = configured(self.environ, "LINEAR_API_URL") or _PUBLIC_API
-        client = Client(
+        client = TrackerClient(
             api, Credential("LINEAR_API_KEY", api, "LINEAR_API_URL", lambda: self.api_key), self.environ
         )
         variables = {"key": key, "first": PAGE_SIZE, "after": None}

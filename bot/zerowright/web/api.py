@@ -12,9 +12,9 @@ from werkzeug.exceptions import BadRequest, NotFound, Unauthorized
 from zerowright.core.errors import ConfigError
 from zerowright.core.intents import Start
 from zerowright.core.order import Submission
-from zerowright.core.run import Run
-from zerowright.engine import orders
-from zerowright.engine.desk import LedgerDesk, Verb
+from zerowright.core.runs.run import Run
+from zerowright.engine.actions.apply import start_run
+from zerowright.engine.run_client import LocalRuns, Verb
 from zerowright.engine.services import Services
 from zerowright.web import site
 from zerowright.web.viewers import OPERATOR, Viewers
@@ -25,11 +25,11 @@ MAX_LISTED = 1_000
 
 def blueprint(services: Services, viewers: Viewers) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix="/api")
-    desk, record = LedgerDesk(services.ledger, lambda _: services), TypeAdapter(Run)
+    client, record = LocalRuns(services.ledger, lambda _: services), TypeAdapter(Run)
 
     def find(run_id: str) -> Run:
         try:
-            return desk.find(run_id)
+            return client.find(run_id)
         except ConfigError as error:
             raise NotFound(str(error)) from None
 
@@ -45,7 +45,7 @@ def blueprint(services: Services, viewers: Viewers) -> Blueprint:
     @routes.get("/runs")
     def newest() -> ResponseReturnValue:
         limit = max(1, min(request.args.get("limit", 100, int), MAX_LISTED))
-        return {"runs": [shown(run) for run in desk.newest(limit)]}
+        return {"runs": [shown(run) for run in client.newest(limit)]}
 
     @routes.get("/runs/<run_id>")
     def one(run_id: str) -> ResponseReturnValue:
@@ -53,15 +53,17 @@ def blueprint(services: Services, viewers: Viewers) -> Blueprint:
 
     @routes.get("/runs/<run_id>/log")
     def log(run_id: str) -> ResponseReturnValue:
-        return {"pieces": [asdict(piece) for piece in desk.log(find(run_id), site.number("after", least=0))]}
+        return {
+            "pieces": [asdict(piece) for piece in client.log(find(run_id), site.number("after", least=0))]
+        }
 
     @routes.get("/runs/<run_id>/patch")
     def patch(run_id: str) -> ResponseReturnValue:
-        return {"patch": desk.patch(find(run_id))}
+        return {"patch": client.patch(find(run_id))}
 
     @routes.post("/runs/<run_id>/<any(stop, kill, resume, approve):verb>")
     def tell(run_id: str, verb: Verb) -> ResponseReturnValue:
-        return {"run": shown(desk.tell(find(run_id), verb, OPERATOR.login, request.form.get("hint", "")))}
+        return {"run": shown(client.tell(find(run_id), verb, OPERATOR.login, request.form.get("hint", "")))}
 
     return routes
 
@@ -84,6 +86,6 @@ def _start(services: Services, body: bytes) -> Run:
     submission.choices.require_allowed(services.config)
     order = submission.order(services.github.locate(submission.repository))
     with services.ledger.transaction() as tx:
-        run = orders.start(services, tx, Start(f"api/{secrets.token_hex(8)}", order))
+        run = start_run(services, tx, Start(f"api/{secrets.token_hex(8)}", order))
     assert run
     return run

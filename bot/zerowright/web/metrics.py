@@ -8,10 +8,10 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from zerowright.engine.lease import DEAD_SECONDS
+from zerowright.engine.queue.lease import DEAD_SECONDS
 from zerowright.ledger import statistics, workers
 from zerowright.ledger.database import Ledger
-from zerowright.ledger.quotas import quotas
+from zerowright.ledger.rate_limits import quotas
 
 
 @dataclass

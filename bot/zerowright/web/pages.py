@@ -10,21 +10,21 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, Forbidden, NotFound, ServiceUnavailable
 
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.run import ACTIVE, Run, State
+from zerowright.core.runs.run import ACTIVE, Run, RunState
+from zerowright.engine.actions.stop_resume import awaits_approval
 from zerowright.engine.commits import restored_mirror
-from zerowright.engine.control import awaits_approval
-from zerowright.engine.desk import LedgerDesk, LogReader, Verb
+from zerowright.engine.run_client import LocalRuns, LogReader, Verb
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
 from zerowright.ledger import listing, logs, runs
-from zerowright.web import exhibits, site
-from zerowright.web.drawing import drawings
+from zerowright.web import run_view, site
+from zerowright.web.graph_layout import drawings
 from zerowright.web.server import THREADS
 from zerowright.web.viewers import Viewers
 
 PAGE_SIZE = 25
 LOG_TAIL = 200_000
-STATES = (*get_args(State), "verified")
+STATES = (*get_args(RunState), "verified")
 
 
 def blueprint(services: Services, viewers: Viewers) -> Blueprint:
@@ -44,23 +44,23 @@ class _Pages:
     def __init__(self, services: Services, viewers: Viewers) -> None:
         self._services = services
         self._viewers = viewers
-        self._desk = LedgerDesk(services.ledger, lambda _: services)
+        self._desk = LocalRuns(services.ledger, lambda _: services)
         # A page may wait for GitHub or git. Webhooks must find a thread all the same.
-        self._room = BoundedSemaphore(THREADS // 2)
+        self._spec = BoundedSemaphore(THREADS // 2)
         self._diff = lru_cache(maxsize=32)(self._read_diff)
 
     def admit(self) -> ResponseReturnValue | None:
         if (viewer := self._viewers.current()) is None:
             return _to_sign_in()
         site.refuse_forged_forms()
-        if not self._room.acquire(blocking=False):
+        if not self._spec.acquire(blocking=False):
             raise ServiceUnavailable("Many pages are being loaded at once. Try again in a moment.")
         g.viewer = viewer
         return None
 
     def leave(self, _error: BaseException | None) -> None:
         if g.pop("viewer", None):
-            self._room.release()
+            self._spec.release()
 
     def index(self) -> ResponseReturnValue:
         repository, state = request.args.get("repository", ""), request.args.get("state", "")
@@ -96,7 +96,7 @@ class _Pages:
             may_steer=not run.order.is_inline and self._viewers.access(g.viewer, run.order.home) == "write",
             awaits_approval=awaits_approval(run),
             drawings=drawings(run) if run.pinned else [],
-            rounds=exhibits.rounds(run),
+            rounds=run_view.rounds(run),
             diff=diff,
             diff_is_gone=is_gone,
             log=self._tail(run, after=0),
@@ -129,11 +129,11 @@ class _Pages:
             raise NotFound("There is no such run, or you cannot read its repository.")
         return run
 
-    def _tail(self, run: Run, after: int) -> list[logs.Piece]:
+    def _tail(self, run: Run, after: int) -> list[logs.LogChunk]:
         with self._services.ledger.transaction() as tx:
             return logs.readable_tail(tx, run.id, after, LOG_TAIL)
 
-    def _read_diff(self, run_id: str, base: str, head: str) -> exhibits.Diff | None:
+    def _read_diff(self, run_id: str, base: str, head: str) -> run_view.DiffView | None:
         if base == head:
             return None
         run = self._desk.find(run_id)
@@ -143,7 +143,7 @@ class _Pages:
         mirror = self._services.mirror(run.order.home) if is_pruned else restored_mirror(self._services, run)
         if not mirror.has(head):
             raise ZerowrightError(f"{head} is no longer kept.")
-        return exhibits.Diff.of(self._services.redact(mirror.diff(base, head)))
+        return run_view.DiffView.of(self._services.redact(mirror.diff(base, head)))
 
 
 def _version(run: Run) -> str:

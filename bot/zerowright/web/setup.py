@@ -13,7 +13,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, NotFound, ServiceUnavailable
 
 from zerowright.core.errors import ConfigError
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.github import hosts
 from zerowright.github.api import GitHubError
 from zerowright.github.manifest import CreatedApp, claim, manifest
@@ -26,7 +26,7 @@ _LOGIN = re.compile(r"[\w-]{0,39}", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Wish:
+class SetupForm:
     """What the first page asks."""
 
     public_url: str
@@ -34,7 +34,7 @@ class Wish:
     organization: str = ""
 
     @classmethod
-    def typed(cls, form: Mapping[str, str]) -> "Wish":
+    def typed(cls, form: Mapping[str, str]) -> "SetupForm":
         organization = form.get("organization", "").strip().removeprefix("@")
         return cls(_address(form.get("public_url", "")), _address(form.get("github", "")), organization)
 
@@ -62,10 +62,10 @@ class Wish:
 @dataclass(frozen=True)
 class Setup:
     token: str
-    suggested: Wish
+    suggested: SetupForm
     caveat: str
     """Why runs would fail as things stand."""
-    store: Callable[[CreatedApp, Wish], None]
+    store: Callable[[CreatedApp, SetupForm], None]
     is_done: Callable[[], bool]
 
 
@@ -96,12 +96,12 @@ def _blueprint(setup: Setup) -> Blueprint:
 
     @routes.get("")
     def ask() -> ResponseReturnValue:
-        wish = Wish(**session["wish"]) if "wish" in session else setup.suggested
+        wish = SetupForm(**session["wish"]) if "wish" in session else setup.suggested
         return render_template("setup.html", wish=wish, problems={}, caveat=setup.caveat)
 
     @routes.post("")
     def confirm() -> ResponseReturnValue:
-        wish = Wish.typed(request.form)
+        wish = SetupForm.typed(request.form)
         if wish.problems:
             return render_template("setup.html", wish=wish, problems=wish.problems, caveat=setup.caveat), 400
         session["wish"] = asdict(wish)
@@ -115,7 +115,7 @@ def _blueprint(setup: Setup) -> Blueprint:
     def created() -> ResponseReturnValue:
         if "wish" not in session or not site.is_secret(request.args.get("state"), session["state"]):
             raise Forbidden("This browser did not ask for that App. Start again from the server's link.")
-        wish = Wish(**session["wish"])
+        wish = SetupForm(**session["wish"])
         try:
             app = claim(hosts.api_url(wish.github), request.args.get("code", ""))
         except GitHubError as error:
@@ -129,7 +129,7 @@ def _blueprint(setup: Setup) -> Blueprint:
     return routes
 
 
-def _manifest(wish: Wish, back_to: str) -> dict[str, object]:
+def _manifest(wish: SetupForm, back_to: str) -> dict[str, object]:
     given = manifest()
     return given.model_dump() | {
         # No two Apps on a GitHub may have one name, and none is longer than this.

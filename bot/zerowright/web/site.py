@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, ServiceUnavailable
 
-from zerowright.core.disguises import without_colours, without_invisible
 from zerowright.core.errors import RetryLater, ZerowrightError
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.invisible import without_colours, without_invisible
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.text import clip, count
 
 SESSION_LIFETIME = timedelta(hours=8)

@@ -12,7 +12,7 @@ from cryptography.fernet import Fernet
 from flask import request, session
 
 from zerowright.core.order import Repository
-from zerowright.github.people import Access, People
+from zerowright.github.oauth import OAuthClient, RepoAccess
 from zerowright.web.site import is_secret
 
 REMEMBER_SECONDS = 60
@@ -30,7 +30,7 @@ OPERATOR = Viewer("the operator", None)
 
 
 class Viewers:
-    def __init__(self, people: People, api_token: str, app_key: str) -> None:
+    def __init__(self, people: OAuthClient, api_token: str, app_key: str) -> None:
         """Every receiver of one App knows the same sessions. A new App key or API token ends them all."""
         self.people = people
         self.api_token = api_token
@@ -56,7 +56,7 @@ class Viewers:
         session["login"] = viewer.login
         session["token"] = viewer.token and self._seal.encrypt(viewer.token.encode()).decode()
 
-    def access_now(self, viewer: Viewer, home: str) -> Access:
+    def access_now(self, viewer: Viewer, home: str) -> RepoAccess:
         if viewer == OPERATOR:
             return "write"
         # A run in a checkout on this machine is the operator's alone.
@@ -64,7 +64,7 @@ class Viewers:
             return "none"
         return self.people.access(viewer.token, Repository.id_in(home))
 
-    def access(self, viewer: Viewer, home: str) -> Access:
+    def access(self, viewer: Viewer, home: str) -> RepoAccess:
         return self._remembered(viewer, home, time.time() // REMEMBER_SECONDS)
 
     def readable(self, viewer: Viewer, homes: Collection[str]) -> list[str]:

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, ServiceUnavailable, Unauthorized
 
-from zerowright.engine.intake import receive
 from zerowright.engine.services import Services
+from zerowright.engine.triggers.webhooks import receive
 from zerowright.web.site import is_secret
 
 MAX_BODY = 25 * 1024 * 1024

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zerowright.core.errors import ConfigError
-from zerowright.core.identity import Identity
+from zerowright.core.order import Identity
 from zerowright.workspace.git import Git
 
 _CONFIG_LOCATIONS = (

@@ -19,16 +19,16 @@ MAX_DEPTH = 200
 
 
 @dataclass
-class Listing:
+class FolderListing:
     files: dict[str, os.stat_result] = field(default_factory=dict)
     """Regular files and symlinks."""
     closed: set[str] = field(default_factory=set)
     """Folders that were not read, by choice or for want of permission."""
 
 
-def walk(root: Path, enter: Callable[[str, bool], bool]) -> Listing:
+def walk(root: Path, enter: Callable[[str, bool], bool]) -> FolderListing:
     """List `root`. `enter` is given each folder's path and whether it holds a repository."""
-    listing = Listing()
+    listing = FolderListing()
 
     def visit(parent: int | None, name: str, path: str) -> None:
         if path.count("/") >= MAX_DEPTH:

@@ -51,15 +51,15 @@ class MissingRef(GitError):
     """The remote has no such ref or commit."""
 
 
-class Moved(GitError):
+class BranchMoved(GitError):
     """The branch holds commits that the pushed one does not."""
 
 
-class Refused(GitError):
+class PushRefused(GitError):
     """The remote declined a push."""
 
 
-class Conflict(GitError):
+class MergeConflict(GitError):
     def __init__(self, paths: Iterable[str], tree: str) -> None:
         self.paths = list(paths)
         self.tree = tree
@@ -99,7 +99,7 @@ class Remote:
 
 
 @dataclass(frozen=True)
-class Output:
+class GitOutput:
     code: int
     data: bytes
     complaint: str
@@ -132,7 +132,7 @@ class Git:
         stdin: bytes = b"",
         ok: Collection[int] = (0,),
         remote: Remote | None = None,
-    ) -> Output:
+    ) -> GitOutput:
         """Run one command. An exit status outside `ok` raises `GitError`."""
         seconds = NETWORK_SECONDS if remote else LOCAL_SECONDS
         env = self._environment(SETTINGS | (remote.settings() if remote else {}))
@@ -160,7 +160,7 @@ class Git:
                 if process.returncode is None:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
-        output = Output(process.returncode, data, complaint.decode(errors="replace").strip())
+        output = GitOutput(process.returncode, data, complaint.decode(errors="replace").strip())
         if output.code not in ok:
             raise GitError(f"git {args[0]} failed: {output.complaint}")
         return output

@@ -4,19 +4,19 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from zerowright.core.diff import Change, Status
+from zerowright.core.diff import ChangeStatus, FileChange
 from zerowright.core.errors import ConfigError
 from zerowright.core.text import listed
 from zerowright.workspace.git import GitError, terminated
-from zerowright.workspace.store import SUBMODULE, Store
+from zerowright.workspace.store import SUBMODULE, ObjectStore
 
-_STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
+_STATUSES: dict[str, ChangeStatus] = {"A": "added", "D": "deleted"}
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
 
 
 class History:
     def __init__(self, path: Path) -> None:
-        self._store = Store(path)
+        self._store = ObjectStore(path)
         self.path = self._store.path
 
     def has(self, commit: str) -> bool:
@@ -70,7 +70,7 @@ class History:
     def generated(self, commit: str, paths: Iterable[str]) -> set[str]:
         return set(self._marked(commit, paths, "linguist-generated", "set", "true"))
 
-    def changes(self, base: str, head: str) -> list[Change]:
+    def changes(self, base: str, head: str) -> list[FileChange]:
         """A move appears as a deletion and an addition, so that rules about paths see both names."""
         options = ("-z", "--no-renames", "--raw", "--numstat", "--end-of-options")
         fields = self._store.git(*_DIFF, *options, base, head).fields
@@ -79,7 +79,7 @@ class History:
         for raw, counts in zip(fields[:counts_start:2], fields[counts_start:], strict=True):
             added, removed, path = counts.split("\t", 2)
             lines = (0, 0) if added == "-" else (int(added), int(removed))
-            changes.append(Change(path, _STATUSES.get(raw[-1], "modified"), added == "-", *lines))
+            changes.append(FileChange(path, _STATUSES.get(raw[-1], "modified"), added == "-", *lines))
         return changes
 
     def diff(self, base: str, head: str, paths: Sequence[str] | None = None, *, context: int = 3) -> str:

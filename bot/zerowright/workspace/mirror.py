@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from zerowright.core.identity import ANONYMOUS, Identity
+from zerowright.core.order import ANONYMOUS, Identity
 from zerowright.workspace.git import (
     SETTINGS,
-    Conflict,
+    BranchMoved,
     Git,
     GitError,
+    MergeConflict,
     MissingRef,
-    Moved,
-    Refused,
+    PushRefused,
     Remote,
 )
 from zerowright.workspace.history import History
@@ -73,11 +73,11 @@ class Mirror(History):
         if done.code == 0:
             return
         if _OVERTAKEN.search(done.line + done.complaint):
-            raise Moved(f"{branch} has commits that {commit[:12]} lacks. Merge them, then push again.")
+            raise BranchMoved(f"{branch} has commits that {commit[:12]} lacks. Merge them, then push again.")
         reasons = re.findall(r"\t\[remote rejected\] \((.*)\)", done.line)
         if reasons or _FORBIDDEN.search(done.complaint):
             words = "\n".join([*reasons, done.complaint])
-            raise Refused(f"The remote refused the push to {branch}: {words}")
+            raise PushRefused(f"The remote refused the push to {branch}: {words}")
         raise GitError(f"Could not push to {branch}: {done.complaint}")
 
     def commit(self, tree: str, parents: Sequence[str], message: str, author: Identity) -> str:
@@ -106,7 +106,7 @@ class Mirror(History):
         merged = self._store.git("merge-tree", *options, ours, theirs, ok=(0, 1))
         tree, *conflicts = merged.fields
         if merged.code:
-            raise Conflict(conflicts, tree)
+            raise MergeConflict(conflicts, tree)
         return self.commit(tree, [ours, theirs], message, author)
 
     def bundle(self, commit: str, known: Sequence[str]) -> bytes:

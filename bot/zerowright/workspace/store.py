@@ -16,16 +16,16 @@ from zerowright.workspace.git import Git, terminated
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
 
-_REMOVED = Entry("0", "0" * 40)
+_REMOVED = TreeEntry("0", "0" * 40)
 _OBJECT_ID = re.compile("[0-9a-f]{40}")
 
 
-class Store:
+class ObjectStore:
     """Objects are only ever added, so readers need no lock and a commit needs no ref to survive.
 
     An id always names the same thing, so what was found under one is remembered. Make a store for each job.
@@ -35,7 +35,7 @@ class Store:
         self.path = path.absolute()
         self.objects = self.path / "objects"
         self._peeled: dict[tuple[str, str], str] = {}
-        self._listed: dict[str, Mapping[str, Entry]] = {}
+        self._listed: dict[str, Mapping[str, TreeEntry]] = {}
 
     @cached_property
     def git(self) -> Git:
@@ -62,19 +62,19 @@ class Store:
             self._peeled[name, kind] = found
         return found or None
 
-    def entries(self, commit: str) -> Mapping[str, Entry]:
+    def entries(self, commit: str) -> Mapping[str, TreeEntry]:
         if commit in self._listed:
             return self._listed[commit]
         entries = {}
         for record in self.git("ls-tree", "-r", "-z", "--end-of-options", commit).fields:
             about, path = record.split("\t", 1)
             mode, _, object_id = about.split()
-            entries[path] = Entry(mode, object_id)
+            entries[path] = TreeEntry(mode, object_id)
         if _OBJECT_ID.fullmatch(commit):
             self._listed[commit] = entries
         return entries
 
-    def edit(self, commit: str, edits: Mapping[str, Entry | None]) -> str:
+    def edit(self, commit: str, edits: Mapping[str, TreeEntry | None]) -> str:
         """The tree of `commit` with entries set or removed. What stands in a new one's way goes."""
         records = ((edits[path] or _REMOVED, path) for path in edits)
         listing = terminated(f"{entry.mode} {entry.id}\t{path}" for entry, path in records)

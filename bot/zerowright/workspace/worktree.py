@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from zerowright.workspace import folder
-from zerowright.workspace.folder import Listing, ancestors
+from zerowright.workspace.folder import FolderListing, ancestors
 from zerowright.workspace.git import GitError, terminated
-from zerowright.workspace.store import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Store
+from zerowright.workspace.store import EXECUTABLE, FILE, SUBMODULE, SYMLINK, ObjectStore, TreeEntry
 
 MAX_FILE_BYTES = 100 * 2**20  # GitHub's own limit.
 
@@ -36,13 +36,13 @@ class FileTooLarge(GitError):
 class Worktree:
     """Its git directory lies beside it, where no sandbox can write."""
 
-    def __init__(self, store: Store, commit: str, path: Path) -> None:
+    def __init__(self, store: ObjectStore, commit: str, path: Path) -> None:
         self.path, self.commit = path, commit
         self._store = store
         self._private = _private(path)
         self._git = store.borrow(self._private, _VERBATIM).having(GIT_WORK_TREE=path)
         self._forgotten: set[str] = set()
-        self._after_setup: dict[str, Entry | None] = {}
+        self._after_setup: dict[str, TreeEntry | None] = {}
 
         (path / ".git").mkdir(parents=True)  # Only a place to mount on.
         (self._private / "info/exclude").write_text("\n".join(_LITTER_NAMES) + "\n")
@@ -51,7 +51,7 @@ class Worktree:
         (self._private / "packed-refs").write_bytes(store.git("show-ref", "--tags", ok=(0, 1)).data)
         self._tracked = store.entries(commit)
         self._folders = {parent for tracked in self._tracked for parent in ancestors(tracked)}
-        self._hashed: dict[str, tuple[_Signature, Entry]] = {}
+        self._hashed: dict[str, tuple[_Signature, TreeEntry]] = {}
         self._remember(self._now(), self._walk().files, self._tracked)
 
     def git_mounts(self, at: Path) -> list[tuple[Path, Path]]:
@@ -75,7 +75,7 @@ class Worktree:
             return self._store.git("rev-parse", f"{self.commit}^{{tree}}").line
         return self._store.edit(self.commit, edits)
 
-    def _walk(self) -> Listing:
+    def _walk(self) -> FolderListing:
         def enter(path: str, is_repository: bool) -> bool:
             is_submodule = path in self._tracked and self._tracked[path].mode == SUBMODULE
             return path in self._folders or not (is_repository or is_submodule or self._left_out(path))
@@ -88,7 +88,7 @@ class Worktree:
             for part in (path, *ancestors(path))
         )
 
-    def _new_files(self, listing: Listing) -> _Files:
+    def _new_files(self, listing: FolderListing) -> _Files:
         new = [path for path in listing.files if path not in self._tracked and not self._left_out(path)]
         if not new:
             return {}
@@ -106,12 +106,12 @@ class Worktree:
             ignored = set(check("check-ignore", "--no-index", "-z", "--stdin", stdin=names, ok=(0, 1)).fields)
         return {path: listing.files[path] for path in new if f"./{path}" not in ignored}
 
-    def _edits(self, listing: Listing, new: _Files) -> dict[str, Entry | None]:
+    def _edits(self, listing: FolderListing, new: _Files) -> dict[str, TreeEntry | None]:
         """The differences from the commit that are not the work of `setup`."""
         differences = self._differences(listing, new)
         return dict(differences.items() - self._after_setup.items())
 
-    def _differences(self, listing: Listing, new: _Files) -> dict[str, Entry | None]:
+    def _differences(self, listing: FolderListing, new: _Files) -> dict[str, TreeEntry | None]:
         """None stands for a deletion. Submodules, and what cannot be read, never differ."""
         tracked = {path for path, entry in self._tracked.items() if entry.mode != SUBMODULE}
         present = self._entries(
@@ -121,7 +121,7 @@ class Worktree:
         deleted = (path for path in tracked - listing.files.keys() if unread.isdisjoint(ancestors(path)))
         return dict(present.items() - self._tracked.items()) | dict.fromkeys(deleted)
 
-    def _entries(self, files: _Files) -> dict[str, Entry]:
+    def _entries(self, files: _Files) -> dict[str, TreeEntry]:
         """Store the files that can be read. Only those that changed since last time are opened."""
         started = self._now()
         entries, unknown = {}, []
@@ -130,7 +130,7 @@ class Worktree:
             if (hashed := self._hashed.get(path)) and hashed[0] == signature:
                 entries[path] = hashed[1]
             elif status.st_size > MAX_FILE_BYTES:
-                entries[path] = Entry(_OVERSIZE, str(signature))
+                entries[path] = TreeEntry(_OVERSIZE, str(signature))
             else:
                 unknown.append(path)
         if unknown:
@@ -143,11 +143,11 @@ class Worktree:
                 names = "".join(f"{name}\n" for name in copies).encode()
                 blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).line.split()
             for path, blob in zip(copies.values(), blobs, strict=True):
-                entries[path] = Entry(_mode(files[path]), blob)
+                entries[path] = TreeEntry(_mode(files[path]), blob)
             self._remember(started, {path: files[path] for path in copies.values()}, entries)
         return entries
 
-    def _remember(self, now: int, files: _Files, entries: Mapping[str, Entry]) -> None:
+    def _remember(self, now: int, files: _Files, entries: Mapping[str, TreeEntry]) -> None:
         for path, status in files.items():
             # A file written in the clock's present tick could change again and look the same.
             if status.st_ctime_ns < now and path in entries:
@@ -160,7 +160,7 @@ class Worktree:
 
 
 @contextmanager
-def open_worktree(store: Store, commit: str, path: Path) -> Iterator[Worktree]:
+def open_worktree(store: ObjectStore, commit: str, path: Path) -> Iterator[Worktree]:
     def remove() -> None:
         folder.remove(path)
         folder.remove(_private(path))

@@ -6,7 +6,7 @@ from typing import Any
 
 from zerowright.agents.endpoints import Endpoint
 from zerowright.core.agent_events import AgentEvent
-from zerowright.core.config import Api
+from zerowright.core.config.operator import ModelApi
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Launch:
 @dataclass(frozen=True)
 class Cli:
     program: str
-    apis: Sequence[Api]
+    apis: Sequence[ModelApi]
     launch: Callable[[Endpoint], Launch]
     read: Callable[[Any], Iterable[AgentEvent]]
     """The events in one line of its output. Usage is left out: the broker counts it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from zerowright.agents.clis.base import Cli, Launch
 from zerowright.agents.endpoints import DUMMY_KEY, Endpoint
-from zerowright.core.agent_events import AgentEvent, diagnostic, plain, result, tool_call, tool_result
+from zerowright.core.agent_events import AgentEvent, as_text, diagnostic, result, tool_call, tool_result
 from zerowright.sandbox.base import WORKTREE
 
 _SETTINGS = """\
@@ -54,9 +54,9 @@ def read(line: Any) -> Iterator[AgentEvent]:
 def _completed(item: dict[str, Any]) -> Iterator[AgentEvent]:
     match item.get("type"):
         case "agent_message":
-            yield AgentEvent("text", plain(item.get("text")))
+            yield AgentEvent("text", as_text(item.get("text")))
         case "reasoning":
-            yield AgentEvent("thinking", plain(item.get("text")))
+            yield AgentEvent("thinking", as_text(item.get("text")))
         case "command_execution":
             yield tool_result("shell", item.get("aggregated_output"), item.get("exit_code"))
         case "file_change":

@@ -3,7 +3,7 @@
 from zerowright.agents.clis import pi
 from zerowright.agents.clis.base import Cli, Launch
 from zerowright.agents.endpoints import Endpoint
-from zerowright.core.config import APIS
+from zerowright.core.config.operator import APIS
 
 _SETTINGS = [".omp", ".pi", ".claude", ".codex", ".gemini", ".opencode", ".cursor", ".windsurf", ".agents"]
 _FILES = [".mcp.json", "mcp.json", "opencode.json", ".env", "AGENTS.md", "CLAUDE.md", "GEMINI.md"]

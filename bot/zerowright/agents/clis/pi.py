@@ -7,7 +7,7 @@ from typing import Any
 from zerowright.agents.clis.base import Cli, Launch
 from zerowright.agents.endpoints import DUMMY_KEY, Endpoint
 from zerowright.core.agent_events import AgentEvent, result, tool_call, tool_result
-from zerowright.core.config import APIS
+from zerowright.core.config.operator import APIS
 
 
 def models(endpoint: Endpoint) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from zerowright.cli.doctor import registration
-from zerowright.cli.doctor.finding import Finding
+from zerowright.cli.doctor.finding import Diagnosis
 from zerowright.cli.doctor.parts import Parts
-from zerowright.cli.doctor.registration import Access, App, Installation
+from zerowright.cli.doctor.registration import AccessRecord, AppRecord, InstallationRecord
 from zerowright.core.text import listed
 from zerowright.github.manifest import manifest
 
@@ -19,99 +19,99 @@ def exists(parts: Parts) -> bool:
     return settings is not None and not settings.has_no_app
 
 
-def variables(parts: Parts) -> Iterator[Finding]:
+def variables(parts: Parts) -> Iterator[Diagnosis]:
     settings = parts.settings()
     if settings.has_no_app:
         hint = "`zerowright serve` prints a link that creates one."
-        yield Finding("skipped", "There is no GitHub App. The command line needs none.", hint)
+        yield Diagnosis("skipped", "There is no GitHub App. The command line needs none.", hint)
     elif missing := settings.missing_for_app:
         fix = f"Set {', '.join(missing)}, from the App's settings on GitHub."
-        yield Finding("problem", "It is only half configured.", fix)
+        yield Diagnosis("problem", "It is only half configured.", fix)
     else:
-        yield Finding("ok", f"Its id is {settings.app_id}. Its key and webhook secret are set.")
+        yield Diagnosis("ok", f"Its id is {settings.app_id}. Its key and webhook secret are set.")
 
 
-def key(parts: Parts) -> Iterator[Finding]:
+def key(parts: Parts) -> Iterator[Diagnosis]:
     app = parts.app()
-    yield Finding("ok", f"GitHub accepts it, for `{app.slug}` of `{app.owner.login}`.")
+    yield Diagnosis("ok", f"GitHub accepts it, for `{app.slug}` of `{app.owner.login}`.")
 
 
-def permissions(parts: Parts) -> Iterator[Finding]:
+def permissions(parts: Parts) -> Iterator[Diagnosis]:
     app = parts.app()
     if lacking := _lacking_permissions(app):
         fix = f"Add that at {app.settings_url}/permissions. Each installation must then accept it."
-        yield Finding("problem", f"The App lacks {listed(lacking)}.", fix)
+        yield Diagnosis("problem", f"The App lacks {listed(lacking)}.", fix)
     else:
-        yield Finding("ok", "The App has all that app.yml asks for.")
+        yield Diagnosis("ok", "The App has all that app.yml asks for.")
 
 
-def events(parts: Parts) -> Iterator[Finding]:
+def events(parts: Parts) -> Iterator[Diagnosis]:
     app = parts.app()
     if lacking := _lacking_events(app):
         fix = f"Subscribe at {app.settings_url}/permissions."
-        yield Finding("problem", f"The App does not hear of {listed(lacking)}.", fix)
+        yield Diagnosis("problem", f"The App does not hear of {listed(lacking)}.", fix)
     else:
-        yield Finding("ok", "The App hears of all that app.yml asks for.")
+        yield Diagnosis("ok", "The App hears of all that app.yml asks for.")
 
 
-def each_installation(parts: Parts) -> Iterator[Finding]:
+def each_installation(parts: Parts) -> Iterator[Diagnosis]:
     app, installations = parts.app(), parts.installations()
     if not installations:
         fix = f"Install it at {app.html_url}/installations/new."
-        yield Finding("problem", "The App is installed nowhere.", fix)
+        yield Diagnosis("problem", "The App is installed nowhere.", fix)
     for installation in installations:
         yield _installation(installation, app, parts.settings().allowed_owners)
 
 
-def _installation(installation: Installation, app: App, allowed: frozenset[str]) -> Finding:
+def _installation(installation: InstallationRecord, app: AppRecord, allowed: frozenset[str]) -> Diagnosis:
     login, page = installation.login, installation.html_url
     if allowed and login.lower() not in allowed:
         fix = f"To work for it, add `{login}` to ZERO_OWNERS. Otherwise have the App uninstalled there."
-        return Finding("warning", "Its account is not in ZERO_OWNERS, so it is ignored.", fix, login)
+        return Diagnosis("warning", "Its account is not in ZERO_OWNERS, so it is ignored.", fix, login)
     if installation.suspended_at:
-        return Finding("problem", "It is suspended.", f"Unsuspend it at {page}.", login)
+        return Diagnosis("problem", "It is suspended.", f"Unsuspend it at {page}.", login)
     # What the App itself lacks has been reported, and cannot be accepted yet.
     if pending := [each for each in _lacking(installation) if each not in _lacking(app)]:
         fix = f"An owner of `{login}` must review the App's request at {page}."
-        return Finding("problem", f"It has not accepted {listed(pending)}.", fix, login)
-    return Finding("ok", "It is active, and has nothing left to accept.", subject=login)
+        return Diagnosis("problem", f"It has not accepted {listed(pending)}.", fix, login)
+    return Diagnosis("ok", "It is active, and has nothing left to accept.", subject=login)
 
 
-def owners(parts: Parts) -> Iterator[Finding]:
+def owners(parts: Parts) -> Iterator[Diagnosis]:
     allowed, owner = parts.settings().allowed_owners, parts.app().owner.login
     installed = [each.login for each in parts.installations()]
     if allowed and installed and allowed.isdisjoint(map(str.lower, installed)):
         summary = "ZERO_OWNERS names no account that has installed the App, so every webhook is dropped."
-        yield Finding("problem", summary, f"Add one of {listed(installed)}.")
+        yield Diagnosis("problem", summary, f"Add one of {listed(installed)}.")
     elif allowed:
-        yield Finding("ok", f"The App works only for {listed(sorted(allowed))}.")
+        yield Diagnosis("ok", f"The App works only for {listed(sorted(allowed))}.")
     elif others := [login for login in installed if login.lower() != owner.lower()]:
         summary = f"ZERO_OWNERS is empty, so {listed(others)} can order runs at your cost."
-        yield Finding("warning", summary, f"Name the accounts to work for, as in ZERO_OWNERS={owner}.")
+        yield Diagnosis("warning", summary, f"Name the accounts to work for, as in ZERO_OWNERS={owner}.")
     else:
-        yield Finding("ok", "No account but the App's owner has installed it.")
+        yield Diagnosis("ok", "No account but the App's owner has installed it.")
 
 
-def public_url(parts: Parts) -> Iterator[Finding]:
+def public_url(parts: Parts) -> Iterator[Diagnosis]:
     settings, app = parts.settings(), parts.app()
     if not (url := settings.public_url):
         fix = "Set ZERO_PUBLIC_URL to the address at which people reach this server."
-        yield Finding("warning", "It is not set, so nothing links to a run's page.", fix)
+        yield Diagnosis("warning", "It is not set, so nothing links to a run's page.", fix)
     elif not (settings.api_token or (settings.client_id and settings.client_secret)):
         fix = "Set ZERO_CLIENT_ID and ZERO_CLIENT_SECRET, from the App's settings on GitHub."
-        yield Finding("warning", "Comments link to run pages, but nobody can sign in to them.", fix)
+        yield Diagnosis("warning", "Comments link to run pages, but nobody can sign in to them.", fix)
     elif (hook := registration.webhook_url(parts.api())) != f"{url}/webhook":
         fix = f"Unless that is meant, change ZERO_PUBLIC_URL, or the URLs at {app.settings_url}."
-        yield Finding("warning", f"It is {url}, but GitHub sends webhooks to {hook or 'no address'}.", fix)
+        yield Diagnosis("warning", f"It is {url}, but GitHub sends webhooks to {hook or 'no address'}.", fix)
     else:
-        yield Finding("ok", f"Webhooks and links to run pages go to {url}.")
+        yield Diagnosis("ok", f"Webhooks and links to run pages go to {url}.")
 
 
-def _lacking(access: Access) -> list[str]:
+def _lacking(access: AccessRecord) -> list[str]:
     return [*_lacking_permissions(access), *_lacking_events(access)]
 
 
-def _lacking_permissions(access: Access) -> list[str]:
+def _lacking_permissions(access: AccessRecord) -> list[str]:
     return [
         f"{name}: {level}"
         for name, level in _manifest().default_permissions.items()
@@ -119,5 +119,5 @@ def _lacking_permissions(access: Access) -> list[str]:
     ]
 
 
-def _lacking_events(access: Access) -> list[str]:
+def _lacking_events(access: AccessRecord) -> list[str]:
     return [event for event in _manifest().default_events if event not in access.events]

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
-from zerowright.cli import logs, terminal
+from zerowright.cli import log_setup, terminal
 from zerowright.cli.doctor import app, machine, repository, webhooks
-from zerowright.cli.doctor.finding import Finding
+from zerowright.cli.doctor.finding import Diagnosis
 from zerowright.cli.doctor.parts import Broken, Parts, unforeseen
 from zerowright.core.errors import ConfigError, ZerowrightError
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.text import clip, count, one_line
 
-Check = Callable[[Parts], Iterator[Finding]]
+DoctorCheck = Callable[[Parts], Iterator[Diagnosis]]
 
 _OUTPUT_LINES = 15
 _OUTPUT_WIDTH = 300
@@ -24,7 +24,7 @@ def doctor(as_json: bool) -> int:
     with ExitStack() as cleanup:
         parts = Parts(cleanup)
         redact = parts.redact
-        logs.configure(redact, logs.as_progress)
+        log_setup.configure(redact, log_setup.as_progress)
         for name, check in _checks(parts):
             for finding in _findings(name, check, parts):
                 rows.append(_row(name, finding, redact))
@@ -40,7 +40,7 @@ def doctor(as_json: bool) -> int:
     return ConfigError.exit_code if tally["problem"] else 0
 
 
-def _checks(parts: Parts) -> Iterator[tuple[str, Check]]:
+def _checks(parts: Parts) -> Iterator[tuple[str, DoctorCheck]]:
     yield "settings", machine.settings
     yield "config", machine.config
     yield "git", machine.git
@@ -66,20 +66,20 @@ def _checks(parts: Parts) -> Iterator[tuple[str, Check]]:
         yield "check", repository.each_check
 
 
-def _findings(name: str, check: Check, parts: Parts) -> Iterator[Finding]:
+def _findings(name: str, check: DoctorCheck, parts: Parts) -> Iterator[Diagnosis]:
     try:
         yield from check(parts)
     except Broken as broken:
         if broken.check == name:
-            yield Finding("problem", broken.summary, broken.fix)
+            yield Diagnosis("problem", broken.summary, broken.fix)
         else:
-            yield Finding("skipped", "Not checked.", f"Mend `{broken.check}` first.")
+            yield Diagnosis("skipped", "Not checked.", f"Fix `{broken.check}` first.")
     except Exception as error:
         fix = str(error) if isinstance(error, ZerowrightError) else unforeseen(error)
-        yield Finding("problem", "It could not be checked.", fix)
+        yield Diagnosis("problem", "It could not be checked.", fix)
 
 
-def _row(name: str, finding: Finding, redact: Redactor) -> dict[str, str]:
+def _row(name: str, finding: Diagnosis, redact: Redactor) -> dict[str, str]:
     """Redacted before it is cut or indented, after which a secret might not be recognised."""
     lines = redact(finding.output).strip().splitlines()
     # A failed setup names its command first, and the hosts that it was refused last.

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["ok", "warning", "problem", "skipped"]
+DiagnosisStatus = Literal["ok", "warning", "problem", "skipped"]
 
 
 @dataclass(frozen=True)
-class Finding:
-    status: Status
+class Diagnosis:
+    status: DiagnosisStatus
     summary: str
     fix: str = ""
     subject: str = ""

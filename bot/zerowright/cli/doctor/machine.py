@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import get_args
 
-from zerowright.agents import runtimes, survey
-from zerowright.cli.doctor.finding import Finding
+from zerowright.agents import availability, runtimes
+from zerowright.cli.doctor.finding import Diagnosis
 from zerowright.cli.doctor.parts import Parts
 from zerowright.core.answers import Role
-from zerowright.core.config import Config, Runtime
+from zerowright.core.config.operator import Config, Runtime
 from zerowright.core.errors import ConfigError
 from zerowright.core.notification import SinkConfig
 from zerowright.core.text import count
@@ -19,39 +19,39 @@ from zerowright.sandbox.configured import caveats
 from zerowright.sinks import configured
 
 
-def settings(parts: Parts) -> Iterator[Finding]:
-    yield Finding("ok", f"ZERO_HOME is {parts.settings().home}.")
+def settings(parts: Parts) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"ZERO_HOME is {parts.settings().home}.")
 
 
-def config(parts: Parts) -> Iterator[Finding]:
+def config(parts: Parts) -> Iterator[Diagnosis]:
     parts.config()
     path = parts.settings().config_path
-    yield Finding(
+    yield Diagnosis(
         "ok", f"{path} is valid." if path.exists() else f"There is no {path}, so the defaults hold."
     )
 
 
-def git(parts: Parts) -> Iterator[Finding]:
-    yield Finding("ok", f"Version {parts.git()}.")
+def git(parts: Parts) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"Version {parts.git()}.")
 
 
-def sandbox(parts: Parts) -> Iterator[Finding]:
+def sandbox(parts: Parts) -> Iterator[Diagnosis]:
     parts.sandbox()
     chosen = parts.config().sandbox
     if opened := caveats(chosen, os.environ):
         fix = f"Unless you mean that, take the setting out of {parts.settings().config_path}."
-        yield Finding("warning", f'Receipts will say: "{" ".join(opened)}"', fix)
+        yield Diagnosis("warning", f'Receipts will say: "{" ".join(opened)}"', fix)
     else:
-        yield Finding("ok", f"Started one, of the kind `{chosen.kind}`.")
+        yield Diagnosis("ok", f"Started one, of the kind `{chosen.kind}`.")
 
 
-def database(parts: Parts) -> Iterator[Finding]:
+def database(parts: Parts) -> Iterator[Diagnosis]:
     url = parts.ledger().engine.url
     is_embedded = url.get_backend_name() == "sqlite"
-    yield Finding("ok", f"Opened {url.database}." if is_embedded else "Opened the one in PostgreSQL.")
+    yield Diagnosis("ok", f"Opened {url.database}." if is_embedded else "Opened the one in PostgreSQL.")
 
 
-def each_runtime(parts: Parts) -> Iterator[Finding]:
+def each_runtime(parts: Parts) -> Iterator[Diagnosis]:
     config = parts.config()
     is_default_used = any(config.roles.get(role, "default") == "default" for role in get_args(Role))
     implied = {"default": Runtime()} if is_default_used else {}
@@ -59,20 +59,24 @@ def each_runtime(parts: Parts) -> Iterator[Finding]:
         yield _runtime(name, runtime, config, parts.sandbox.if_sound())
 
 
-def _runtime(name: str, runtime: Runtime, config: Config, sandbox: Sandbox | None) -> Finding:
-    release, missing = survey.installation(runtime, config, os.environ, sandbox)
+def _runtime(name: str, runtime: Runtime, config: Config, sandbox: Sandbox | None) -> Diagnosis:
+    release, missing = availability.installation(runtime, config, os.environ, sandbox)
     harness = " ".join(filter(None, [f"`{runtime.harness}`", release]))
-    if problems := list(filter(None, [missing, survey.connection_problem(runtime, config, os.environ)])):
-        return Finding("problem", f"{harness} cannot work.", "\n".join(problems), name)
+    if problems := list(
+        filter(None, [missing, availability.connection_problem(runtime, config, os.environ)])
+    ):
+        return Diagnosis("problem", f"{harness} cannot work.", "\n".join(problems), name)
     if sandbox is None and runtime.harness != "builtin":
-        return Finding("skipped", f"{harness} was not started.", "Mend `sandbox` first.", name)
+        return Diagnosis("skipped", f"{harness} was not started.", "Fix `sandbox` first.", name)
     if (endpoint := runtimes.model_access(runtime, config, os.environ)) is None:
-        return Finding("ok", f"{harness} is there, and is given no model.", subject=name)
+        return Diagnosis("ok", f"{harness} is there, and is given no model.", subject=name)
     key = f"the key in {endpoint.key_source}" if endpoint.key else "no key"
-    return Finding("ok", f"{harness} would ask {endpoint.model}, with {key}. Nothing was sent.", subject=name)
+    return Diagnosis(
+        "ok", f"{harness} would ask {endpoint.model}, with {key}. Nothing was sent.", subject=name
+    )
 
 
-def each_sink(parts: Parts) -> Iterator[Finding]:
+def each_sink(parts: Parts) -> Iterator[Diagnosis]:
     written = parts.config().sinks
     wanted = {
         name: sink
@@ -80,26 +84,26 @@ def each_sink(parts: Parts) -> Iterator[Finding]:
         if name in written or configured.is_on(sink, os.environ)
     }
     if not wanted:
-        yield Finding("skipped", "There is none.", "To hear of runs in Slack, set ZERO_SLACK_WEBHOOK_URL.")
+        yield Diagnosis("skipped", "There is none.", "To hear of runs in Slack, set ZERO_SLACK_WEBHOOK_URL.")
     for name, sink in wanted.items():
         yield _sink(name, sink, parts.ledger.if_sound())
 
 
-def _sink(name: str, sink: SinkConfig, ledger: Ledger | None) -> Finding:
+def _sink(name: str, sink: SinkConfig, ledger: Ledger | None) -> Diagnosis:
     if not configured.is_on(sink, os.environ):
-        return Finding("warning", "It is off.", f"Set {sink.url_env} to its address.", name)
+        return Diagnosis("warning", "It is off.", f"Set {sink.url_env} to its address.", name)
     try:
         configured.sink_for(sink, os.environ)
     except ConfigError as error:
-        return Finding("problem", "Its settings cannot be used.", str(error), name)
+        return Diagnosis("problem", "Its settings cannot be used.", str(error), name)
     if ledger is None:
-        return Finding("ok", "Its settings are valid. Its failures are in the database.", subject=name)
+        return Diagnosis("ok", "Its settings are valid. Its failures are in the database.", subject=name)
     with ledger.transaction() as tx:
         last, failures = outbox.last_tried(tx, name), statistics.failing_sinks(tx).get(name, 0)
     if last and last.error:
-        # Not a problem: it may have been mended since, which only another notification would show.
+        # Not a problem: it may have been fixed since, which only another notification would show.
         summary = f"Its last notification failed. The ledger holds {count(failures, 'failure')}."
         fix = f"Check {sink.url_env} and what it points to. This stays until a notification arrives."
-        return Finding("warning", summary, fix, name, last.error)
+        return Diagnosis("warning", summary, fix, name, last.error)
     history = "Its last notification arrived." if last else "It has not been used yet."
-    return Finding("ok", f"Its settings are valid. {history}", subject=name)
+    return Diagnosis("ok", f"Its settings are valid. {history}", subject=name)

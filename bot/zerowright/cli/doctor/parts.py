@@ -11,11 +11,11 @@ from zerowright.cli import local_graphs
 from zerowright.cli.doctor import registration
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import hidden_paths, salvaged_redactor
-from zerowright.core.config import Config
+from zerowright.core.config.operator import Config
 from zerowright.core.errors import ZerowrightError
-from zerowright.core.redaction import Redactor
+from zerowright.core.redaction.redactor import Redactor
 from zerowright.github.api import Api
-from zerowright.github.signing import Signer
+from zerowright.github.signing import JwtSigner
 from zerowright.ledger.database import Ledger
 from zerowright.sandbox.base import Sandbox
 from zerowright.sandbox.configured import sandbox_for
@@ -63,7 +63,7 @@ class Part(Generic[T]):
 
 
 def unforeseen(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}\nIf that names nothing to mend, report it as a bug."
+    return f"{type(error).__name__}: {error}\nIf that names nothing to fix, report it as a bug."
 
 
 class Parts:
@@ -101,10 +101,10 @@ class Parts:
         settings = self.settings()
         if not settings.app_id or not (settings.private_key or settings.private_key_path):
             raise Broken("app", "It is only half configured.", "Set ZERO_APP_ID and the App's private key.")
-        signer = Signer(settings.app_id, settings.read_private_key())
+        signer = JwtSigner(settings.app_id, settings.read_private_key())
         return Api(settings.github_api_url, lambda _renew: signer.jwt())
 
-    def _installations(self) -> list[registration.Installation]:
+    def _installations(self) -> list[registration.InstallationRecord]:
         self.app()
         return registration.installations(self.api())
 

@@ -9,25 +9,25 @@ from urllib.parse import urljoin
 from pydantic import AliasChoices, Field
 
 from zerowright.core.errors import ConfigError, RetryLater
-from zerowright.core.model import Record
-from zerowright.engine.catch_up import DELIVERIES
+from zerowright.core.records import Record
+from zerowright.engine.triggers.missed_webhooks import DELIVERIES
 from zerowright.github.api import PAGE_SIZE, Api, GitHubError
 
 
-class Account(Record):
+class OwnerRecord(Record):
     login: str = Field("", validation_alias=AliasChoices("login", "slug"))
     """An enterprise has only a slug."""
     type: str = ""
 
 
-class Access(Record):
+class AccessRecord(Record):
     permissions: dict[str, str]
     events: list[str]
 
 
-class App(Access):
+class AppRecord(AccessRecord):
     slug: str
-    owner: Account
+    owner: OwnerRecord
     html_url: str
 
     @property
@@ -37,9 +37,9 @@ class App(Access):
         return urljoin(self.html_url, f"{owner}/settings/apps/{self.slug}")
 
 
-class Installation(Access):
+class InstallationRecord(AccessRecord):
     id: int
-    account: Account | None
+    account: OwnerRecord | None
     html_url: str
     suspended_at: str | None = None
 
@@ -48,7 +48,7 @@ class Installation(Access):
         return self.account.login if self.account else str(self.id)
 
 
-class Attempt(Record):
+class DeliveryAttempt(Record):
     """At delivering a webhook."""
 
     guid: str
@@ -57,14 +57,14 @@ class Attempt(Record):
     status_code: int
 
 
-def app(api: Api) -> App:
+def app(api: Api) -> AppRecord:
     with _explained():
-        return App.model_validate(api.get("/app"))
+        return AppRecord.model_validate(api.get("/app"))
 
 
-def installations(api: Api) -> list[Installation]:
+def installations(api: Api) -> list[InstallationRecord]:
     with _explained():
-        return [Installation.model_validate(each) for each in api.pages("/app/installations")]
+        return [InstallationRecord.model_validate(each) for each in api.pages("/app/installations")]
 
 
 def webhook_url(api: Api) -> str:
@@ -72,10 +72,10 @@ def webhook_url(api: Api) -> str:
         return str(api.get("/app/hook/config").get("url") or "")
 
 
-def latest_attempts(api: Api) -> list[Attempt]:
+def latest_attempts(api: Api) -> list[DeliveryAttempt]:
     """Newest first."""
     with _explained():
-        return [Attempt.model_validate(each) for each in islice(api.pages(DELIVERIES), PAGE_SIZE)]
+        return [DeliveryAttempt.model_validate(each) for each in islice(api.pages(DELIVERIES), PAGE_SIZE)]
 
 
 @contextmanager

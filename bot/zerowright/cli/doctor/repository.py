@@ -5,21 +5,20 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from zerowright.cli import local_graphs, verify
-from zerowright.cli.doctor.finding import Finding
+from zerowright.cli.doctor.finding import Diagnosis
 from zerowright.cli.doctor.parts import Parts
 from zerowright.cli.wiring import hidden_paths
-from zerowright.core.config import Config
+from zerowright.core.config.operator import Config
+from zerowright.core.config.policy import POLICY_PATH, Check, Policy, overruled
+from zerowright.core.config.yamlfile import MAX_BYTES, did_you_mean
 from zerowright.core.errors import ConfigError
-from zerowright.core.overruling import overruled
-from zerowright.core.policy import POLICY_PATH, Check, Policy
 from zerowright.core.routing import Router
 from zerowright.core.text import count, listed
-from zerowright.core.yamlfile import MAX_BYTES, nearest
-from zerowright.engine.inline import InlineQueue
-from zerowright.engine.lease import Lease
+from zerowright.engine.queue.jobs import InlineQueue
+from zerowright.engine.queue.lease import Lease
 from zerowright.engine.services import Services
-from zerowright.evidence import baseline
-from zerowright.evidence.outcome import Outcome
+from zerowright.evidence import problems
+from zerowright.evidence.outcome import CheckOutcome
 from zerowright.evidence.runner import run_all
 from zerowright.sandbox.configured import sandbox_for
 from zerowright.sinks import configured
@@ -30,32 +29,32 @@ def exists(parts: Parts) -> bool:
     return parts.checkout.if_sound() is not None
 
 
-def checkout(parts: Parts) -> Iterator[Finding]:
+def checkout(parts: Parts) -> Iterator[Diagnosis]:
     if found := parts.checkout():
-        yield Finding("ok", f"{found.root}.")
+        yield Diagnosis("ok", f"{found.root}.")
     else:
         fix = "Run this in one, to check its policy, graphs and checks."
-        yield Finding("skipped", "This folder is not in a git repository.", fix)
+        yield Diagnosis("skipped", "This folder is not in a git repository.", fix)
 
 
-def policy(parts: Parts) -> Iterator[Finding]:
+def policy(parts: Parts) -> Iterator[Diagnosis]:
     policy, config, root = parts.policy(), parts.config.if_sound(), _here(parts).root
     mistakes = [*_dangling(policy, parts), *(_refused(policy, config) if config else ())]
     if mistakes:
-        yield Finding("problem", f"{POLICY_PATH} names what is not there.", "\n".join(mistakes))
+        yield Diagnosis("problem", f"{POLICY_PATH} names what is not there.", "\n".join(mistakes))
     elif config and (idle := list(_without_effect(policy, config))):
-        yield Finding("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(idle))
+        yield Diagnosis("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(idle))
     elif (root / POLICY_PATH).exists():
-        yield Finding("ok", f"{POLICY_PATH} is valid.")
+        yield Diagnosis("ok", f"{POLICY_PATH} is valid.")
     else:
-        yield Finding("ok", f"There is no {POLICY_PATH}, so the defaults hold.")
+        yield Diagnosis("ok", f"There is no {POLICY_PATH}, so the defaults hold.")
 
 
 def _dangling(policy: Policy, parts: Parts) -> Iterator[str]:
     known = local_graphs.names()
     for name in dict.fromkeys([policy.graph, *(each.graph for each in policy.schedules)]):
         if name and name not in known:
-            yield f"There is no graph named `{name}`. {nearest(name, known)}"
+            yield f"There is no graph named `{name}`. {did_you_mean(name, known)}"
     for each in policy.schedules:
         if each.prompt_file and not (_here(parts).root / each.prompt_file).is_file():
             yield f"The schedule `{each.name}` has no prompt. Add {each.prompt_file}."
@@ -78,12 +77,12 @@ def _without_effect(policy: Policy, config: Config) -> Iterator[str]:
     sinks = list(configured.declared(config.sinks))
     for name in policy.notify or ():
         if name not in sinks:
-            yield f"`notify` names `{name}`, which is none of the operator's sinks. {nearest(name, sinks)}"
+            yield f"`notify` names `{name}`, but there is no such sink. {did_you_mean(name, sinks)}"
     for each in overruled(policy, config):
         yield f"{each.what} {each.fix}"
 
 
-def each_graph(_parts: Parts) -> Iterator[Finding]:
+def each_graph(_parts: Parts) -> Iterator[Diagnosis]:
     names = local_graphs.names()
     # A broken graph breaks each that uses it, with the same words.
     broken: dict[str, list[str]] = {}
@@ -91,43 +90,43 @@ def each_graph(_parts: Parts) -> Iterator[Finding]:
         if error := local_graphs.problem(name):
             broken.setdefault(str(error), []).append(name)
     for fix, affected in broken.items():
-        yield Finding("problem", f"{listed(affected)} cannot run.", fix)
+        yield Diagnosis("problem", f"{listed(affected)} cannot run.", fix)
     if not broken:
-        yield Finding("ok", f"All {count(len(names), 'graph')} are valid.")
+        yield Diagnosis("ok", f"All {count(len(names), 'graph')} are valid.")
 
 
-def each_check(parts: Parts) -> Iterator[Finding]:
+def each_check(parts: Parts) -> Iterator[Diagnosis]:
     here, written, services = _here(parts), parts.policy(), _services(parts)
-    with verify.workshop_at(services, here, here.resolve("HEAD")) as workshop:
-        commit, checks = workshop.trusted, workshop.policy.checks or []
-        if Policy.parse(workshop.mirror.read(commit, POLICY_PATH, MAX_BYTES)) != written:
+    with verify.environments_at(services, here, here.resolve("HEAD")) as environments:
+        commit, checks = environments.trusted, environments.policy.checks or []
+        if Policy.parse(environments.mirror.read(commit, POLICY_PATH, MAX_BYTES)) != written:
             summary = f"Your edits to {POLICY_PATH} are left out, as in a run."
-            yield Finding("warning", summary, "Commit them.")
+            yield Diagnosis("warning", summary, "Commit them.")
         if not checks:
             summary = "None is configured or detected, so every change would be `unchecked`."
-            yield Finding("warning", summary, f"List your test command under `checks` in {POLICY_PATH}.")
-        with closing(run_all(workshop, commit, checks, commit[:7])) as results:
+            yield Diagnosis("warning", summary, f"List your test command under `checks` in {POLICY_PATH}.")
+        with closing(run_all(environments, commit, checks, commit[:7])) as results:
             for check, outcome in results:
                 if outcome.ending == "setup":
-                    fix = f"Mend `setup` in {POLICY_PATH}, or set it there if it was detected."
+                    fix = f"Fix `setup` in {POLICY_PATH}, or set it there if it was detected."
                     summary = f"`setup` fails on {commit[:7]}, so no check can run."
-                    yield Finding("problem", summary, fix, output=outcome.output)
+                    yield Diagnosis("problem", summary, fix, output=outcome.output)
                     return
                 yield _check(check, outcome, commit[:7])
 
 
-def _check(check: Check, outcome: Outcome, commit: str) -> Finding:
-    if trouble := baseline.obstacle(outcome) or baseline.emptiness(check, outcome):
+def _check(check: Check, outcome: CheckOutcome, commit: str) -> Diagnosis:
+    if trouble := problems.why_no_result(outcome) or problems.why_empty(check, outcome):
         summary = f"No result on {commit}: it {trouble.what}."
-        return Finding("problem", summary, f"{trouble.fix} in {POLICY_PATH}.", check.name, outcome.output)
-    if failing := baseline.failing_tests(outcome):
+        return Diagnosis("problem", summary, f"{trouble.fix} in {POLICY_PATH}.", check.name, outcome.output)
+    if failing := problems.failing_tests(outcome):
         summary = f"It fails on {commit}: {listed(failing)}."
     elif outcome.exit_code:
         summary = f"It fails on {commit}: {outcome.tally()}."
     else:
-        return Finding("ok", f"It passes on {commit}: {outcome.tally()}.", subject=check.name)
-    fix = f"Mend what fails. If it passes outside the sandbox, mend `setup` or its `run` in {POLICY_PATH}."
-    return Finding("problem", summary, fix, check.name, outcome.output)
+        return Diagnosis("ok", f"It passes on {commit}: {outcome.tally()}.", subject=check.name)
+    fix = f"Fix what fails. If it passes outside the sandbox, fix `setup` or its `run` in {POLICY_PATH}."
+    return Diagnosis("problem", summary, fix, check.name, outcome.output)
 
 
 def _here(parts: Parts) -> Checkout:

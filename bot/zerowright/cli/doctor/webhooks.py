@@ -6,12 +6,12 @@ from http import HTTPStatus
 from itertools import takewhile
 
 from zerowright.cli.doctor import registration
-from zerowright.cli.doctor.finding import Finding
+from zerowright.cli.doctor.finding import Diagnosis
 from zerowright.cli.doctor.parts import Parts
-from zerowright.cli.doctor.registration import Attempt
+from zerowright.cli.doctor.registration import DeliveryAttempt
 from zerowright.core.text import count, listed
-from zerowright.engine.housekeeping import DAY
-from zerowright.engine.lease import DEAD_SECONDS
+from zerowright.engine.cleanup import DAY
+from zerowright.engine.queue.lease import DEAD_SECONDS
 from zerowright.ledger import deliveries, statistics, workers
 from zerowright.ledger.database import Ledger
 
@@ -19,7 +19,7 @@ RECENT_DAYS = 3
 """As long as GitHub keeps its own list."""
 
 
-def undelivered(parts: Parts) -> Iterator[Finding]:
+def undelivered(parts: Parts) -> Iterator[Diagnosis]:
     page, ledger = parts.app().settings_url, parts.ledger.if_sound()
     # GitHub pings a new App before any server knows its secret.
     attempts = [
@@ -30,59 +30,61 @@ def undelivered(parts: Parts) -> Iterator[Finding]:
     if lost:
         cause, fix = _diagnosis(lost[0], page)
         summary = f"GitHub could not deliver {count(len(lost), 'webhook')}, and none came since: {cause}."
-        yield Finding("problem", summary, f"{fix}\nThen redeliver one at {page}/advanced, to see it arrive.")
+        yield Diagnosis(
+            "problem", summary, f"{fix}\nThen redeliver one at {page}/advanced, to see it arrive."
+        )
     elif not attempts:
-        yield Finding("ok", "GitHub has had no event to deliver lately.")
+        yield Diagnosis("ok", "GitHub has had no event to deliver lately.")
     elif _arrived(attempts[0]):
-        yield Finding("ok", "GitHub's last one arrived.")
+        yield Diagnosis("ok", "GitHub's last one arrived.")
     else:
         cause, _ = _diagnosis(attempts[0], page)
-        yield Finding("ok", f"GitHub's last one failed ({cause}), and has been recovered.")
+        yield Diagnosis("ok", f"GitHub's last one failed ({cause}), and has been recovered.")
 
 
-def put_aside(parts: Parts) -> Iterator[Finding]:
+def put_aside(parts: Parts) -> Iterator[Diagnosis]:
     with parts.ledger().transaction() as tx:
         troubled = deliveries.troubled(tx, since=time.time() - RECENT_DAYS * DAY)
     failed, waiting = ([row for row in troubled if row["state"] == state] for state in ("failed", "pending"))
     if failed:
         events = listed(dict.fromkeys(str(row["event"]) for row in failed))
         fix = (
-            f"Mend the cause, then run `zerowright deliveries --replay {failed[0]['id']}`.\n"
+            f"Fix the cause, then run `zerowright deliveries --replay {failed[0]['id']}`.\n"
             "`zerowright deliveries` lists each, with its error."
         )
         summary = f"{count(len(failed), 'webhook')} arrived and could not be handled: {events}."
-        yield Finding("problem", summary, fix, output=str(failed[0]["error"]))
+        yield Diagnosis("problem", summary, fix, output=str(failed[0]["error"]))
     elif waiting:
         summary = f"{count(len(waiting), 'webhook')} will be tried again."
         fix = "`zerowright deliveries` lists each, with its error."
-        yield Finding("warning", summary, fix, output=str(waiting[0]["error"]))
+        yield Diagnosis("warning", summary, fix, output=str(waiting[0]["error"]))
     else:
-        yield Finding("ok", f"None was put aside in the last {RECENT_DAYS} days.")
+        yield Diagnosis("ok", f"None was put aside in the last {RECENT_DAYS} days.")
 
 
-def workers_alive(parts: Parts) -> Iterator[Finding]:
+def workers_alive(parts: Parts) -> Iterator[Diagnosis]:
     with parts.ledger().transaction() as tx:
         alive = workers.count(tx, DEAD_SECONDS)
         waiting = sum(depth for depth, _ in statistics.queues(tx).values())
     if waiting and not alive:
         fix = "Start `zerowright worker`, or `zerowright serve` without --no-worker, on this database."
-        yield Finding("problem", f"None is running, for {count(waiting, 'waiting job')}.", fix)
+        yield Diagnosis("problem", f"None is running, for {count(waiting, 'waiting job')}.", fix)
     else:
-        yield Finding("ok", f"{alive} running, for {count(waiting, 'waiting job')}.")
+        yield Diagnosis("ok", f"{alive} running, for {count(waiting, 'waiting job')}.")
 
 
-def _arrived(attempt: Attempt) -> bool:
+def _arrived(attempt: DeliveryAttempt) -> bool:
     return HTTPStatus.OK <= attempt.status_code < HTTPStatus.MULTIPLE_CHOICES
 
 
-def _is_stored(attempt: Attempt, ledger: Ledger | None) -> bool:
+def _is_stored(attempt: DeliveryAttempt, ledger: Ledger | None) -> bool:
     if ledger is None:
         return False
     with ledger.transaction() as tx:
         return deliveries.is_stored(tx, attempt.guid)
 
 
-def _diagnosis(attempt: Attempt, page: str) -> tuple[str, str]:
+def _diagnosis(attempt: DeliveryAttempt, page: str) -> tuple[str, str]:
     """The cause, and its fix."""
     address = f"the webhook URL at {page} leads to `zerowright serve`, and ends in /webhook"
     match attempt.status_code:

@@ -1,0 +1,161 @@
+"""What the broker knows of the four APIs: their paths, and how a reply tells its cost and its end."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from zerowright.agents.endpoints import Endpoint
+from zerowright.agents.lines import MAX_LINE_BYTES, Lines
+from zerowright.core.config.operator import ModelApi
+from zerowright.core.spend import Spend
+
+_HOSTED = re.compile(r"mcp|web_?(search|fetch)|url_?context|google_?search|code_?(execution|interp)", re.I)
+_PATHS: dict[ModelApi, str] = {
+    "anthropic-messages": r"(?P<path>/v1/messages(?P<free>/count_tokens)?)",
+    "openai-completions": r"/v1(?P<path>/chat/completions)",
+    "openai-responses": r"/v1(?P<path>/responses(/compact)?)",
+    "google-generative-ai": r"(?P<path>/v1(beta)?/models/(?P<model>\w[\w.-]*)"
+    r":(generateContent|streamGenerateContent|(?P<free>countTokens)))",
+}
+_QUERIES = ("alt=sse", "beta=true")
+_REFUSALS = ("refusal", "content_filter", "SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII")
+_BYTES_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class ProviderRequest:
+    """A request as the provider gets it."""
+
+    url: str
+    body: bytes
+    model: str
+    is_free: bool
+
+
+def call_for(endpoint: Endpoint, target: str, body: bytes) -> ProviderRequest | None:
+    """`None` unless `target` is one of the API's inference paths. Raises `ValueError` for a bad body."""
+    path, _, query = target.partition("?")
+    if not (match := re.fullmatch(_PATHS[endpoint.vendor.api], path, re.ASCII)):
+        return None
+    request = _decoded(body)
+    if not isinstance(request, dict):
+        raise ValueError("The request's body must be a JSON object.")
+    # Either of these would let a request run without its reply saying what it cost.
+    request.pop("background", None)
+    if endpoint.vendor.api == "openai-completions" and request.get("stream"):
+        request["stream_options"] = {"include_usage": True}
+    # A tool that the provider runs would carry data out past the egress rules.
+    request.pop("mcp_servers", None)
+    if isinstance(tools := request.get("tools"), list):
+        request["tools"] = [tool for tool in tools if not _is_hosted(tool)]
+    parts, query = match.groupdict(), "&".join(pair for pair in query.split("&") if pair in _QUERIES)
+    url = endpoint.base_url + parts["path"] + (f"?{query}" if query else "")
+    model = str(parts.get("model") or request.get("model"))
+    return ProviderRequest(url, json.dumps(request).encode(), model, bool(parts.get("free")))
+
+
+def _is_hosted(tool: object) -> bool:
+    return isinstance(tool, dict) and any(_HOSTED.match(str(word)) for word in (tool.get("type"), *tool))
+
+
+def key_headers(endpoint: Endpoint) -> dict[str, str]:
+    if not endpoint.key:
+        return {}
+    name = {"anthropic-messages": "X-Api-Key", "google-generative-ai": "X-Goog-Api-Key"}
+    if header := name.get(endpoint.vendor.api):
+        return {header: endpoint.key}
+    return {"Authorization": f"Bearer {endpoint.key}"}
+
+
+@dataclass
+class ReplyParser:
+    """Follows one reply as it passes."""
+
+    is_stream: bool
+    is_whole: bool = False
+    is_refusal: bool = False
+    _usage: dict[str, int] = field(default_factory=dict)
+    _lines: Lines = field(default_factory=Lines)
+    _body: bytearray = field(default_factory=bytearray)
+
+    def feed(self, chunk: bytes) -> None:
+        if not self.is_stream:
+            self._body += chunk[: MAX_LINE_BYTES - len(self._body)]
+            return
+        for line in self._lines.feed(chunk):
+            if line and line.startswith(b"data:"):
+                self.is_whole |= line[5:].strip() == b"[DONE]"
+                self._read(_decoded(line[5:]))
+
+    def end(self) -> None:
+        """The body has ended in good order, which for a stream is not yet the end of the reply."""
+        if self.is_stream:
+            self.feed(b"\n")
+        else:
+            document = _decoded(bytes(self._body))
+            for message in document if isinstance(document, list) else [document]:
+                self._read(message)
+            self.is_whole = True
+
+    def spend(self, call: ProviderRequest, endpoint: Endpoint) -> Spend:
+        """A reply that never told its cost is charged by its request's size: hanging up is not free."""
+        from genai_prices import Usage, calc_price
+
+        def total(*names: str) -> int:
+            return sum(self._usage.get(name, 0) for name in names)
+
+        stored = total("cache_creation_input_tokens")
+        read = stored + total("input_tokens", "cache_read_input_tokens", "prompt_tokens", "promptTokenCount")
+        read = read if self._usage else len(call.body) // _BYTES_A_TOKEN
+        cached = total("cache_read_input_tokens", "cached_tokens", "cachedContentTokenCount")
+        written = total("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
+        # The sandbox names the model. One with no known price is charged as the operator's.
+        for model in (call.model, endpoint.model):
+            with suppress(LookupError, ValueError):
+                usage = Usage(
+                    input_tokens=read,
+                    output_tokens=written,
+                    cache_read_tokens=cached,
+                    cache_write_tokens=stored,
+                )
+                price = calc_price(usage, model, provider_api_url=endpoint.vendor.base_url)
+                return Spend(tokens=read + written, dollars=float(price.total_price))
+        return Spend(tokens=read + written)
+
+    def _read(self, message: Any) -> None:
+        if not isinstance(message, dict):
+            return
+        endings = ("message_stop", "response.completed", "response.incomplete")
+        self.is_whole |= message.get("type") in endings
+        for part in (message, message.get("message"), message.get("response"), message.get("delta")):
+            match part:
+                case {"usage": dict(usage)} | {"usageMetadata": dict(usage)}:
+                    self._count(usage)
+            match part:
+                case {"stop_reason": reason} | {"incomplete_details": {"reason": reason}}:
+                    self.is_refusal |= reason in _REFUSALS
+                case {"promptFeedback": {"blockReason": str()}}:
+                    self.is_whole = self.is_refusal = True
+                case {"choices": [{"finish_reason": str(why)}, *_]} | {
+                    "candidates": [{"finishReason": str(why)}, *_]
+                }:
+                    self.is_whole |= why not in ("", "error")
+                    self.is_refusal |= why in _REFUSALS
+
+    def _count(self, usage: dict[str, Any]) -> None:
+        """A stream's counts are running totals, and each may leave some out."""
+        for name, value in usage.items():
+            match value:
+                case int(tokens):
+                    self._usage[name] = max(tokens, self._usage.get(name, 0))
+                case {"cached_tokens": int(tokens)}:
+                    self._count({"cached_tokens": tokens})
+
+
+def _decoded(text: bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,82 @@
+"""`export`: a run's record, for a program. The same ledger always gives the same bytes."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Literal
+
+from zerowright.cli.runs.lookup import client_for
+from zerowright.cli.wiring import redactor
+from zerowright.core.agent_events import is_readable
+from zerowright.core.errors import ConfigError
+from zerowright.core.redaction.redactor import MASK
+from zerowright.core.runs.run import ACTIVE, Run
+from zerowright.core.runs.steps import Answered, Classified, Planned, Reviewed, Worked
+from zerowright.engine.run_client import RunClient, whole_log
+
+ExportFormat = Literal["trace", "semantic", "patch"]
+VERSION = 1
+
+Line = dict[str, object]
+
+
+def export(run_id: str, kind: ExportFormat, output: Path | None, target: str | None) -> None:
+    client, redact = client_for(target, run_id), redactor()
+    run = client.find(run_id)
+    if kind == "patch":
+        patch = client.patch(run)
+        pieces: Iterator[str] = iter([patch])
+        if MASK in patch:
+            print(f"warning: this patch has {MASK} in place of what looked like a secret.", file=sys.stderr)
+    else:
+        lines = _trace(client, run) if kind == "trace" else _semantic(client, run)
+        pieces = (json.dumps(redact.within(line), sort_keys=True) + "\n" for line in lines)
+    try:
+        sink = output.open("xb") if output else nullcontext(sys.stdout.buffer)
+    except OSError as error:
+        raise ConfigError(f"Cannot create {output}: {error.strerror}. An export never overwrites.") from None
+    with sink as file:
+        file.writelines(piece.encode(errors="surrogateescape") for piece in pieces)
+        file.flush()
+
+
+def _trace(client: RunClient, run: Run) -> Iterator[Line]:
+    pins = run.pinned.model_dump(mode="json") if run.pinned else None
+    yield {
+        "type": "header",
+        "version": VERSION,
+        "id": run.id,
+        "order": run.order.model_dump(mode="json"),
+        "pins": pins,
+    }
+    yield from ({"type": "step", **step.model_dump(mode="json")} for step in run.steps)
+    prompted = set()
+    for piece in whole_log(client, run):
+        address, stream = (
+            (piece.address, "log") if is_readable(piece.address) else piece.address.rsplit(" ", 1)
+        )
+        if stream == "prompt":
+            prompted.add(address)
+        if stream != "events":
+            yield {"type": stream, "address": address, "text": piece.text}
+    consulted = (
+        step.address
+        for step in run.steps
+        if isinstance(step.result, Classified | Planned | Answered | Worked | Reviewed)
+    )
+    missing = [f"the prompt and output of {address}" for address in consulted if address not in prompted]
+    yield _footer(run, missing + ([f"evidence for {run.head}"] if run.changed and not run.evidence else []))
+
+
+def _semantic(client: RunClient, run: Run) -> Iterator[Line]:
+    for piece in whole_log(client, run):
+        if piece.address.endswith(" events"):
+            for event in map(json.loads, filter(None, piece.text.split("\n"))):
+                yield {"type": event.pop("kind"), "address": piece.address.removesuffix(" events"), **event}
+    yield _footer(run, [])
+
+
+def _footer(run: Run, missing: list[str]) -> Line:
+    return {"type": "footer", **run.overview, "complete": run.state not in ACTIVE, "missing": missing}

@@ -1,0 +1,99 @@
+"""Shows a run as it moves: live on a terminal, as plain lines in a pipe, or as JSON lines for a program."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from zerowright.cli import terminal
+from zerowright.core.redaction.invisible import without_invisible
+from zerowright.core.redaction.redactor import Redactor
+from zerowright.core.runs.run import ACTIVE, Run
+from zerowright.core.runs.steps import Step
+
+OutputFormat = Literal["text", "json", "stream-json"]
+Show = Callable[[Run], None]
+
+_GOOD = (
+    "classified",
+    "planned",
+    "answered",
+    "changed",
+    "passed",
+    "approved",
+    "delivered",
+    "clean",
+    "current",
+)
+
+
+@contextmanager
+def display(form: OutputFormat, redact: Redactor, remote: bool) -> Iterator[Show | None]:
+    if form == "stream-json":
+        yield _events(redact)
+    elif sys.stderr.isatty():
+        yield from _live(redact)
+    elif remote:
+        yield _headlines(redact)
+    else:
+        # The engine's own log is the plain lines.
+        yield None
+
+
+def _events(redact: Redactor) -> Show:
+    shown, headline = 0, ""
+
+    def show(run: Run) -> None:
+        nonlocal shown, headline
+        for step in run.steps[shown:]:
+            fields = step.model_dump(
+                mode="json", include={"address", "node", "outcome", "commit", "spend", "seconds"}
+            )
+            terminal.show_line(redact, {"type": "step", "id": run.id, **fields})
+        if run.notice.headline != headline:
+            terminal.show_line(
+                redact, {"type": "state", "id": run.id, "state": run.state, "message": run.notice.headline}
+            )
+        shown, headline = len(run.steps), run.notice.headline
+
+    return show
+
+
+def _headlines(redact: Redactor) -> Show:
+    said = [""]
+
+    def show(run: Run) -> None:
+        if run.notice.headline != said[-1]:
+            said.append(run.notice.headline)
+            print(without_invisible(redact(said[-1])), file=sys.stderr)
+
+    return show
+
+
+def _live(redact: Redactor) -> Iterator[Show]:
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner, started = Spinner("dots"), time.monotonic()
+
+    def line(words: str, style: str = "") -> Text:
+        return Text(without_invisible(redact(words)), style)
+
+    def finished(step: Step) -> Text:
+        mark, style = ("✓", "green") if step.outcome in _GOOD else ("✗", "yellow")
+        return line(f"{mark} {step.node:20} {step.outcome:11} {step.seconds:6.1f} s", style)
+
+    def show(run: Run) -> None:
+        done = [finished(step) for step in run.steps[-20:] if step.node]
+        is_shipping = run.verified and run.order.choices.ship
+        spinner.update(text=line("Waiting to merge." if is_shipping else run.notice.headline))
+        footer = line(f"  {run.id} · {time.monotonic() - started:.0f} s · {run.spend}", "dim")
+        live.update(Group(*done, *([spinner] if run.state in ACTIVE or is_shipping else []), footer))
+
+    logging.getLogger("zerowright").setLevel(logging.WARNING)
+    with Live(console=Console(stderr=True), redirect_stdout=False) as live:
+        yield show

@@ -1,0 +1,94 @@
+"""`run`: turns the command line into an order."""
+
+import secrets
+from pathlib import Path
+
+import structlog
+
+from zerowright.cli import local_graphs
+from zerowright.cli.runs import lookup
+from zerowright.cli.runs.follow import follow_run
+from zerowright.cli.runs.progress import OutputFormat
+from zerowright.cli.runs.task_input import task_from
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import wire_for_terminal
+from zerowright.core.config.run_options import RunOptions
+from zerowright.core.errors import ConfigError
+from zerowright.core.graphs import loading
+from zerowright.core.intents import Start
+from zerowright.core.order import ANONYMOUS, Local, Order, Submission
+from zerowright.engine.actions.apply import start_run
+from zerowright.engine.run_client import LocalRuns
+from zerowright.sources import detect
+from zerowright.workspace.checkout import Checkout
+
+log = structlog.get_logger()
+
+
+def run(
+    given: str,
+    graph: str | None,
+    choices: RunOptions,
+    *,
+    pr: bool,
+    target: str | None,
+    form: OutputFormat,
+    detach: bool,
+) -> int:
+    checkout = Checkout.find(Path.cwd())
+    task, closes = task_from(given, checkout.remote)
+    name, source = _graph(graph) if graph else (None, None)
+    if target:
+        if choices.for_this_machine:
+            raise ConfigError("--docker, --mount, --no-mounts and --no-isolation cannot go with --target.")
+        wanted = Submission(
+            task=task,
+            repository=_github_name(checkout),
+            closes=closes,
+            graph=name,
+            graph_file=source,
+            choices=choices,
+        )
+        server = lookup.remote(target)
+        lookup.remember(submitted := server.submit(wanted), target)
+        return follow_run(server, submitted, form, detach)
+
+    services = wire_for_terminal(choices, on_github=pr)
+    choices.require_allowed(services.config)
+    services.sandbox.probe()
+    if checkout.dirty:
+        log.info("The run starts from the last commit: uncommitted changes are left out.")
+    author, account = checkout.identity or ANONYMOUS, services.account
+    order = Order(
+        task=task,
+        by=author.name,
+        repository=account.locate(_github_name(checkout)) if account else None,
+        local=Local(
+            root=str(checkout.root),
+            git_dir=str(checkout.common_dir),
+            commit=checkout.resolve("HEAD"),
+            branch=checkout.branch,
+            author=author,
+        ),
+        closes=closes,
+        graph=name,
+        graph_file=source,
+        choices=choices,
+    )
+    with services.ledger.transaction() as tx:
+        started = start_run(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
+    assert started
+    return follow_run(LocalRuns(services.ledger, lambda _: services), started, form, detach)
+
+
+def _graph(graph: str) -> tuple[str, str | None]:
+    """Its name, and for a file its text, so that the run outlives the file."""
+    name, sources = local_graphs.resolve(graph)
+    root = loading.load_workflow(name, sources).root
+    return name, root.model_dump_json(exclude_defaults=True) if local_graphs.is_file(graph) else None
+
+
+def _github_name(checkout: Checkout) -> str:
+    if name := detect.github_repository(checkout.remote, Settings.load().github_api_url):
+        return name
+    raise ConfigError("The remote `origin` is not on GitHub. For Enterprise Server, set ZERO_GITHUB_API_URL.")

@@ -1,0 +1,33 @@
+"""`deliveries`: see the webhooks that could not be handled, and have one handled again."""
+
+import os
+
+from zerowright.cli import terminal
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import open_ledger, wire
+from zerowright.core.errors import ConfigError
+from zerowright.engine.queue.jobs import Job
+from zerowright.ledger import deliveries
+
+
+def list_troubled(as_json: bool) -> None:
+    ledger, redact = open_ledger()
+    with ledger.transaction() as tx:
+        rows = deliveries.troubled(tx)
+    terminal.show_rows(redact, rows, as_json)
+    if not rows and not as_json:
+        terminal.show(redact("Every delivery has been handled."))
+
+
+def replay(guid: str) -> None:
+    from zerowright.engine.queue.durable import DurableQueue
+
+    services = wire(Settings.load(), os.environ, DurableQueue)
+    with services.ledger.transaction() as tx:
+        lane = deliveries.reopen(tx, guid)
+        if lane is None:
+            raise ConfigError(
+                f"No stored delivery has the id {guid}. `zerowright deliveries` lists those that failed."
+            )
+        services.queue.put(tx, Job("deliveries", lane))
+    terminal.show(services.redact("Queued. What it has ordered already is not ordered again."))

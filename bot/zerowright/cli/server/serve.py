@@ -1,0 +1,123 @@
+"""`serve` and `worker`."""
+
+import gc
+import os
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from threading import Event
+
+import structlog
+from flask import Flask
+
+from zerowright.agents.runtimes import harness_for
+from zerowright.cli import log_setup
+from zerowright.cli.server import first_start
+from zerowright.cli.server.processes import supervise, told_to_end
+from zerowright.cli.settings import Settings
+from zerowright.cli.wiring import wire
+from zerowright.core.errors import ConfigError
+from zerowright.engine.queue.durable import DurableQueue
+from zerowright.engine.queue.lease import remove_dead_workers
+from zerowright.engine.services import Services
+from zerowright.engine.worker import run_worker
+from zerowright.github.oauth import OAuthClient
+from zerowright.ledger.database import UNAVAILABLE
+from zerowright.web.app import create_app
+from zerowright.web.server import Server
+from zerowright.web.viewers import Viewers
+
+log = structlog.get_logger()
+
+
+def serve(host: str, port: int, with_worker: bool) -> None:
+    settings = Settings.load()
+    if not settings.has_no_app:
+        _require_app(settings)
+    services = _prepare(settings, with_worker)
+    listener, ending = _listen(host, port), told_to_end()
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    if settings.has_no_app:
+        app = first_start.invite(
+            settings, services.redact, url, _why_runs_fail(services) if with_worker else ""
+        )
+        # The socket stays open throughout, so a request that comes between the two apps only waits.
+        setup = {"setup": lambda: Server(app, listener).run()}
+        supervise(setup, until=lambda: ending.is_set() or settings.app_path.exists())
+        if ending.is_set():
+            return
+        settings = Settings.load()
+        services = _prepare(settings, with_worker)
+    app = receiver(settings, services)
+    children: dict[str, Callable[[], None]] = {"receiver": lambda: Server(app, listener).run()}
+    if with_worker:
+        children["worker"] = partial(_work, services)
+    log.info("listening", url=url)
+    _run(services, children, ending)
+
+
+def worker() -> None:
+    settings = Settings.load()
+    _require_app(settings)
+    services = _prepare(settings, with_worker=True)
+    _run(services, {"worker": partial(_work, services)}, told_to_end())
+
+
+def receiver(settings: Settings, services: Services) -> Flask:
+    people = OAuthClient(settings.github_api_url, settings.client_id, settings.client_secret)
+    viewers = Viewers(people, settings.api_token, settings.read_private_key())
+    return create_app(services, settings.webhook_secret, viewers)
+
+
+def _require_app(settings: Settings) -> None:
+    if missing := settings.missing_for_app:
+        raise ConfigError(
+            f"Set {', '.join(missing)}, from the GitHub App's settings. To create an App, start "
+            "`zerowright serve` with none of its variables set. See docs/setup.md."
+        )
+
+
+def _prepare(settings: Settings, with_worker: bool) -> Services:
+    services = wire(settings, os.environ, DurableQueue)
+    log_setup.configure(services.redact)
+    if with_worker:
+        services.sandbox.probe()
+        if reason := _why_runs_fail(services):
+            log.warning("runs will fail", reason=reason)
+    # A connection to the database must not cross a fork.
+    services.ledger.engine.dispose()
+    # What is loaded by now stays. Collecting it would stall requests, and copy the pages that forks share.
+    gc.freeze()
+    return services
+
+
+def _why_runs_fail(services: Services) -> str:
+    try:
+        harness_for(services.config.runtime_for("worker", "worker"), services.config, services.environ)
+    except ConfigError as error:
+        return str(error)
+    return ""
+
+
+def _work(services: Services) -> None:
+    with run_worker(services):
+        log.info("worker ready", pid=os.getpid())
+        # SIGTERM ends it where it stands: what was under way is in the ledger, and its sandboxes die with it.
+        Event().wait()
+
+
+def _run(services: Services, children: Mapping[str, Callable[[], None]], ending: Event) -> None:
+    supervise(children, until=ending.is_set)
+    # Only now that our worker can write no more are the others told that they need not wait for it.
+    with suppress(*UNAVAILABLE):
+        remove_dead_workers(services.ledger, services.home)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
+        ) from None

@@ -1,0 +1,58 @@
+"""What the command line chose for one run. It is stored with the order, so a resumed run keeps it."""
+
+from zerowright.core.config import yamlfile
+from zerowright.core.config.operator import Autonomy, Config, SandboxConfig
+from zerowright.core.config.policy import Policy
+from zerowright.core.errors import ConfigError
+from zerowright.core.evidence import Grade
+from zerowright.core.records import AnyCase, ConfigSection
+
+
+class RunOptions(ConfigSection):
+    provider: str | None = None
+    model: str | None = None
+    accept: list[AnyCase[Grade]] = []
+    autonomy: Autonomy | None = None
+    pr_base: str | None = None
+    pr_body: str | None = None
+    ship: bool = False
+    docker: bool = False
+    mounts: list[str] = []
+    no_mounts: bool = False
+    in_place: bool = False
+
+    @property
+    def for_this_machine(self) -> bool:
+        return bool(self.docker or self.mounts or self.no_mounts or self.in_place)
+
+    def shape(self, config: Config) -> Config:
+        """For a run at a terminal, whose user is its operator."""
+        sandbox = config.sandbox.model_dump(exclude_unset=True)
+        if self.no_mounts:
+            sandbox |= {"mounts": [], "presets": [], "writable": []}
+        sandbox["mounts"] = [*sandbox.get("mounts", []), *self.mounts]
+        if self.docker and not config.sandbox.in_container:
+            sandbox["kind"] = "container"
+        changes = {"sandbox": yamlfile.validate(SandboxConfig, sandbox, "`sandbox` in config.yml")}
+        return config.choosing(self.provider, self.model).model_copy(update=changes)
+
+    def require_allowed(self, config: Config) -> None:
+        """Not part of `shape`, since a run that may not go on can still be stopped."""
+        if self.ship and not config.ship:
+            raise ConfigError(
+                "--ship cannot merge while config.yml has `ship: false`. "
+                "Run `zerowright settings set ship true`, or start the run with --pr."
+            )
+
+    def amend(self, policy: Policy) -> Policy:
+        pull = {
+            name: value
+            for name, value in {"base": self.pr_base, "body": self.pr_body}.items()
+            if value is not None
+        }
+        changes = {
+            "accept": [*policy.accept, *self.accept],
+            "autonomy": self.autonomy or policy.autonomy,
+            "pull_request": policy.pull_request.model_copy(update=pull),
+        }
+        return yamlfile.validate(Policy, dict(policy) | changes, "--accept")

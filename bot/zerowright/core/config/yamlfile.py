@@ -1,0 +1,128 @@
+"""Reads the YAML files that people write, and says where and how to fix a bad one."""
+
+import difflib
+import re
+import typing
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from zerowright.core.errors import ConfigError
+
+MAX_BYTES = 256_000
+MAX_DEPTH = 30
+MAX_VALUES = 50_000
+MAX_PROBLEMS_SHOWN = 10
+
+# As copied from a web page. It looks like a space, and YAML takes it for a letter.
+_NO_BREAK_SPACE = re.compile(rb"^[ -]*+(?:[\w-]++:)?\xc2\xa0", re.MULTILINE)
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def load(model: type[M], content: bytes, name: str) -> M:
+    return validate(model, parse(content, name), name)
+
+
+def parse(content: bytes, name: str) -> object:
+    if len(content) > MAX_BYTES:
+        raise ConfigError(f"{name} is over {MAX_BYTES // 1000} kB. Shorten it.")
+    if found := _NO_BREAK_SPACE.search(content):
+        line = content.count(b"\n", 0, found.start()) + 1
+        raise ConfigError(f"{name}, line {line}, has a no-break space. Type an ordinary space there.")
+    try:
+        _refuse_explosions(YAML(typ="safe", pure=True).parse(content), name)
+        data = YAML(typ="safe", pure=True).load(content)
+    except MarkedYAMLError as error:
+        problem = str(error.problem).split(" with value")[0]
+        tabs = " Indent with spaces, not tabs." if "\\t" in problem else ""
+        line = error.problem_mark.line + 1
+        raise ConfigError(f"{name}, line {line}, is not valid YAML: {problem}.{tabs}") from None
+    except YAMLError:
+        raise ConfigError(f"{name} holds a character that YAML forbids. Save it as UTF-8 text.") from None
+    except (ValueError, TypeError, LookupError, AssertionError) as error:
+        # The library lets these through for an impossible date, tag or version.
+        raise ConfigError(f"{name} holds a value that YAML cannot read ({error}). Quote it.") from None
+    return {} if data is None else data
+
+
+def validate(model: type[M], data: object, name: str) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [f"{name}: {_explain(model, problem)}" for problem in error.errors()]
+        raise ConfigError("\n".join(problems[:MAX_PROBLEMS_SHOWN])) from None
+
+
+def did_you_mean(word: str, choices: Sequence[str]) -> str:
+    """The sentence that helps someone who typed `word` for one of `choices`."""
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean `{close[0]}`?"
+    return f"Use one of: {', '.join(choices)}." if choices else "Define it first."
+
+
+def _refuse_explosions(stream: Iterator[events.Event], name: str) -> None:
+    """Counts what the document would expand to, without expanding it."""
+    total = 0
+    anchors: dict[str, int] = {}
+    opened: list[tuple[str, int]] = []
+    for event in stream:
+        if isinstance(event, events.AliasEvent):
+            is_cycle = any(anchor == event.anchor for anchor, _ in opened)
+            total += MAX_VALUES + 1 if is_cycle else anchors.get(event.anchor, 1)
+        elif isinstance(event, events.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchors[anchor] = total - start
+        elif isinstance(event, events.ScalarEvent):
+            anchors[event.anchor] = 1 + len(event.value) // 100
+            total += anchors[event.anchor]
+        if total > MAX_VALUES:
+            raise ConfigError(f"{name} expands to over {MAX_VALUES:,} values. Use fewer YAML aliases.")
+        if len(opened) > MAX_DEPTH:
+            raise ConfigError(f"{name} nests deeper than {MAX_DEPTH} levels. Flatten it.")
+
+
+_SHAPES = {
+    "list_type": "must be a list, such as `[first, second]`",
+    "dict_type": "must be a mapping of `key: value` lines",
+    "model_type": "must be a mapping of `key: value` lines",
+    "model_attributes_type": "must be a mapping of `key: value` lines",
+    "string_type": "must be text. Put it in quotes",
+    "missing": "is missing. Add it",
+}
+
+
+def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
+    location = problem["loc"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    subject = f"`{key}`" if key else "the file"
+    if problem["type"] == "extra_forbidden":
+        return (
+            f"{subject} is not a known key. {did_you_mean(str(location[-1]), _keys_at(model, location[:-1]))}"
+        )
+    if problem["type"] in _SHAPES:
+        return f"{subject} {_SHAPES[problem['type']]}."
+    message = problem["msg"].removeprefix("Value error, ").removesuffix(".")
+    message = message.replace("Input should", "should")
+    ending = "" if message.endswith("?") else "."
+    return f"{subject} {message}{ending}" if key else f"{message}{ending}"
+
+
+def _keys_at(annotation: Any, location: Sequence[int | str]) -> list[str]:
+    """The keys that the section at `location` takes."""
+    arguments = typing.get_args(annotation)
+    if typing.get_origin(annotation) in (list, dict):
+        return _keys_at(arguments[-1], location[1:])
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        if not location:
+            return list(annotation.model_fields)
+        field = annotation.model_fields.get(str(location[0]))
+        return _keys_at(field.annotation, location[1:]) if field else []
+    return [key for member in arguments for key in _keys_at(member, location)]

@@ -1,0 +1,60 @@
+"""Loads a graph and its sub-graphs by name, and refuses them unless they are valid."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import get_args
+
+from zerowright.core.config import yamlfile
+from zerowright.core.errors import ConfigError
+from zerowright.core.graphs.nodes import Graph, Node, Workflow
+from zerowright.core.graphs.validation import MAX_DEPTH, problems
+
+GRAPHS_FOLDER = ".github/zero"
+
+_KINDS = {get_args(kind.model_fields["kind"].annotation)[0]: kind for kind in get_args(Node)}
+
+
+@dataclass(frozen=True)
+class GraphSource:
+    file: str
+    read: Callable[[], bytes]
+
+
+def load_workflow(name: str, sources: Mapping[str, GraphSource]) -> Workflow:
+    if name not in sources:
+        raise ConfigError(f"There is no graph named `{name}`. {yamlfile.did_you_mean(name, sorted(sources))}")
+    graphs: dict[str, Graph] = {}
+    wanted = [name]
+    for _ in range(1 + MAX_DEPTH):
+        graphs |= {each: _parse(sources[each]) for each in wanted if each in sources and each not in graphs}
+        wanted = [inner for graph in graphs.values() for inner in graph.subgraphs]
+    workflow = Workflow(name=name, graphs=graphs)
+    if found := problems(workflow, sorted(sources)):
+        lines = [f"{sources[each.graph].file}, node `{each.node}`: {each.fix}" for each in found]
+        raise ConfigError("\n".join(list(dict.fromkeys(lines))[: yamlfile.MAX_PROBLEMS_SHOWN]))
+    return workflow
+
+
+def _parse(source: GraphSource) -> Graph:
+    return _graph(source.read(), source.file)
+
+
+@lru_cache(maxsize=64)
+def _graph(content: bytes, file: str) -> Graph:
+    data = yamlfile.parse(content, file)
+    if isinstance(data, dict) and isinstance(nodes := data.get("nodes"), dict):
+        data = data | {
+            "nodes": {str(name): _node(node, f"{file}, node `{name}`") for name, node in nodes.items()}
+        }
+    return yamlfile.validate(Graph, data, file)
+
+
+def _node(data: object, where: str) -> object:
+    """Validated by itself, so that a complaint is about its kind's keys alone."""
+    kind = str(data.get("kind") or "").lower() if isinstance(data, dict) else ""
+    if not isinstance(data, dict) or kind not in _KINDS:
+        raise ConfigError(
+            f"{where}: `kind` is missing or unknown. {yamlfile.did_you_mean(kind, list(_KINDS))}"
+        )
+    return yamlfile.validate(_KINDS[kind], data | {"kind": kind}, where)

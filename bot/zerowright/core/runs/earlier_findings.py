@@ -1,0 +1,61 @@
+"""What earlier reviews of a pull request found, so that a later one repeats nothing and forgets nothing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from difflib import SequenceMatcher
+
+from zerowright.core.answers import Finding
+from zerowright.core.records import Record
+from zerowright.core.runs.steps import CheckedFinding
+
+ALIKE = 0.8
+
+
+class EarlierFindings(Record):
+    commit: str | None = None
+    """The one that was last reviewed."""
+    open: list[CheckedFinding] = []
+    dismissed: list[CheckedFinding] = []
+    """Their threads were resolved by a person."""
+    review_owed: bool = False
+    """An agent's change is on the pull request, and no review has finished since."""
+
+    @property
+    def blocks(self) -> bool:
+        return any(finding.severity == "blocker" for finding in self.open)
+
+    def reconcile(
+        self, found: Sequence[CheckedFinding], fixed: Mapping[str, bool], touched: Collection[str]
+    ) -> list[CheckedFinding]:
+        """The findings that stand now: the new ones, and the open ones that are not fixed.
+
+        `fixed` is the reviewer's word on open findings, by key. Where it gives none, a finding
+        counts as fixed only if its file changed: being overlooked once must not clear a blocker.
+        """
+        standing = []
+        for old in self.open:
+            again = [finding for finding in found if alike(finding, old)]
+            changed = old.path in touched if old.path else bool(touched)
+            if again or not fixed.get(old.key, changed):
+                severity = "blocker" if any(each.severity == "blocker" for each in again) else old.severity
+                standing.append(old.model_copy(update={"posted": True, "severity": severity}))
+        return [*standing, *(finding for finding in found if not self._knows(finding))]
+
+    def _knows(self, finding: CheckedFinding) -> bool:
+        """Likeness alone does not settle a finding that is graver, or better shown, than one dismissed."""
+        return any(alike(finding, old) for old in self.open) or any(
+            finding.key == old.key
+            or (
+                alike(finding, old)
+                and finding.script != "fails"
+                and finding.severity in ("minor", old.severity)
+            )
+            for old in self.dismissed
+        )
+
+
+def alike(one: Finding, other: Finding) -> bool:
+    """Lines shift between commits, so only the file and the words are compared."""
+    if one.path != other.path:
+        return False
+    words = [finding.message.casefold().split()[:100] for finding in (one, other)]
+    return SequenceMatcher(None, words[0], words[1]).ratio() >= ALIKE

@@ -1,0 +1,340 @@
+"""A run as the ledger holds it, and all that follows from its history."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeVar
+
+from zerowright.core.answers import Criterion
+from zerowright.core.config.operator import RunLimits
+from zerowright.core.config.policy import Policy
+from zerowright.core.evidence import Evidence, Grade, Observation
+from zerowright.core.graphs.nodes import Graph, Workflow
+from zerowright.core.order import Identity, Order
+from zerowright.core.records import Record
+from zerowright.core.redaction.redactor import Redacted
+from zerowright.core.runs.decide import Decision, decide
+from zerowright.core.runs.earlier_findings import EarlierFindings, alike
+from zerowright.core.runs.steps import (
+    Accepted,
+    Answered,
+    CheckedFinding,
+    Delivered,
+    Graded,
+    Merged,
+    Planned,
+    Resumed,
+    Reviewed,
+    Step,
+    StepResult,
+    Worked,
+)
+from zerowright.core.spend import Spend
+
+PullOutcome = Literal["merged unchanged", "merged after edits", "closed"]
+
+
+def pull_outcome(proposed: str, final: str, merged: bool) -> PullOutcome:
+    """Any later commit is an edit, whether a person, a `/zero fix` or a repair made it."""
+    if not merged:
+        return "closed"
+    return "merged unchanged" if final == proposed else "merged after edits"
+
+
+class Pins(Record):
+    default_branch: str
+    trusted: str
+    """The default branch's commit, from which the policy, graphs and instructions were read."""
+    base_branch: str
+    base: str
+    start: str
+    """The commit on which work begins."""
+    branch: str | None = None
+    """The branch that holds `start`, when the work goes onto an existing pull request."""
+    policy: Policy
+    workflow: Workflow
+    limits: RunLimits
+    author: Identity
+    instructions: str = ""
+    notes: list[str] = []
+    precedent: EarlierFindings = EarlierFindings()
+    accepted_by: str | None = None
+    """Who accepted the grade of `start` in an earlier run."""
+
+
+RunState = Literal["queued", "running", "waiting", "stopped", "done", "failed"]
+ACTIVE: tuple[RunState, ...] = ("queued", "running")
+
+NOT_VERIFIED = 4
+
+R = TypeVar("R", bound=StepResult)
+
+
+class Notice(Record):
+    """Where a run stands, for a person."""
+
+    headline: str
+    detail: str = ""
+    """An agent's or a tool's own words."""
+    advice: str = ""
+    """What to do next. Ours alone, so it may hold Markdown."""
+    exit_code: int = NOT_VERIFIED
+    """What a command that waited for the run exits with."""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    lane: str
+    state: RunState
+    epoch: int
+    order: Order
+    pinned: Pins | None
+    steps: list[Step]
+    notice: Notice
+    spend: Spend
+    fate: PullOutcome | None
+    stopping: str | None
+    """Who asked that it stop once its present node has finished."""
+    created: float
+    updated: float
+
+    @property
+    def pins(self) -> Pins:
+        assert self.pinned, "only a run that has started has pins"
+        return self.pinned
+
+    def results(self, kind: type[R], at: str | None = None) -> list[R]:
+        """The results of one kind, oldest first, and with `at` only those about that commit."""
+        steps = [step for step in self.steps if at in (None, step.commit)]
+        return [step.result for step in steps if isinstance(step.result, kind)]
+
+    def latest(self, kind: type[R], at: str | None = None) -> R | None:
+        return next(reversed(self.results(kind, at)), None)
+
+    @property
+    def head(self) -> str:
+        """Empty until the run has started."""
+        return (self.steps and self.steps[-1].commit) or (self.pinned.start if self.pinned else "")
+
+    @property
+    def base(self) -> str:
+        return next((merge.base for merge in reversed(self.results(Merged)) if merge.base), self.pins.base)
+
+    @property
+    def changed(self) -> bool:
+        return self.pinned is not None and self.head != self.pinned.start
+
+    @property
+    def parents(self) -> list[str]:
+        """Each round replaces the last one's commit, so nothing that was rejected is ever pushed."""
+        return next((step.parents for step in reversed(self.steps) if step.parents), [self.pins.start])
+
+    @property
+    def rounds(self) -> int:
+        return len(self.results(Worked))
+
+    @property
+    def setbacks(self) -> int:
+        """How many commits the checks or a reviewer turned back."""
+        return len({step.commit for step in self.steps if step.outcome in ("failed", "rejected")})
+
+    @cached_property
+    def decision(self) -> Decision:
+        about = {"local": self.order.repository is None, "on_pull_request": self.order.pull is not None}
+        return decide(self.pins.workflow, self.pins.limits.rounds, self.steps, about)
+
+    @property
+    def whereabouts(self) -> tuple[Graph, set[str]]:
+        """The graph in which the run is, or last was, and the nodes there that are or were last at work."""
+        upcoming, last = self.decision.next, self.decision.last
+        refs = [visit.ref for visit in upcoming] if isinstance(upcoming, list) else [last] if last else []
+        name = refs[0].graph if refs else self.pins.workflow.name
+        return self.pins.workflow.graphs[name], {ref.name for ref in refs if ref.graph == name}
+
+    @property
+    def plan(self) -> Planned | None:
+        return self.latest(Planned)
+
+    @property
+    def criteria(self) -> list[tuple[Criterion, bool | None]]:
+        """Each with whether it is met: None when no reviewer said, and false when any one says so."""
+        said = [verdict for review in self.reviews.values() for verdict in review.criteria]
+        return [
+            (criterion, min((verdict.met for verdict in said if verdict.id == criterion.id), default=None))
+            for criterion in (self.plan.criteria if self.plan else [])
+        ]
+
+    @property
+    def evidence(self) -> Evidence | None:
+        examined = self.latest(Graded, self.head)
+        return examined.evidence if examined else None
+
+    @property
+    def violations(self) -> list[Observation]:
+        examined = self.latest(Graded, self.head)
+        return examined.violations if examined else []
+
+    @cached_property
+    def reviews(self) -> dict[str, Reviewed]:
+        """Each reviewer's last word on the head commit. A blocker that a quorum overruled is minor."""
+        reviews: dict[str, Reviewed] = {}
+        for step in self.steps:
+            if step.commit == self.head and isinstance(step.result, Reviewed):
+                reviews = {
+                    name: review for name, review in reviews.items() if name not in step.result.replaces
+                }
+                reviews[step.node] = (
+                    step.result.overruled if step.node in self.decision.outvoted else step.result
+                )
+        return reviews
+
+    @property
+    def findings(self) -> list[CheckedFinding]:
+        """All the reviewers' findings on the head commit: blockers first, and each once."""
+        found = [finding for review in self.reviews.values() for finding in review.findings]
+        distinct: list[CheckedFinding] = []
+        by_place: dict[str, list[CheckedFinding]] = {}
+        for finding in sorted(found, key=lambda finding: finding.severity != "blocker"):
+            neighbours = by_place.setdefault(finding.place, [])
+            if not any(alike(finding, other) for other in neighbours[-20:]):
+                neighbours.append(finding)
+                distinct.append(finding)
+        return distinct
+
+    @property
+    def as_published(self) -> "Run | None":
+        """The run as it was when it last put a verdict on a pull request. A resumed one has moved on."""
+        if self.published:
+            return self
+        for end, step in reversed(list(enumerate(self.steps, 1))):
+            if isinstance(step.result, Delivered) and step.result.pull:
+                return replace(self, state="failed", steps=self.steps[:end])
+        return None
+
+    @property
+    def precedent(self) -> EarlierFindings:
+        """The last review on the pull request, which for a resumed run is its own."""
+        if (then := self.as_published) and then.reviews:
+            return self.pins.precedent.model_copy(update={"commit": then.head, "open": then.findings})
+        return self.pins.precedent
+
+    @property
+    def unjudged(self) -> bool:
+        """An agent's edit, in this run or an earlier one, has not had the review that it was due."""
+        return self.decision.unjudged or (self.pins.precedent.review_owed and not self.reviews)
+
+    @property
+    def rejected(self) -> bool:
+        """Evidence alone never clears a blocker, so until there is a review, the last one stands."""
+        if not self.reviews:
+            return self.precedent.blocks
+        return any(review.blockers for review in self.reviews.values())
+
+    @property
+    def accepted_by(self) -> str | None:
+        if accepted := self.latest(Accepted, self.head):
+            return accepted.by
+        return None if self.changed else self.pins.accepted_by
+
+    @property
+    def grade_is_accepted(self) -> bool:
+        if self.evidence is None or self.evidence.grade is Grade.FAILED:
+            return False
+        return self.evidence.grade in self.pins.policy.accept or self.accepted_by is not None
+
+    @property
+    def grade_needs_a_person(self) -> bool:
+        unaccepted = (
+            self.evidence is not None
+            and self.evidence.grade is not Grade.FAILED
+            and not self.grade_is_accepted
+        )
+        return unaccepted and not self.rejected
+
+    @property
+    def conflicts(self) -> list[str]:
+        """The paths that conflicted when the base was merged in."""
+        return [path for merge in self.results(Merged) if merge.base for path in merge.conflicts]
+
+    @property
+    def sound(self) -> bool:
+        """Nothing known so far speaks against the head commit."""
+        return self.grade_is_accepted and not (self.violations or self.rejected or self.unjudged)
+
+    @property
+    def verified(self) -> bool:
+        return self.state == "done" and self.sound
+
+    @property
+    def delivery(self) -> Delivered | None:
+        return self.latest(Delivered)
+
+    @property
+    def pull_lane(self) -> str | None:
+        pull = self.delivery and self.delivery.pull
+        return self.order.github.lane(pull.number) if pull else None
+
+    @property
+    def published(self) -> str | None:
+        """The head commit, once its verdict stands on a pull request."""
+        delivery = self.latest(Delivered, self.head)
+        return self.head if delivery and delivery.pull else None
+
+    @property
+    def resumable(self) -> bool:
+        found_nothing_to_do = self.state == "done" and not self.changed and not self.evidence
+        return self.state in ("waiting", "stopped", "failed") or found_nothing_to_do
+
+    @property
+    def title(self) -> str:
+        titles = [work.title for work in self.results(Worked) if work.title and work.title.strip()]
+        return titles[-1] if titles else self.order.task.title
+
+    @property
+    def summary(self) -> str:
+        """The words of the worker that wrote the head commit."""
+        work = self.results(Worked, self.head)[:1] or self.results(Worked)[-1:]
+        return work[0].summary if work else self.last_words
+
+    @property
+    def last_words(self) -> str:
+        said = (step.result for step in reversed(self.steps) if isinstance(step.result, Worked | Answered))
+        return next((result.summary for result in said), "")
+
+    @property
+    def hints(self) -> list[Resumed]:
+        return [resumed for resumed in self.results(Resumed) if resumed.hint]
+
+    @property
+    def overview(self) -> dict[str, object]:
+        """The run, for a program."""
+        why = f"{self.notice.headline} {self.notice.detail}".strip()
+        return {
+            "id": self.id,
+            "state": self.state,
+            "verified": self.verified,
+            "grade": self.evidence.grade.value if self.evidence else None,
+            "branch": self.delivery.branch if self.delivery else None,
+            "commit": self.head if self.changed or self.evidence else None,
+            "summary": (self.state == "done" and self.summary) or why,
+        }
+
+    def branch(self, title: Redacted) -> str:
+        if self.pins.branch:
+            return self.pins.branch
+        number = self.order.thread.number if self.order.thread else ""
+        words = re.findall("[a-z0-9]+", f"{number} {title}".lower())[:7]
+        return self.pins.policy.pull_request.branch_prefix + "-".join(
+            [*(word[:20] for word in words), self.id[:4]]
+        )
+
+    def command(self, verb: str) -> str:
+        """How the person who started this run tells it to `verb`."""
+        return f"/zero {verb}" if self.order.thread else f"zerowright {verb} {self.id}"
+
+
+def as_published(runs: Iterable[Run]) -> list[Run]:
+    """Those that have put a verdict on a pull request, each as it was then."""
+    return [then for run in runs if (then := run.as_published)]

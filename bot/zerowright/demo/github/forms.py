@@ -1,0 +1,161 @@
+"""The request bodies that GitHub accepts, with its limits, and the error for those it does not."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Body = Annotated[str, Field(max_length=65_536)]
+Title = Annotated[str, Field(pattern=r"\S", max_length=256)]
+LabelName = Annotated[str, Field(pattern=r"\S", max_length=50)]
+DiffSide = Literal["LEFT", "RIGHT"]
+AnyConclusion = Literal[
+    "action_required", "cancelled", "failure", "neutral", "success", "skipped", "timed_out"
+]
+
+
+class Refusal(Exception):
+    """An error reply in GitHub's shape."""
+
+    def __init__(self, status: int, message: str, *details: str) -> None:
+        super().__init__(message, *details)
+        self.status = status
+        self.reply: dict[str, object] = {
+            "message": message,
+            "documentation_url": "https://docs.github.com/rest",
+            "status": str(status),
+        }
+        if details:
+            self.reply["errors"] = [{"code": "custom", "message": detail} for detail in details]
+
+
+def invalid(*details: str) -> Refusal:
+    return Refusal(422, "Validation Failed", *details)
+
+
+def not_found() -> Refusal:
+    return Refusal(404, "Not Found")
+
+
+class Form(BaseModel):
+    # GitHub ignores many unknown fields. Refusing them is what catches a misspelling.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewToken(Form):
+    repositories: list[str] = []
+    repository_ids: list[int] = []
+    permissions: dict[str, Literal["read", "write"]] = {}
+
+
+class Text(Form):
+    body: Annotated[Body, Field(pattern=r"\S")]
+
+
+class Reaction(Form):
+    content: Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
+
+
+class NewPull(Form):
+    title: Title
+    head: str
+    base: str
+    body: Body | None = None
+    draft: bool = False
+    maintainer_can_modify: bool = False
+
+
+class PullEdit(Form):
+    title: Title | None = None
+    body: Body | None = None
+    state: Literal["open", "closed"] | None = None
+
+
+class Inline(Text):
+    path: str
+    line: int
+    side: DiffSide = "RIGHT"
+    start_line: int | None = None
+    start_side: DiffSide | None = None
+
+
+class NewReview(Form):
+    commit_id: str | None = None
+    body: Body | None = None
+    event: Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"] | None = None
+    comments: list[Inline] = []
+
+
+class NewAnnotation(Form):
+    path: str
+    start_line: int
+    end_line: int
+    start_column: int | None = None
+    end_column: int | None = None
+    annotation_level: Literal["notice", "warning", "failure"]
+    message: str = Field(min_length=1, max_length=65_536)
+    title: str | None = Field(None, max_length=255)
+    raw_details: Body | None = None
+
+
+class CheckOutput(Form):
+    title: str
+    summary: str = Field(max_length=65_535)
+    text: str | None = Field(None, max_length=65_535)
+    annotations: list[NewAnnotation] = Field([], max_length=50)
+
+
+class NewButton(Form):
+    label: str = Field(max_length=20)
+    identifier: str = Field(max_length=20)
+    description: str = Field(max_length=40)
+
+
+class CheckEdit(Form):
+    name: str | None = None
+    details_url: str | None = None
+    external_id: str | None = None
+    status: Literal["queued", "in_progress", "completed"] | None = None
+    conclusion: AnyConclusion | None = None
+    started_at: str | None = None
+    completed_at: str | None = None
+    output: CheckOutput | None = None
+    actions: list[NewButton] | None = Field(None, max_length=3)
+
+
+class NewCheck(CheckEdit):
+    name: str
+    head_sha: str
+
+
+class NewStatus(Form):
+    state: Literal["error", "failure", "pending", "success"]
+    context: str = "default"
+    description: str | None = Field(None, max_length=140)
+    target_url: str | None = None
+
+
+class Merge(Form):
+    sha: str | None = None
+    merge_method: Literal["merge", "squash", "rebase"] = "merge"
+    commit_title: str | None = None
+    commit_message: str | None = None
+
+
+class Reviewers(Form):
+    reviewers: list[str] = []
+    team_reviewers: list[str] = []
+
+
+class NewLabel(Form):
+    name: LabelName
+    color: str = Field(default="ededed", pattern=r"^[0-9a-fA-F]{6}$")
+    description: str = Field(default="", max_length=100)
+
+
+class Labels(Form):
+    labels: list[LabelName] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_bare_list(cls, body: object) -> object:
+        return {"labels": body} if isinstance(body, list) else body

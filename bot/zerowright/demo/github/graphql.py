@@ -1,0 +1,185 @@
+"""The few GraphQL operations that REST lacks, recognised by name.
+
+The selection is not parsed: a reply holds every field known here. Ids must be passed as variables.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from flask import Blueprint, g, request
+
+from zerowright.demo.github import merging
+from zerowright.demo.github.auth import Token, grants
+from zerowright.demo.github.pulls import FakePull
+from zerowright.demo.github.reviews import FakeReviewComment
+from zerowright.demo.github.routing import credential
+from zerowright.demo.github.users import GHOST, FakeUser, Json
+from zerowright.demo.github.world import World
+
+T = TypeVar("T")
+
+api = Blueprint("graphql", __name__)
+_DRAFT_AFTER = {"markPullRequestReadyForReview": False, "convertPullRequestToDraft": True}
+
+
+class _Failure(Exception):
+    """GraphQL reports errors with status 200."""
+
+
+@api.post("/api/graphql")
+def answer() -> Json:
+    world: World = g.world
+    token = world.token(credential())
+    body = request.get_json(force=True)
+    try:
+        return {"data": _Call(world, token, body.get("query", ""), body.get("variables") or {}).run()}
+    except _Failure as failure:
+        return {"data": None, "errors": [dict(zip(("type", "message"), failure.args, strict=True))]}
+
+
+@dataclass
+class _Call:
+    world: World
+    token: Token
+    query: str
+    variables: Json
+
+    def run(self) -> Json:
+        for operation, draft in _DRAFT_AFTER.items():
+            if operation in self.query:
+                return {operation: self._set_draft(draft)}
+        for operation, mutate in {
+            "enablePullRequestAutoMerge": self._enable_auto_merge,
+            "disablePullRequestAutoMerge": self._disable_auto_merge,
+            "enqueuePullRequest": self._enqueue,
+            "dequeuePullRequest": self._dequeue,
+        }.items():
+            if operation in self.query:
+                self._require("contents", "write")
+                self._require("pull_requests", "write")
+                return {operation: {"clientMutationId": None, **mutate()}}
+        if re.search(r"\bresolveReviewThread\b", self.query):
+            return {"resolveReviewThread": self._resolve()}
+        if "reviewThreads" in self.query:
+            return {"node": {"reviewThreads": self._page_of_threads()}}
+        raise _Failure("UNSUPPORTED", "The fake does not know this operation")
+
+    def _set_draft(self, draft: bool) -> Json:
+        self._require("pull_requests", "write")
+        pull = self._node(self._pulls(), "pullRequestId")
+        if draft and not pull.repo.supports_drafts:
+            raise _Failure("UNPROCESSABLE", "Draft pull requests are not supported in this repository.")
+        pull.set_draft(draft, self.token.user)
+        return {"clientMutationId": None, "pullRequest": {"id": pull.node_id, "isDraft": draft}}
+
+    def _enable_auto_merge(self) -> Json:
+        pull = self._pull_to_merge()
+        method = str(self._argument("mergeMethod") or "MERGE")
+        if not pull.repo.allow_auto_merge:
+            raise _Failure("UNPROCESSABLE", "Pull request Auto merge is not allowed for this repository")
+        if method not in map(str.upper, pull.repo.merge_methods):
+            raise _Failure("UNPROCESSABLE", f"Merge method {method} is not allowed on this repository")
+        if pull.mergeable_state == "clean":
+            raise _Failure("UNPROCESSABLE", "Pull request Pull request is in clean status")
+        merging.set_auto_merge(pull, method.lower(), self.token.user)
+        return {"pullRequest": {"id": pull.node_id, "autoMergeRequest": {"mergeMethod": method}}}
+
+    def _disable_auto_merge(self) -> Json:
+        pull = self._node(self._pulls(), "pullRequestId")
+        merging.set_auto_merge(pull, None, self.token.user)
+        return {"pullRequest": {"id": pull.node_id, "autoMergeRequest": None}}
+
+    def _enqueue(self) -> Json:
+        pull = self._pull_to_merge()
+        if not merging.needs_queue(pull):
+            raise _Failure("UNPROCESSABLE", f"No merge queue found for branch '{pull.base}'")
+        if pull.queued:
+            raise _Failure("UNPROCESSABLE", "Pull request is already in the queue")
+        if pull.mergeable_state != "clean":
+            raise _Failure("UNPROCESSABLE", merging.unmet_rule(pull) or "Pull request has merge conflicts")
+        merging.enqueue(pull, self.token.user)
+        return {"mergeQueueEntry": {"id": f"Entry_{pull.id}", "position": len(pull.repo.queue)}}
+
+    def _dequeue(self) -> Json:
+        pull = self._node(self._pulls(), "id")
+        if not pull.queued:
+            raise _Failure("UNPROCESSABLE", "Pull request is not in the queue")
+        merging.dequeue(pull, self.token.user, "MANUAL")
+        return {"mergeQueueEntry": {"id": f"Entry_{pull.id}"}}
+
+    def _pull_to_merge(self) -> FakePull:
+        pull = self._node(self._pulls(), "pullRequestId")
+        if pull.state != "open" or pull.draft:
+            raise _Failure("UNPROCESSABLE", f"Pull request is {'a draft' if pull.draft else 'closed'}")
+        if self._argument("expectedHeadOid") not in (None, pull.head):
+            raise _Failure("UNPROCESSABLE", "Head branch was modified. Review and try the merge again.")
+        return pull
+
+    def _resolve(self) -> Json:
+        self._require("contents", "write")
+        threads = {first.thread_id: first for pull in self._pulls().values() for first in _threads(pull)}
+        thread = self._node(threads, "threadId")
+        thread.resolve(self.token.user)
+        return {"clientMutationId": None, "thread": _thread(thread, 100)}
+
+    def _page_of_threads(self) -> Json:
+        self._require("pull_requests", "read")
+        threads = _threads(self._node(self._pulls(), "id"))
+        start = int(str(self._argument("after") or 0))
+        end = start + self._page_size("reviewThreads")
+        comments = self._page_size("comments") if "comments" in self.query else 0
+        nodes = [_thread(first, comments) for first in threads[start:end]]
+        info = {"hasNextPage": end < len(threads), "endCursor": str(end) if nodes else None}
+        return {"pageInfo": info, "nodes": nodes}
+
+    def _pulls(self) -> dict[str, FakePull]:
+        visible = [repo for repo in self.world.repositories if self.token.covers(repo)]
+        return {pull.node_id: pull for repo in visible for pull in repo.pulls}
+
+    def _node(self, nodes: Mapping[str, T], argument: str) -> T:
+        key = str(self._argument(argument))
+        if key not in nodes:
+            raise _Failure("NOT_FOUND", f"Could not resolve to a node with the global id of '{key}'")
+        return nodes[key]
+
+    def _argument(self, name: str, after: str = "") -> object:
+        if found := re.search(rf"{after}(?<![\w$]){name}\s*:\s*(?:\$(\w+)|(\d+)|([A-Z]+)\b)", self.query):
+            return self.variables.get(found[1]) if found[1] else found[3] or int(found[2])
+        return self.variables.get("input", {}).get(name)
+
+    def _page_size(self, connection: str) -> int:
+        first = self._argument("first", rf"{connection}\s*\([^)]*")
+        if not isinstance(first, int) or not 1 <= first <= 100:
+            raise _Failure("EXCESSIVE_PAGINATION", f"`{connection}` needs a `first` from 1 to 100")
+        return first
+
+    def _require(self, permission: str, level: str) -> None:
+        if not grants(self.token.permissions, permission, level):
+            raise _Failure("FORBIDDEN", "Resource not accessible by integration")
+
+
+def _threads(pull: FakePull) -> list[FakeReviewComment]:
+    return [comment for comment in pull.review_comments if comment.parent is None]
+
+
+def _thread(first: FakeReviewComment, limit: int) -> Json:
+    comments = [
+        {"databaseId": comment.id, "body": comment.body, "author": _actor(comment.author)}
+        for comment in [first, *first.replies][:limit]
+    ]
+    return {
+        "id": first.thread_id,
+        "isResolved": first.resolved,
+        "resolvedBy": _actor(first.resolved_by),
+        "path": first.path,
+        "line": first.line,
+        "comments": {"nodes": comments},
+    }
+
+
+def _actor(user: FakeUser | None) -> Json | None:
+    if user is None or user == GHOST:
+        return None
+    return {"__typename": user.type, "login": user.login.removesuffix("[bot]")}

@@ -1,0 +1,79 @@
+"""The REST routes that show a branch's protection: its rulesets, and the classic kind."""
+
+from flask.typing import ResponseReturnValue as Reply
+
+from zerowright.demo.github.forms import Refusal
+from zerowright.demo.github.repository import FakeRepository
+from zerowright.demo.github.routing import paged, route
+from zerowright.demo.github.users import Json, links
+
+_REVIEW_OPTIONS = """dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval
+    required_review_thread_resolution"""
+
+
+def _rules(repo: FakeRepository, branch: str) -> list[Json]:
+    if branch != repo.default_branch:
+        return []
+    rules: Json = {}
+    if repo.required_checks:
+        rules["required_status_checks"] = {
+            "required_status_checks": [{"context": name} for name in repo.required_checks],
+            "strict_required_status_checks_policy": False,
+        }
+    if repo.required_approvals:
+        count = {"required_approving_review_count": repo.required_approvals}
+        rules["pull_request"] = dict.fromkeys(_REVIEW_OPTIONS.split(), False) | count
+    if repo.merge_queue:
+        rules["merge_queue"] = {
+            "merge_method": repo.merge_methods[0].upper(),
+            "grouping_strategy": "ALLGREEN",
+            "check_response_timeout_minutes": 60,
+            "max_entries_to_build": 5,
+            "max_entries_to_merge": 5,
+            "min_entries_to_merge": 1,
+            "min_entries_to_merge_wait_minutes": 5,
+        }
+    source = {"ruleset_source_type": "Repository", "ruleset_source": repo.full_name, "ruleset_id": 1}
+    return [{"type": kind, "parameters": parameters, **source} for kind, parameters in rules.items()]
+
+
+def _commit(repo: FakeRepository, sha: str) -> Json:
+    url = f"{repo.url}/commits/{sha}"
+    tree, parents, message = repo.storage.text("log", "-1", "--format=%T%x00%P%x00%B", sha).split("\0")
+    nobody = dict.fromkeys(("author", "committer"))
+    inner = {"url": url, "message": message, "comment_count": 0, "tree": {"sha": tree, "url": url}}
+    return {
+        **links(url, "comments html"),
+        **nobody,
+        "sha": sha,
+        "node_id": f"C_{sha}",
+        "url": url,
+        "commit": inner | nobody,
+        "parents": [{"sha": parent, "url": f"{repo.url}/commits/{parent}"} for parent in parents.split()],
+    }
+
+
+@route("GET", "/rules/branches/<path:branch>", "metadata")
+def list_rules(repo: FakeRepository, branch: str) -> Reply:
+    return paged(_rules(repo, branch))
+
+
+@route("GET", "/branches/<path:branch>", "contents")
+def get_branch(repo: FakeRepository, branch: str) -> Reply:
+    if branch not in repo.heads:
+        raise Refusal(404, "Branch not found")
+    url = f"{repo.url}/branches/{branch}"
+    names = repo.classic_checks if branch == repo.default_branch else []
+    required = {
+        "enforcement_level": "everyone" if names else "off",
+        "contexts": names,
+        "checks": [{"context": name, "app_id": None} for name in names],
+    }
+    return {
+        "name": branch,
+        "commit": _commit(repo, repo.tip(branch)),
+        "protected": bool(names or _rules(repo, branch)),
+        "protection": {"enabled": bool(names), "required_status_checks": required},
+        "protection_url": f"{url}/protection",
+        "_links": {"self": url, "html": f"{repo.html_url}/tree/{branch}"},
+    }

@@ -1,0 +1,62 @@
+"""`/zero approve`: a person accepts what waits, or one commit's `flagged` or `unchecked` grade."""
+
+from zerowright.core.evidence import Grade
+from zerowright.core.intents import Approve
+from zerowright.core.runs.notices import completed
+from zerowright.core.runs.run import Run, as_published
+from zerowright.core.runs.steps import Accepted, Step
+from zerowright.engine.actions.stop_resume import awaits_approval, resume_run
+from zerowright.engine.outbox import verdicts
+from zerowright.engine.outbox.post import post_for_run
+from zerowright.engine.outbox.status import set_status
+from zerowright.engine.services import Services
+from zerowright.ledger import runs
+from zerowright.ledger.database import Transaction
+
+
+def approve(services: Services, tx: Transaction, here: list[Run], intent: Approve) -> str:
+    """Returns the answer to whoever asked. `here` are the thread's runs, the newest first."""
+    if waiting := next(filter(awaits_approval, here), None):
+        resume_run(services, tx, waiting, intent.by, "", outcome="approved")
+        return f"Approved. `{waiting.id}` goes ahead, and its status comment above follows it."
+    if intent.commit is None:
+        return (
+            "Nothing here waits for approval. To accept a grade, write `/zero approve` on the pull request."
+        )
+    commit = f"`{intent.commit[:12]}`"
+    run = next((run for run in here if run.published == intent.commit), None)
+    if run is None or run.evidence is None:
+        return f"There is no evidence for {commit} yet. `/zero review` or `/zero verify` gets it."
+    grade = run.evidence.grade
+    if grade is Grade.FAILED:
+        return f"{commit} is graded `failed`, which nobody can accept. `/zero fix` repairs it."
+    if run.grade_is_accepted:
+        return f"The grade of {commit} needs no approval. {_what_stands(run, here)}".strip()
+
+    step = Step(
+        address=f"accepted@{run.head}",
+        node="",
+        outcome="accepted",
+        result=Accepted(by=intent.by),
+        commit=run.head,
+    )
+    runs.append(tx, run.id, step)
+    run = runs.load(tx, run.id)
+    accepted = f"`{intent.by}` accepted the grade `{grade}` for {commit}, and that commit alone."
+    if obstacle := _what_stands(run, here):
+        return f"{accepted} {obstacle}"
+    run = set_status(services, tx, run.id, "done", completed(run).notice)
+    for name, write in verdicts.updated_writes(services.render, run, intent.thread.number).items():
+        post_for_run(services, tx, run, f"{step.address}/{name}", write)
+    return f"{accepted} The check is green."
+
+
+def _what_stands(run: Run, here: list[Run]) -> str:
+    reviewed = next((each for each in as_published(here) if each.reviews), None)
+    if run.rejected or (reviewed and reviewed.rejected):
+        return "A review's blocker still stands: fix it or resolve its thread, then `/zero review`."
+    return (
+        ""
+        if run.state == "done" and not run.unjudged
+        else "Its review did not finish: `/zero review` gets one."
+    )

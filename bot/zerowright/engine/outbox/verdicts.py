@@ -1,0 +1,84 @@
+"""The writes that state a run's verdict on a pull request."""
+
+import re
+
+from zerowright.core.evidence import Grade
+from zerowright.core.graphs.nodes import ReviewerNode
+from zerowright.core.redaction.redactor import Redacted
+from zerowright.core.runs.run import Notice, Run
+from zerowright.github import writes
+from zerowright.github.render import Renderer
+
+MAX_ANNOTATIONS = 50
+
+
+def pull_write(render: Renderer, run: Run, verdict: Notice, verified: bool) -> writes.OpenPull:
+    """Only a run that was ordered on an issue opens one. Any other brings the receipt up to date."""
+    return writes.OpenPull(
+        repository=run.order.github,
+        branch=run.branch(render.title(run.order.task.title)),
+        base=run.pins.base_branch,
+        title=render.title(run.title),
+        receipt=render("verdict", run=run, verdict=verdict, verified=verified),
+        description=None if run.order.pull else _description(render, run),
+        draft=not verified,
+    )
+
+
+def check_run_write(
+    render: Renderer, run: Run, number: int, verdict: Notice, verified: bool
+) -> writes.PostCheckRun:
+    annotations = [
+        writes.Annotation(
+            path=render.redact(finding.path),
+            line=max(1, finding.line or 1),
+            level="failure" if finding.severity == "blocker" else "notice",
+            message=render.plain(finding.message, 4_000),
+        )
+        for finding in run.findings
+        if finding.path
+    ]
+    return writes.PostCheckRun(
+        repository=run.order.github,
+        commit=run.head,
+        number=number,
+        rerun="review" if run.pins.workflow.has(ReviewerNode) else "verify",
+        conclusion=_conclusion(run, verified),
+        title=render.title(verdict.headline),
+        summary=render("verdict", run=run, verdict=verdict, verified=verified),
+        annotations=annotations[:MAX_ANNOTATIONS],
+        page=render.page(run),
+    )
+
+
+def updated_writes(render: Renderer, run: Run, number: int) -> dict[str, writes.AnyWrite]:
+    """For a run at rest whose verdict has changed."""
+    stated: dict[str, writes.AnyWrite] = {
+        "check": check_run_write(render, run, number, run.notice, run.verified)
+    }
+    if run.order.pull is None or run.order.pull.ours:
+        stated["pull"] = pull_write(render, run, run.notice, run.verified).model_copy(
+            update={"description": None}
+        )
+    return stated
+
+
+def _description(render: Renderer, run: Run) -> Redacted:
+    issue = run.order.thread.number if run.order.thread else run.order.closes
+    template = run.pins.policy.pull_request.body
+    if template is None:
+        return render("description", run=run, closes=issue)
+    values = {
+        "issue_number": str(issue or ""),
+        "issue_title": render.text(run.order.task.title) if issue else "",
+        "issue_reference": f"Closes #{issue}" if issue else "",
+    }
+    return render.redact(re.sub(r"\{\{ *(\w+) *\}\}", lambda found: values.get(found[1], found[0]), template))
+
+
+def _conclusion(run: Run, verified: bool) -> writes.Conclusion:
+    if verified:
+        return "success"
+    failed = run.evidence is not None and run.evidence.grade is Grade.FAILED
+    # `neutral` would satisfy a required check.
+    return "failure" if failed or run.rejected else "action_required"

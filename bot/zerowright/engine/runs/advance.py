@@ -1,0 +1,131 @@
+"""Moves the run whose turn it is one step on."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+
+import structlog
+
+from zerowright.core.errors import Cancelled, ZerowrightError
+from zerowright.core.graphs.nodes import AgentNode, ChecksNode, DeliverNode, MergeNode, ReviewerNode
+from zerowright.core.runs.decide import Halt, Visit
+from zerowright.core.runs.notices import Ending, ending_at, error_ending, progress_notice
+from zerowright.core.runs.run import RunState
+from zerowright.engine.actions import watches
+from zerowright.engine.actions.stop_resume import stop_run
+from zerowright.engine.outbox.status import notify, set_status, update_queued
+from zerowright.engine.queue.jobs import Job, backoff
+from zerowright.engine.runs.claim import RunClaim, WaitingForOutbox
+from zerowright.engine.runs.nodes import agent, checks, deliver, merge, reviewer
+from zerowright.engine.runs.pinning import pin
+from zerowright.engine.services import Services
+from zerowright.ledger import runs
+from zerowright.ledger.database import UNAVAILABLE
+
+MAX_AT_ONCE = 4
+
+log = structlog.get_logger()
+
+
+def advance(services: Services, lane: str) -> bool:
+    with services.ledger.transaction() as tx:
+        line = runs.in_line(tx, lane)
+        if not line or not runs.may_start(tx, line[0], services.config.installation_concurrency):
+            return False
+        is_starting = runs.state_of(tx, line[0]) == "queued"
+        run = runs.claim(tx, line[0])
+        if run and not run.order.is_inline and is_starting:
+            # Two runs that end together wake the same lane, so whoever starts passes the word on.
+            for other in runs.held_back(tx, run.order.account, limit=1):
+                services.queue.put(tx, Job("runs", other))
+    if run is None:
+        return len(line) > 1
+    claim = RunClaim(services, run)
+    with structlog.contextvars.bound_contextvars(run=run.id), claim.held():
+        try:
+            return _try_step(claim)
+        except Cancelled:
+            # If it is still ours, the database was briefly out of reach. Whoever stops a run wakes its lane.
+            with services.ledger.transaction() as tx:
+                return runs.holds(tx, run)
+
+
+def _try_step(claim: RunClaim) -> bool:
+    try:
+        _step(claim)
+    except WaitingForOutbox:
+        return False
+    except (Cancelled, *UNAVAILABLE):
+        raise
+    except Exception as error:
+        return _recover(claim, error)
+    return True
+
+
+def _step(claim: RunClaim) -> None:
+    run = claim.run
+    if run.stopping:
+        with claim.fenced() as tx:
+            stop_run(claim.services, tx, run, f"Stopped by {run.stopping}.")
+    elif run.pinned is None:
+        pin(claim)
+    elif not isinstance(upcoming := run.decision.next, Halt):
+        if not run.order.is_inline:
+            claim.services.admit(run.order.github)
+        claim.say(progress_notice(run, upcoming))
+        _visit_all(claim, upcoming)
+    elif deliver.would_lose_work(run):
+        claim.record(deliver.keep_unfinished_work(claim, upcoming))
+    else:
+        _end(claim, upcoming.state, ending_at(run, upcoming))
+
+
+def _visit_all(claim: RunClaim, visits: list[Visit]) -> None:
+    """Each is recorded as it ends, so that a crash costs only those still under way."""
+    if len(visits) == 1:
+        _visit(claim, visits[0])
+        return
+    with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
+        futures = [pool.submit(copy_context().run, _visit, claim, visit) for visit in visits]
+    for future in futures:
+        future.result()
+
+
+def _visit(claim: RunClaim, visit: Visit) -> None:
+    started = time.monotonic()
+    match visit.node:
+        case AgentNode():
+            step = agent.run(claim, visit.ref, visit.node)
+        case ReviewerNode():
+            step = reviewer.run(claim, visit.ref, visit.node)
+        case ChecksNode():
+            step = checks.run(claim, visit.ref)
+        case MergeNode():
+            step = merge.run(claim, visit.ref)
+        case DeliverNode():
+            step = deliver.run(claim, visit.ref, visit.node)
+    claim.record(step.model_copy(update={"seconds": time.monotonic() - started}))
+
+
+def _recover(claim: RunClaim, error: Exception) -> bool:
+    with claim.fenced() as tx:
+        if (delay := backoff(error, runs.count_attempt(tx, claim.run.id))) is not None:
+            log.warning("run postponed", reason=str(error), seconds=delay)
+            claim.services.queue.put(tx, Job("runs", claim.run.lane, delay))
+            return False
+    if not isinstance(error, ZerowrightError):
+        log.exception("run crashed")
+        error = ZerowrightError(
+            f"An internal error ({type(error).__name__}). Zerowright's log has the details."
+        )
+    _end(claim, "failed", error_ending(claim.run, error))
+    return True
+
+
+def _end(claim: RunClaim, state: RunState, end: Ending) -> None:
+    services = claim.services
+    with claim.fenced() as tx:
+        run = set_status(services, tx, claim.run.id, state, end.notice)
+        notify(services, tx, run, end.type, name=f"rest@{run.epoch}")
+        update_queued(services, tx, run.lane)
+        watches.wake(services, tx, run.pull_lane or run.lane)

@@ -1,0 +1,144 @@
+"""One worker's hold on one run, from raising its epoch until the next step is recorded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Event, Thread
+
+from zerowright.core.config.operator import Config
+from zerowright.core.errors import ZerowrightError
+from zerowright.core.evidence import Observation
+from zerowright.core.redaction.redactor import Redacted
+from zerowright.core.runs.decide import NodeRef
+from zerowright.core.runs.run import Notice, Run
+from zerowright.core.runs.steps import Delivered, Resumed, Step, StepResult
+from zerowright.engine.actions import watches
+from zerowright.engine.commits import restored_mirror
+from zerowright.engine.outbox.post import Effect, outbox_key, post_for_run
+from zerowright.engine.outbox.status import set_status
+from zerowright.engine.services import Services
+from zerowright.environment.environments import Environments
+from zerowright.evidence import push_guard
+from zerowright.github.writes import WriteResult
+from zerowright.ledger import outbox as letters
+from zerowright.ledger import runs
+from zerowright.ledger.database import Transaction
+from zerowright.workspace.folder import remove
+from zerowright.workspace.mirror import Mirror
+
+WATCH_SECONDS = 0.2
+MAX_MESSAGE = 4_000
+
+
+class WaitingForOutbox(Exception):
+    """The run needs something sent first. The outbox wakes it, so it holds no worker meanwhile."""
+
+
+@dataclass
+class RunClaim:
+    services: Services
+    run: Run
+    cancel: Event = field(default_factory=Event)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Kills the turn's sandboxes once the run is stopped or taken over, and leaves no worktree."""
+        Thread(target=self._watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            self.cancel.set()
+            remove(self.services.scratch(self._name))
+
+    @contextmanager
+    def fenced(self) -> Iterator[Transaction]:
+        with self.services.ledger.transaction() as tx:
+            runs.fence(tx, self.run)
+            yield tx
+
+    @cached_property
+    def config(self) -> Config:
+        return self.services.config.choosing(self.run.order.choices.provider, self.run.order.choices.model)
+
+    @cached_property
+    def environments(self) -> Environments:
+        run = self.run
+        environments = self.services.environments(
+            run.order.home, run.pins.policy, run.pins.trusted, self._name, self.cancel
+        )
+        # A resume often follows a change to the machine, so it starts a new job.
+        job = f"{run.id}/{len(run.results(Resumed))}"
+        return replace(environments, mirror=restored_mirror(self.services, run), job=job)
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.environments.mirror
+
+    def violations(self) -> list[Observation]:
+        """What our own commit does that no push may carry."""
+        run = self.run
+        found = push_guard.violations(
+            self.mirror, run.pins.policy, self.services.redact, run.parents, run.head
+        )
+        return found + push_guard.unresolved(self.mirror, run.head, run.conflicts)
+
+    def commit_message(self, title: str, summary: str) -> Redacted:
+        render, credit = self.services.render, self.run.order.credit
+        trailer = f"Co-authored-by: {credit.name} <{credit.email}>" if credit else ""
+        return render.redact(
+            "\n\n".join(filter(None, [render.title(title), render.plain(summary, MAX_MESSAGE), trailer]))
+        )
+
+    def say(self, notice: Notice) -> None:
+        if notice != self.run.notice:
+            with self.fenced() as tx:
+                set_status(self.services, tx, self.run.id, "running", notice)
+
+    def step(self, ref: NodeRef, outcome: str, result: StepResult, commit: str | None = None) -> Step:
+        return Step(
+            address=ref.address,
+            node=ref.label,
+            outcome=outcome,
+            result=result,
+            commit=commit or self.run.head,
+        )
+
+    def record(self, step: Step) -> None:
+        is_new = step.commit not in {self.run.pins.start, *(earlier.commit for earlier in self.run.steps)}
+        bundle = (
+            self.mirror.bundle(step.commit, [self.run.pins.start, self.run.pins.trusted]) if is_new else None
+        )
+        with self.fenced() as tx:
+            if bundle:
+                runs.keep_bundle(tx, self.run.id, step.commit, bundle)
+            runs.append(tx, self.run.id, step)
+            if isinstance(step.result, Delivered) and step.result.pull:
+                runs.link_pull(tx, self.run.id, self.run.order.github.lane(step.result.pull.number))
+                if self.run.changed:
+                    watches.follow_push(self.services, tx, self.run, step.result.pull)
+
+    def send(self, name: str, effect: Effect) -> WriteResult:
+        """Raises `WaitingForOutbox` until it is sent. The calling node then starts over."""
+        with self.fenced() as tx:
+            entry = letters.find(tx, outbox_key(self.run, name))
+            if entry is None:
+                post_for_run(self.services, tx, self.run, name, effect, awaited=True)
+        if entry is None or entry.state == "pending":
+            raise WaitingForOutbox
+        if entry.state == "failed":
+            raise ZerowrightError(entry.error)
+        return WriteResult.model_validate_json(entry.result or "{}")
+
+    @property
+    def _name(self) -> str:
+        return f"{self.run.id}-{self.run.epoch}"
+
+    def _watch(self) -> None:
+        try:
+            while not self.cancel.wait(WATCH_SECONDS):
+                with self.services.ledger.transaction() as tx:
+                    if not runs.holds(tx, self.run):
+                        return
+        finally:
+            self.cancel.set()

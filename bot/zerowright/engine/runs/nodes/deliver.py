@@ -1,0 +1,142 @@
+"""Hands the work over. Where it goes depends on where the order came from, and on how the run ended."""
+
+from dataclasses import dataclass
+
+from zerowright.core.graphs.nodes import DeliverNode
+from zerowright.core.runs.decide import Halt, NodeRef
+from zerowright.core.runs.notices import completed, ending_at
+from zerowright.core.runs.run import Notice, Run
+from zerowright.core.runs.steps import Delivered, Merged, PullLink, Step, StepResult
+from zerowright.engine.commits import fetch, origin
+from zerowright.engine.outbox import verdicts
+from zerowright.engine.runs.claim import RunClaim
+from zerowright.engine.runs.publisher import Publisher
+from zerowright.github import writes
+from zerowright.workspace.git import MergeConflict, Remote
+
+
+def run(claim: RunClaim, ref: NodeRef, node: DeliverNode) -> Step:
+    run, delivery = claim.run, _Delivery(claim, ref.address, ref.name)
+    if run.changed and (violations := claim.violations()):
+        return delivery.step(Delivered(withheld=violations))
+    if not run.order.repository:
+        return delivery.as_local_branch()
+    if not (run.changed or run.order.pull):
+        return delivery.step(Delivered())
+    if run.changed and (pull := run.order.pull):
+        if pull.fork:
+            return delivery.as_patch()
+        if pull.branch == run.pins.default_branch:
+            return delivery.as_side_branch()
+    return delivery.as_pull(completed(run).notice, verified=run.sound) or delivery.merge_theirs(node)
+
+
+def would_lose_work(run: Run) -> bool:
+    return run.changed and not run.latest(Delivered, run.head)
+
+
+def keep_unfinished_work(claim: RunClaim, halt: Halt) -> Step:
+    """However a run comes to rest, its change is handed over, though never onto a person's branch."""
+    run, delivery = claim.run, _Delivery(claim, f"{halt.address}/salvage", "salvage")
+    if violations := claim.violations():
+        return delivery.step(Delivered(withheld=violations))
+    if not run.order.repository:
+        return delivery.as_local_branch()
+    if run.order.pull:
+        return delivery.as_patch() if run.order.pull.fork else delivery.as_side_branch()
+    judged = halt.state == "failed" and run.evidence
+    return (
+        judged and delivery.as_pull(ending_at(run, halt).notice, verified=False)
+    ) or delivery.as_side_branch()
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    claim: RunClaim
+    address: str
+    node: str
+
+    def as_local_branch(self) -> Step:
+        run = self.claim.run
+        if not (run.changed and run.order.local):
+            return self.step(Delivered())
+        self.claim.mirror.push(Remote(run.order.local.git_dir), run.head, self._branch)
+        return self.step(Delivered(branch=self._branch), parents=[run.head])
+
+    def as_side_branch(self) -> Step:
+        run = self.claim.run
+        branch = f"{run.pins.policy.pull_request.branch_prefix}kept-{run.id}-{run.head[:7]}"
+        return self.step(Delivered(branch=branch, url=self._push("keep", branch).url))
+
+    def as_patch(self) -> Step:
+        """A fork's code is never pushed here, where CI would run it with the repository's secrets."""
+        return self.step(Delivered(patch=self._publisher.patch()))
+
+    def as_pull(self, verdict: Notice, verified: bool) -> Step | None:
+        """None when someone else has pushed to the branch meanwhile."""
+        run, render, publisher = self.claim.run, self.claim.services.render, self._publisher
+        if run.changed and self._push("push", self._branch).declined:
+            return None
+        if run.order.local:
+            self.as_local_branch()
+        theirs, thread = run.order.pull, run.order.thread
+        if theirs is None or theirs.ours:
+            opened = publisher.send("pull", verdicts.pull_write(render, run, verdict, verified))
+        link = (
+            PullLink(number=thread.number, url=thread.url)
+            if theirs and thread
+            else PullLink(number=opened.id, url=opened.url)
+        )
+        if not run.pins.branch:
+            publisher.decorate(link.number)
+        if run.reviews:
+            publisher.review(link.number)
+        publisher.send("check", verdicts.check_run_write(render, run, link.number, verdict, verified))
+        return self.step(Delivered(branch=self._branch, pull=link), parents=[run.head])
+
+    def merge_theirs(self, node: DeliverNode) -> Step:
+        """Our change goes on top of what they pushed, as a new commit that must be verified again."""
+        run, mirror, services = self.claim.run, self.claim.mirror, self.claim.services
+        remote = origin(services, run.order)
+        theirs = fetch(mirror, remote, f"refs/heads/{self._branch}")
+        # After a rewrite, merging would bring back what they took out.
+        if "moved" not in node.next or not mirror.is_ancestor(run.parents[0], theirs):
+            return self.step(Merged(theirs=theirs, by_someone_else=True), "conflict")
+        try:
+            tree = mirror.tree(mirror.merge(run.head, theirs, "Merge", run.pins.author))
+        except MergeConflict as conflict:
+            return self.step(
+                Merged(theirs=theirs, by_someone_else=True, conflicts=conflict.paths), "conflict"
+            )
+        parents = [theirs, *run.parents[1:]]
+        commit = mirror.commit(
+            tree, parents, self.claim.commit_message(run.title, run.summary), run.pins.author
+        )
+        base = mirror.merge_base(fetch(mirror, remote, f"refs/heads/{run.pins.base_branch}"), commit)
+        moved = self.step(Merged(theirs=theirs, by_someone_else=True, base=base), "moved", parents=parents)
+        return moved.model_copy(update={"commit": commit})
+
+    def step(self, result: StepResult, outcome: str = "delivered", parents: list[str] | None = None) -> Step:
+        head = self.claim.run.head
+        return Step(
+            address=self.address,
+            node=self.node,
+            outcome=outcome,
+            result=result,
+            commit=head,
+            parents=parents or [],
+        )
+
+    @property
+    def _publisher(self) -> Publisher:
+        return Publisher(self.claim, self.address)
+
+    @property
+    def _branch(self) -> str:
+        return self.claim.run.branch(self.claim.services.render.title(self.claim.run.order.task.title))
+
+    def _push(self, name: str, branch: str) -> writes.WriteResult:
+        run = self.claim.run
+        return self._publisher.send(
+            name, writes.PushBranch(repository=run.order.github, commit=run.head, branch=branch)
+        )

@@ -1,0 +1,30 @@
+"""Merges the base branch in. A conflict is committed with its markers, for a worker to resolve."""
+
+from zerowright.core.runs.decide import NodeRef
+from zerowright.core.runs.steps import Merged, Step
+from zerowright.engine.commits import fetch, origin
+from zerowright.engine.runs.claim import RunClaim
+from zerowright.workspace.git import MergeConflict
+
+
+def run(claim: RunClaim, ref: NodeRef) -> Step:
+    run, mirror = claim.run, claim.mirror
+    tip = fetch(mirror, origin(claim.services, run.order), f"refs/heads/{run.pins.base_branch}")
+    if mirror.is_ancestor(tip, run.head):
+        return claim.step(ref, "current", Merged(theirs=tip))
+    conflicts: list[str] = []
+    try:
+        tree = mirror.tree(mirror.merge(run.head, tip, "Merge", run.pins.author))
+    except MergeConflict as conflict:
+        tree, conflicts = conflict.tree, conflict.paths
+    parents = [*run.parents, tip]
+    commit = mirror.commit(
+        tree, parents, claim.commit_message(f"Merge {run.pins.base_branch}", ""), run.pins.author
+    )
+    step = claim.step(
+        ref,
+        "conflicted" if conflicts else "clean",
+        Merged(theirs=tip, base=tip, conflicts=conflicts),
+        commit,
+    )
+    return step.model_copy(update={"parents": parents})

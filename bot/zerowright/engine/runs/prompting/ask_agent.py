@@ -1,0 +1,130 @@
+"""Puts a prompt to the agent that the operator chose for a node."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from threading import Event, Thread
+
+import jinja2
+
+from zerowright.agents import runtimes
+from zerowright.agents.base import A, Assignment, SavedConversation
+from zerowright.agents.transcript import Transcript
+from zerowright.core.config.operator import LEVELS, Level
+from zerowright.core.errors import AgentFault, Cancelled
+from zerowright.core.graphs.nodes import AgentNode, ReviewerNode, writes
+from zerowright.core.runs.decide import NodeRef
+from zerowright.core.runs.steps import Fault, Step, StepResult
+from zerowright.core.text import clip, fenced
+from zerowright.engine.runs.claim import RunClaim
+from zerowright.engine.runs.prompting.budget import BudgetMeter
+from zerowright.engine.runs.prompting.log import NodeLog
+from zerowright.environment.environments import Environment
+from zerowright.evidence.collect import run_check
+from zerowright.ledger.repo_cache import RepoCache
+
+_PROMPTS = jinja2.Environment(
+    loader=jinja2.PackageLoader("zerowright.engine.runs.prompting", "prompts"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PROMPTS.filters.update(fenced=fenced, clip=clip)
+
+
+def render_prompt(name: str, **values: object) -> str:
+    return _PROMPTS.get_template(f"{name}.md").render(values)
+
+
+WATCH_SECONDS = 0.1
+
+
+class AgentCall:
+    def __init__(self, claim: RunClaim, ref: NodeRef, node: AgentNode | ReviewerNode) -> None:
+        self.claim, self.ref, self.node = claim, ref, node
+        self.meter = BudgetMeter(claim)
+        services = claim.services
+        self._runtime = claim.config.runtime_for(ref.name, node.role, claim.run.pins.policy.roles)
+        # A key in a file may have been rotated since the process started.
+        for secret in runtimes.secrets(services.config, services.environ):
+            services.redact.hold(secret)
+        self._harness = runtimes.harness_for(self._runtime, services.config, services.environ, self._level())
+
+    def ask(
+        self,
+        environment: Environment,
+        template: str,
+        answer: type[A],
+        commit: Callable[[], str],
+        **values: object,
+    ) -> A:
+        """`commit` gives the commit that the agent means when it asks for a check."""
+        run, environments = self.claim.run, self.claim.environments
+        # Once there is evidence, its notes say what is absent.
+        absent = [] if run.evidence else environments.mirror.absent(run.head)
+        values |= {"node": self.node, "item": self.ref.item, "absent": absent}
+        self.meter.admit()
+        with NodeLog(self.claim, self.ref.address).open() as log, self._while_it_speaks(log) as cancel:
+            assignment = Assignment(
+                role=self.node.role,
+                node=self.ref.name,
+                prompt=render_prompt(template, run=run, setup_failure=environment.setup_failure, **values),
+                answer=answer,
+                sandbox=environment.sandbox,
+                spec=replace(environment.spec, cancel=cancel),
+                seconds=run.pins.limits.node_minutes * 60,
+                log=Transcript(self.claim.services.redact, log.write, log.keep),
+                spend=self.meter.charge,
+                admit=self.meter.admit,
+                run_check=lambda name: run_check(environments, commit(), name),
+                memory=self._memory(),
+            )
+            try:
+                return self._harness.run(assignment)
+            finally:
+                if environment.refused:
+                    log.write(f"\nThe sandbox refused these hosts: {', '.join(environment.refused)}\n")
+
+    def step(self, outcome: str, result: StepResult, commit: str | None = None) -> Step:
+        step = self.claim.step(self.ref, outcome, result, commit)
+        return step.model_copy(update={"spend": self.meter.spent})
+
+    def faulted(self, fault: AgentFault, commit: str | None = None) -> Step:
+        message = clip(self.claim.services.redact(str(fault)), 1_000)
+        outcome = "crash" if fault.kind == "provider" else fault.kind
+        return self.step(outcome, Fault(cause=fault.kind, message=message), commit)
+
+    def _level(self) -> Level:
+        level = self._runtime.level or self.node.level
+        if self._runtime.escalate and writes(self.node):
+            return LEVELS[min(LEVELS.index(level) + self.claim.run.setbacks, len(LEVELS) - 1)]
+        return level
+
+    def _memory(self) -> SavedConversation | None:
+        if not (self._runtime.keep_conversation and writes(self.node)):
+            return None
+        repo_cache = RepoCache(self.claim.services.ledger, self.claim.run.order.home)
+        key = f"conversation:{self.claim.run.id}"
+        return SavedConversation(repo_cache.get(key), lambda conversation: repo_cache.put(key, conversation))
+
+    @contextmanager
+    def _while_it_speaks(self, log: NodeLog) -> Iterator[Event]:
+        """Gives an event that is set when the run is cancelled, or the agent has long been silent."""
+        cancel, minutes = Event(), self.claim.run.pins.limits.silence_minutes
+
+        def watch() -> None:
+            while not cancel.wait(WATCH_SECONDS):
+                if self.claim.cancel.is_set() or time.monotonic() - log.last_heard > minutes * 60:
+                    cancel.set()
+
+        Thread(target=watch, daemon=True).start()
+        try:
+            yield cancel
+        except Cancelled:
+            if self.claim.cancel.is_set():
+                raise
+            message = f"The agent was silent for {minutes:g} minutes, the limit `limits.silence_minutes`."
+            raise AgentFault("timeout", message) from None
+        finally:
+            cancel.set()

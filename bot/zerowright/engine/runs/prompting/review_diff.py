@@ -1,0 +1,71 @@
+"""How much of a change a reviewer is handed. It can read the rest in its worktree."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from zerowright.core.diff import FileChange
+from zerowright.workspace.mirror import Mirror
+
+MAX_FILE_LINES = 2_000
+MAX_LINES = 5_000
+PART_LINES = 600
+MAX_PARTS = 8
+MAX_CHARACTERS = 300_000
+_GENERATED = (
+    "*.lock",
+    "*-lock.json",
+    "*-lock.yaml",
+    "go.sum",
+    "*.min.js",
+    "*.min.css",
+    "*.map",
+    "*_pb2.py",
+    "*.pb.go",
+)
+
+
+@dataclass(frozen=True)
+class ReviewDiff:
+    diff: str
+    left_out: list[str]
+
+
+def split_for_review(changes: Sequence[FileChange]) -> list[list[str]]:
+    """Neighbouring files together, in at most `MAX_PARTS` shares of about equal size."""
+    sizes = {change.path: 1 + min(_size(change), MAX_FILE_LINES) for change in changes}
+    share = max(PART_LINES, sum(sizes.values()) / MAX_PARTS)
+    shares: dict[int, list[str]] = {}
+    before = 0
+    for path in sorted(sizes):
+        shares.setdefault(int(before / share), []).append(path)
+        before += sizes[path]
+    return list(shares.values())
+
+
+def review_diff(mirror: Mirror, trusted: str, base: str, head: str, only: Collection[str] = ()) -> ReviewDiff:
+    changes = sorted(
+        (change for change in mirror.changes(base, head) if not only or change.path in only), key=_size
+    )
+    # By the default branch's attributes, or a change could declare itself generated.
+    marked = mirror.generated(trusted, [change.path for change in changes])
+    shown: list[str] = []
+    left_out: dict[str, str] = {}
+    lines = 0
+    for change in changes:
+        if change.binary:
+            left_out[change.path] = "binary"
+        elif change.path in marked or any(map(PurePosixPath(change.path).match, _GENERATED)):
+            left_out[change.path] = "generated"
+        elif _size(change) > MAX_FILE_LINES or (lines := lines + _size(change)) > MAX_LINES:
+            left_out[change.path] = "too large"
+        else:
+            shown.append(change.path)
+    diff = mirror.diff(base, head, shown) if shown else ""
+    if len(diff) > MAX_CHARACTERS:
+        diff = diff[:MAX_CHARACTERS] + f"\n[Cut here. `git diff {base[:12]}` shows the rest.]"
+    return ReviewDiff(diff, [f"`{path}` ({reason})" for path, reason in sorted(left_out.items())])
+
+
+def _size(change: FileChange) -> int:
+    return change.added + change.removed

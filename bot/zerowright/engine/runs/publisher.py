@@ -1,0 +1,81 @@
+"""Posts the long texts of a delivery, the review and the patch, losing nothing to GitHub's limits."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from zerowright.core import diff
+from zerowright.core.redaction.redactor import Redacted
+from zerowright.engine.outbox.post import post_for_run
+from zerowright.engine.runs.claim import RunClaim
+from zerowright.github import writes
+from zerowright.github.patch import patch_pages
+from zerowright.github.review import ReviewLayout, lay_out
+
+
+@dataclass(frozen=True)
+class Publisher:
+    claim: RunClaim
+    address: str
+
+    def send(self, name: str, write: writes.AnyWrite) -> writes.WriteResult:
+        return self.claim.send(f"{self.address}/{name}", write)
+
+    def review(self, number: int) -> None:
+        run, render = self.claim.run, self.claim.services.render
+        paths = [finding.path for finding in run.findings if finding.path]
+        changed = {change.path for change in self.claim.mirror.changes(run.base, run.head)}.intersection(
+            paths
+        )
+        hunks = diff.parse(self.claim.mirror.diff(run.base, run.head, sorted(changed))) if changed else {}
+        layout = lay_out(render, run, hunks)
+        if self._review("review", number, layout).declined:
+            layout = lay_out(render, run, {})
+            self._review("review-unanchored", number, layout)
+        self._comments("review", number, layout.pages[1:])
+        self._resolve_fixed(number)
+
+    def decorate(self, number: int) -> None:
+        run = self.claim.run
+        options = run.pins.policy.pull_request
+        if options.labels or options.reviewers:
+            write = writes.AddLabelsAndReviewers(
+                repository=run.order.github, number=number, labels=options.labels, reviewers=options.reviewers
+            )
+            self._post("decorate", write)
+
+    def patch(self) -> Literal["posted", "unfit"]:
+        run = self.claim.run
+        assert run.order.thread
+        pages = patch_pages(self.claim.services.render, self.claim.mirror.patch(run.pins.start, run.head))
+        self._comments("patch", run.order.thread.number, pages)
+        return "posted" if pages else "unfit"
+
+    def _review(self, name: str, number: int, layout: ReviewLayout) -> writes.WriteResult:
+        run = self.claim.run
+        review = writes.PostReview(
+            repository=run.order.github,
+            number=number,
+            commit=run.head,
+            body=layout.pages[0],
+            comments=layout.comments,
+        )
+        return self.send(name, review)
+
+    def _comments(self, name: str, number: int, pages: list[Redacted]) -> None:
+        for index, page in enumerate(pages):
+            self.send(
+                f"{name}-{index}",
+                writes.PostComment(repository=self.claim.run.order.github, number=number, body=page),
+            )
+
+    def _resolve_fixed(self, number: int) -> None:
+        run = self.claim.run
+        status = {finding.key for review in run.reviews.values() for finding in review.findings}
+        if fixed := [finding.key for finding in run.precedent.open if finding.key not in status]:
+            resolve = writes.ResolveThreads(repository=run.order.github, number=number, findings=fixed)
+            self._post(f"{self.address}/resolve", resolve)
+
+    def _post(self, name: str, write: writes.AnyWrite) -> None:
+        """For what is no reason to fail the run, and so is not awaited."""
+        with self.claim.fenced() as tx:
+            post_for_run(self.claim.services, tx, self.claim.run, name, write)

@@ -1,0 +1,236 @@
+"""One look at a watched pull request. It reads GitHub afresh, so the order of webhooks does not matter."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+import structlog
+
+from zerowright.core.ci import CiResult, CiStatus, ci_status
+from zerowright.core.config.policy import Policy
+from zerowright.core.config.run_options import RunOptions
+from zerowright.core.errors import RetryLater, ZerowrightError
+from zerowright.core.events import PullRequest
+from zerowright.core.intents import Start
+from zerowright.core.notification import NotificationType
+from zerowright.core.order import Order
+from zerowright.core.runs.run import ACTIVE, Notice, Run
+from zerowright.core.runs.watch import MAX_REPAIRS, REPAIR_GRAPH, Watch, merge_blocker
+from zerowright.core.task import Passage, Task
+from zerowright.core.text import clip
+from zerowright.engine.actions.apply import start_run
+from zerowright.engine.outbox.status import set_watch_status
+from zerowright.engine.queue.jobs import Job
+from zerowright.engine.services import Services
+from zerowright.github import ci, merging
+from zerowright.github.api import GitHubError
+from zerowright.github.repo import Repo
+from zerowright.ledger import runs, watches
+
+SOON = 1
+LAG_SECONDS = 60
+LIFETIME = 3 * 24 * 3600
+MAX_FAILURES_SHOWN = 5
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Next:
+    watch: Watch | None
+    """None ends it."""
+    notice: Notice | None = None
+    tell: NotificationType | None = None
+    again_in: float | None = None
+    repair: Order | None = None
+
+
+def poll_watch(services: Services, lane: str) -> bool:
+    with services.ledger.transaction() as tx:
+        stored, here = watches.find(tx, lane), runs.concerning(tx, lane)
+    if stored is None:
+        return False
+    watch, poll = stored.watch, services.config.poll_seconds
+    try:
+        step = _Poll(services, services.repo(watch.repository), watch, here).next()
+    except Exception as error:
+        log.warning(
+            "watch postponed", lane=lane, reason=str(error), exc_info=not isinstance(error, ZerowrightError)
+        )
+        wait = getattr(error, "seconds", None) or min(poll, max(SOON, time.time() - watch.since))
+        lasts = time.time() - watch.since < LIFETIME
+        headline = "Shipping is held up." if lasts else "Not merged: three days have passed."
+        says = (
+            watch.ship
+            and isinstance(error, ZerowrightError)
+            and not (lasts and isinstance(error, RetryLater))
+        )
+        step = _Next(
+            watch if lasts else None,
+            Notice(headline=headline, detail=str(error)) if says else None,
+            again_in=wait,
+        )
+
+    # The slow poll covers a lost webhook. One is queued at a time, however often webhooks wake us.
+    now, delay = time.time(), min(poll, poll if step.again_in is None else step.again_in)
+    needs_poll = stored.due <= now + 0.1 or now + delay < stored.due - 0.1
+    with services.ledger.transaction() as tx:
+        if not watches.replace(tx, stored, step.watch, now + delay if needs_poll else stored.due):
+            return True
+        if (
+            step.watch
+            and step.repair
+            and (run := start_run(services, tx, Start(f"{watch.key}/repair/{watch.commit}", step.repair)))
+        ):
+            watches.put(tx, step.watch.model_copy(update={"repairs": [*watch.repairs, run.id]}))
+        if step.notice:
+            set_watch_status(services, tx, watch, here, step.notice, step.tell)
+        if step.watch and needs_poll:
+            services.queue.put(tx, Job("watches", lane, delay))
+    return False
+
+
+@dataclass
+class _Poll:
+    services: Services
+    repo: Repo
+    watch: Watch
+    runs: list[Run]
+
+    def next(self) -> _Next:
+        watch, pull = self.watch, self.pull
+        if pull.merged:
+            notice = Notice(headline=f"Merged {pull.head.sha[:12]} into {pull.base.ref}.", exit_code=0)
+            return _Next(None, notice, "merged") if watch.ship else _Next(None)
+        if watch.cancelled or pull.state != "open":
+            return self._cancel(watch.cancelled or "the pull request was closed")
+        if any(run.state in ACTIVE for run in self.runs):
+            return self._wait("Waiting for the run here to finish.")
+        if pull.head.sha == watch.replaced and self._waited < LAG_SECONDS:
+            return _Next(watch, again_in=SOON)
+        if pull.head.sha != watch.commit:
+            return self._cancel("someone else pushed")
+        if watch.awaits_repair:
+            return self._hand_over("CI fails, and the repair could not fix it.")
+        if self._waited > LIFETIME:
+            return self._cancel("three days have passed")
+        return self._by_ci()
+
+    @cached_property
+    def pull(self) -> PullRequest:
+        return self.repo.pull(self.watch.thread.number)
+
+    @cached_property
+    def _policy(self) -> Policy:
+        return self.repo.policy()
+
+    @cached_property
+    def _rules(self) -> merging.BranchRules:
+        return merging.rules(self.repo, self.pull.base.ref)
+
+    @property
+    def _waited(self) -> float:
+        return time.time() - self.watch.since
+
+    def _by_ci(self) -> _Next:
+        head, base = (ci.signals(self.repo, commit) for commit in (self.watch.commit, self.pull.base.sha))
+        grace, deadline = self._policy.ci.grace_seconds, self._policy.ci.deadline_minutes * 60
+        status = ci_status(head, base, self._rules.required, self._waited, grace, deadline)
+        if status.state == "broken":
+            return self._repair(status, head)
+        if status.state == "waiting":
+            milestone = grace if self._waited < grace else deadline
+            return self._wait(f"Waiting for {status.names}.", again_in=milestone - self._waited)
+        if not self.watch.ship:
+            return _Next(None)
+        if status.state == "green":
+            return self._merge()
+        if status.state == "overdue":
+            return self._hand_over(f"Gave up waiting for {status.names}.")
+        return self._hand_over(f"CI fails here and on the base too: {status.names}.")
+
+    def _merge(self) -> _Next:
+        if reason := merge_blocker(self.pull, self.runs, self.repo.reviews(self.pull.number)):
+            return self._wait(reason)
+        if self.watch.handed_over:
+            return _Next(self.watch)
+        if self.pull.mergeable is None:
+            return _Next(self.watch, again_in=max(SOON, self._waited / 10))
+        with self.services.ledger.transaction() as tx:
+            if (now := watches.find(tx, self.watch.lane)) is None or now.watch != self.watch:
+                return _Next(self.watch)
+        try:
+            asked = merging.merge(self.repo, self.pull, self._rules, self._policy.merge_method)
+        except GitHubError as error:
+            return self._wait(
+                "GitHub will not merge it yet: the base branch's rules are not met.", detail=str(error)
+            )
+        if asked == "asked":
+            return _Next(self.watch, again_in=0)
+        notice = Notice(headline="Shipping: GitHub will merge this once the base branch's rules allow it.")
+        return _Next(self.watch.model_copy(update={"handed_over": True}), notice)
+
+    def _repair(self, status: CiStatus, head: list[CiResult]) -> _Next:
+        if ci.rerun(self.repo, [signal for signal in head if signal.outcome == "failed"]):
+            return self._wait(f"Rerunning {status.names}, in case it is flaky.")
+        if self.pull.is_fork:
+            return self._hand_over(f"CI fails, and Zerowright cannot push to a fork: {status.names}.")
+        if len(self.watch.repairs) >= MAX_REPAIRS:
+            return self._hand_over(f"CI still fails after {MAX_REPAIRS} repairs: {status.names}.")
+        earlier = next(
+            (run.order.task for run in reversed(self.runs) if run.published), Task(title=self.pull.title)
+        )
+        failures = [self._failure(signal) for signal in status.signals[:MAX_FAILURES_SHOWN]]
+        order = Order(
+            task=earlier.model_copy(
+                update={"instruction": "Make CI pass.", "context": [*earlier.context, *failures]}
+            ),
+            by=self.watch.by,
+            credit=self.watch.credit,
+            repository=self.watch.repository,
+            thread=self.watch.thread.model_copy(update={"subject": None, "reply_to": None}),
+            pull=self.pull.target(self.repo.login),
+            graph=REPAIR_GRAPH,
+            choices=self.runs[-1].order.choices if self.runs else RunOptions(),
+        )
+        waiting = self._wait(f"Repairing {status.names}.")
+        return _Next(
+            self._called_off().model_copy(update={"awaits_repair": True}), waiting.notice, repair=order
+        )
+
+    def _failure(self, signal: CiResult) -> Passage:
+        redact = self.services.redact
+        tail = ci.log_tail(self.repo, signal.job, redact) if signal.job else ""
+        text = "\n\n".join(filter(None, [f"{signal.name} failed.", clip(redact(signal.output), 6_000), tail]))
+        return Passage(source="CI", text=text, trusted=False)
+
+    def _wait(self, why: str, again_in: float | None = None, detail: str = "") -> _Next:
+        """Following CI is silent. Only an order to ship has a status to keep."""
+        notice = Notice(headline=f"Shipping: {why}", detail=detail, advice="`/zero stop` calls it off.")
+        return _Next(self._called_off(), notice if self.watch.ship else None, again_in=again_in)
+
+    def _cancel(self, why: str) -> _Next:
+        self._called_off()
+        notice = Notice(headline=f"Not merged: {why}.", advice="`/zero ship` gives the order again.")
+        return _Next(None, notice if self.watch.ship else None)
+
+    def _hand_over(self, why: str) -> _Next:
+        self._called_off()
+        tried = [
+            f"- {run.last_words or run.notice.headline}"
+            for run in reversed(self.runs)
+            if run.id in self.watch.repairs
+        ]
+        notice = Notice(
+            headline=f"Not merged: {why}" if self.watch.ship else why,
+            detail="\n".join(["What the repairs found:", "", *tried]) if tried else "",
+            advice="It is over to you. `/zero fix a hint` tries again.",
+        )
+        return _Next(None, notice, "awaiting_input")
+
+    def _called_off(self) -> Watch:
+        """Whatever keeps us from merging must keep GitHub from merging on our behalf."""
+        if self.watch.handed_over or (self.watch.ship and self.pull.auto_merge_by == self.repo.login):
+            merging.call_off(self.repo, self.pull)
+            self.watch = self.watch.model_copy(update={"handed_over": False})
+        return self.watch

@@ -1,0 +1,75 @@
+"""GitHub never sends a webhook twice, so we ask it for those that did not reach us."""
+
+import json
+from datetime import datetime, timedelta
+from http import HTTPStatus
+from itertools import takewhile
+
+import structlog
+from pydantic import ValidationError
+
+from zerowright.core.records import Record
+from zerowright.engine.services import Services
+from zerowright.engine.triggers.webhooks import receive
+from zerowright.github.api import Api
+from zerowright.github.app import App
+from zerowright.ledger import deliveries
+from zerowright.ledger.repo_cache import RepoCache
+
+DELIVERIES = "/app/hook/deliveries"
+OVERLAP = timedelta(minutes=10)
+"""A delivery can appear in the list later than a newer one."""
+
+log = structlog.get_logger()
+
+
+class _Listed(Record):
+    id: int
+    guid: str
+    event: str
+    status_code: int
+    delivered_at: datetime
+
+
+class _Bookmark(Record):
+    history: int = 0
+    """The last delivery from before our first start. It and all before it are none of our business."""
+    read_to: datetime | None = None
+
+
+def recover_missed_webhooks(services: Services) -> None:
+    assert isinstance(services.github, App)
+    api, repo_cache = services.github.api, RepoCache(services.ledger, "app")
+    listed = map(_Listed.model_validate, api.pages(DELIVERIES))
+    if (stored := repo_cache.get("deliveries")) is None:
+        newest = next(listed, None)
+        repo_cache.put("deliveries", _Bookmark(history=newest.id if newest else 0).model_dump_json())
+        return
+    mark = _Bookmark.model_validate_json(stored)
+
+    def is_unread(each: _Listed) -> bool:
+        return each.id > mark.history and (mark.read_to is None or each.delivered_at > mark.read_to - OVERLAP)
+
+    unread = list(takewhile(is_unread, listed))
+    for each in reversed(unread):
+        if each.status_code != HTTPStatus.ACCEPTED and each.event in services.router.events:
+            _recover(services, api, each)
+    if unread:
+        repo_cache.put(
+            "deliveries", _Bookmark(history=mark.history, read_to=unread[0].delivered_at).model_dump_json()
+        )
+
+
+def _recover(services: Services, api: Api, listed: _Listed) -> None:
+    with services.ledger.transaction() as tx:
+        if deliveries.is_stored(tx, listed.guid):
+            return
+    if (found := api.find(f"{DELIVERIES}/{listed.id}")) is None:
+        log.warning("missed delivery has expired", delivery=listed.guid)
+        return
+    payload = found["request"]["payload"] or {}
+    try:
+        if receive(services, listed.guid, listed.event, json.dumps(payload).encode(), payload) == "stored":
+            log.info("missed delivery recovered", delivery=listed.guid)
+    except ValidationError:
+        log.warning("missed delivery is malformed", delivery=listed.guid)

@@ -1,0 +1,97 @@
+"""Fills in what a repository's policy leaves out, from the files of one commit."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from functools import cache
+
+from zerowright.core.config.policy import POLICY_PATH, Check, Policy
+from zerowright.core.errors import ConfigError
+from zerowright.environment.detection import cargo, go, make, node, python
+from zerowright.environment.detection.project import Plan, Project
+from zerowright.workspace.mirror import Mirror
+
+_LARGEST_MANIFEST = 20_000_000
+_LONGEST_COMMAND = 5000
+_PARTS = ("api", "app", "backend", "client", "frontend", "server", "ui", "web")
+"""Folders in which a repository usually keeps a project of another ecosystem."""
+_ANY_PROGRAM = r"make|just|task|[\w-]+\.(?:ba)?sh|(?:scripts?|bin)/\w+"
+
+_NOTHING = (
+    f"No tests were detected. Name the command that runs them in `{POLICY_PATH}`: "
+    "`checks: [{name: tests, run: ./run-tests.sh}]`."
+)
+
+
+def complete(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
+    """The policy with both `setup` and `checks`, and sentences that say what was detected."""
+    if policy.setup is not None and policy.checks is not None:
+        return policy, []
+
+    @cache
+    def read(path: str) -> bytes | None:
+        try:
+            return mirror.read(commit, path, limit=_LARGEST_MANIFEST)
+        except ConfigError:
+            return None
+
+    return complete_from(policy, Project(mirror.files(commit), read))
+
+
+def complete_from(policy: Policy, project: Project) -> tuple[Policy, list[str]]:
+    plans = [(programs, plan) for programs, plan in _plans(project) if _is_runnable(plan)]
+    setup, checks, notes = policy.setup, policy.checks, []
+    if checks is None:
+        found = {name: run for _, plan in plans for name, run in plan.checks.items()}
+        checks = [Check(name=name, run=run) for name, run in (found or make.plan(project).checks).items()]
+        names = ", ".join(f"`{check.name}`" for check in checks)
+        notes.append(f"No checks are configured, so these were detected: {names}." if checks else _NOTHING)
+    if setup is None:
+        setup = [
+            command
+            for programs, plan in plans
+            if any(_calls(check, programs) for check in checks)
+            for command in plan.setup
+        ]
+        if setup:
+            notes.append(f"The setup was detected: {', then '.join(f'`{command}`' for command in setup)}.")
+    return policy.model_copy(update={"setup": setup, "checks": checks}), notes
+
+
+def _plans(project: Project) -> Iterator[tuple[str, Plan]]:
+    """Each project's plan, with a pattern for the programs that need its setup."""
+    for ecosystem in (python, node, go, cargo):
+        at_root = ecosystem.plan(project)
+        parts = [
+            (folder, ecosystem.plan(project.within(folder)))
+            for folder in _PARTS
+            if any(f"{folder}/{name}" in project.paths for name in ecosystem.MANIFESTS)
+        ]
+        is_declared = any(name in project.paths for name in ecosystem.MANIFESTS)
+        if not parts or (is_declared and at_root.checks):
+            yield ecosystem.PROGRAMS, at_root
+            continue
+        yield ecosystem.PROGRAMS, Plan(at_root.setup)
+        for folder, plan in parts:
+            yield ecosystem.PROGRAMS, _moved(plan, folder)
+
+
+def _moved(plan: Plan, folder: str) -> Plan:
+    # Only a `.venv` at the root is put on PATH for us.
+    uses_venv = any("venv" in command for command in plan.setup)
+    enter = f"cd {shlex.quote(folder)} && " + ('export PATH="$PWD/.venv/bin:$PATH" && ' if uses_venv else "")
+    return Plan(
+        [enter + " && ".join(f"({step})" if "||" in step else step for step in plan.setup)]
+        if plan.setup
+        else [],
+        {f"{name} in {folder}": enter + run for name, run in plan.checks.items()},
+    )
+
+
+def _is_runnable(plan: Plan) -> bool:
+    commands = [*plan.setup, *plan.checks.values()]
+    return all(len(command) <= _LONGEST_COMMAND and command.isprintable() for command in commands)
+
+
+def _calls(check: Check, programs: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-])(?:{programs}|{_ANY_PROGRAM})(?![\w.-])", check.run))

@@ -1,0 +1,13 @@
+"""`make test`, which tells only its exit status."""
+
+import re
+
+from zerowright.environment.detection.project import Plan, Project
+
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_TEST_TARGET = re.compile(r"^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *:(?!:?=)", re.MULTILINE)
+
+
+def plan(project: Project) -> Plan:
+    makefile = next(filter(None, map(project.text, _MAKEFILES)), "")
+    return Plan(checks={"make test": "make test"} if _TEST_TARGET.search(makefile) else {})

@@ -1,0 +1,30 @@
+"""Splits a check's command into steps, and tells linters from test runners."""
+
+import re
+
+from zerowright.core.config.policy import Check
+
+_LINTER = re.compile(
+    r"(?<![\w.-])(ruff|flake8|pylint|pyflakes|pycodestyle|mypy|pyright|black|isort|bandit|codespell|pre-commit"
+    r"|eslint|prettier|biome|tsc|clippy|rustfmt|gofmt|vet|staticcheck|rubocop|shellcheck|compileall|py_compile"
+    r"|grep|fmt|format|type-?check|[\w-]*lint)(?![\w/=-])"
+)
+TEST_RUNNER = re.compile(
+    r"(?<![^\s/])(pytest|unittest|jest|vitest|mocha|nextest|(go|cargo|npm|pnpm|yarn|make) test|--test)(?!\S)"
+)
+_PLUMBING = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
+
+
+def only_lints(check: Check) -> bool:
+    steps = steps_of(check)
+    return bool(steps) and all(map(is_linter, steps))
+
+
+def steps_of(check: Check) -> list[str]:
+    steps = re.split(r"&&|\|\||[;\n]", check.run.replace("\\\n", " "))
+    return [step for step in steps if not _PLUMBING.match(step)]
+
+
+def is_linter(step: str) -> bool:
+    """A runner's arguments may name a linter, as in `pytest -m "not lint"`."""
+    return bool(_LINTER.search(step)) and not TEST_RUNNER.search(step)

@@ -1,0 +1,51 @@
+"""What no push may carry: a change to a protected path, a credential, or a conflict marker."""
+
+import re
+from collections.abc import Sequence
+
+from pathspec import GitIgnoreSpec
+
+from zerowright.core import diff
+from zerowright.core.config.policy import Policy
+from zerowright.core.evidence import Observation
+from zerowright.core.redaction.redactor import Redactor
+from zerowright.workspace.mirror import Mirror
+
+_CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)
+
+
+def violations(
+    mirror: Mirror, policy: Policy, redact: Redactor, parents: Sequence[str], commit: str
+) -> list[Observation]:
+    """A merge answers only for what it has from neither parent."""
+    first, *others = [_against(mirror, policy, redact, parent, commit) for parent in parents]
+    return [remark for remark in first if all(remark in found for found in others)]
+
+
+def unresolved(mirror: Mirror, commit: str, conflicts: Sequence[str]) -> list[Observation]:
+    return [
+        Observation(check=path, why="still holds conflict markers")
+        for path in conflicts
+        if _CONFLICT_MARKER.search(mirror.read(commit, path, limit=100_000_000) or b"")
+    ]
+
+
+def _against(mirror: Mirror, policy: Policy, redact: Redactor, parent: str, commit: str) -> list[Observation]:
+    if parent == commit:
+        return []
+    # Folded, since `.GitHub` is `.github` on most laptops.
+    protected = GitIgnoreSpec.from_lines(pattern.casefold() for pattern in policy.all_protected)
+    fixtures = GitIgnoreSpec.from_lines(policy.fixtures)
+    found = [
+        Observation(check=change.path, why="is protected")
+        for change in mirror.changes(parent, commit)
+        if protected.match_file(change.path.casefold())
+    ]
+    for path, file in diff.parse(mirror.diff(parent, commit, context=0)).items():
+        if not fixtures.match_file(path) and redact.finds_credential(
+            "\n".join(line for _, line in file.added)
+        ):
+            found.append(
+                Observation(check=path, why="gains a credential (list a harmless file under `fixtures`)")
+            )
+    return found

@@ -1,1 +1,0 @@
-"""Stand-ins for GitHub, Slack and the model, for the tests and the demo."""

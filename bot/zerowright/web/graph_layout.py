@@ -1,0 +1,106 @@
+"""Lays out a run's graphs: nodes in one column, ways onward as arcs on the right, ways back on the left."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from zerowright.core.graphs import nodes
+from zerowright.core.graphs.nodes import Graph
+from zerowright.core.runs.decide import NodeRef
+from zerowright.core.runs.run import Run
+
+WIDTH, MARGIN = 320, 44
+BOX_HEIGHT, ROW, INDENT = 28, 42, 14
+
+
+@dataclass(frozen=True)
+class Box:
+    name: str
+    x: int
+    y: int
+    visits: int
+    outcome: str
+    """Of the latest visit. Empty until that is over."""
+    height = BOX_HEIGHT
+
+    @property
+    def width(self) -> int:
+        return WIDTH - MARGIN - self.x
+
+
+@dataclass(frozen=True)
+class Arrow:
+    path: str
+    meaning: str
+    taken: bool
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    boxes: list[Box]
+    arrows: list[Arrow]
+
+    @property
+    def view_box(self) -> str:
+        return f"0 0 {WIDTH} {self.boxes[-1].y + BOX_HEIGHT + 2}"
+
+
+def drawings(run: Run) -> list[Drawing]:
+    """One for each graph that the run has entered."""
+    trails: dict[str, dict[NodeRef, str]] = {}
+    for ref, outcome in run.decision.trail.items():
+        trails.setdefault(ref.graph, {})[ref] = outcome
+    return [_draw(name, run.pins.workflow.graphs[name], trail) for name, trail in trails.items()]
+
+
+def _draw(name: str, graph: Graph, trail: Mapping[NodeRef, str]) -> Drawing:
+    visits = Counter(ref.name for ref in trail)
+    latest = {ref.name: outcome for ref, outcome in trail.items()}
+    grouped = {member for node in graph.nodes.values() for member in nodes.members(node)}
+    boxes = {
+        node: Box(
+            node, MARGIN + INDENT * (node in grouped), 2 + ROW * row, visits[node], latest.get(node, "")
+        )
+        for row, node in enumerate(_rows(graph, trail))
+    }
+    # A choice's outcome is the node that it chose.
+    taken = {(ref.name, graph.nodes[ref.name].edges.get(outcome, outcome)) for ref, outcome in trail.items()}
+    arrows = [
+        Arrow(
+            _path(boxes[source], boxes[target]), f"{source}: {outcomes} → {target}", (source, target) in taken
+        )
+        for source in boxes
+        for target, outcomes in nodes.labelled_edges(graph.nodes[source]).items()
+        if target in boxes
+    ]
+    return Drawing(name, list(boxes.values()), sorted(arrows, key=lambda arrow: arrow.taken))
+
+
+def _rows(graph: Graph, trail: Mapping[NodeRef, str]) -> list[str]:
+    """In the file's order, less what a choice has ruled out. A group's members follow it."""
+    reached: set[str] = set()
+    frontier = [graph.start]
+    while frontier:
+        if (name := frontier.pop()) not in reached:
+            reached.add(name)
+            chosen = [outcome for ref, outcome in trail.items() if ref.name == name and outcome]
+            is_settled = chosen and isinstance(graph.nodes[name], nodes.ChoiceNode)
+            frontier += chosen if is_settled else graph.nodes[name].edges.values()
+
+    def with_members(name: str) -> Iterator[str]:
+        yield name
+        for member in nodes.members(graph.nodes[name]):
+            yield from with_members(member)
+
+    return list(dict.fromkeys(row for name in graph.nodes if name in reached for row in with_members(name)))
+
+
+def _path(source: Box, target: Box) -> str:
+    rows = (target.y - source.y) // ROW
+    if rows == 1:
+        return f"M {WIDTH // 2} {source.y + BOX_HEIGHT} V {target.y - 1}"
+    side, outward = (WIDTH - MARGIN + 1, 1) if rows > 0 else (MARGIN - 1, -1)
+    bulge = side + outward * min(MARGIN + 10, 14 + 9 * abs(rows))
+    leaves, arrives = source.y + BOX_HEIGHT // 2 + 5, target.y + BOX_HEIGHT // 2 - 5
+    return f"M {side} {leaves} C {bulge} {leaves} {bulge} {arrives} {side} {arrives}"

@@ -1,0 +1,70 @@
+"""A run's history and its diff, cut to the shapes in which its page shows them."""
+
+from dataclasses import dataclass
+from itertools import dropwhile
+from typing import Self
+
+from zerowright.core import diff
+from zerowright.core.redaction.invisible import INVISIBLE
+from zerowright.core.redaction.redactor import Redacted
+from zerowright.core.runs.run import Run
+from zerowright.core.runs.steps import Step, Worked
+from zerowright.core.text import clip
+
+MAX_FILES = 200
+MAX_LINES = 3_000
+MAX_LINE = 1_000
+
+_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+@dataclass(frozen=True)
+class Round:
+    title: str
+    steps: list[Step]
+
+
+def rounds(run: Run) -> list[Round]:
+    """Each begins with a worker's turn."""
+    found = [Round("Before the work" if run.rounds else "Steps", [])]
+    for step in run.steps:
+        if isinstance(step.result, Worked):
+            found.append(Round(f"Round {len(found)}", []))
+        found[-1].steps.append(step)
+    return [each for each in found if each.steps]
+
+
+@dataclass(frozen=True)
+class FileView:
+    path: str
+    added: int
+    removed: int
+    lines: list[tuple[str, str]]
+    """Each with its kind."""
+
+
+@dataclass(frozen=True)
+class DiffView:
+    files: list[FileView]
+    is_cut: bool
+
+    @classmethod
+    def of(cls, text: Redacted) -> Self:
+        files: list[FileView] = []
+        spec = MAX_LINES
+        for path, section in diff.sections(text.rstrip("\n")):
+            if spec <= 0 or len(files) == MAX_FILES:
+                return cls(files, is_cut=True)
+            # A file with no hunk was moved, or is binary, and its header says so.
+            body = list(dropwhile(lambda line: not line.startswith("@@"), section)) or section[1:]
+            kinds = [_KINDS.get(line[:1], "") for line in body]
+            lines = [(kind, _laid_bare(line)) for kind, line in zip(kinds, body[:spec], strict=False)]
+            files.append(FileView(_laid_bare(path), kinds.count("added"), kinds.count("removed"), lines))
+            spec -= len(body)
+        return cls(files, is_cut=spec < 0)
+
+
+def _laid_bare(code: str) -> str:
+    """Elsewhere invisible characters are dropped. In code they can hide or reorder what runs."""
+    shown = clip(code.removesuffix("\r"), MAX_LINE)
+    return INVISIBLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", shown)

@@ -1,0 +1,210 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zerowright.core.config.policy import Check
+from zerowright.core.evidence import Grade
+from zerowright.evidence.changed_tests import ChangedTests
+from zerowright.evidence.grading import grade, sides_to_rerun
+from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
+from zerowright.evidence.sides import Side
+
+TESTS = Check(name="tests", run="pytest")
+LINT = Check(name="lint", run="ruff check src tests")
+OK, BAD = CheckOutcome(exit_code=0), CheckOutcome(exit_code=1)
+TIMEOUT, NO_SETUP = CheckOutcome(ending="timeout"), CheckOutcome(ending="setup")
+STATUSES = {".": CaseStatus.PASSED, "F": CaseStatus.FAILED, "s": CaseStatus.SKIPPED}
+
+
+def report(marks, exit_code=None):
+    """One mark a test, as pytest prints them. A space is a test that is absent."""
+    tests = {
+        f"m::{name}": CaseResult(
+            status=STATUSES[mark], name=name, place="m", passes=mark == ".", failures=mark == "F"
+        )
+        for name, mark in zip("ghijklmn", marks, strict=False)
+        if mark != " "
+    }
+    return CheckOutcome(exit_code=int("F" in marks) if exit_code is None else exit_code, tests=tests)
+
+
+def runs(*sides):
+    samples = (side if isinstance(side, list) else [side] for side in sides)
+    outcomes = ([report(run) if isinstance(run, str) else run for run in side] for side in samples)
+    return dict(zip(Side, outcomes, strict=False))
+
+
+def judged(*sides, check=TESTS, **layout):
+    return grade("base", "head", [(check, runs(*sides))], ChangedTests(**{"tests": ["m.py"]} | layout))
+
+
+def said(text, exit_code=1):
+    return CheckOutcome(exit_code=exit_code, output=text)
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"),
+    [
+        ((".", "..", ".F", "."), "proven"),
+        ((".F", "..", ".F", ".."), "proven"),
+        ((".", "..", "..", "."), "checked"),
+        ((".F", "..", "..", ".F"), "checked"),
+        ((".F", ".", ".", ".F"), "checked"),
+        ((".", ".F", ".F", "."), "failed"),
+        ((".s", ".F"), "failed"),
+        ((".", "F"), "failed"),
+        (("..", ". ", ". ", ".."), "flagged"),
+        (("..", "..", "F.", "F."), "flagged"),
+        ((".", "..", "..", TIMEOUT), "flagged"),
+        ((".", "..", "..", report(".", exit_code=1)), "flagged"),
+        ((".", ".s", ".s", "."), "unchecked"),
+        (("F", "F"), "unchecked"),
+        ((".", TIMEOUT), "failed"),
+        ((".", NO_SETUP), "failed"),
+        ((".", OK), "failed"),
+        ((".", CheckOutcome(exit_code=0, refusal="its report is over 50 MB")), "failed"),
+        ((".", report(".", exit_code=1)), "failed"),
+        ((TIMEOUT, TIMEOUT), "unchecked"),
+        ((NO_SETUP, NO_SETUP), "unchecked"),
+        ((NO_SETUP, ".F"), "unchecked"),
+        ((said("sh: 1: pytest: not found", 127),) * 2, "unchecked"),
+        ((".", "..", NO_SETUP, "."), "checked"),
+        ((".", ".", "F", NO_SETUP), "flagged"),
+        (("..", "..", "F.", " ."), "flagged"),
+        ((OK, OK, OK, said("sh: 1: pytest: not found", 127)), "flagged"),
+        ((said("3 passed", 0), OK), "unchecked"),
+        ((".", "..", TIMEOUT, "."), "proven"),
+        ((".", "..", said("ImportError while loading conftest", 4), "."), "proven"),
+        ((".", "..", said("", 137), "."), "checked"),
+        (("..", [".F", ".."]), "checked"),
+        ((["..", ".F"], [".F", ".F"]), "checked"),
+        ((".", ["..", ".."], [".F", ".."], "."), "checked"),
+        ((".", ["..", ".F"], [".F", ".F"], "."), "checked"),
+        ((".", [TIMEOUT, "."]), "checked"),
+        ((OK, OK, BAD, OK), "proven"),
+        ((OK, OK, [BAD, OK], OK), "checked"),
+        ((OK, OK, BAD, BAD), "flagged"),
+        ((OK, BAD), "failed"),
+        ((BAD, BAD), "unchecked"),
+        ((said("Ran 0 tests in 0.0s", 0),) * 2, "unchecked"),
+        ((said("FAILED t.py::a\n1 failed, 2 passed"),) * 2, "checked"),
+        ((said("FAILED t.py::a\n1 failed, 2 passed"), said("FAILED t.py::b\n1 failed, 2 passed")), "failed"),
+    ],
+)
+def test_the_runs_decide_the_grade(sides, expected):
+    assert judged(*sides).grade == expected
+
+
+@pytest.mark.parametrize(
+    "check", [LINT, Check(name="build", run="make all"), Check(name="tests", run="mypy . && pytest")]
+)
+def test_a_failure_that_is_no_tests_proves_and_flags_nothing(check):
+    assert judged(OK, OK, BAD, BAD, check=check).grade == "checked"
+
+
+def test_a_linter_that_stops_a_suite_from_reporting_proves_and_flags_nothing():
+    assert judged(".", "..", BAD, BAD, check=Check(name="all", run="mypy . && pytest")).grade == "checked"
+
+
+def test_a_command_that_stops_at_an_old_failure_is_unchecked():
+    stopped = report(".F").model_copy(update={"output": "!!!! stopping after 1 failures !!!!"})
+    assert "--maxfail" in judged(stopped, stopped).unusable[0].why
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        'pytest -m "not lint"',
+        "uv run --group lint pytest",
+        "pytest tests/format",
+        "go test ./fmt | grep -v x",
+    ],
+)
+def test_a_suite_whose_command_names_a_linter_is_still_a_suite(run):
+    assert judged("..", ". ", ". ", "..", check=Check(name="ci", run=run)).grade == "flagged"
+
+
+@pytest.mark.parametrize(
+    ("run", "expected"),
+    [
+        ("pytest a --junitxml=$ZERO_JUNIT && pytest b", "unchecked"),
+        ("pytest --junitxml=$ZERO_JUNIT\nmypy .", "unchecked"),
+        ("mypy . && pytest \\\n --junitxml=$ZERO_JUNIT; echo done", "checked"),
+    ],
+)
+def test_an_old_failure_cannot_hide_the_rest_of_its_command(run, expected):
+    assert judged(".F", ".F", check=Check(name="ci", run=run)).grade == expected
+
+
+@pytest.mark.parametrize(
+    "run", ["./ci/gate", "CI=1 ci/gate --all", "python3 ci/gate.py", "bash -e ci/gate.sh"]
+)
+def test_editing_the_script_of_a_check_that_is_no_suite_is_flagged(run):
+    check = Check(name="gate", run=run)
+    assert judged(OK, OK, check=check, tests=["ci/gate", "ci/gate.py", "ci/gate.sh"]).grade == "flagged"
+    assert judged(OK, OK, check=check).grade == "checked"
+
+
+def test_a_parameter_that_a_new_row_renumbers_is_not_deleted():
+    def table(*rows):
+        names = [f"test_join[items{number}-{row}]" for number, row in enumerate(rows)]
+        tests = {name: CaseResult(status=CaseStatus.PASSED, name=name, passes=1) for name in names}
+        return CheckOutcome(exit_code=0, tests=tests)
+
+    before, grown, swapped = table("a", "b"), table("a", "new", "b"), table("a", "new")
+    assert judged(before, grown, grown, before).grade == "checked"
+    assert judged(before, swapped, swapped, before).grade == "flagged"
+
+
+def test_what_the_layout_alone_shows_is_reported():
+    assert judged(".", ".", settings=["package.json"]).grade == "flagged"
+    assert judged(OK, OK, removed=["test_x"]).grade == "flagged"
+    assert "`src/lib.rs`" in judged(".", ".", in_source=["src/lib.rs"]).notes[0]
+
+
+def test_a_difference_is_rerun_once_and_agreement_never():
+    assert sides_to_rerun(TESTS, runs(".F", ".F", ".F", ".F"), ChangedTests()) == set()
+    assert sides_to_rerun(TESTS, runs("..", ".F"), ChangedTests()) == {Side.BASE, Side.HEAD}
+    assert sides_to_rerun(TESTS, runs(".", "..", ".F", "."), ChangedTests()) == {Side.HEAD, Side.OLD_CODE}
+    assert sides_to_rerun(TESTS, runs(["..", ".."], [".F", ".F"]), ChangedTests()) == set()
+
+
+marks = st.text(".Fs ", min_size=5, max_size=5)
+anything = marks | st.sampled_from([OK, BAD, TIMEOUT, NO_SETUP])
+four = st.tuples(anything, anything, anything, anything)
+
+
+@given(marks, marks, marks, marks)
+def test_a_change_fails_exactly_when_a_test_fails_that_did_not(base, head, old_code, old_tests):
+    evidence = judged(base, head, old_code, old_tests)
+    pairs = list(zip(base, head, strict=True))
+    assert len(evidence.broken) == sum(after == "F" != before for before, after in pairs)
+    assert (evidence.grade == "failed") == bool(evidence.broken)
+    assert evidence.old_failures == pairs.count(("F", "F"))
+
+
+@given(marks, marks, marks, marks)
+def test_an_accepted_grade_means_that_all_that_passed_still_does(base, head, old_code, old_tests):
+    evidence = judged(base, head, old_code, old_tests)
+    if evidence.grade in ("proven", "checked"):
+        assert all(h == "." and o == "." for b, h, o in zip(base, head, old_tests, strict=True) if b == ".")
+        assert (evidence.grade == "proven") == (("F", ".") in zip(old_code, head, strict=True))
+
+
+@given(anything, st.sampled_from([TIMEOUT, NO_SETUP]), anything, anything)
+def test_a_check_that_did_not_finish_on_head_is_never_green(base, head, old_code, old_tests):
+    assert judged(base, head, old_code, old_tests).grade in ("failed", "unchecked")
+
+
+@given(anything)
+def test_an_unchanged_result_neither_fails_nor_flags_nor_proves(outcome):
+    assert judged(*[outcome] * 4).grade in ("checked", "unchecked")
+
+
+@given(st.lists(four, min_size=1, max_size=3))
+def test_of_several_checks_the_first_row_that_applies_to_any_wins(checks):
+    named = [(Check(name=f"tests {n}", run="pytest"), runs(*sides)) for n, sides in enumerate(checks)]
+    alone = [judged(*sides).grade for sides in checks]
+    assert grade("base", "head", named, ChangedTests(tests=["m.py"])).grade == min(
+        alone, key=list(Grade).index
+    )

@@ -1,0 +1,66 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zerowright_handlers.commands import parse
+from zerowright_handlers.parsing import SlashCommand, Typo
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("/zero review\r\n\r\nthanks", SlashCommand("review", "thanks")),
+        (
+            "Nice.\r\n/ZERO Fix  keep `this` *as* <b>\n  typed\n",
+            SlashCommand("fix", "keep `this` *as* <b>\n  typed"),
+        ),
+        ("\ufeff  /zero stop.", SlashCommand("stop", "")),
+        ("/zero", SlashCommand("help", "")),
+        ("/zero\r\nfix", SlashCommand("help", "fix")),
+        ("/zero verify\n---", SlashCommand("verify", "---")),
+        ("> /zero fix\n\n/zero status", SlashCommand("status", "")),
+        ("- a point\n/zero fix", SlashCommand("fix", "")),
+        ("/zero reveiw", Typo("review")),
+        ("/zero dance", Typo(None)),
+    ],
+)
+def test_a_command_starts_a_line(body, said):
+    assert parse(body) == said
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        None,
+        "try /zero fix",
+        "/zerofix",
+        "/zero/fix",
+        "> /zero fix",
+        "> quoted\n/zero fix",
+        "`/zero fix`",
+        "`a\n/zero fix`",
+        "```\n/zero fix\n```",
+        "    /zero fix",
+        "<!--\n/zero fix\n-->",
+        "a <!--\n/zero fix\n-->",
+        "<blockquote>\n\n/zero fix\n\n</blockquote>",
+    ],
+)
+def test_quotes_code_and_hidden_text_are_no_commands(body):
+    assert parse(body) is None
+
+
+markdown = st.lists(
+    st.sampled_from(["/zero fix", "\n", "\n\n", "`", "a", " ", "- ", "*", "&#xe000;9&#xe000;", "\ue000"])
+).map("".join)
+
+
+@given(markdown)
+def test_nothing_in_a_quote_or_a_fence_is_a_command(text):
+    assert parse("> " + text.replace("\n", "\n> ")) is None
+    assert parse(f"~~~\n{text}\n~~~") is None
+
+
+@given(markdown)
+def test_a_leading_command_keeps_whatever_follows(text):
+    assert parse(f"/zero fix {text}") == SlashCommand("fix", text.strip())
