@@ -26,21 +26,35 @@ class Settings(BaseSettings):
         env_file_encoding="utf-8-sig",
         extra="ignore",
         str_strip_whitespace=True,
+        use_attribute_docstrings=True,
     )
 
     home: Path = Field(default_factory=lambda: platformdirs.user_state_path("zerowright"))
+    """The folder for the database, mirrors and worktrees. Default on Linux: `~/.local/state/zerowright`."""
     config: Path | None = None
+    """The operator's file. Default: `config.yml` in `ZERO_HOME`, if it exists."""
     database_url: str = Field("", repr=False)
+    """`postgresql://user:password@host/database`, for several machines. Default: SQLite in `ZERO_HOME`."""
     app_id: str = ""
+    """The GitHub App's id. When the environment sets it, `app.env` is not read."""
     private_key: str = Field("", repr=False)
+    """The App's private key, as PEM text."""
     private_key_path: Path | None = None
+    """A file that holds the App's private key. It takes precedence over `ZERO_PRIVATE_KEY`."""
     webhook_secret: str = Field("", repr=False)
+    """The secret with which GitHub signs the App's webhooks."""
     client_id: str = ""
+    """The App's client id, which lets people sign in to the run pages with GitHub."""
     client_secret: str = Field("", repr=False)
+    """The App's client secret, which goes with `ZERO_CLIENT_ID`."""
     owners: str = ""
+    """The accounts whose repositories are served, separated by commas. Default: all that install the App."""
     api_token: str = Field("", repr=False)
+    """On a server, turns `/api` on and signs the operator in. At a terminal, the token for `--target`."""
     github_api_url: Url = "https://api.github.com"
+    """GitHub's API. For Enterprise Server, `https://HOST/api/v3`."""
     public_url: Url | Literal[""] = ""
+    """Where people reach this server, as `https://HOST`. Without it, nothing links to a run's page."""
 
     @classmethod
     def load(cls) -> Self:
