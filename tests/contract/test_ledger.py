@@ -1,13 +1,16 @@
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
-from zerowright.ledger import outbox, retention, runs, tables, workers
-from zerowright.ledger.database import REVISION, Ledger
+from zerowright.engine.run_client import chunk_from_json, chunk_to_json
+from zerowright.ledger import logs, outbox, retention, runs, tables, workers
+from zerowright.ledger.database import REVISION, Ledger, Transaction
 from zerowright.ledger.repo_cache import RepoCache
 
 ORDER = Order(
@@ -30,6 +33,34 @@ def test_the_migrations_build_exactly_the_schema(ledger):
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == REVISION
+
+
+def test_the_second_migration_moves_a_logs_stream_out_of_its_address(tmp_path, database_url):
+    expected = {
+        "worker#1": ("worker#1", "log"),
+        "worker#1 raw": ("worker#1", "raw"),
+        "prüfen#1/each[2] events": ("prüfen#1/each[2]", "events"),
+        "a raw#1/prompt#2 prompt": ("a raw#1/prompt#2", "prompt"),
+        "a raw#1/events#1": ("a raw#1/events#1", "log"),
+    }
+    url = database_url.replace("postgresql:", "postgresql+psycopg:") or f"sqlite:///{tmp_path}/ledger.db"
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "zerowright.ledger:migrations")
+        command.upgrade(config, "0001")
+        run = runs.create(Transaction(connection), ORDER)
+        insert = sa.text("INSERT INTO logs (run, address, text) VALUES (:run, :address, :address)")
+        connection.execute(insert, [{"run": run.id, "address": address} for address in expected])
+
+    ledger = Ledger(tmp_path, database_url)
+    with ledger.transaction() as tx:
+        chunks, tail = logs.page(tx, run.id), logs.readable_tail(tx, run.id, after=0, characters=1000)
+    ledger.engine.dispose()
+
+    assert {chunk.text: (chunk.address, chunk.stream) for chunk in chunks} == expected
+    assert [chunk.text for chunk in tail] == ["worker#1", "a raw#1/events#1"]
+    assert [chunk_to_json(chunk)["address"] for chunk in chunks] == list(expected)
+    assert [chunk_from_json(chunk_to_json(chunk)) for chunk in chunks] == chunks
 
 
 def test_a_ledger_from_a_later_release_is_left_alone(ledger, tmp_path, database_url):

@@ -18,11 +18,13 @@ from zerowright.core.runs.watch import Watch
 from zerowright.engine.outbox.post import OutboxPayload
 from zerowright.engine.queue.durable import DurableQueue
 from zerowright.engine.queue.jobs import Job
+from zerowright.engine.run_client import chunk_from_json, chunk_to_json
 from zerowright.github.writes import WriteResult
 from zerowright.ledger import logs, runs, tables, watches
 from zerowright.ledger.database import Ledger
 
 DUMP = Path(__file__).parent / "stored" / "0001.sql"
+DUMPS = ["0001.sql", "c5abd67/ledger.sql"]
 RUN = "0e31fb239663"
 HEAD = "0e9b7803dc3dd85cca924936beb8d11453075135"
 MODELS = {
@@ -69,11 +71,30 @@ def test_a_finished_run_reads_as_it_ended(ledger):
 
 def test_its_log_is_still_there(ledger):
     with ledger.transaction() as tx:
-        log = {piece.address: piece.text for piece in logs.page(tx, RUN)}
+        log = {(chunk.address, chunk.stream): chunk.text for chunk in logs.page(tx, RUN)}
 
-    assert log["conductor#1 prompt"].startswith("You size a task")
-    assert "Orders of 11 or more items lose their discount" in log["simple#1/reviewer#1"]
-    assert "if len(prices) >= 10:" in log["simple#1/review_repair#1"]
+    assert log["conductor#1", "prompt"].startswith("You size a task")
+    assert "Orders of 11 or more items lose their discount" in log["simple#1/reviewer#1", "log"]
+    assert "if len(prices) >= 10:" in log["simple#1/review_repair#1", "log"]
+
+
+@pytest.mark.parametrize("dump", DUMPS)
+def test_each_log_chunk_gets_its_stream_and_the_api_still_gives_it_as_it_was_stored(dump, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ledger.db")) as connection:
+        connection.executescript((DUMP.parent / dump).read_text(encoding="utf-8"))
+        connection.row_factory = sqlite3.Row
+        stored = [dict(row) for row in connection.execute("SELECT seq, address, text FROM logs ORDER BY seq")]
+    ledger = Ledger(tmp_path)
+    with ledger.transaction() as tx:
+        chunks = [chunk for run in runs.newest(tx, 100) for chunk in logs.page(tx, run.id)]
+    ledger.engine.dispose()
+    chunks.sort(key=lambda chunk: chunk.seq)
+
+    assert {chunk.stream for chunk in chunks} == {"log", "events", "prompt"}
+    assert not any(" " in chunk.address for chunk in chunks)
+    # Exactly these keys: a released client fails on any other.
+    assert [chunk_to_json(chunk) for chunk in chunks] == stored
+    assert [chunk_from_json(row) for row in stored] == chunks
 
 
 def test_it_ends_up_with_todays_tables(ledger):
@@ -102,7 +123,7 @@ def test_a_later_releases_ledger_is_refused(ledger, tmp_path):
         Ledger(tmp_path)
 
 
-@pytest.mark.parametrize("dump", ["0001.sql", "c5abd67/ledger.sql"])
+@pytest.mark.parametrize("dump", DUMPS)
 @pytest.mark.parametrize("place", MODELS)
 def test_stored_json_loses_no_field_when_it_is_read_and_written_again(dump, place):
     table, column = place.split(".")

@@ -1,4 +1,4 @@
-"""What an agent says and does, in one shape whatever its harness."""
+"""An agent's messages and tool calls, in the same form for every harness."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,19 +11,16 @@ MAX_TEXT = 64_000
 MAX_TOOL = 200
 
 EventKind = Literal["text", "thinking", "tool_call", "tool_result", "usage", "result", "diagnostic"]
-"""A `diagnostic` is a harness's own remark, such as a line that it could not read."""
+"""A `diagnostic` comes from the harness, not the agent: for example, about a line that it could not read."""
 
-LogStream = Literal["raw", "events", "prompt"]
-"""What is kept beside a node's readable log, at the node's address, a space and this word."""
-
-
-def is_readable(address: str) -> bool:
-    """A node's own address ends in a visit's number or a bracket, never in one of these words."""
-    return not address.endswith((" raw", " events", " prompt"))
+LogStream = Literal["log", "raw", "events", "prompt"]
+"""What is stored of a node: the readable log, a CLI's own messages, each `AgentEvent`, and the prompts."""
 
 
 @dataclass(frozen=True)
 class AgentEvent:
+    """One thing that an agent wrote or did, such as a message or a tool call."""
+
     kind: EventKind
     text: str = ""
     tool: str = ""
@@ -31,17 +28,19 @@ class AgentEvent:
     spend: Spend | None = None
 
     def bounded(self, redact: Callable[[str], str]) -> "AgentEvent":
+        """A copy that is redacted, and then clipped to the size limits."""
         return replace(self, text=clip(redact(self.text), MAX_TEXT), tool=clip(redact(self.tool), MAX_TOOL))
 
     @property
     def as_data(self) -> dict[str, object]:
+        """The event's line in the `events` stream, without its empty fields."""
         fields = {"kind": self.kind, "text": self.text, "tool": self.tool, "failed": self.failed}
         spend = self.spend.model_dump() if self.spend else {}
         return {name: value for name, value in fields.items() if value} | spend
 
     @property
     def readable(self) -> str:
-        """Empty for cost and for the answer, which a run's status shows."""
+        """The event's entry in the readable log. Empty for usage and the answer, which the status shows."""
         match self.kind:
             case "text":
                 entry = self.text

@@ -1,10 +1,10 @@
 """What a person can ask of runs, at a terminal or through the API."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol, get_args
 
-from zerowright.core.agent_events import is_readable
+from zerowright.core.agent_events import LogStream
 from zerowright.core.errors import ConfigError
 from zerowright.core.redaction.redactor import Redacted, Redactor
 from zerowright.core.runs.run import ACTIVE, Run
@@ -76,26 +76,44 @@ class LocalRuns:
             return runs.load(tx, run.id)
 
 
+def chunk_to_json(chunk: LogChunk) -> dict[str, object]:
+    """A chunk as `/api/runs/ID/log` gives it: any stream but `log` follows the address, after a space.
+
+    Released clients read it there, and fail on a key that they do not know.
+    """
+    address = chunk.address if chunk.stream == "log" else f"{chunk.address} {chunk.stream}"
+    return {"seq": chunk.seq, "address": address, "text": chunk.text}
+
+
+def chunk_from_json(data: Mapping[str, Any]) -> LogChunk:
+    """Undoes `chunk_to_json`. A node's own address ends in a number or a bracket, not a stream's name."""
+    address, _, stream = data["address"].rpartition(" ")
+    if stream not in get_args(LogStream):
+        address, stream = data["address"], "log"
+    return LogChunk(data["seq"], address, stream, data["text"])
+
+
 def whole_log(client: RunClient, run: Run, after: int = 0) -> Iterator[LogChunk]:
-    while pieces := client.log(run, after):
-        yield from pieces
-        after = pieces[-1].seq
+    """Every chunk stored so far whose `seq` is above `after`, fetched a page at a time."""
+    while chunks := client.log(run, after):
+        yield from chunks
+        after = chunks[-1].seq
 
 
 @dataclass
 class LogReader:
-    """A run's log as a person reads it, each node's part under its address."""
+    """Reads a run's readable log as it grows, and puts each node's address above its part."""
 
     client: RunClient
     redact: Redactor
-    _seen: int = 0
+    _last_seq: int = 0
     _address: str = ""
 
     def unread(self, run: Run) -> Iterator[Redacted]:
-        for piece in whole_log(self.client, run, self._seen):
-            self._seen = piece.seq
-            if is_readable(piece.address):
-                if piece.address != self._address:
-                    self._address = piece.address
-                    yield self.redact(f"── {piece.address}\n")
-                yield piece.text
+        for chunk in whole_log(self.client, run, self._last_seq):
+            self._last_seq = chunk.seq
+            if chunk.stream == "log":
+                if chunk.address != self._address:
+                    self._address = chunk.address
+                    yield self.redact(f"── {chunk.address}\n")
+                yield chunk.text

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from zerowright.core.errors import ConfigError
 
-REVISION = "0001"
+REVISION = "0002"
 
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The database's trouble, not the job's, so the job is tried again."""

@@ -1,7 +1,6 @@
-"""What agents printed, in the pieces in which it was flushed."""
+"""The logs of a run's nodes, in the chunks in which they were flushed."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 import sqlalchemy as sa
 
@@ -10,35 +9,36 @@ from zerowright.core.redaction.redactor import Redacted
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import logs
 
+_CHUNKS = sa.select(logs.c.seq, logs.c.address, logs.c.stream, logs.c.text)
+
 
 @dataclass(frozen=True)
 class LogChunk:
+    """Part of one stream of the node at `address`. `seq` orders all the chunks of a run."""
+
     seq: int
     address: str
+    stream: LogStream
     text: Redacted
 
 
-def append(tx: Transaction, run_id: str, address: str, text: Redacted) -> None:
-    tx.execute(logs.insert().values(run=run_id, address=address, text=text))
+def append(tx: Transaction, run_id: str, address: str, stream: LogStream, text: Redacted) -> None:
+    tx.execute(logs.insert().values(run=run_id, address=address, stream=stream, text=text))
 
 
 def page(tx: Transaction, run_id: str, after: int = 0) -> list[LogChunk]:
-    query = _pieces(run_id, after).order_by(logs.c.seq).limit(50)
+    """The next 50 chunks, of any stream, whose `seq` is above `after`."""
+    query = _CHUNKS.where(logs.c.run == run_id, logs.c.seq > after).order_by(logs.c.seq).limit(50)
     return [LogChunk(**row._asdict()) for row in tx.execute(query)]
 
 
 def readable_tail(tx: Transaction, run_id: str, after: int, characters: int) -> list[LogChunk]:
-    """The newest pieces for a person to read, as few as hold so many characters."""
-    readable = [~logs.c.address.endswith(f" {stream}") for stream in get_args(LogStream)]
-    query = _pieces(run_id, after).where(*readable).order_by(logs.c.seq.desc())
+    """The fewest chunks at the end of the `log` stream that hold so many characters, oldest first."""
+    query = _CHUNKS.where(logs.c.run == run_id, logs.c.stream == "log", logs.c.seq > after)
     tail: list[LogChunk] = []
-    with tx.execute(query.execution_options(yield_per=20)) as rows:
+    with tx.execute(query.order_by(logs.c.seq.desc()).execution_options(yield_per=20)) as rows:
         for row in rows:
             tail.append(LogChunk(**row._asdict()))
             if (characters := characters - len(row.text)) <= 0:
                 break
     return tail[::-1]
-
-
-def _pieces(run_id: str, after: int) -> sa.Select[int, str, str]:
-    return sa.select(logs.c.seq, logs.c.address, logs.c.text).where(logs.c.run == run_id, logs.c.seq > after)

@@ -81,6 +81,8 @@ logs = sa.Table(
     sa.Column("run", sa.Text, sa.ForeignKey("runs.id"), nullable=False, index=True),
     sa.Column("address", sa.Text, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
+    sa.Column("stream", sa.Text, nullable=False, server_default="log"),
+    sa.Index("logs_by_stream", "run", "stream", "seq"),
 )
 
 outbox = sa.Table(

@@ -1,7 +1,6 @@
 """`/api`: runs for whoever holds the operator's token. `zerowright --target` is its client."""
 
 import secrets
-from dataclasses import asdict
 from http import HTTPStatus
 
 from flask import Blueprint, request
@@ -14,7 +13,7 @@ from zerowright.core.intents import Start
 from zerowright.core.order import Submission
 from zerowright.core.runs.run import Run
 from zerowright.engine.actions.apply import start_run
-from zerowright.engine.run_client import LocalRuns, Verb
+from zerowright.engine.run_client import LocalRuns, Verb, chunk_to_json
 from zerowright.engine.services import Services
 from zerowright.web import site
 from zerowright.web.viewers import OPERATOR, Viewers
@@ -53,9 +52,8 @@ def blueprint(services: Services, viewers: Viewers) -> Blueprint:
 
     @routes.get("/runs/<run_id>/log")
     def log(run_id: str) -> ResponseReturnValue:
-        return {
-            "pieces": [asdict(piece) for piece in client.log(find(run_id), site.number("after", least=0))]
-        }
+        chunks = client.log(find(run_id), site.number("after", least=0))
+        return {"pieces": [chunk_to_json(chunk) for chunk in chunks]}
 
     @routes.get("/runs/<run_id>/patch")
     def patch(run_id: str) -> ResponseReturnValue:

@@ -9,7 +9,6 @@ from typing import Literal
 
 from zerowright.cli.runs.lookup import client_for
 from zerowright.cli.wiring import redactor
-from zerowright.core.agent_events import is_readable
 from zerowright.core.errors import ConfigError
 from zerowright.core.redaction.redactor import MASK
 from zerowright.core.runs.run import ACTIVE, Run
@@ -53,14 +52,11 @@ def _trace(client: RunClient, run: Run) -> Iterator[Line]:
     }
     yield from ({"type": "step", **step.model_dump(mode="json")} for step in run.steps)
     prompted = set()
-    for piece in whole_log(client, run):
-        address, stream = (
-            (piece.address, "log") if is_readable(piece.address) else piece.address.rsplit(" ", 1)
-        )
-        if stream == "prompt":
-            prompted.add(address)
-        if stream != "events":
-            yield {"type": stream, "address": address, "text": piece.text}
+    for chunk in whole_log(client, run):
+        if chunk.stream == "prompt":
+            prompted.add(chunk.address)
+        if chunk.stream != "events":
+            yield {"type": chunk.stream, "address": chunk.address, "text": chunk.text}
     consulted = (
         step.address
         for step in run.steps
@@ -71,10 +67,10 @@ def _trace(client: RunClient, run: Run) -> Iterator[Line]:
 
 
 def _semantic(client: RunClient, run: Run) -> Iterator[Line]:
-    for piece in whole_log(client, run):
-        if piece.address.endswith(" events"):
-            for event in map(json.loads, filter(None, piece.text.split("\n"))):
-                yield {"type": event.pop("kind"), "address": piece.address.removesuffix(" events"), **event}
+    for chunk in whole_log(client, run):
+        if chunk.stream == "events":
+            for event in map(json.loads, filter(None, chunk.text.split("\n"))):
+                yield {"type": event.pop("kind"), "address": chunk.address, **event}
     yield _footer(run, [])
 
 

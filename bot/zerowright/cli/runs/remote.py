@@ -12,7 +12,7 @@ from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.core.order import Submission
 from zerowright.core.redaction.redactor import Redacted, Redactor
 from zerowright.core.runs.run import Run
-from zerowright.engine.run_client import Verb
+from zerowright.engine.run_client import Verb, chunk_from_json
 from zerowright.ledger.logs import LogChunk
 
 _RUN = TypeAdapter(Run)
@@ -34,9 +34,8 @@ class RemoteRuns:
         return [_run(each) for each in self._ask("GET", "", params={"limit": limit})["runs"]]
 
     def log(self, run: Run, after: int) -> list[LogChunk]:
-        return [
-            LogChunk(**each) for each in self._ask("GET", f"/{run.id}/log", params={"after": after})["pieces"]
-        ]
+        reply = self._ask("GET", f"/{run.id}/log", params={"after": after})
+        return [chunk_from_json(each) for each in reply["pieces"]]
 
     def patch(self, run: Run) -> Redacted:
         return self.redact(self._ask("GET", f"/{run.id}/patch")["patch"])

@@ -1,4 +1,4 @@
-"""A node's log, on its way to the ledger: redacted, batched and bounded."""
+"""Writes a node's log to the ledger: redacted, in batches, and up to a limit."""
 
 import time
 from collections import Counter, defaultdict
@@ -17,15 +17,16 @@ MAX_CHARACTERS = 200_000_000
 
 
 class NodeLog:
+    """Buffers the streams of one node. While it is open, a thread flushes them to the ledger."""
+
     def __init__(self, claim: RunClaim, address: str) -> None:
-        self._turn = claim
-        self._address = address
-        self._stream = claim.services.redact.stream()
+        self._ledger, self._run, self._address = claim.services.ledger, claim.run, address
+        self._redactor = claim.services.redact.stream()
         self._lock = Lock()
-        self._waiting: list[str] = []
+        self._buffer: list[str] = []
         self._received = self._flushed = 0
-        self._beside: defaultdict[LogStream, list[Redacted]] = defaultdict(list)
-        self._kept: Counter[LogStream] = Counter()
+        self._other_buffers: defaultdict[LogStream, list[Redacted]] = defaultdict(list)
+        self._other_sizes: Counter[LogStream] = Counter()
         self.last_heard = time.monotonic()
 
     @contextmanager
@@ -44,36 +45,37 @@ class NodeLog:
             closed.set()
             flusher.join()
             self._flush()
-            self._store(self._stream.close())
+            self._store("log", self._redactor.close())
 
     def write(self, text: str) -> None:
+        """Adds text, not yet redacted, to the readable log."""
         self.last_heard = time.monotonic()
         with self._lock:
             if self._received > MAX_CHARACTERS:
                 return
             self._received += len(text)
-            self._waiting.append(text if self._received <= MAX_CHARACTERS else "\n[The log is full.]\n")
+            self._buffer.append(text if self._received <= MAX_CHARACTERS else "\n[The log is full.]\n")
         if self._received - self._flushed >= FLUSH_CHARACTERS:
             self._flush()
 
     def keep(self, stream: LogStream, text: Redacted) -> None:
-        """Adds to a stream beside the readable log. A full one ends on a whole piece."""
+        """Adds to one of the other streams. Text that passes the limit is dropped whole, never cut."""
         self.last_heard = time.monotonic()
         with self._lock:
-            self._kept[stream] += len(text)
-            if self._kept[stream] <= MAX_CHARACTERS:
-                self._beside[stream].append(text)
+            self._other_sizes[stream] += len(text)
+            if self._other_sizes[stream] <= MAX_CHARACTERS:
+                self._other_buffers[stream].append(text)
 
     def _flush(self) -> None:
         with self._lock:
-            text, self._waiting, self._flushed = "".join(self._waiting), [], self._received
-            self._store(self._stream.feed(text))
-            while self._beside:
-                stream, pieces = self._beside.popitem()
-                self._store(joined(pieces), f" {stream}")
+            text, self._buffer, self._flushed = "".join(self._buffer), [], self._received
+            self._store("log", self._redactor.feed(text))
+            while self._other_buffers:
+                stream, texts = self._other_buffers.popitem()
+                self._store(stream, joined(texts))
 
-    def _store(self, text: Redacted, suffix: str = "") -> None:
+    def _store(self, stream: LogStream, text: Redacted) -> None:
         if text:
-            with self._turn.services.ledger.transaction() as tx:
-                if runs.holds(tx, self._turn.run):
-                    logs.append(tx, self._turn.run.id, self._address + suffix, text)
+            with self._ledger.transaction() as tx:
+                if runs.holds(tx, self._run):
+                    logs.append(tx, self._run.id, self._address, stream, text)
