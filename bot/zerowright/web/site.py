@@ -115,6 +115,8 @@ def _harden(response: Response) -> Response:
 
 def _explain(error: HTTPException) -> ResponseReturnValue:
     status = error.code or HTTPStatus.INTERNAL_SERVER_ERROR
+    # Such as `Allow` on a 405. The error's own Content-Type is that of a page which is not sent.
+    headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
     if request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html":
-        return render_template("error.html", error=error), status
-    return {"error": error.description}, status
+        return render_template("error.html", error=error), status, headers
+    return {"error": error.description}, status, headers
