@@ -1,10 +1,7 @@
 """Puts a prompt to the agent that the operator chose for a node."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
-from threading import Event, Thread
 
 import jinja2
 
@@ -12,7 +9,7 @@ from zerowright.agents import runtimes
 from zerowright.agents.base import A, Assignment, SavedConversation
 from zerowright.agents.transcript import Transcript
 from zerowright.core.config.operator import LEVELS, Level
-from zerowright.core.errors import AgentFault, Cancelled
+from zerowright.core.errors import AgentFault
 from zerowright.core.graphs.nodes import AgentNode, ReviewerNode, writes
 from zerowright.core.runs.decide import NodeRef
 from zerowright.core.runs.steps import Fault, Step, StepResult
@@ -20,6 +17,7 @@ from zerowright.core.text import clip, fenced
 from zerowright.engine.runs.claim import RunClaim
 from zerowright.engine.runs.prompting.budget import BudgetMeter
 from zerowright.engine.runs.prompting.log import NodeLog
+from zerowright.engine.runs.prompting.silence import SilenceTimer
 from zerowright.environment.environments import Environment
 from zerowright.evidence.collect import run_check
 from zerowright.ledger.repo_cache import RepoCache
@@ -35,9 +33,6 @@ _PROMPTS.filters.update(fenced=fenced, clip=clip)
 
 def render_prompt(name: str, **values: object) -> str:
     return _PROMPTS.get_template(f"{name}.md").render(values)
-
-
-WATCH_SECONDS = 0.1
 
 
 class AgentCall:
@@ -65,7 +60,9 @@ class AgentCall:
         absent = [] if run.evidence else environments.mirror.absent(run.head)
         values |= {"node": self.node, "item": self.ref.item, "absent": absent}
         self.meter.admit()
-        with NodeLog(self.claim, self.ref.address).open() as log, self._while_it_speaks(log) as cancel:
+        log = NodeLog(self.claim, self.ref.address)
+        timer = SilenceTimer(log, run.pins.limits.silence_minutes)
+        with log.open(), timer.running(self.claim.cancel) as cancel:
             assignment = Assignment(
                 role=self.node.role,
                 node=self.ref.name,
@@ -74,7 +71,7 @@ class AgentCall:
                 sandbox=environment.sandbox,
                 spec=replace(environment.spec, cancel=cancel),
                 seconds=run.pins.limits.node_minutes * 60,
-                log=Transcript(self.claim.services.redact, log.write, log.keep),
+                log=Transcript(self.claim.services.redact, log.write, timer.keep),
                 spend=self.meter.charge,
                 admit=self.meter.admit,
                 run_check=lambda name: run_check(environments, commit(), name),
@@ -107,24 +104,3 @@ class AgentCall:
         repo_cache = RepoCache(self.claim.services.ledger, self.claim.run.order.home)
         key = f"conversation:{self.claim.run.id}"
         return SavedConversation(repo_cache.get(key), lambda conversation: repo_cache.put(key, conversation))
-
-    @contextmanager
-    def _while_it_speaks(self, log: NodeLog) -> Iterator[Event]:
-        """Gives an event that is set when the run is cancelled, or the agent has long been silent."""
-        cancel, minutes = Event(), self.claim.run.pins.limits.silence_minutes
-
-        def watch() -> None:
-            while not cancel.wait(WATCH_SECONDS):
-                if self.claim.cancel.is_set() or time.monotonic() - log.last_heard > minutes * 60:
-                    cancel.set()
-
-        Thread(target=watch, daemon=True).start()
-        try:
-            yield cancel
-        except Cancelled:
-            if self.claim.cancel.is_set():
-                raise
-            message = f"The agent was silent for {minutes:g} minutes, the limit `limits.silence_minutes`."
-            raise AgentFault("timeout", message) from None
-        finally:
-            cancel.set()

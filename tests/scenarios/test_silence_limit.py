@@ -1,0 +1,34 @@
+"""`limits.silence_minutes` stops an agent that hangs, but not one that is waiting for a tool."""
+
+from threading import Event
+
+import pytest
+
+from zerowright.demo.model import ModelTurn
+
+LIMITS = {"silence_minutes": 0.05}
+ANSWER = {"status": "done", "summary": "So."}
+
+
+def ask(terminal):
+    return terminal("run", "Why?", "--graph", "ask", "--json").json
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "call", [("run_check", {"name": "tests"}), ("shell", {"command": "sleep 4"})], ids=["run_check", "shell"]
+)
+def test_waiting_for_a_tool_is_not_silence(terminal, stage, call):
+    terminal.commit({".github/zero.yml": "checks: [{name: tests, run: sleep 4}]\n"})
+    stage.configure(limits=LIMITS)
+    stage.model.script(worker=[ModelTurn(ANSWER, calls=[call])])
+
+    assert ask(terminal)["summary"] == "So."
+
+
+@pytest.mark.slow
+def test_a_model_request_that_hangs_after_a_tool_call_is_silence(terminal, stage):
+    stage.configure(limits=LIMITS)
+    stage.model.script(worker=[ModelTurn(ANSWER, commands=["true"], gate=Event())])
+
+    assert "limits.silence_minutes" in ask(terminal)["summary"]
