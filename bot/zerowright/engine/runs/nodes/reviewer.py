@@ -1,8 +1,8 @@
 """A reviewer judges the head commit afresh, in a worktree that is thrown away."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from zerowright.core.answers import ReviewerAnswer
+from zerowright.core.answers import CriterionVerdict, ReviewerAnswer
 from zerowright.core.errors import AgentFault
 from zerowright.core.graphs.nodes import ReviewerNode
 from zerowright.core.runs.decide import NodeRef, as_item
@@ -48,50 +48,69 @@ def _disprove(call: AgentCall) -> Reviewed:
 
 
 def _review(call: AgentCall) -> Reviewed:
+    """Asks for a review and runs its findings' scripts. If one passes, the reviewer gets a second look."""
     claim, run = call.claim, call.claim.run
     reproduce = Reproducer(claim.environments, run.head)
     rechecked = [reproduce(finding) for finding in _reproduced_before(run, call.ref.label)]
+    still_failing = [finding for finding in rechecked if finding.script == "fails"]
     since = _last_reviewed(claim) or run.base
     change = review_diff(claim.mirror, run.pins.trusted, since, run.head, _share(run, call.ref))
+    criteria = run.plan.criteria if run.plan else []
 
     with claim.environments.environment(run.head) as environment:
 
-        def ask(doubted: Sequence[CheckedFinding]) -> ReviewerAnswer:
-            still_failing = [finding for finding in rechecked if finding.script == "fails"]
-            values = {**vars(change), "still_failing": still_failing, "doubted": doubted, "since": since}
-            return call.ask(environment, "reviewer", ReviewerAnswer, lambda: run.head, **values)
+        def ask(refuted: Sequence[CheckedFinding]) -> Reviewed:
+            values = {**vars(change), "still_failing": still_failing, "refuted": refuted, "since": since}
+            answer = call.ask(environment, "reviewer", ReviewerAnswer, lambda: run.head, **values)
+            findings = [reproduce(finding) for finding in answer.findings]
+            return _split_refuted(answer.summary, findings, answer.criteria)
 
-        answer = ask(doubted=())
-        findings = [reproduce(finding) for finding in answer.findings]
-        if doubted := [finding for finding in findings if finding.refuted]:
-            findings = _after_second_look(findings, [reproduce(finding) for finding in ask(doubted).findings])
+        review = ask(refuted=())
+        if review.refuted:
+            review = after_second_look(review, ask(review.refuted), {each.id for each in criteria})
 
-    findings += _unmet(run, answer)
-    return Reviewed(
-        summary=answer.summary,
-        findings=_with_precedent(
-            claim, [finding for finding in findings if not finding.refuted], answer, rechecked
-        ),
-        refuted=[finding for finding in findings if finding.refuted],
-        rechecked=rechecked,
-        left_out=change.left_out,
-        criteria=answer.criteria,
-    )
+    unmet = {verdict.id for verdict in review.criteria if not verdict.met}
+    found = review.findings + [
+        CheckedFinding(severity="blocker", message=f"This criterion is not met: {criterion.text}")
+        for criterion in criteria
+        if criterion.id in unmet and criterion.priority == "MUST"
+    ]
+    fixed = {each.key: False for each in still_failing} | {each.id: each.met for each in review.criteria}
+    found = _with_earlier_findings(claim, found, fixed)
+    return review.model_copy(update={"findings": found, "rechecked": rechecked, "left_out": change.left_out})
+
+
+def after_second_look(first: Reviewed, second: Reviewed, plan_criteria: Collection[str]) -> Reviewed:
+    """Combines a review with the answer that its reviewer gave on being shown its refuted findings."""
+    findings = {(each.place, each.message): each for each in [*first.findings, *first.refuted]}
+    refuted_paths = {each.path for each in first.refuted}
+    for each in [*second.findings, *second.refuted]:
+        # A refuted finding comes back only with a new script, even if it is reworded or on another line.
+        is_repeat = each.script is None and each.path in refuted_paths
+        if not is_repeat and ((old := findings.get((each.place, each.message))) is None or old.refuted):
+            findings[each.place, each.message] = each
+
+    summary, criteria = f"{first.summary} On a second look: {second.summary}", first.criteria
+    blockers = [each for each in findings.values() if each.severity == "blocker"]
+    if blockers and all(each.refuted for each in blockers):
+        # The first summary and the unmet criteria rested on blockers that are now withdrawn.
+        summary = second.summary
+        criteria = [each for each in criteria if each.met or each.id not in plan_criteria]
+    restated = {each.id for each in second.criteria}
+    criteria = [each for each in criteria if each.id not in restated] + second.criteria
+    return _split_refuted(summary, list(findings.values()), criteria)
+
+
+def _split_refuted(summary: str, found: list[CheckedFinding], criteria: list[CriterionVerdict]) -> Reviewed:
+    standing = [finding for finding in found if not finding.refuted]
+    refuted = [finding for finding in found if finding.refuted]
+    return Reviewed(summary=summary, findings=standing, refuted=refuted, criteria=criteria)
 
 
 def _share(run: Run, ref: NodeRef) -> list[str]:
     """Under a map over `change.parts`, the files of this reviewer's part."""
     examined = run.latest(Graded, run.head)
     return next((part for part in (examined.parts if examined else []) if as_item(part) == ref.item), [])
-
-
-def _unmet(run: Run, answer: ReviewerAnswer) -> list[CheckedFinding]:
-    unmet = {verdict.id for verdict in answer.criteria if not verdict.met}
-    return [
-        CheckedFinding(severity="blocker", message=f"This criterion is not met: {criterion.text}")
-        for criterion in (run.plan.criteria if run.plan else [])
-        if criterion.id in unmet and criterion.priority == "MUST"
-    ]
 
 
 def _reproduced_before(run: Run, node: str) -> list[CheckedFinding]:
@@ -108,25 +127,12 @@ def _last_reviewed(claim: RunClaim) -> str | None:
     return commit if mirror.is_ancestor(run.base, commit) and mirror.is_ancestor(commit, run.head) else None
 
 
-def _with_precedent(
-    claim: RunClaim, found: list[CheckedFinding], answer: ReviewerAnswer, rechecked: list[CheckedFinding]
+def _with_earlier_findings(
+    claim: RunClaim, found: list[CheckedFinding], fixed: dict[str, bool]
 ) -> list[CheckedFinding]:
-    precedent = claim.run.precedent
-    if precedent.commit is None:
+    earlier = claim.run.precedent
+    if earlier.commit is None:
         return found
-    since = precedent.commit if claim.mirror.has(precedent.commit) else claim.run.base
+    since = earlier.commit if claim.mirror.has(earlier.commit) else claim.run.base
     touched = {change.path for change in claim.mirror.changes(since, claim.run.head)}
-    fixed = {finding.key: False for finding in rechecked if finding.script == "fails"}
-    return precedent.reconcile(
-        found, fixed | {verdict.id: verdict.met for verdict in answer.criteria}, touched
-    )
-
-
-def _after_second_look(first: list[CheckedFinding], second: list[CheckedFinding]) -> list[CheckedFinding]:
-    """A refuted finding comes back only with a better script. Repeating it without one is not enough."""
-    findings = {(finding.path, finding.line, finding.message): finding for finding in first}
-    for finding in second:
-        key = (finding.path, finding.line, finding.message)
-        if key not in findings or (findings[key].refuted and finding.script):
-            findings[key] = finding
-    return list(findings.values())
+    return earlier.reconcile(found, fixed, touched)
