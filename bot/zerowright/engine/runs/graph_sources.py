@@ -1,20 +1,30 @@
-"""Where graphs come from. A repository's own replace built-in ones of the same name."""
+"""Finds graph files by name. A repository's own graph replaces the built-in one of the same name."""
 
 from functools import partial
-from importlib import resources
 from pathlib import PurePosixPath
+
+import jinja2
 
 from zerowright.core.config import yamlfile
 from zerowright.core.graphs.loading import GRAPHS_FOLDER, GraphSource
 from zerowright.workspace.mirror import Mirror
 
+_BUILT_IN = jinja2.Environment(
+    loader=jinja2.PackageLoader("zerowright.engine.runs", "graphs"),
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
 
 def built_in() -> dict[str, GraphSource]:
-    files = (resources.files("zerowright.engine.runs") / "graphs").iterdir()
-    return {
-        file.name.removesuffix(".yml"): GraphSource(f"built-in {file.name}", file.read_bytes)
-        for file in files
-    }
+    """The graphs in `graphs/`, each read as plain YAML with the nodes from `graphs/parts/` filled in."""
+
+    def read(file: str) -> bytes:
+        return _BUILT_IN.get_template(file).render().encode()
+
+    files = _BUILT_IN.list_templates(filter_func=lambda file: "/" not in file)
+    return {file.removesuffix(".yml"): GraphSource(f"built-in {file}", partial(read, file)) for file in files}
 
 
 def at_commit(mirror: Mirror, commit: str) -> dict[str, GraphSource]:

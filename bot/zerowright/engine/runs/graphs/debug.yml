@@ -28,19 +28,6 @@ nodes:
     cases:
       - {when: task.complexity == 'CRITICAL', next: security}
     otherwise: deliver
-  security:
-    kind: reviewer
-    level: senior
-    instructions: >-
-      Judge only security. Follow each untrusted input to where it is used. Look for a missing permission
-      check, injection, a secret or personal data in a log or reply, and a failure that fails open.
+  {% include "parts/security.yml" %}
     next: {approved: deliver, rejected: review_repair}
-  review_repair:
-    kind: agent
-    next: {changed: checks, unchanged: unverified, exhausted: unverified}
-  deliver:
-    kind: deliver
-    max_visits: 4
-    next: {delivered: done, moved: checks, exhausted: unverified}
-  done: {kind: end}
-  unverified: {kind: end, state: failed}
+  {% include "parts/repair_and_deliver.yml" %}

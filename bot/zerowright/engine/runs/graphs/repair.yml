@@ -15,12 +15,4 @@ nodes:
   reviewer:
     kind: reviewer
     next: {approved: deliver, rejected: review_repair}
-  review_repair:
-    kind: agent
-    next: {changed: checks, unchanged: unverified, exhausted: unverified}
-  deliver:
-    kind: deliver
-    max_visits: 4
-    next: {delivered: done, moved: checks, exhausted: unverified}
-  done: {kind: end}
-  unverified: {kind: end, state: failed}
+  {% include "parts/repair_and_deliver.yml" %}

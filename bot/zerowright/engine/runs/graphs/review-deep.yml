@@ -17,12 +17,7 @@ nodes:
     instructions: >-
       Judge only whether the code in your share of the files is correct: edge cases, error paths and callers.
       Others have the remaining files, security and the tests.
-  security:
-    kind: reviewer
-    level: senior
-    instructions: >-
-      Judge only security. Follow each untrusted input to where it is used. Look for a missing permission
-      check, injection, a secret or personal data in a log or reply, and a failure that fails open.
+  {% include "parts/security.yml" %}
   tests:
     kind: reviewer
     instructions: >-

@@ -7,8 +7,6 @@ nodes:
   checks:
     kind: checks
     next: {passed: done, failed: review_repair}
-  review_repair:
-    kind: agent
-    next: {changed: checks, unchanged: unverified, exhausted: unverified}
+  {% include "parts/review_repair.yml" %}
   done: {kind: end}
   unverified: {kind: end, state: failed}

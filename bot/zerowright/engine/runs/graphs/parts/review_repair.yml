@@ -1,0 +1,3 @@
+  review_repair:
+    kind: agent
+    next: {changed: checks, unchanged: unverified, exhausted: unverified}
