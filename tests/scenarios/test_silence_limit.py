@@ -14,6 +14,13 @@ def ask(terminal):
     return terminal("run", "Why?", "--graph", "ask", "--json").json
 
 
+@pytest.fixture(autouse=True)
+def imported_harness(terminal, model):
+    """The first agent in a process imports its SDK, which can take longer than the limit used here."""
+    model.script(worker=[ModelTurn(ANSWER)])
+    ask(terminal)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "call", [("run_check", {"name": "tests"}), ("shell", {"command": "sleep 4"})], ids=["run_check", "shell"]
@@ -29,6 +36,8 @@ def test_waiting_for_a_tool_is_not_silence(terminal, stage, call):
 @pytest.mark.slow
 def test_a_model_request_that_hangs_after_a_tool_call_is_silence(terminal, stage):
     stage.configure(limits=LIMITS)
-    stage.model.script(worker=[ModelTurn(ANSWER, commands=["true"], gate=Event())])
+    hanging = ModelTurn(ANSWER, commands=["true"], gate=Event())
+    stage.model.script(worker=[hanging])
 
     assert "limits.silence_minutes" in ask(terminal)["summary"]
+    assert hanging.reached.is_set()
