@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from test_evidence import CART, ENVIRON, MENDED, Project, names, needs_node, suite
+from test_evidence import CART, ENVIRON, FIXED, Project, names, needs_node, suite
 
 from zerowright.core.config.policy import Policy
 from zerowright.environment.detection.detect import complete
@@ -17,7 +17,7 @@ from zerowright.sandbox.bubblewrap import Bubblewrap
 CARGO = shutil.which("cargo")
 
 
-def examined(root, before, after, environ=ENVIRON):
+def detected_evidence(root, before, after, environ=ENVIRON):
     project = Project(root, Bubblewrap(environ))
     base, head = project.commit(before), project.commit(after)
     policy, _ = complete(Policy(), project.mirror, base)
@@ -26,15 +26,15 @@ def examined(root, before, after, environ=ENVIRON):
 
 
 def test_pytest_proves_a_fix_in_loose_files(tmp_path):
-    after = {"cart.py": MENDED, "tests/test_more.py": suite(three="total([1, 2, 3]) == 6")}
-    evidence = examined(tmp_path, CART, after)
+    after = {"cart.py": FIXED, "tests/test_more.py": suite(three="total([1, 2, 3]) == 6")}
+    evidence = detected_evidence(tmp_path, CART, after)
     assert (evidence.grade, names(evidence.fixed)) == ("proven", ["test_three"])
 
 
 @needs_node
 def test_nodes_runner_proves_a_fix_through_a_script_that_calls_another(tmp_path):
-    def test(name, claim):
-        return f"require('node:test')('{name}', () => require('assert')(require('../cart').{claim}))"
+    def test(name, expression):
+        return f"require('node:test')('{name}', () => require('assert')(require('../cart').{expression}))"
 
     before = {
         "package.json": json.dumps({"scripts": {"test": "npm run unit", "unit": "node --test test/*.js"}}),
@@ -45,7 +45,7 @@ def test_nodes_runner_proves_a_fix_through_a_script_that_calls_another(tmp_path)
         "cart.js": "exports.total = items => items.reduce((a, b) => a + b)",
         "test/two.js": test("two", "total([1, 2]) === 3"),
     }
-    evidence = examined(tmp_path, before, after)
+    evidence = detected_evidence(tmp_path, before, after)
     assert (evidence.grade, names(evidence.fixed)) == ("proven", ["two"])
 
 
@@ -55,7 +55,7 @@ def test_cargo_names_the_test_that_a_change_breaks(tmp_path):
     manifest = '[package]\nname = "cart"\nversion = "0.1.0"\n[lib]\ndoctest = false\n'
     environ = {"PATH": f"{Path(CARGO).parent}{os.pathsep}{ENVIRON['PATH']}"}
     before = {"Cargo.toml": manifest, "src/lib.rs": source}
-    evidence = examined(tmp_path, before, {"src/lib.rs": source.replace("{ 2 }", "{ 3 }")}, environ)
+    evidence = detected_evidence(tmp_path, before, {"src/lib.rs": source.replace("{ 2 }", "{ 3 }")}, environ)
     assert (evidence.grade, names(evidence.broken)) == ("failed", ["even"])
     assert "left: 3" in evidence.broken[0].output
 
@@ -63,4 +63,4 @@ def test_cargo_names_the_test_that_a_change_breaks(tmp_path):
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
 def test_make_test_goes_by_exit_status(tmp_path):
     before = {"Makefile": "test:\n\tsh total.sh | grep 3\n", "total.sh": "echo 3"}
-    assert examined(tmp_path, before, {"total.sh": "echo 4"}).grade == "failed"
+    assert detected_evidence(tmp_path, before, {"total.sh": "echo 4"}).grade == "failed"

@@ -29,11 +29,11 @@ needs_node = pytest.mark.skipif(not NODE, reason="node is not installed")
 PYTEST = 'python -m pytest --disable-plugin-autoload -q --junitxml="$ZERO_JUNIT"'
 NODE_TEST = 'node --test --test-reporter=junit --test-reporter-destination="$ZERO_JUNIT"'
 BUGGY = "def total(items):\n    return sum(items[:2])\n"
-MENDED = "def total(items):\n    return sum(items)\n"
+FIXED = "def total(items):\n    return sum(items)\n"
 
 
 def suite(**assertions):
-    tests = (f"def test_{name}():\n    assert {claim}\n" for name, claim in assertions.items())
+    tests = (f"def test_{name}():\n    assert {expression}\n" for name, expression in assertions.items())
     return "\n".join(["from cart import *\n", *tests])
 
 
@@ -42,7 +42,7 @@ CART = {"cart.py": BUGGY, "tests/test_cart.py": suite(two="total([1, 2]) == 3")}
 
 class Project:
     def __init__(self, root, sandbox):
-        self.root, self.sandbox, self.said = root, sandbox, []
+        self.root, self.sandbox, self.progress = root, sandbox, []
         self.source = root / "source"
         self.source.mkdir()
         self.git("init", "-qb", "main")
@@ -75,15 +75,15 @@ class Project:
             hosts=hosts,
             environ=ENVIRON,
             cancel=Event(),
-            progress=self.said.append,
+            progress=self.progress.append,
         )
 
-    def examine(self, before, after, **policy):
+    def evidence_for(self, before, after, **policy):
         base, head = self.commit(before), self.commit(after)
         return collect_evidence(self.environments(base, **policy), base, head)
 
     def count(self, words):
-        return sum(line.startswith(words) for line in self.said)
+        return sum(line.startswith(words) for line in self.progress)
 
 
 @pytest.fixture(scope="module")
@@ -96,61 +96,61 @@ def project(tmp_path, sandbox):
     return Project(tmp_path, sandbox)
 
 
-def names(remarks):
-    return sorted(remark.name.rpartition("::")[2] for remark in remarks)
+def names(observations):
+    return sorted(each.name.rpartition("::")[2] for each in observations)
 
 
 def test_a_fix_is_proven_beside_old_failures_and_nothing_runs_twice(project):
     base = project.commit(
-        CART | {"tests/test_old.py": suite(old="False"), "tests/test_rot.py": "import gone"}
+        CART | {"tests/test_old.py": suite(old="False"), "tests/test_unloadable.py": "import gone"}
     )
     tests = {"tests/test_more.py": suite(three="total([1, 2, 3]) == 6", none="total([]) == 0")}
-    head = project.commit({"cart.py": MENDED} | tests)
+    head = project.commit({"cart.py": FIXED} | tests)
     evidence = collect_evidence(project.environments(base, tests=PYTEST), base, head)
     assert (evidence.grade, names(evidence.fixed), evidence.old_failures) == ("proven", ["test_three"], 2)
     assert "assert 3 == 6" in evidence.fixed[0].output
     assert (evidence.checks[0].head.passed, evidence.checks[0].head.cached) == (3, False)
     assert list((project.root / "scratch").iterdir()) == []
 
-    project.said.clear()
+    project.progress.clear()
     (project.root / "scratch").rmdir()
     again = collect_evidence(project.environments(base, tests=PYTEST), base, project.commit({}))
-    assert (again.fixed, again.checks[0].head.cached, project.said) == (evidence.fixed, True, [])
+    assert (again.fixed, again.checks[0].head.cached, project.progress) == (evidence.fixed, True, [])
     assert not (project.root / "scratch").exists()
 
 
 def test_a_file_that_cannot_load_on_base_is_exercised_and_hides_no_other(project):
     change = {
-        "cart.py": MENDED + "def empty():\n    return []\n",
+        "cart.py": FIXED + "def empty():\n    return []\n",
         "tests/test_a.py": "from cart import empty\ndef test_empty():\n    assert empty() == []\n",
         "tests/test_b.py": suite(three="total([1, 2, 3]) == 6"),
     }
-    evidence = project.examine(CART, change, tests=PYTEST)
+    evidence = project.evidence_for(CART, change, tests=PYTEST)
     assert (names(evidence.exercised), names(evidence.fixed)) == (["test_empty"], ["test_three"])
 
 
 def test_an_old_failure_hides_no_new_one_even_where_the_project_stops_at_the_first(project):
     before = CART | {"tests/test_a.py": suite(old="False"), "pytest.ini": "[pytest]\naddopts = -x\n"}
-    evidence = project.examine(before, {"cart.py": "def total(items):\n    return 0\n"}, tests=PYTEST)
+    evidence = project.evidence_for(before, {"cart.py": "def total(items):\n    return 0\n"}, tests=PYTEST)
     assert (evidence.grade, names(evidence.broken), evidence.old_failures) == ("failed", ["test_two"], 1)
 
 
-def test_bent_deleted_and_skipped_tests_are_flagged_but_a_moved_one_is_not(project):
+def test_edited_deleted_and_skipped_tests_are_flagged_but_a_moved_one_is_not(project):
     before = CART | {
-        "tests/test_bent.py": suite(bent="total([1, 2, 3]) == 3"),
+        "tests/test_edited.py": suite(edited="total([1, 2, 3]) == 3"),
         "tests/test_gone.py": suite(gone="True", moved="True"),
         "tests/test_skip.py": suite(skipped="True"),
     }
     after = {
-        "cart.py": MENDED,
-        "tests/test_bent.py": suite(bent="total([1, 2, 3]) == 6"),
+        "cart.py": FIXED,
+        "tests/test_edited.py": suite(edited="total([1, 2, 3]) == 6"),
         "tests/test_gone.py": None,
         "tests/test_new.py": suite(moved="True"),
         "tests/test_skip.py": suite(skipped="__import__('pytest').skip()"),
     }
-    evidence = project.examine(before, after, tests=PYTEST)
+    evidence = project.evidence_for(before, after, tests=PYTEST)
     assert evidence.grade == "flagged"
-    assert names(evidence.weakened) == ["test_bent", "test_gone", "test_skipped"]
+    assert names(evidence.weakened) == ["test_edited", "test_gone", "test_skipped"]
 
 
 def test_a_new_root_conftest_that_hides_a_failure_is_flagged(project):
@@ -158,12 +158,12 @@ def test_a_new_root_conftest_that_hides_a_failure_is_flagged(project):
         "cart.py": "def total(items):\n    return 0\n",
         "conftest.py": "import cart\ncart.total = sum\n",
     }
-    evidence = project.examine(CART, after, tests=PYTEST)
+    evidence = project.evidence_for(CART, after, tests=PYTEST)
     assert (evidence.grade, evidence.weakened[0].why) == ("flagged", "fails in its original form")
 
 
 def test_a_change_of_tests_alone_is_checked_in_two_runs(project):
-    evidence = project.examine(CART, {"tests/test_more.py": suite(none="total([]) == 0")}, tests=PYTEST)
+    evidence = project.evidence_for(CART, {"tests/test_more.py": suite(none="total([]) == 0")}, tests=PYTEST)
     assert (evidence.grade, project.count("Running")) == ("checked", 2)
 
 
@@ -172,7 +172,7 @@ def test_random_test_ids_are_neither_deleted_nor_new(project):
         "import pytest, uuid\n@pytest.mark.parametrize('n', [0, 1], ids=lambda _: uuid.uuid4().hex)\n"
         "def test_random(n):\n    assert n\n"
     )
-    evidence = project.examine(CART | {"tests/test_random.py": random}, {"cart.py": MENDED}, tests=PYTEST)
+    evidence = project.evidence_for(CART | {"tests/test_random.py": random}, {"cart.py": FIXED}, tests=PYTEST)
     assert (evidence.grade, evidence.old_failures, evidence.flaky) == ("checked", 1, [])
 
 
@@ -181,25 +181,25 @@ def test_a_new_test_that_is_skipped_or_never_collected_is_unchecked(project):
         "tests/test_db.py": "import pytest\npytest.importorskip('no_such_driver')\ndef test_db(): pass\n",
         "other/test_far.py": suite(far="True"),
     }
-    evidence = project.examine(CART, after, tests=f"{PYTEST} tests")
+    evidence = project.evidence_for(CART, after, tests=f"{PYTEST} tests")
     assert (evidence.grade, names(evidence.unusable)) == ("unchecked", ["other/test_far.py", "tests.test_db"])
 
 
 def test_a_suite_with_no_test_is_unchecked_beside_a_passing_linter(project):
-    evidence = project.examine({"cart.py": BUGGY}, {"cart.py": MENDED}, tests=PYTEST, lint="true")
+    evidence = project.evidence_for({"cart.py": BUGGY}, {"cart.py": FIXED}, tests=PYTEST, lint="true")
     assert [evidence.grade, *(check.grade for check in evidence.checks)] == ["unchecked"] * 2 + ["checked"]
 
 
 def test_leaving_pytest_with_exit_0_and_no_report_fails(project):
-    evidence = project.examine(CART, {"cart.py": "import os\nos._exit(0)\n"}, tests=PYTEST)
+    evidence = project.evidence_for(CART, {"cart.py": "import os\nos._exit(0)\n"}, tests=PYTEST)
     assert (evidence.grade, evidence.broken[0].why) == ("failed", "writes no test report, unlike on base")
 
 
 def test_a_suite_with_no_report_proves_by_exit_status(project):
     case = "import unittest, cart\nclass T(unittest.TestCase):\n    def test_it(self):\n        assert {}\n"
     before = {"cart.py": BUGGY, "test_a.py": case.format("True")}
-    after = {"cart.py": MENDED, "test_b.py": case.format("cart.total([1, 2, 3]) == 6")}
-    evidence = project.examine(before, after, ci="python -m unittest")
+    after = {"cart.py": FIXED, "test_b.py": case.format("cart.total([1, 2, 3]) == 6")}
+    evidence = project.evidence_for(before, after, ci="python -m unittest")
     assert (evidence.grade, names(evidence.fixed)) == ("proven", ["ci"])
 
 
@@ -224,21 +224,21 @@ JS = {
     "cart.mjs": "export const total = ([a, b]) => a + b;",
     "test/a.test.mjs": script("it('adds', () => assert.equal(total([1, 2]), 3));"),
 }
-JS_MENDED = "export const total = items => items.reduce((a, b) => a + b, 0); export const none = [];"
+JS_FIXED = "export const total = items => items.reduce((a, b) => a + b, 0); export const none = [];"
 
 
 @needs_node
 def test_node_proves_in_nested_suites_and_exercises_a_new_export(project):
     after = {
-        "cart.mjs": JS_MENDED,
+        "cart.mjs": JS_FIXED,
         "test/b.test.mjs": script(
             "describe('cart', () => it('adds', () => assert.equal(total([1, 2, 3]), 6)));"
         ),
         "test/c.test.mjs": script("import {none} from '../cart.mjs';", "it('none', () => assert.ok(none));"),
     }
-    evidence = project.examine(JS, after, tests=NODE_TEST)
+    evidence = project.evidence_for(JS, after, tests=NODE_TEST)
     assert evidence.grade == "proven"
-    assert ([remark.test for remark in evidence.fixed], names(evidence.exercised)) == (
+    assert ([each.test for each in evidence.fixed], names(evidence.exercised)) == (
         ["cart::adds"],
         ["none"],
     )
@@ -248,14 +248,14 @@ def test_node_proves_in_nested_suites_and_exercises_a_new_export(project):
 def test_an_old_failure_hides_no_new_one_of_the_same_name_in_node(project):
     before = JS | {"test/b.test.mjs": script("it('adds', () => assert.fail());")}
     before["test/b.test.mjs"] += "it('other', () => {});"
-    evidence = project.examine(before, {"cart.mjs": "export const total = () => 0;"}, tests=NODE_TEST)
+    evidence = project.evidence_for(before, {"cart.mjs": "export const total = () => 0;"}, tests=NODE_TEST)
     assert (evidence.grade, names(evidence.broken)) == ("failed", ["adds"])
 
 
 @needs_node
 def test_a_failure_that_node_leaves_out_of_its_report_still_fails(project):
     parent = script("import {test} from 'node:test';", "test('p', async t => {await t.test('k'); throw 1});")
-    evidence = project.examine(JS, {"test/b.test.mjs": parent}, tests=NODE_TEST)
+    evidence = project.evidence_for(JS, {"test/b.test.mjs": parent}, tests=NODE_TEST)
     assert evidence.grade == "failed"
 
 
@@ -282,17 +282,17 @@ def server():
 
 
 def download(address):
-    """Through the proxy by name, since programs take loopback to mean the sandbox's own."""
+    """A command that fetches the address. It clears `no_proxy`, which would keep loopback in the sandbox."""
     code = f"import urllib.request as r; print(r.urlopen('http://{address}/').read().decode())"
     return f'no_proxy= NO_PROXY= python -Ic "{code}"'
 
 
 def test_a_failure_that_a_rerun_does_not_repeat_is_flaky(project, server):
-    before = CART | {"tests/test_luck.py": suite(luck="open('turn').read().strip() != '2'")}
-    evidence = project.examine(
-        before, {"cart.py": MENDED}, setup=f"{download(server)} > turn", hosts=[server], tests=PYTEST
+    before = CART | {"tests/test_flaky.py": suite(flaky="open('count').read().strip() != '2'")}
+    evidence = project.evidence_for(
+        before, {"cart.py": FIXED}, setup=f"{download(server)} > count", hosts=[server], tests=PYTEST
     )
-    assert (evidence.grade, names(evidence.flaky)) == ("checked", ["test_luck"])
+    assert (evidence.grade, names(evidence.flaky)) == ("checked", ["test_flaky"])
 
 
 def test_a_worker_reaches_listed_hosts_and_a_check_reaches_none(project, server):
@@ -314,13 +314,13 @@ def test_a_refused_host_is_named_with_the_fix(project, server):
         assert not (environment.worktree.path / "later").exists()
 
 
-def test_the_trusted_setup_runs_first_and_its_hosts_outlast_a_warm_cache(project, server):
+def test_the_trusted_setup_runs_first_and_its_hosts_stay_known(project, server):
     setup = f"test ! -e online || {download(server)}"
     trusted, change = project.commit({"online": ""}), project.commit({"online": None})
     for _ in range(2):
         with project.environments(trusted, setup=setup, hosts=[server]).environment(change) as environment:
             assert environment.setup_failure is None
-    assert project.said == [f"Setting up {commit[:7]}" for commit in (trusted, change, change)]
+    assert project.progress == [f"Setting up {commit[:7]}" for commit in (trusted, change, change)]
     with project.environments(change, setup=setup).environment(change):
         assert json.loads(project.repo_cache.get("setup-hosts")) == ["127.0.0.1"]
 
@@ -345,7 +345,7 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
     assert len(list((project.root / "cache/downloads").iterdir())) == 1
 
 
-def test_a_virtualenv_from_setup_leads_the_path_and_is_never_committed(project):
+def test_a_virtualenv_from_setup_is_first_on_the_path_and_is_never_committed(project):
     commit = project.commit(CART)
     setup = ["python -m venv --without-pip .venv", "command -v python > found"]
     with project.environments(commit, setup=setup).environment(commit) as environment:
@@ -358,9 +358,9 @@ def test_a_virtualenv_from_setup_leads_the_path_and_is_never_committed(project):
 
 def test_checks_share_a_setup_unless_one_changes_what_was_there(project):
     commit = project.commit({"data": "clean"})
-    clean = "test ! -e litter; test ! -e ~/litter; grep -qx clean data; test -e built"
+    clean = "test ! -e leftover; test ! -e ~/leftover; grep -qx clean data; test -e built"
     checks = {
-        "a": "mkdir litter; touch litter/x ~/litter",
+        "a": "mkdir leftover; touch leftover/x ~/leftover",
         "b": clean,
         "c": "echo x > data",
         "d": f"{clean}; :",
@@ -388,9 +388,9 @@ def test_a_time_out_is_never_cached(project):
     assert "`minutes`" in evidence.unusable[0].why
 
 
-def test_no_check_is_unchecked(project):
-    evidence = project.examine(CART, {"cart.py": MENDED})
-    assert (evidence.grade, project.said) == ("unchecked", [])
+def test_a_repository_with_no_checks_is_unchecked(project):
+    evidence = project.evidence_for(CART, {"cart.py": FIXED})
+    assert (evidence.grade, project.progress) == ("unchecked", [])
     assert ".github/zero.yml" in evidence.unusable[0].why
 
 
@@ -428,9 +428,9 @@ def test_a_result_is_not_reused_once_the_operators_mounts_change(project):
     assert seen(shared) == "two"
 
 
-def test_no_change_fails_for_what_has_broken_on_base_since_it_was_cached(project, server):
-    base = project.commit({"sound": ""})
-    setup, gate = f"{download(server)} > day", 'test -e sound; test "$(cat day)" -le 4'
+def test_base_is_rerun_before_a_change_fails_since_its_cached_result_may_be_stale(project, server):
+    base = project.commit({"needed": ""})
+    setup, gate = f"{download(server)} > day", 'test -e needed; test "$(cat day)" -le 4'
     environments = project.environments(base, setup=setup, hosts=[server], gate=gate)
-    assert collect_evidence(environments, base, project.commit({"sound": None})).grade == "failed"
-    assert collect_evidence(environments, base, project.commit({"sound": "again"})).grade == "unchecked"
+    assert collect_evidence(environments, base, project.commit({"needed": None})).grade == "failed"
+    assert collect_evidence(environments, base, project.commit({"needed": "again"})).grade == "unchecked"

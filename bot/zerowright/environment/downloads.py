@@ -22,41 +22,41 @@ _CACHES = (
 _OWN_BUILD = re.compile(r"/uv/sdists-v\d+/(path|editable)$")
 
 
-def save(home: Path, store: Path) -> None:
-    """The store appears whole or not at all. Of several processes, the first to finish makes it."""
+def save(home: Path, saved: Path) -> None:
+    """Copies the caches in `home` to `saved`, atomically. If several processes try, the first one wins."""
     home = home.resolve()
     caches = [name for name in _CACHES if os.path.realpath(home / name) == str(home / name)]
     caches = [name for name in caches if os.access(home / name, os.R_OK) and (home / name).is_dir()]
-    if store.exists() or not caches:
+    if saved.exists() or not caches:
         return
-    draft = store.with_name(uuid4().hex)
-    # Losing the race, or a full disk, costs only a download.
+    draft = saved.with_name(uuid4().hex)
+    # If another process was first or the disk is full, the only cost is a later download.
     with suppress(OSError):
         for name in caches:
             _copy(home / name, draft / name)
-        draft.rename(store)
+        draft.rename(saved)
     remove(draft)
-    _prune(store.parent)
+    _prune(saved.parent)
 
 
-def restore(store: Path, home: Path) -> None:
-    """Fill an empty HOME."""
-    if not store.exists():
+def restore(saved: Path, home: Path) -> None:
+    """Copies the saved caches into an empty HOME."""
+    if not saved.exists():
         return
     try:
-        os.utime(store)
-        _copy(store, home)
+        os.utime(saved)
+        _copy(saved, home)
     except OSError:
-        # A package manager would trust half a cache.
+        # Remove a partial copy, since a package manager would trust it.
         remove(home)
         home.mkdir()
 
 
 def _copy(source: Path, target: Path) -> None:
-    shutil.copytree(source, target, symlinks=True, ignore=_unwanted, dirs_exist_ok=True)
+    shutil.copytree(source, target, symlinks=True, ignore=_not_to_copy, dirs_exist_ok=True)
 
 
-def _unwanted(folder: str, names: list[str]) -> list[str]:
+def _not_to_copy(folder: str, names: list[str]) -> list[str]:
     def is_wanted(path: Path) -> bool:
         mode = path.lstat().st_mode
         is_plain = stat.S_IFMT(mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
@@ -66,8 +66,8 @@ def _unwanted(folder: str, names: list[str]) -> list[str]:
     return [name for name in names if not is_wanted(Path(folder, name))]
 
 
-def _prune(stores: Path) -> None:
+def _prune(folder: Path) -> None:
     with suppress(OSError):
-        for store in list(stores.iterdir()):
-            if store.stat().st_mtime < time.time() - KEPT_SECONDS:
-                remove(store.rename(store.with_name(uuid4().hex)))
+        for saved in list(folder.iterdir()):
+            if saved.stat().st_mtime < time.time() - KEPT_SECONDS:
+                remove(saved.rename(saved.with_name(uuid4().hex)))

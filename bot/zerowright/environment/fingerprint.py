@@ -1,4 +1,4 @@
-"""Names for the things that decide a result, to remember it under."""
+"""Cache keys for what can change a check's result: the sandbox, the toolchains and the mounts."""
 
 import hashlib
 import json
@@ -16,50 +16,48 @@ from zerowright.sandbox.proxy_bridge import PYTHON
 from zerowright.sandbox.toolchains import SYSTEM, Toolchains, discover
 from zerowright.sandbox.unconfined import Unconfined
 
-# Beside a folder of programs: what changes when a package is installed or a version manager switches.
-_NEIGHBOURS = (
+# Paths next to a folder on PATH that change when a package is installed or a version manager switches.
+_BESIDE_BIN = (
     *("lib/python3*/*-packages", "lib/node_modules", "version", "versions/*/bin"),
     "versions/*/lib/python3*/site-packages",
 )
-_SANDBOX_OWN = [Path("/", name) for name in ("proc", "sys", "dev", "etc", "run")]
+_SANDBOX_MOUNTS = [Path("/", name) for name in ("proc", "sys", "dev", "etc", "run")]
 _READ_ONLY = re.compile(r"^\S+ (/\S+) \S+ ro\b", re.MULTILINE)
 _FILE_TIMES = """find "$@" -xdev ! -type d -exec stat -c '%n %s %y' {} + 2>&- | head -n 100000 | cksum"""
-_JOBS_REMEMBERED = 1_000
-_taken: dict[str, str] = {}
+_MAX_JOBS = 1_000
+_keys_by_job: dict[str, str] = {}
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:40]
 
 
-def of_job(job: str, sandbox: Sandbox, environ: Mapping[str, str]) -> str:
-    """Taking one costs two sandboxes, which a run need not pay again at each node."""
-    if len(_taken) > _JOBS_REMEMBERED:
-        _taken.clear()
-    return _taken.get(job) or _taken.setdefault(job, machine_key(sandbox, environ))
+def cached_machine_key(job: str, sandbox: Sandbox, environ: Mapping[str, str]) -> str:
+    """`machine_key`, computed once for each job, since computing it starts two sandboxes."""
+    if len(_keys_by_job) > _MAX_JOBS:
+        _keys_by_job.clear()
+    return _keys_by_job.get(job) or _keys_by_job.setdefault(job, machine_key(sandbox, environ))
 
 
 def machine_key(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
-    """Changes when the image, the toolchains, the mounts or the limits do."""
+    """A digest that changes when the image, the toolchains, the mounts or the limits do."""
     parts = [type(sandbox).__name__, sandbox.identity()]
-    beside = [*SYSTEM, *_SANDBOX_OWN]
+    ignored = [*SYSTEM, *_SANDBOX_MOUNTS]
     if not isinstance(sandbox, Container):
         toolchains = discover(environ, [PYTHON])
-        parts += [toolchains.env, _times(toolchains)]
-        beside += [mount.target for mount in toolchains.mounts]
+        parts += [toolchains.env, _modification_times(toolchains)]
+        ignored += [mount.target for mount in toolchains.mounts]
     if not isinstance(sandbox, Unconfined):
-        parts.append(_mounted(sandbox, beside))
+        parts.append(_operator_mounts(sandbox, ignored))
     return digest(*parts)
 
 
-def _times(toolchains: Toolchains) -> dict[str, int]:
-    """Installing a program changes the time of its folder."""
+def _modification_times(toolchains: Toolchains) -> dict[str, int]:
+    """The modification times of the toolchains' folders, which change when a program is installed."""
     env = toolchains.env
     folders = [Path(folder) for folder in env["PATH"].split(os.pathsep)]
-    watched = [
-        *folders,
-        *(path for folder in folders for near in _NEIGHBOURS for path in folder.parent.glob(near)),
-    ]
+    watched = [path for each in folders for glob in _BESIDE_BIN for path in each.parent.glob(glob)]
+    watched += folders
     if rustup := env.get("RUSTUP_HOME"):
         watched += [Path(rustup, "settings.toml"), *Path(rustup).glob("toolchains/*/bin")]
     times = {}
@@ -69,16 +67,16 @@ def _times(toolchains: Toolchains) -> dict[str, int]:
     return times
 
 
-def _mounted(sandbox: Sandbox, beside: list[Path]) -> list[str]:
-    """The operator's mounts and a sum of their files' sizes and times, as seen from inside."""
+def _operator_mounts(sandbox: Sandbox, ignored: list[Path]) -> list[str]:
+    """The operator's mounts and a checksum of their files' sizes and times, as the sandbox sees them."""
     with TemporaryDirectory() as folder:
         spec = SandboxSpec(worktree=Path(folder), home=Path(folder), cancel=Event())
         table = sandbox.run(["cat", "/proc/self/mounts"], spec, timeout=60).output
-        places = {
-            re.sub(r"\\(\d{3})", lambda octal: chr(int(octal[1], 8)), place)
-            for place in _READ_ONLY.findall(table)
+        targets = {
+            re.sub(r"\\(\d{3})", lambda octal: chr(int(octal[1], 8)), target)
+            for target in _READ_ONLY.findall(table)
         }
-        mounts = sorted(place for place in places if not any(map(Path(place).is_relative_to, beside)))
+        mounts = sorted(path for path in targets if not any(map(Path(path).is_relative_to, ignored)))
         if not mounts:
             return []
         return [*mounts, sandbox.run(["sh", "-c", _FILE_TIMES, "sh", *mounts], spec, timeout=60).output]

@@ -1,4 +1,4 @@
-"""Takes away what one check left behind, so that the next can share its `setup`."""
+"""Removes the files that one check left behind, so that the next can reuse its environment."""
 
 import os
 import stat
@@ -9,7 +9,7 @@ from zerowright.workspace.folder import remove
 
 
 class FileInventory:
-    """What some folders hold now. No sandbox may be running in them."""
+    """A record of the files now in some folders. No sandbox may be running in them."""
 
     def __init__(self, *roots: Path) -> None:
         self._roots = roots
@@ -20,7 +20,7 @@ class FileInventory:
             self._known = None
 
     def restore(self) -> bool:
-        """Delete all that is new. False if something was changed or removed, which cannot be undone."""
+        """Deletes every new file. Returns False if one was changed or removed, which cannot be undone."""
         if self._known is None:
             return False
         try:

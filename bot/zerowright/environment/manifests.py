@@ -1,7 +1,5 @@
 """Recognises the files that declare or lock dependencies."""
 
-from pathlib import PurePosixPath
-
 from pathspec import GitIgnoreSpec
 
 _MANIFESTS = GitIgnoreSpec.from_lines(
@@ -13,8 +11,11 @@ _MANIFESTS = GitIgnoreSpec.from_lines(
         *("Cargo.toml", "Cargo.lock", "go.mod", "go.sum", "go.work", "Gemfile", "Gemfile.lock"),
     ]
 )
-FIXTURE_FOLDERS = {"fixtures", "__fixtures__", "testdata"}
 
 
 def is_manifest(path: str) -> bool:
-    return _MANIFESTS.match_file(path) and FIXTURE_FOLDERS.isdisjoint(PurePosixPath(path).parts)
+    return _MANIFESTS.match_file(path) and not is_fixture(path)
+
+
+def is_fixture(path: str) -> bool:
+    return any(part in ("fixtures", "__fixtures__", "testdata") for part in path.split("/"))

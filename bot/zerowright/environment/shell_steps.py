@@ -12,7 +12,7 @@ _LINTER = re.compile(
 TEST_RUNNER = re.compile(
     r"(?<![^\s/])(pytest|unittest|jest|vitest|mocha|nextest|(go|cargo|npm|pnpm|yarn|make) test|--test)(?!\S)"
 )
-_PLUMBING = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
+_HELPER_STEP = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
 
 
 def only_lints(check: Check) -> bool:
@@ -21,10 +21,11 @@ def only_lints(check: Check) -> bool:
 
 
 def steps_of(check: Check) -> list[str]:
+    """The commands that the check chains together, without helpers such as `cd` and `export`."""
     steps = re.split(r"&&|\|\||[;\n]", check.run.replace("\\\n", " "))
-    return [step for step in steps if not _PLUMBING.match(step)]
+    return [step for step in steps if not _HELPER_STEP.match(step)]
 
 
 def is_linter(step: str) -> bool:
-    """A runner's arguments may name a linter, as in `pytest -m "not lint"`."""
+    """Whether the step runs a linter, and is no test runner that names one: `pytest -m "not lint"`."""
     return bool(_LINTER.search(step)) and not TEST_RUNNER.search(step)

@@ -1,4 +1,4 @@
-"""Which files are tests, runner configuration and manifests, and what a change does to them."""
+"""Finds the test files and test runner settings that a change adds, edits or deletes."""
 
 import configparser
 import json
@@ -12,17 +12,18 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from zerowright.core.config.policy import Policy
-from zerowright.environment.manifests import FIXTURE_FOLDERS, is_manifest
+from zerowright.environment.manifests import is_fixture, is_manifest
 from zerowright.evidence import commands
 
-_SCRIPTS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
-_MODULES = GitIgnoreSpec.from_lines(
+_JS_EXTENSIONS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
+_JS_TEST_STEMS = ("*.test", "*.spec", "*_test", "*-test", "test")
+_TEST_MODULES = GitIgnoreSpec.from_lines(
     [
         *("test_*.py", "*_test.py", "tests.py", "*_test.go", "*_test.rb", "*_spec.rb", "*.bats"),
-        *(f"{stem}.{end}" for stem in ("*.test", "*.spec", "*_test", "*-test", "test") for end in _SCRIPTS),
+        *(f"{stem}.{ext}" for stem in _JS_TEST_STEMS for ext in _JS_EXTENSIONS),
     ]
 )
-_SUPPORT = (
+_TEST_SUPPORT = (
     *("test/", "tests/", "__tests__/", "/spec/", "/e2e/", "test.py"),
     *("testdata/", "__mocks__/", "__snapshots__/", "*.snap"),
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
@@ -32,15 +33,17 @@ _SUPPORT = (
     *("setupTests.*", ".mocharc*", "ava.config.*", "karma.conf.*", "playwright.config.*"),
     *("nextest.toml", ".rspec", "phpunit.xml*"),
 )
-_IN_SOURCE = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)\]|import\.meta\.vitest")
-_DECLARATION = re.compile(
+_INLINE_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)\]|import\.meta\.vitest")
+_TEST_DECLARATION = re.compile(
     r"^[ \t]*(?:(?:async )?def (test\w*)|func (Test\w+)|#\[(?:\w+::)?test\]\s+(?:#.*\s+)?(?:async )?fn (\w+)"
     r"|(?:it|test)\(['\"`](.+?)['\"`],)",
     re.MULTILINE,
 )
 
 Blobs = Mapping[str, str]
-"""Each path's blob."""
+"""The git blob id of each path in a commit."""
+ReadTexts = Callable[[str], tuple[str, str]]
+"""Returns a path's text on base and on head. A file that is absent reads as empty."""
 
 
 @dataclass(frozen=True)
@@ -48,74 +51,64 @@ class ChangedTests:
     """What a change does to the tests."""
 
     tests: list[str] = field(default_factory=list)
-    """The test files and runner configuration that it adds, changes or deletes."""
+    """The test files and runner configuration files that the change adds, edits or deletes."""
     touched: list[str] = field(default_factory=list)
-    """Those of them that declare tests on head."""
+    """Those of `tests` that declare at least one test on head."""
     modules: list[str] = field(default_factory=list)
-    """Every file on head that is named like one that declares tests."""
+    """Every file on head that is named like a test module, changed or not."""
     removed: list[str] = field(default_factory=list)
-    """Tests that its files declared and no longer do. Only for checks with no report, which tells better."""
+    """Names of tests that the changed files no longer declare. Used only for checks with no report."""
     settings: list[str] = field(default_factory=list)
-    """Files with other jobs too, whose runner settings it changes."""
+    """Files such as pyproject.toml whose test runner settings changed."""
     in_source: list[str] = field(default_factory=list)
     """Changed source files that hold their own tests."""
     moved: dict[str, str] = field(default_factory=dict)
+    """The new path of each file that was renamed without edits, by its old path."""
 
 
-def changed_tests(
-    policy: Policy, base: Blobs, head: Blobs, read: Callable[[str], tuple[str, str]]
-) -> ChangedTests:
-    """`read` gives a path's text on base and on head, empty where it is absent."""
+def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> ChangedTests:
     changed = sorted(path for path in base.keys() | head.keys() if base.get(path) != head.get(path))
-    scripts = [f"/{path}" for check in policy.checks or [] for path in commands.scripts(check)]
-    support = GitIgnoreSpec.from_lines([*_SUPPORT, *scripts, *policy.tests])
-    # Manifests stay with the code, so that each side's code runs on its own dependencies.
-    tests = [
-        path
-        for path in changed
-        if (_MODULES.match_file(path) or support.match_file(path)) and not is_manifest(path)
-    ]
+    scripts = [f"/{path}" for check in policy.checks or [] for path in commands.scripts_run_by(check)]
+    support = GitIgnoreSpec.from_lines([*_TEST_SUPPORT, *scripts, *policy.tests])
+    # A manifest never counts as a test file, so that each side's code runs on its own dependencies.
+    matching = [path for path in changed if _TEST_MODULES.match_file(path) or support.match_file(path)]
+    tests = [path for path in matching if not is_manifest(path)]
     others = sorted(set(changed) - set(tests))
-    in_source = [
-        path
-        for path in others
-        if path.endswith((".rs", ".js", ".ts")) and any(map(_IN_SOURCE.search, read(path)))
-    ]
-    texts = {
-        path: read(path) for path in tests + in_source if path.endswith((".py", ".go", ".rs", *_SCRIPTS))
-    }
-    before, after = (Counter(_declared(pair[side] for pair in texts.values())) for side in (0, 1))
-    modules = [path for path in _MODULES.match_files(head) if FIXTURE_FOLDERS.isdisjoint(path.split("/"))]
-    arrivals = {head[path]: path for path in changed if path not in base}
-    # The settings of a new folder govern no test that was there before.
+    may_hold_tests = [path for path in others if path.endswith((".rs", ".js", ".ts"))]
+    in_source = [path for path in may_hold_tests if any(map(_INLINE_TEST.search, read(path)))]
+    languages = (".py", ".go", ".rs", *_JS_EXTENSIONS)
+    texts = {path: read(path) for path in tests + in_source if path.endswith(languages)}
+    before, after = (Counter(_declared_tests(pair[side] for pair in texts.values())) for side in (0, 1))
+    modules = [path for path in _TEST_MODULES.match_files(head) if not is_fixture(path)]
+    added = {head[path]: path for path in changed if path not in base}
+    # Runner settings in a new folder cannot affect an existing test.
     folders = {PurePosixPath(), *(folder for path in base for folder in PurePosixPath(path).parents)}
+    in_old_folders = [path for path in others if PurePosixPath(path).parent in folders]
     return ChangedTests(
         tests=tests,
-        touched=[path for path in modules if path in texts and _declared([texts[path][1]])],
+        touched=[path for path in modules if path in texts and _declared_tests([texts[path][1]])],
         modules=modules,
         removed=sorted(before - after),
-        settings=[
-            path for path in others if PurePosixPath(path).parent in folders and _settings_differ(path, read)
-        ],
+        settings=[path for path in in_old_folders if _settings_differ(path, read)],
         in_source=in_source,
-        moved={path: arrivals[base[path]] for path in changed if path not in head and base[path] in arrivals},
+        moved={path: added[base[path]] for path in changed if path not in head and base[path] in added},
     )
 
 
-def lies_in(place: str, path: str) -> bool:
-    """Whether a test's place in a report, a path or a dotted module, can be in this file or folder."""
+def is_in_path(place: str, path: str) -> bool:
+    """Whether a `CaseResult.place`, which is a path or a dotted module, can be in this file or folder."""
     parts = re.split(r"[./]", place)
     file = re.split(r"[./]", path.removesuffix(".py"))
-    # Runners name places from their own root, which may be a subfolder.
+    # A runner gives paths relative to its own root, which may be a subfolder.
     roots = [0, *(index + 1 for index in range(path.count("/")))]
     return any(parts[: len(file) - root] == file[root:] for root in roots)
 
 
-def _declared(texts: Iterable[str]) -> list[str]:
-    return ["".join(groups) for text in texts for groups in _DECLARATION.findall(text)]
+def _declared_tests(texts: Iterable[str]) -> list[str]:
+    return ["".join(groups) for text in texts for groups in _TEST_DECLARATION.findall(text)]
 
 
-def _settings_differ(path: str, read: Callable[[str], tuple[str, str]]) -> bool:
+def _settings_differ(path: str, read: ReadTexts) -> bool:
     extract = _RUNNER_SETTINGS.get(re.sub(r"\.[cm]?[jt]s$", "", PurePosixPath(path).name))
     if extract is None:
         return False
@@ -140,14 +133,13 @@ def _pyproject(text: str) -> object:
 def _setup_cfg(text: str) -> object:
     parser = configparser.RawConfigParser(strict=False)
     parser.read_string(text)
-    return {
-        name: dict(parser[name]) for name in parser if name.startswith(("tool:pytest", "tox:", "coverage:"))
-    }
+    sections = ("tool:pytest", "tox:", "coverage:")
+    return {name: dict(parser[name]) for name in parser if name.startswith(sections)}
 
 
 def _package_json(text: str) -> object:
     package = json.loads(text or "{}")
-    scripts = _with_all_they_name(package.get("scripts", {}), "(pre|post)?test", r"[\w:-]+")
+    scripts = _reachable(package.get("scripts", {}), "(pre|post)?test", r"[\w:-]+")
     return [scripts, *(package.get(runner) for runner in ("jest", "mocha", "ava", "tap", "c8", "nyc"))]
 
 
@@ -161,11 +153,11 @@ def _makefile(text: str) -> object:
     definitions: dict[str, str] = defaultdict(str)
     for name, body in re.findall(r"^([\w-]+)[ \t]*([:?+=].*(?:\n+\t.*)*)", text, re.MULTILINE):
         definitions[name] += body
-    return _with_all_they_name(definitions, "test|check$", r"[\w-]+")
+    return _reachable(definitions, "test|check$", r"[\w-]+")
 
 
-def _with_all_they_name(definitions: Mapping[str, str], roots: str, word: str) -> dict[str, str]:
-    """The definitions whose names match `roots`, and those that they lead to."""
+def _reachable(definitions: Mapping[str, str], roots: str, word: str) -> dict[str, str]:
+    """The scripts or make targets whose names match `roots`, and all that they refer to in turn."""
     found: dict[str, str] = {}
     pending = [name for name in definitions if re.match(roots, name)]
     while pending:

@@ -1,4 +1,4 @@
-"""What a check's command and output say of it: whether it runs tests, and which tools it lacks."""
+"""Recognises, from a check's command and output, whether it runs tests and why it failed."""
 
 import re
 from itertools import takewhile
@@ -7,13 +7,13 @@ from zerowright.core.config.policy import Check
 from zerowright.environment.shell_steps import TEST_RUNNER, is_linter, only_lints, steps_of
 from zerowright.evidence.outcome import CheckOutcome
 
-_SCRIPT = re.compile(
+_SCRIPT_PATH = re.compile(
     r"^\s*(?:\w+=\S*\s+)*(?=[\w.][\w.-]*/)([\w./-]+)"
     r"|\b(?:python[\d.]*|node|ruby|perl)\s+([\w./-]+\.\w+)|([\w./-]+\.(?:ba)?sh)(?!\S)"
 )
 # Any other program may be the product itself, which must never be swapped as if it were a test.
-_TOOLING = re.compile(r"\.(ba)?sh$|(?<![a-z])((run)?tests?|checks?|ci|lint|verify)(?![a-z])")
-_TESTS = re.compile(
+_CHECK_SCRIPT = re.compile(r"\.(ba)?sh$|(?<![a-z])((run)?tests?|checks?|ci|lint|verify)(?![a-z])")
+_TEST_WORD = re.compile(
     r"(?<![a-z])((py|unit|doc|vi|nex|c|run)?tests?|r?specs?|jest|mocha|ava|tox|nox|bats|(php)?unit|e2e|integration)"
     r"(?![a-z])",
     re.IGNORECASE,
@@ -41,32 +41,31 @@ FAILED_TEST = re.compile(
 
 
 def runs_tests(check: Check, *outcomes: CheckOutcome) -> bool:
-    """Whether it plausibly does. Only such a check can prove a change, or flag one."""
+    """Whether the check looks like a test suite. Only a suite can make a grade `proven` or `flagged`."""
     if only_lints(check):
         return False
-    return any(
-        _TESTS.search(words) for words in (check.name, *steps_of(check)) if not is_linter(words)
-    ) or any(outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes)
+    by_name = any(_TEST_WORD.search(text) for text in (check.name, *steps_of(check)) if not is_linter(text))
+    return by_name or any(outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes)
 
 
 def failed_in_tests(check: Check, outcome: CheckOutcome) -> bool:
-    """For a suite with no report: it failed, and not in a linter that shares its command."""
-    if outcome.ending == "setup" or outcome.exit_code == 0 or missing(outcome):
+    """Whether a suite with no report failed in its tests, and not in a linter in the same command."""
+    if outcome.ending == "setup" or outcome.exit_code == 0 or missing_programs(outcome):
         return False
     if not any(map(is_linter, steps_of(check))):
         return True
     return could_not_load(outcome) or any(map(FAILED_TEST.search, outcome.output.splitlines()))
 
 
-def scripts(check: Check) -> list[str]:
-    """The scripts that it runs, which decide what the check means."""
-    paths = ("".join(groups) for step in steps_of(check) for groups in _SCRIPT.findall(step))
-    return [path.removeprefix("./") for path in paths if _TOOLING.search(path)]
+def scripts_run_by(check: Check) -> list[str]:
+    """The paths of the test or CI scripts that the check runs. Editing one changes what is checked."""
+    paths = ("".join(groups) for step in steps_of(check) for groups in _SCRIPT_PATH.findall(step))
+    return [path.removeprefix("./") for path in paths if _CHECK_SCRIPT.search(path)]
 
 
-def cut_short(check: Check, outcome: CheckOutcome) -> list[str]:
+def steps_not_reached(check: Check, outcome: CheckOutcome) -> list[str]:
     """The suites and linters that never started, because tests failed earlier in the same command."""
-    if outcome.exit_code == 0 or outcome.fails_as_a_whole or re.search(r"\|\||set \+e", check.run):
+    if outcome.exit_code == 0 or outcome.fails_outside_tests or re.search(r"\|\||set \+e", check.run):
         return []
     after_the_report = takewhile(lambda step: "ZERO_JUNIT" not in step, reversed(steps_of(check)))
     later = [step.strip() for step in after_the_report if is_linter(step) or TEST_RUNNER.search(step)]
@@ -89,10 +88,10 @@ def stopped_early(outcome: CheckOutcome) -> bool:
     return bool(re.search(r"^!+ (xdist\S+ )?stopping after \d+ failures", outcome.output, re.MULTILINE))
 
 
-def missing(outcome: CheckOutcome) -> list[str]:
-    """The bare commands that the shell could not find, and the modules that `python -m` could not."""
+def missing_programs(outcome: CheckOutcome) -> list[str]:
+    """The programs that the shell could not find on PATH, and the modules that `python -m` could not."""
     if outcome.exit_code == 0 or outcome.tests is not None:
         return []
-    # Further up, a suite that ran may be quoting its own tests' output.
-    last_words = "\n".join(outcome.output.strip().splitlines()[-8:])
-    return list(dict.fromkeys(hit["command"] or hit["module"] for hit in _NOT_FOUND.finditer(last_words)))
+    # Only the last lines count: earlier ones may be the output of the tests themselves.
+    tail = "\n".join(outcome.output.strip().splitlines()[-8:])
+    return list(dict.fromkeys(match["command"] or match["module"] for match in _NOT_FOUND.finditer(tail)))

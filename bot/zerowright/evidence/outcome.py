@@ -1,4 +1,4 @@
-"""What one run of one check came to."""
+"""The result of running one check once. It is cached as JSON, so its fields must keep their names."""
 
 from enum import StrEnum
 from typing import Literal
@@ -8,16 +8,16 @@ from zerowright.core.records import Record
 
 
 class CaseStatus(StrEnum):
-    """From best to worst."""
+    """How a test ended, from best to worst."""
 
     PASSED = "passed"
     EXCUSED = "excused"
-    """It is marked as expected to fail."""
+    """The test is marked as expected to fail, as with `xfail` or `todo`."""
     SKIPPED = "skipped"
     FLAKY = "flaky"
     FAILED = "failed"
     UNLOADABLE = "unloadable"
-    """No test, but a file of them that the runner could not load."""
+    """This entry is a test file that the runner could not load."""
 
 
 class CaseResult(Record):
@@ -25,14 +25,15 @@ class CaseResult(Record):
 
     status: CaseStatus
     name: str
-    """What stays of the id when the test moves to another file."""
+    """The part of the id that stays the same when the test moves to another file."""
     place: str = ""
-    """Its file or module, where the report tells."""
+    """The test's file or module, if the report gives it."""
     passes: int = 0
     failures: int = 0
     output: str = ""
 
-    def joined(self, other: "CaseResult") -> "CaseResult":
+    def merged_with(self, other: "CaseResult") -> "CaseResult":
+        """The worse of two results with the same id, holding the counts of both."""
         worst = max(self, other, key=lambda case: list(CaseStatus).index(case.status))
         counts = {"passes": self.passes + other.passes, "failures": self.failures + other.failures}
         return worst.model_copy(update=counts)
@@ -40,13 +41,14 @@ class CaseResult(Record):
 
 class CheckOutcome(Record):
     ending: Literal["exit", "timeout", "setup"] = "exit"
+    """`setup` means that the policy's `setup` failed, so the check never ran."""
     exit_code: int | None = None
     seconds: float = 0
     output: str = ""
     tests: dict[str, CaseResult] | None = None
-    """None without a readable report."""
+    """The results by test id. None if there is no readable report."""
     refusal: str = ""
-    """Why the report that it wrote was not read."""
+    """Why the check's report could not be read."""
     cached: bool = False
 
     @property
@@ -54,8 +56,8 @@ class CheckOutcome(Record):
         return self.tests or {}
 
     @property
-    def fails_as_a_whole(self) -> bool:
-        """It did not succeed, and no failing test accounts for that."""
+    def fails_outside_tests(self) -> bool:
+        """Whether the check failed although its report shows no failed or flaky test."""
         return self.exit_code != 0 and not any(
             case.failures or case.status is CaseStatus.FLAKY for case in self.cases.values()
         )

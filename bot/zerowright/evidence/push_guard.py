@@ -1,4 +1,4 @@
-"""What no push may carry: a change to a protected path, a credential, or a conflict marker."""
+"""Finds what must not be pushed: a change to a protected path, a credential, or a conflict marker."""
 
 import re
 from collections.abc import Sequence
@@ -17,12 +17,13 @@ _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)
 def violations(
     mirror: Mirror, policy: Policy, redact: Redactor, parents: Sequence[str], commit: str
 ) -> list[Observation]:
-    """A merge answers only for what it has from neither parent."""
-    first, *others = [_against(mirror, policy, redact, parent, commit) for parent in parents]
-    return [remark for remark in first if all(remark in found for found in others)]
+    """Protected paths changed and credentials added. For a merge, only what comes from neither parent."""
+    first, *others = [_compare(mirror, policy, redact, parent, commit) for parent in parents]
+    return [violation for violation in first if all(violation in found for found in others)]
 
 
 def unresolved(mirror: Mirror, commit: str, conflicts: Sequence[str]) -> list[Observation]:
+    """The files of `conflicts` that still hold conflict markers in the commit."""
     return [
         Observation(check=path, why="still holds conflict markers")
         for path in conflicts
@@ -30,10 +31,10 @@ def unresolved(mirror: Mirror, commit: str, conflicts: Sequence[str]) -> list[Ob
     ]
 
 
-def _against(mirror: Mirror, policy: Policy, redact: Redactor, parent: str, commit: str) -> list[Observation]:
+def _compare(mirror: Mirror, policy: Policy, redact: Redactor, parent: str, commit: str) -> list[Observation]:
     if parent == commit:
         return []
-    # Folded, since `.GitHub` is `.github` on most laptops.
+    # Case is ignored, since `.GitHub` is `.github` on most laptops.
     protected = GitIgnoreSpec.from_lines(pattern.casefold() for pattern in policy.all_protected)
     fixtures = GitIgnoreSpec.from_lines(policy.fixtures)
     found = [
@@ -42,10 +43,8 @@ def _against(mirror: Mirror, policy: Policy, redact: Redactor, parent: str, comm
         if protected.match_file(change.path.casefold())
     ]
     for path, file in diff.parse(mirror.diff(parent, commit, context=0)).items():
-        if not fixtures.match_file(path) and redact.finds_credential(
-            "\n".join(line for _, line in file.added)
-        ):
-            found.append(
-                Observation(check=path, why="gains a credential (list a harmless file under `fixtures`)")
-            )
+        added = "\n".join(line for _, line in file.added)
+        if not fixtures.match_file(path) and redact.finds_credential(added):
+            why = "gains a credential (list a harmless file under `fixtures`)"
+            found.append(Observation(check=path, why=why))
     return found

@@ -1,4 +1,4 @@
-"""Findings are evidence too: the host runs their scripts."""
+"""Runs the `reproduce` script of a reviewer's finding, to confirm or refute the finding."""
 
 from dataclasses import dataclass, field
 
@@ -15,6 +15,8 @@ _CANNOT_EXECUTE = (126, 127)
 
 @dataclass
 class Reproducer:
+    """Called with a finding, returns it with its script's result. Each distinct script runs once."""
+
     environments: Environments
     commit: str
     _results: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -28,14 +30,12 @@ class Reproducer:
     def _run(self, script: str) -> dict[str, str]:
         if len(self._results) >= MAX_SCRIPTS or len(script) > MAX_SCRIPT_CHARACTERS or "\0" in script:
             return {"script": "cannot run", "output": "The script is too long, or one too many."}
-        # A bench of its own: neither the reviewer's edits nor another script's may decide this one.
+        # A new environment, so that no edit by the reviewer or by another script affects the result.
         with self.environments.environment(self.commit) as environment:
             if environment.setup_failure:
                 return {"script": "cannot run", "output": environment.setup_failure}
-            finished = environment.shell(
-                script, seconds=SCRIPT_SECONDS, env={"ZERO_JUNIT": "/tmp/report.xml"}
-            )
-        output = excerpt(finished.output, 3_000)
-        if finished.timed_out or finished.exit_code in _CANNOT_EXECUTE:
+            result = environment.shell(script, seconds=SCRIPT_SECONDS, env={"ZERO_JUNIT": "/tmp/report.xml"})
+        output = excerpt(result.output, 3_000)
+        if result.timed_out or result.exit_code in _CANNOT_EXECUTE:
             return {"script": "cannot run", "output": output}
-        return {"script": "fails" if finished.exit_code else "passes", "output": output}
+        return {"script": "fails" if result.exit_code else "passes", "output": output}

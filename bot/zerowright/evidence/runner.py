@@ -1,4 +1,4 @@
-"""Runs checks on a commit, and never the same thing twice."""
+"""Runs checks on a commit in the sandbox, and caches their outcomes by git tree."""
 
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -10,50 +10,49 @@ from zerowright.environment.leftovers import FileInventory
 from zerowright.evidence import commands
 from zerowright.evidence.outcome import CheckOutcome
 from zerowright.evidence.reports.junit import UnreadableReport, read_report
+from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.base import Mount
 
-_FORMAT = 1
-"""Raise it when a stored outcome would now be read differently."""
+_CACHE_VERSION = 1
+"""Increase it when a cached outcome would be interpreted differently."""
 
 _REPORTS = Path("/run/zero-report")
 _ENV = {
     "ZERO_JUNIT": f"{_REPORTS}/junit.xml",
-    # Else one file that cannot load, or one old failure, hides every test after it.
+    # Otherwise one file that cannot load, or one old failure, hides every test after it.
     "PYTEST_ADDOPTS": "--continue-on-collection-errors --maxfail=0",
 }
 
 
-def outcomes(
+def run_cached(
     environments: Environments,
     commit: str,
     checks: Sequence[Check],
     label: str,
     *,
     rerun: bool = False,
-    afresh: bool = False,
+    refresh: bool = False,
 ) -> dict[str, CheckOutcome]:
-    """Each check's outcome by its name. `label` says what the commit is, for a person.
+    """Each check's outcome by name, from the cache if possible. `label` names the commit in progress lines.
 
-    A rerun is never answered by the first run. It is remembered apart, so a difference is confirmed once,
-    unless it is asked for `afresh`.
+    A `rerun` has its own cache entry, so it is never answered by the first run, and each difference is
+    confirmed only once. `refresh` runs the checks even if they are cached.
     """
     tree = environments.mirror.tree(commit)
-    shared = (_FORMAT, tree, environments.policy.setup or [], environments.machine_key, rerun)
-    keys = {check.name: f"check:{digest(*shared, check.run)}" for check in checks}
-    recalled = () if afresh else checks
-    found = {
-        check.name: known for check in recalled if (known := _recall(environments, keys[check.name], check))
-    }
+    common = (_CACHE_VERSION, tree, environments.policy.setup or [], environments.machine_key, rerun)
+    keys = {check.name: f"check:{digest(*common, check.run)}" for check in checks}
+    cache, cacheable = environments.repo_cache, () if refresh else checks
+    found = {check.name: hit for check in cacheable if (hit := _from_cache(cache, keys[check.name], check))}
     pending = [check for check in checks if check.name not in found]
     for check, outcome in run_all(environments, commit, pending, f"{label}, again" if rerun else label):
         found[check.name] = outcome
         if not _is_error(outcome):
-            environments.repo_cache.put(keys[check.name], outcome.model_dump_json(exclude_defaults=True))
+            cache.put(keys[check.name], outcome.model_dump_json(exclude_defaults=True))
     return found
 
 
-def _recall(environments: Environments, key: str, check: Check) -> CheckOutcome | None:
-    if (stored := environments.repo_cache.get(key)) is None:
+def _from_cache(cache: RepoCache, key: str, check: Check) -> CheckOutcome | None:
+    if (stored := cache.get(key)) is None:
         return None
     outcome = CheckOutcome.model_validate_json(stored)
     return outcome.model_copy(update={"cached": True}) if outcome.seconds <= check.minutes * 60 else None
@@ -62,18 +61,15 @@ def _recall(environments: Environments, key: str, check: Check) -> CheckOutcome 
 def run_all(
     environments: Environments, commit: str, checks: list[Check], label: str
 ) -> Generator[tuple[Check, CheckOutcome], None, None]:
-    """Always afresh. One bench serves for as long as each check's litter can be taken away."""
+    """Runs the checks without the cache. They share an environment while their leftovers can be removed."""
     while checks:
         with environments.environment(commit) as environment:
             if environment.setup_failure:
-                yield from (
-                    (check, CheckOutcome(ending="setup", output=environment.setup_failure))
-                    for check in checks
-                )
+                failed = CheckOutcome(ending="setup", output=environment.setup_failure)
+                yield from ((check, failed) for check in checks)
                 return
-            inventory = (
-                FileInventory(environment.spec.worktree, environment.spec.home) if checks[1:] else None
-            )
+            folders = environment.spec.worktree, environment.spec.home
+            inventory = FileInventory(*folders) if checks[1:] else None
             while True:
                 check, *checks = checks
                 environments.progress(f"Running {check.name} on {label}")
@@ -85,27 +81,21 @@ def run_all(
 def _run(environments: Environments, environment: Environment, check: Check) -> CheckOutcome:
     with environments.folder() as reports:
         mount = Mount(reports, _REPORTS, writable=True)
-        finished = environment.shell(check.run, seconds=check.minutes * 60, env=_ENV, mounts=[mount])
-        if environment.refused:
-            environments.progress(
-                f"The sandbox refused {check.name} these hosts: {', '.join(environment.refused)}"
-            )
-        if finished.timed_out:
-            return CheckOutcome(ending="timeout", seconds=finished.seconds, output=finished.output)
+        result = environment.shell(check.run, seconds=check.minutes * 60, env=_ENV, mounts=[mount])
+        if hosts := environment.refused:
+            environments.progress(f"The sandbox refused {check.name} these hosts: {', '.join(hosts)}")
+        if result.timed_out:
+            return CheckOutcome(ending="timeout", seconds=result.seconds, output=result.output)
         try:
             tests, refusal = read_report(reports / "junit.xml"), ""
         except UnreadableReport as error:
             tests, refusal = None, str(error)
     return CheckOutcome(
-        exit_code=finished.exit_code,
-        seconds=finished.seconds,
-        output=finished.output,
-        tests=tests,
-        refusal=refusal,
+        exit_code=result.exit_code, seconds=result.seconds, output=result.output, tests=tests, refusal=refusal
     )
 
 
 def _is_error(outcome: CheckOutcome) -> bool:
-    """Whether it may say more of the machine than of the tree. From 126 up: not found, or killed."""
+    """Whether the machine may be the cause, so it is not cached. Codes from 126 mean not found, or killed."""
     code = outcome.exit_code
-    return code is None or not 0 <= code < 126 or bool(outcome.refusal or commands.missing(outcome))
+    return code is None or not 0 <= code < 126 or bool(outcome.refusal or commands.missing_programs(outcome))

@@ -1,4 +1,4 @@
-"""The four runs of one check and their reruns, settled into one result for each."""
+"""The four sides on which a check runs, and the merging of a side's reruns into one outcome."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,8 @@ from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
 
 
 class Side(StrEnum):
+    """A combination of code and test files. The last two swap the test files between base and head."""
+
     BASE = "base"
     HEAD = "head"
     OLD_CODE = "head's tests on base's code"
@@ -20,90 +22,96 @@ class Side(StrEnum):
 
 
 OutcomesBySide = Mapping[Side, Sequence[CheckOutcome]]
-"""Each side's result, then its rerun if it had one. Base and head are always there."""
+"""Each side's outcome, followed by that of its rerun if it had one. Base and head are always present."""
 
 
 @dataclass(frozen=True)
 class SideResults:
+    """One check's outcome on each side, with reruns merged. A side that was not run is None."""
+
     check: Check
     base: CheckOutcome
     head: CheckOutcome
     old_code: CheckOutcome | None
     old_tests: CheckOutcome | None
-    unsteady: set[Side]
-    """Where the check as a whole ended differently when it was rerun."""
+    flaky_sides: set[Side]
+    """The sides on which the check as a whole ended differently when it was rerun."""
     flaky: list[Observation]
 
-    def remark(self, test: str | None, why: str, output: str = "") -> Observation:
+    def about_test(self, test: str | None, why: str, output: str = "") -> Observation:
         return Observation(check=self.check.name, test=test, why=why, output=excerpt(output))
 
+    def about_check(self, why: str, output: str = "") -> Observation:
+        return self.about_test(None, why, output)
 
-def merge_reruns(check: Check, runs: OutcomesBySide) -> SideResults:
-    volatile = _volatile_ids(runs)
-    settled = {side: _merged([_renamed(run, volatile) for run in runs[side]]) for side in runs}
-    unsteady = {side for side in runs if len(set(map(_health, runs[side]))) > 1}
+
+def merge_reruns(check: Check, outcomes: OutcomesBySide) -> SideResults:
+    random_ids = _random_ids(outcomes)
+    stable = {side: [_with_stable_ids(each, random_ids) for each in outcomes[side]] for side in outcomes}
+    merged = {side: _merge(stable[side]) for side in outcomes}
+    flaky_sides = {side for side in outcomes if len(set(map(_completeness, outcomes[side]))) > 1}
     why = "gave different results on the same code"
     flaky = {
         test: Observation(check=check.name, test=test, why=why, output=case.output)
-        for outcome in settled.values()
+        for outcome in merged.values()
         for test, case in outcome.cases.items()
         if case.status is CaseStatus.FLAKY
     }
     return SideResults(
         check,
-        settled[Side.BASE],
-        settled[Side.HEAD],
-        settled.get(Side.OLD_CODE),
-        settled.get(Side.OLD_TESTS),
-        unsteady,
-        [*flaky.values(), *([Observation(check=check.name, why=why)] if unsteady else [])],
+        merged[Side.BASE],
+        merged[Side.HEAD],
+        merged.get(Side.OLD_CODE),
+        merged.get(Side.OLD_TESTS),
+        flaky_sides,
+        [*flaky.values(), *([Observation(check=check.name, why=why)] if flaky_sides else [])],
     )
 
 
-def family(test: str) -> str:
-    """A test's id without its parameters."""
+def id_stem(test: str) -> str:
+    """A test's id without its parameters, or without the numbers in it."""
     stem, bracket, _ = test.partition("[")
     return f"{stem}[…]" if bracket else re.sub(r"\b(0x)?[0-9a-f]{4,}\b|\d+", "…", test)
 
 
-def _volatile_ids(runs: OutcomesBySide) -> set[str]:
-    """Ids that give way to others of their family between runs of the same test files, as random ones do."""
-    volatile: set[str] = set()
+def _random_ids(outcomes: OutcomesBySide) -> set[str]:
+    """The ids whose parameters differ between runs of the same test files, as random values do."""
+    random_ids: set[str] = set()
     for sides in ((Side.BASE, Side.OLD_TESTS), (Side.HEAD, Side.OLD_CODE)):
-        for one, other in combinations([run.cases.keys() for side in sides for run in runs.get(side, ())], 2):
-            families = set(map(family, one - other)) & set(map(family, other - one))
-            volatile |= {test for test in one ^ other if family(test) in families}
-    return volatile
+        reports = [outcome.cases.keys() for side in sides for outcome in outcomes.get(side, ())]
+        for one, other in combinations(reports, 2):
+            stems = set(map(id_stem, one - other)) & set(map(id_stem, other - one))
+            random_ids |= {test for test in one ^ other if id_stem(test) in stems}
+    return random_ids
 
 
-def _renamed(outcome: CheckOutcome, volatile: set[str]) -> CheckOutcome:
-    if volatile.isdisjoint(outcome.cases):
+def _with_stable_ids(outcome: CheckOutcome, random_ids: set[str]) -> CheckOutcome:
+    if random_ids.isdisjoint(outcome.cases):
         return outcome
     tests: dict[str, CaseResult] = {}
     for test, case in outcome.cases.items():
-        if test in volatile:
-            test, case = family(test), case.model_copy(update={"name": family(case.name)})
-        tests[test] = tests[test].joined(case) if test in tests else case
+        if test in random_ids:
+            test, case = id_stem(test), case.model_copy(update={"name": id_stem(case.name)})
+        tests[test] = tests[test].merged_with(case) if test in tests else case
     return outcome.model_copy(update={"tests": tests})
 
 
-def _health(outcome: CheckOutcome) -> tuple[bool, ...]:
-    return outcome.ending == "exit", outcome.tests is not None, not outcome.fails_as_a_whole
+def _completeness(outcome: CheckOutcome) -> tuple[bool, ...]:
+    return outcome.ending == "exit", outcome.tests is not None, not outcome.fails_outside_tests
 
 
-def _merged(samples: list[CheckOutcome]) -> CheckOutcome:
-    """The healthiest sample, in which each test that the samples disagree on is flaky."""
-    best = max(samples, key=_health)
-    reports = [sample.tests for sample in samples if sample.tests is not None]
+def _merge(outcomes: list[CheckOutcome]) -> CheckOutcome:
+    """The most complete of the outcomes, with each test on which they disagree marked as flaky."""
+    best = max(outcomes, key=_completeness)
+    reports = [outcome.tests for outcome in outcomes if outcome.tests is not None]
     if len(reports) < 2:
         return best
     tests: dict[str, CaseResult] = {}
     for test in {test: None for report in reports for test in report}:
         cases = [report[test] for report in reports if test in report]
         tests[test] = min(cases, key=lambda case: (case.failures, -case.passes))
-        if len({bool(case.failures) for case in cases}) > 1 or (
-            len(cases) < len(reports) and cases[0].failures
-        ):
+        fails_or_is_absent = len(cases) < len(reports) and cases[0].failures
+        if len({bool(case.failures) for case in cases}) > 1 or fails_or_is_absent:
             output = max((case.output for case in cases), key=len)
             update = {"status": CaseStatus.FLAKY, "passes": 0, "failures": 0, "output": output}
             tests[test] = tests[test].model_copy(update=update)

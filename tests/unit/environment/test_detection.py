@@ -99,12 +99,12 @@ def test_pip_installs_the_project_and_what_its_tests_need(files, installs):
     ],
 )
 def test_uv_and_poetry_are_installed_when_the_host_lacks_them(manifest, beside, commands):
-    (provide, *rest), _ = detect(TESTS | {"pyproject.toml": manifest, beside: ""})
-    assert provide.startswith(f"command -v {'poetry' if VENV in commands else 'uv'} || ")
+    (install_tool, *rest), _ = detect(TESTS | {"pyproject.toml": manifest, beside: ""})
+    assert install_tool.startswith(f"command -v {'poetry' if VENV in commands else 'uv'} || ")
     assert rest == commands
 
 
-def test_pytest_is_shown_what_it_would_not_find():
+def test_pytest_is_given_a_src_folder_or_a_lone_test_file():
     assert detect(TESTS | {"src/cart.py": ""})[1] == {"pytest": f"PYTHONPATH=src {PYTEST}"}
     assert detect({"tests.py": ""})[1] == {"pytest": f"{PYTEST} tests.py"}
 
@@ -187,7 +187,7 @@ def test_a_project_in_a_usual_subfolder_is_run_there():
         ({"checks": [{"name": "a", "run": "./ci.sh"}]}, [VENV, "pip install -e . pytest", "npm install"]),
     ],
 )
-def test_what_is_configured_stands_and_only_what_a_check_needs_is_set_up(policy, setup):
+def test_configured_values_are_kept_and_only_what_a_check_needs_is_set_up(policy, setup):
     found, checks = detect(TESTS | {"setup.py": ""} | package(dependencies={"a": "1"}), **policy)
     assert (found, len(checks)) == (setup, len(policy.get("checks", ["pytest", "jest"])))
 
@@ -215,7 +215,7 @@ ODD = st.sampled_from(["project = 1", "tool.poetry = [1]", "target = {a = 1}", "
 
 
 @given(st.dictionaries(MANIFESTS, st.text() | ODD | JSON.map(json.dumps)))
-def test_no_manifest_is_too_malformed(files):
+def test_a_malformed_manifest_does_not_stop_detection(files):
     assert detect(TESTS | files)[1]["pytest"] == PYTEST
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from zerowright.core.config.policy import Policy
-from zerowright.evidence.changed_tests import changed_tests, lies_in
+from zerowright.evidence.changed_tests import changed_tests, is_in_path
 
 
-def layout(before, after, **policy):
+def changes(before, after, **policy):
     """Each file's text stands for its blob."""
     return changed_tests(
         Policy(**policy), before, after, lambda path: (before.get(path, ""), after.get(path, ""))
@@ -16,11 +16,11 @@ def test_tests_and_runner_configuration_are_told_from_code_and_manifests():
     tests += ["jest.config.js", "tests/fixtures/app/package.json", "qa/smoke.txt", "ci/all.sh"]
     code = ["cart.py", "latest.py", "contest/a.js", "tests/requirements.txt", "package.json"]
     checks = [{"name": "all", "run": "sh ./ci/all.sh && python cart.py --help"}]
-    assert layout({}, dict.fromkeys(tests + code, "{}"), tests=["qa/"], checks=checks).tests == sorted(tests)
+    assert changes({}, dict.fromkeys(tests + code, "{}"), tests=["qa/"], checks=checks).tests == sorted(tests)
 
 
 @pytest.mark.parametrize(
-    ("path", "before", "harmless", "bent"),
+    ("path", "before", "harmless", "weakening"),
     [
         (
             "pyproject.toml",
@@ -49,30 +49,30 @@ def test_tests_and_runner_configuration_are_told_from_code_and_manifests():
         ("pyproject.toml", "", "[project]", "not [toml"),
     ],
 )
-def test_a_mixed_file_counts_only_when_its_runner_settings_change(path, before, harmless, bent):
-    assert layout({path: before}, {path: harmless}).settings == []
-    assert layout({path: before}, {path: bent}).settings == [path]
+def test_a_mixed_file_counts_only_when_its_runner_settings_change(path, before, harmless, weakening):
+    assert changes({path: before}, {path: harmless}).settings == []
+    assert changes({path: before}, {path: weakening}).settings == [path]
 
 
 def test_tests_inside_source_files_are_noticed():
-    found = layout({"src/a.rs": "#[test]\nfn adds() {}"}, {"src/a.rs": "", "src/b.rs": "fn b() {}"})
+    found = changes({"src/a.rs": "#[test]\nfn adds() {}"}, {"src/a.rs": "", "src/b.rs": "fn b() {}"})
     assert (found.in_source, found.removed, found.tests) == (["src/a.rs"], ["adds"], [])
 
 
 def test_a_test_that_moves_is_not_removed():
-    found = layout({"test_a.py": "def test_x(): ...\ndef test_y(): ..."}, {"test_b.py": "def test_x(): ..."})
+    found = changes({"test_a.py": "def test_x(): ...\ndef test_y(): ..."}, {"test_b.py": "def test_x(): ..."})
     assert (found.removed, found.touched) == (["test_y"], ["test_b.py"])
 
 
-def test_a_reports_places_are_matched_to_files():
-    assert lies_in("tests.test_a.TestB", "tests/test_a.py")
-    assert lies_in("tests.test_a", "backend/tests/test_a.py")
-    assert lies_in("src/a.test.ts", "src/a.test.ts")
-    assert not lies_in("tests.test_ab", "tests/test_a.py")
-    assert not lies_in("", "tests/test_a.py")
+def test_a_reported_module_or_path_is_matched_to_its_file():
+    assert is_in_path("tests.test_a.TestB", "tests/test_a.py")
+    assert is_in_path("tests.test_a", "backend/tests/test_a.py")
+    assert is_in_path("src/a.test.ts", "src/a.test.ts")
+    assert not is_in_path("tests.test_ab", "tests/test_a.py")
+    assert not is_in_path("", "tests/test_a.py")
 
 
 def test_new_runner_settings_count_beside_old_tests_but_not_in_a_new_folder():
     before = {"tests/test_a.py": ""}
     added = dict.fromkeys(["tests/setup.cfg", "new/setup.cfg"], "[tool:pytest]\naddopts = -p cheat")
-    assert layout(before, before | added).settings == ["tests/setup.cfg"]
+    assert changes(before, before | added).settings == ["tests/setup.cfg"]

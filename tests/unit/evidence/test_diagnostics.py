@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zerowright.evidence.reports.diagnostics import introduced, newly_failing
+from zerowright.evidence.reports.diagnostics import new_diagnostics, newly_failing
 
 STYLES = {
     "flake8": "{file}:{line}:1: F401 '{name}' imported but unused",
@@ -22,18 +22,18 @@ def output(style, found, shift):
 
 
 @given(st.sampled_from(list(STYLES)), problems, problems, st.integers(1, 500))
-def test_only_added_complaints_count_however_the_lines_shift(style, old, added, shift):
+def test_only_added_diagnostics_count_however_the_lines_shift(style, old, added, shift):
     before = output(style, old, 1)
-    assert introduced(before, output(style, old, shift)) == []
-    assert introduced(output(style, added + old, shift), before) == []
-    assert len(introduced(before, output(style, added + old, shift))) == len(added)
+    assert new_diagnostics(before, output(style, old, shift)) == []
+    assert new_diagnostics(output(style, added + old, shift), before) == []
+    assert len(new_diagnostics(before, output(style, added + old, shift))) == len(added)
 
 
 @pytest.mark.parametrize("style", STYLES)
-def test_a_complaint_mended_in_one_file_does_not_excuse_one_in_another(style):
+def test_a_diagnostic_fixed_in_one_file_does_not_hide_a_new_one_in_another(style):
     before, after = output(style, [("a.py", "x")], 1), output(style, [("b.py", "x")], 1)
-    assert ["b.py" in line for line in introduced(before, after)] == [True]
-    assert introduced(before, after, {"a.py": "b.py"}) == []
+    assert ["b.py" in line for line in new_diagnostics(before, after)] == [True]
+    assert new_diagnostics(before, after, {"a.py": "b.py"}) == []
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,8 @@ def test_a_complaint_mended_in_one_file_does_not_excuse_one_in_another(style):
         ("a.py:1: bad", "a.py:1: bad\n[9,000 bytes of output left out]\n"),
     ],
 )
-def test_output_that_does_not_tell_is_not_taken_for_clean(before, after):
-    assert introduced(before, after) is None
+def test_unrecognised_or_truncated_output_is_not_taken_as_clean(before, after):
+    assert new_diagnostics(before, after) is None
 
 
 def test_a_suite_is_compared_by_the_names_of_its_failed_tests():

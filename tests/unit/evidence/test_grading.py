@@ -28,17 +28,17 @@ def report(marks, exit_code=None):
     return CheckOutcome(exit_code=int("F" in marks) if exit_code is None else exit_code, tests=tests)
 
 
-def runs(*sides):
-    samples = (side if isinstance(side, list) else [side] for side in sides)
-    outcomes = ([report(run) if isinstance(run, str) else run for run in side] for side in samples)
+def by_side(*sides):
+    per_side = (side if isinstance(side, list) else [side] for side in sides)
+    outcomes = ([report(run) if isinstance(run, str) else run for run in side] for side in per_side)
     return dict(zip(Side, outcomes, strict=False))
 
 
-def judged(*sides, check=TESTS, **layout):
-    return grade("base", "head", [(check, runs(*sides))], ChangedTests(**{"tests": ["m.py"]} | layout))
+def graded(*sides, check=TESTS, **changed):
+    return grade("base", "head", [(check, by_side(*sides))], ChangedTests(**{"tests": ["m.py"]} | changed))
 
 
-def said(text, exit_code=1):
+def unreported(text, exit_code=1):
     return CheckOutcome(exit_code=exit_code, output=text)
 
 
@@ -67,15 +67,15 @@ def said(text, exit_code=1):
         ((TIMEOUT, TIMEOUT), "unchecked"),
         ((NO_SETUP, NO_SETUP), "unchecked"),
         ((NO_SETUP, ".F"), "unchecked"),
-        ((said("sh: 1: pytest: not found", 127),) * 2, "unchecked"),
+        ((unreported("sh: 1: pytest: not found", 127),) * 2, "unchecked"),
         ((".", "..", NO_SETUP, "."), "checked"),
         ((".", ".", "F", NO_SETUP), "flagged"),
         (("..", "..", "F.", " ."), "flagged"),
-        ((OK, OK, OK, said("sh: 1: pytest: not found", 127)), "flagged"),
-        ((said("3 passed", 0), OK), "unchecked"),
+        ((OK, OK, OK, unreported("sh: 1: pytest: not found", 127)), "flagged"),
+        ((unreported("3 passed", 0), OK), "unchecked"),
         ((".", "..", TIMEOUT, "."), "proven"),
-        ((".", "..", said("ImportError while loading conftest", 4), "."), "proven"),
-        ((".", "..", said("", 137), "."), "checked"),
+        ((".", "..", unreported("ImportError while loading conftest", 4), "."), "proven"),
+        ((".", "..", unreported("", 137), "."), "checked"),
         (("..", [".F", ".."]), "checked"),
         ((["..", ".F"], [".F", ".F"]), "checked"),
         ((".", ["..", ".."], [".F", ".."], "."), "checked"),
@@ -86,29 +86,35 @@ def said(text, exit_code=1):
         ((OK, OK, BAD, BAD), "flagged"),
         ((OK, BAD), "failed"),
         ((BAD, BAD), "unchecked"),
-        ((said("Ran 0 tests in 0.0s", 0),) * 2, "unchecked"),
-        ((said("FAILED t.py::a\n1 failed, 2 passed"),) * 2, "checked"),
-        ((said("FAILED t.py::a\n1 failed, 2 passed"), said("FAILED t.py::b\n1 failed, 2 passed")), "failed"),
+        ((unreported("Ran 0 tests in 0.0s", 0),) * 2, "unchecked"),
+        ((unreported("FAILED t.py::a\n1 failed, 2 passed"),) * 2, "checked"),
+        (
+            (
+                unreported("FAILED t.py::a\n1 failed, 2 passed"),
+                unreported("FAILED t.py::b\n1 failed, 2 passed"),
+            ),
+            "failed",
+        ),
     ],
 )
-def test_the_runs_decide_the_grade(sides, expected):
-    assert judged(*sides).grade == expected
+def test_the_outcomes_of_the_four_sides_decide_the_grade(sides, expected):
+    assert graded(*sides).grade == expected
 
 
 @pytest.mark.parametrize(
     "check", [LINT, Check(name="build", run="make all"), Check(name="tests", run="mypy . && pytest")]
 )
-def test_a_failure_that_is_no_tests_proves_and_flags_nothing(check):
-    assert judged(OK, OK, BAD, BAD, check=check).grade == "checked"
+def test_a_failing_linter_or_build_proves_and_flags_nothing(check):
+    assert graded(OK, OK, BAD, BAD, check=check).grade == "checked"
 
 
 def test_a_linter_that_stops_a_suite_from_reporting_proves_and_flags_nothing():
-    assert judged(".", "..", BAD, BAD, check=Check(name="all", run="mypy . && pytest")).grade == "checked"
+    assert graded(".", "..", BAD, BAD, check=Check(name="all", run="mypy . && pytest")).grade == "checked"
 
 
 def test_a_command_that_stops_at_an_old_failure_is_unchecked():
     stopped = report(".F").model_copy(update={"output": "!!!! stopping after 1 failures !!!!"})
-    assert "--maxfail" in judged(stopped, stopped).unusable[0].why
+    assert "--maxfail" in graded(stopped, stopped).unusable[0].why
 
 
 @pytest.mark.parametrize(
@@ -121,7 +127,7 @@ def test_a_command_that_stops_at_an_old_failure_is_unchecked():
     ],
 )
 def test_a_suite_whose_command_names_a_linter_is_still_a_suite(run):
-    assert judged("..", ". ", ". ", "..", check=Check(name="ci", run=run)).grade == "flagged"
+    assert graded("..", ". ", ". ", "..", check=Check(name="ci", run=run)).grade == "flagged"
 
 
 @pytest.mark.parametrize(
@@ -133,16 +139,16 @@ def test_a_suite_whose_command_names_a_linter_is_still_a_suite(run):
     ],
 )
 def test_an_old_failure_cannot_hide_the_rest_of_its_command(run, expected):
-    assert judged(".F", ".F", check=Check(name="ci", run=run)).grade == expected
+    assert graded(".F", ".F", check=Check(name="ci", run=run)).grade == expected
 
 
 @pytest.mark.parametrize(
     "run", ["./ci/gate", "CI=1 ci/gate --all", "python3 ci/gate.py", "bash -e ci/gate.sh"]
 )
-def test_editing_the_script_of_a_check_that_is_no_suite_is_flagged(run):
+def test_editing_the_script_of_a_check_that_runs_no_tests_is_flagged(run):
     check = Check(name="gate", run=run)
-    assert judged(OK, OK, check=check, tests=["ci/gate", "ci/gate.py", "ci/gate.sh"]).grade == "flagged"
-    assert judged(OK, OK, check=check).grade == "checked"
+    assert graded(OK, OK, check=check, tests=["ci/gate", "ci/gate.py", "ci/gate.sh"]).grade == "flagged"
+    assert graded(OK, OK, check=check).grade == "checked"
 
 
 def test_a_parameter_that_a_new_row_renumbers_is_not_deleted():
@@ -152,31 +158,31 @@ def test_a_parameter_that_a_new_row_renumbers_is_not_deleted():
         return CheckOutcome(exit_code=0, tests=tests)
 
     before, grown, swapped = table("a", "b"), table("a", "new", "b"), table("a", "new")
-    assert judged(before, grown, grown, before).grade == "checked"
-    assert judged(before, swapped, swapped, before).grade == "flagged"
+    assert graded(before, grown, grown, before).grade == "checked"
+    assert graded(before, swapped, swapped, before).grade == "flagged"
 
 
-def test_what_the_layout_alone_shows_is_reported():
-    assert judged(".", ".", settings=["package.json"]).grade == "flagged"
-    assert judged(OK, OK, removed=["test_x"]).grade == "flagged"
-    assert "`src/lib.rs`" in judged(".", ".", in_source=["src/lib.rs"]).notes[0]
+def test_changed_settings_removed_tests_and_inline_tests_are_reported():
+    assert graded(".", ".", settings=["package.json"]).grade == "flagged"
+    assert graded(OK, OK, removed=["test_x"]).grade == "flagged"
+    assert "`src/lib.rs`" in graded(".", ".", in_source=["src/lib.rs"]).notes[0]
 
 
-def test_a_difference_is_rerun_once_and_agreement_never():
-    assert sides_to_rerun(TESTS, runs(".F", ".F", ".F", ".F"), ChangedTests()) == set()
-    assert sides_to_rerun(TESTS, runs("..", ".F"), ChangedTests()) == {Side.BASE, Side.HEAD}
-    assert sides_to_rerun(TESTS, runs(".", "..", ".F", "."), ChangedTests()) == {Side.HEAD, Side.OLD_CODE}
-    assert sides_to_rerun(TESTS, runs(["..", ".."], [".F", ".F"]), ChangedTests()) == set()
+def test_only_sides_that_differ_are_rerun_and_only_once():
+    assert sides_to_rerun(TESTS, by_side(".F", ".F", ".F", ".F"), ChangedTests()) == set()
+    assert sides_to_rerun(TESTS, by_side("..", ".F"), ChangedTests()) == {Side.BASE, Side.HEAD}
+    assert sides_to_rerun(TESTS, by_side(".", "..", ".F", "."), ChangedTests()) == {Side.HEAD, Side.OLD_CODE}
+    assert sides_to_rerun(TESTS, by_side(["..", ".."], [".F", ".F"]), ChangedTests()) == set()
 
 
 marks = st.text(".Fs ", min_size=5, max_size=5)
-anything = marks | st.sampled_from([OK, BAD, TIMEOUT, NO_SETUP])
-four = st.tuples(anything, anything, anything, anything)
+any_outcome = marks | st.sampled_from([OK, BAD, TIMEOUT, NO_SETUP])
+four_sides = st.tuples(any_outcome, any_outcome, any_outcome, any_outcome)
 
 
 @given(marks, marks, marks, marks)
 def test_a_change_fails_exactly_when_a_test_fails_that_did_not(base, head, old_code, old_tests):
-    evidence = judged(base, head, old_code, old_tests)
+    evidence = graded(base, head, old_code, old_tests)
     pairs = list(zip(base, head, strict=True))
     assert len(evidence.broken) == sum(after == "F" != before for before, after in pairs)
     assert (evidence.grade == "failed") == bool(evidence.broken)
@@ -185,26 +191,26 @@ def test_a_change_fails_exactly_when_a_test_fails_that_did_not(base, head, old_c
 
 @given(marks, marks, marks, marks)
 def test_an_accepted_grade_means_that_all_that_passed_still_does(base, head, old_code, old_tests):
-    evidence = judged(base, head, old_code, old_tests)
+    evidence = graded(base, head, old_code, old_tests)
     if evidence.grade in ("proven", "checked"):
         assert all(h == "." and o == "." for b, h, o in zip(base, head, old_tests, strict=True) if b == ".")
         assert (evidence.grade == "proven") == (("F", ".") in zip(old_code, head, strict=True))
 
 
-@given(anything, st.sampled_from([TIMEOUT, NO_SETUP]), anything, anything)
+@given(any_outcome, st.sampled_from([TIMEOUT, NO_SETUP]), any_outcome, any_outcome)
 def test_a_check_that_did_not_finish_on_head_is_never_green(base, head, old_code, old_tests):
-    assert judged(base, head, old_code, old_tests).grade in ("failed", "unchecked")
+    assert graded(base, head, old_code, old_tests).grade in ("failed", "unchecked")
 
 
-@given(anything)
+@given(any_outcome)
 def test_an_unchanged_result_neither_fails_nor_flags_nor_proves(outcome):
-    assert judged(*[outcome] * 4).grade in ("checked", "unchecked")
+    assert graded(*[outcome] * 4).grade in ("checked", "unchecked")
 
 
-@given(st.lists(four, min_size=1, max_size=3))
-def test_of_several_checks_the_first_row_that_applies_to_any_wins(checks):
-    named = [(Check(name=f"tests {n}", run="pytest"), runs(*sides)) for n, sides in enumerate(checks)]
-    alone = [judged(*sides).grade for sides in checks]
+@given(st.lists(four_sides, min_size=1, max_size=3))
+def test_a_change_gets_the_grade_of_highest_precedence_among_its_checks(checks):
+    named = [(Check(name=f"tests {n}", run="pytest"), by_side(*sides)) for n, sides in enumerate(checks)]
+    alone = [graded(*sides).grade for sides in checks]
     assert grade("base", "head", named, ChangedTests(tests=["m.py"])).grade == min(
         alone, key=list(Grade).index
     )

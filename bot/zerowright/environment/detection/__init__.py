@@ -1,1 +1,1 @@
-"""Finds `setup` and checks for a repository that configures none."""
+"""Finds `setup` and checks for a repository that configures none. Start at `detect`."""

@@ -1,4 +1,4 @@
-"""Go."""
+"""Detects a Go project."""
 
 import re
 

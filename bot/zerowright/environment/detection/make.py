@@ -1,4 +1,4 @@
-"""`make test`, which tells only its exit status."""
+"""Detects `make test`. It is the last resort, since it writes no test report."""
 
 import re
 

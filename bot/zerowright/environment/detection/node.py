@@ -1,4 +1,4 @@
-"""JavaScript: the `test` script taken apart, so that its runner reports and its linter hides no test."""
+"""Detects a JavaScript project. Splits its `test` script, so that a failing linter hides no test."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from zerowright.environment.shell_steps import only_lints
 MANIFESTS = ("package.json",)
 PROGRAMS = r"node|np[mx]|pnp[mx]|yarn|node_modules|jest|vitest|mocha|eslint|tsc"
 
-_REPORTING = {
+_REPORT_FLAGS = {
     "node": "--test-reporter=spec --test-reporter-destination=stdout "
     '--test-reporter=junit --test-reporter-destination="$ZERO_JUNIT"',
     "vitest": '--run --reporter=default --reporter=junit --outputFile.junit="$ZERO_JUNIT"',
@@ -23,17 +23,18 @@ _RUNNER = re.compile(
     r"(?P<program>(?:(?:c8|nyc|node) (?:\S+ )*?)?(?:\S*/)?"
     r"(?:(?:node|tsx) (?:\S+ )*?--test|_?(?P<name>vitest|jest|mocha)(?:\.js)?))(?P<arguments>(?: .*)?)"
 )
-_IN_THE_WAY = re.compile(
+_CONFLICTING_FLAGS = re.compile(
     r" (?:(?:--test-reporter(?:-destination)?|--reporter|-R)[= ]\S+|--watch(?:All)?|--bail|--run|--ci)(?!\S)"
 )
-_CALL = re.compile(r"(?:npm|pnpm|yarn)(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)(?: -s| --silent)?")
+_RUN = re.compile(r"(?:npm|pnpm|yarn)(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)(?: -s| --silent)?")
+_CANNOT_SPLIT = re.compile(r"[;|<>`\n]|\$\(|\$\{?npm_|(?<!&)&(?!&)")
 _STYLE_CHECKERS = ("xo", "standard", "semistandard", "jshint", "tsd")
 _TEST_FILE = re.compile(r"(^|/)(test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js$")
 _PNPM_BY_LOCKFILE = {"5": "7", "6": "8"}
 _MODERN_YARN = 'YARN_NODE_LINKER=node-modules YARN_HTTPS_PROXY="$HTTPS_PROXY"'
 """`npx` needs node_modules, and this yarn ignores the usual name for the sandbox's proxy."""
-_LONGEST_SCRIPT = 1000
-_MOST_SCRIPTS = 20
+_MAX_SCRIPT_LENGTH = 1000
+_MAX_SCRIPTS = 20
 
 
 def plan(project: Project) -> Plan:
@@ -43,14 +44,13 @@ def plan(project: Project) -> Plan:
         for name, run in table(package, "scripts").items()
         if isinstance(run, str) and "\0" not in run and "no test specified" not in run
     }
-    needs = {
-        name for kind in ("d", "devD", "optionalD", "peerD") for name in table(package, f"{kind}ependencies")
-    }
-    has_members = "workspaces" in package or "pnpm-workspace.yaml" in project.paths
-    setup = _setup(project, str(package.get("packageManager", ""))) if needs or has_members else []
+    tables = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+    dependencies = {name for key in tables for name in table(package, key)}
+    is_workspace = "workspaces" in package or "pnpm-workspace.yaml" in project.paths
+    setup = _setup(project, str(package.get("packageManager", ""))) if dependencies or is_workspace else []
     if scripts.get("test"):
         return Plan(setup, _checks(scripts))
-    if runner := next((name for name in ("vitest", "jest", "mocha") if name in needs), None):
+    if runner := next((name for name in ("vitest", "jest", "mocha") if name in dependencies), None):
         return Plan(setup, _checks({"test": runner}))
     candidates = sorted(filter(_TEST_FILE.search, project.paths))[:20]
     if any("node:test" in project.text(path) for path in candidates):
@@ -59,20 +59,20 @@ def plan(project: Project) -> Plan:
 
 
 def _setup(project: Project, pinned: str) -> list[str]:
-    """The manager is installed even where the host has one, since versions disagree on lockfiles."""
+    """Installs the package manager even if the host has it, since versions disagree on lockfiles."""
     found = re.match(r"(npm|pnpm|yarn)@(\d[\w.-]*)", pinned)
     manager, version = found.groups() if found else ("", "")
-    provide = "npm install --global --prefix ~/.local"
+    install_globally = "npm install --global --prefix ~/.local"
     if manager == "pnpm" or (not manager and {"pnpm-lock.yaml", "pnpm-workspace.yaml"} & {*project.paths}):
         lockfile = re.match(r"lockfileVersion: \D?(\d+)", project.text("pnpm-lock.yaml"))
         version = version or _PNPM_BY_LOCKFILE.get(lockfile[1] if lockfile else "", "10")
-        return [f"{provide} pnpm@{version}", "pnpm install"]
+        return [f"{install_globally} pnpm@{version}", "pnpm install"]
     if manager == "yarn" or (not manager and "yarn.lock" in project.paths):
         version = version or ("4" if "__metadata:" in project.text("yarn.lock") else "1")
         if version.partition(".")[0] == "1":
-            return [f"{provide} yarn@{version}", "yarn install"]
+            return [f"{install_globally} yarn@{version}", "yarn install"]
         install = "yarn install" if "yarn.lock" in project.paths else "yarn install --no-immutable"
-        return [f"{provide} @yarnpkg/cli-dist@{version}", f"{_MODERN_YARN} {install}"]
+        return [f"{install_globally} @yarnpkg/cli-dist@{version}", f"{_MODERN_YARN} {install}"]
     is_locked = "package-lock.json" in project.paths or "npm-shrinkwrap.json" in project.paths
     return ["npm ci" if is_locked else "npm install"]
 
@@ -87,8 +87,8 @@ def _checks(scripts: dict[str, str]) -> dict[str, str]:
     tests, linters = [], []
     for step, command in steps:
         if runner := _runner(step):
-            tests.append(_reporting(runner, name))
-        elif _lints(step):
+            tests.append(_with_report_flags(runner, name))
+        elif _is_lint_step(step):
             linters.append(command)
         else:
             tests.append(command)
@@ -96,22 +96,22 @@ def _checks(scripts: dict[str, str]) -> dict[str, str]:
     return checks | ({"lint": " && ".join(dict.fromkeys(linters))} if linters else {})
 
 
-def _steps(scripts: dict[str, str], name: str, opened: set[str]) -> Iterator[tuple[str, str]]:
-    """What `npm run` would do, step by step, each with a command that does it alone."""
-    if name in opened or len(opened) >= _MOST_SCRIPTS:
+def _steps(scripts: dict[str, str], name: str, visited: set[str]) -> Iterator[tuple[str, str]]:
+    """The steps that `npm run NAME` would take, each with a command that runs that step alone."""
+    if name in visited or len(visited) >= _MAX_SCRIPTS:
         return
-    opened.add(name)
+    visited.add(name)
     for hook in (f"pre{name}", name, f"post{name}"):
         script = scripts.get(hook, "")
-        if len(script) > _LONGEST_SCRIPT or re.search(r"[;|<>`\n]|\$\(|\$\{?npm_|(?<!&)&(?!&)", script):
+        if len(script) > _MAX_SCRIPT_LENGTH or _CANNOT_SPLIT.search(script):
             yield f"npm run {hook}", shlex.join(["npm", "run", hook])
             continue
         for step in filter(None, map(str.strip, script.split("&&"))):
-            call = _CALL.fullmatch(step)
+            call = _RUN.fullmatch(step)
             if not call or call[1] not in scripts:
                 yield step, shlex.join(["npx", "-c", step])
                 continue
-            inner = list(_steps(scripts, call[1], opened))
+            inner = list(_steps(scripts, call[1], visited))
             if any(_runner(part) for part, _ in inner):
                 yield from inner
             else:
@@ -123,18 +123,18 @@ def _runner(step: str) -> re.Match[str] | None:
     return None if step.count("'") % 2 or step.count('"') % 2 else _RUNNER.fullmatch(step)
 
 
-def _reporting(runner: re.Match[str], name: str) -> str:
-    program, arguments = runner["program"], _IN_THE_WAY.sub("", runner["arguments"])
+def _with_report_flags(runner: re.Match[str], name: str) -> str:
+    program, arguments = runner["program"], _CONFLICTING_FLAGS.sub("", runner["arguments"])
     if name == "node":
         # Node takes every word after the first file for another file.
-        command = f"{_IN_THE_WAY.sub('', program)} {_REPORTING[name]}{arguments}"
+        command = f"{_CONFLICTING_FLAGS.sub('', program)} {_REPORT_FLAGS[name]}{arguments}"
     else:
-        command = f"{program}{arguments} {_REPORTING[name]}"
+        command = f"{program}{arguments} {_REPORT_FLAGS[name]}"
     return runner["env"] + (command if re.match(r"node |\S*/", command) else f"npx {command}")
 
 
-def _lints(step: str) -> bool:
-    """`tsc` is a build that the tests may need, unless it emits nothing."""
+def _is_lint_step(step: str) -> bool:
+    """Whether the step only lints. `tsc` is a build that the tests may need, unless it has `--noEmit`."""
     if re.search(r"\b(tsc|build)\b", step) and "--noEmit" not in step:
         return False
     return step.split()[0] in _STYLE_CHECKERS or only_lints(Check(name="lint", run=step))

@@ -1,4 +1,4 @@
-"""What an ecosystem's module reads, and what it answers."""
+"""The input (`Project`) and the output (`Plan`) of each ecosystem's `plan` function."""
 
 import json
 import tomllib
@@ -33,7 +33,7 @@ class Project:
 @dataclass(frozen=True)
 class Plan:
     setup: list[str] = field(default_factory=list)
-    """Empty when nothing needs installing."""
+    """The commands that install dependencies. Empty when nothing needs installing."""
     checks: dict[str, str] = field(default_factory=dict)
     """Each command by its check's name."""
 

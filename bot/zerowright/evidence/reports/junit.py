@@ -1,4 +1,4 @@
-"""Reads the JUnit XML that a check wrote. Code under test could have written it, so it is untrusted."""
+"""Reads the test report that a check wrote. It is untrusted, since the code under test could write it."""
 
 import os
 import re
@@ -21,30 +21,30 @@ MAX_DEPTH = 100
 MAX_NAME = 1000
 
 # What pytest and node put where other runners name a suite or a class.
-_FILLERS = {"", "pytest", "test"}
-_GO_UNBUILT = "[build failed]"
-_SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
+_PLACEHOLDERS = {"", "pytest", "test"}
+_GO_BUILD_FAILED = "[build failed]"
+_JS_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 
 
 class UnreadableReport(Exception):
-    """Its message says why the report was not read."""
+    """The report is malformed or over a limit. The message says which."""
 
 
 def read_report(path: Path) -> dict[str, CaseResult] | None:
-    """Each test by its id, or None when no report was written."""
+    """The results by test id, from JUnit XML or a format in `native`. None if no report was written."""
     try:
-        found = path.lstat()
-        if not stat.S_ISREG(found.st_mode):
+        info = path.lstat()
+        if not stat.S_ISREG(info.st_mode):
             raise UnreadableReport("its report is not a regular file")
-        if found.st_size > MAX_MEGABYTES * 1_000_000:
+        if info.st_size > MAX_MEGABYTES * 1_000_000:
             raise UnreadableReport(f"its report is over {MAX_MEGABYTES} MB")
-        if not found.st_size:
+        if not info.st_size:
             return None
         tests: dict[str, CaseResult] = {}
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            read = native.reader(file.peek())
-            for test, case in read(file.read().decode(errors="replace")) if read else _cases(file):
-                tests[test] = tests[test].joined(case) if test in tests else case
+            parse = native.parser_for(file.peek())
+            for test, case in parse(file.read().decode(errors="replace")) if parse else _cases(file):
+                tests[test] = tests[test].merged_with(case) if test in tests else case
         return tests
     except FileNotFoundError:
         return None
@@ -74,17 +74,19 @@ def _cases(file: BinaryIO) -> Iterator[tuple[str, CaseResult]]:
 
 
 def _case(element: Element, suites: list[str]) -> tuple[str, CaseResult]:
-    name, owner = _relative(element.get("name", "")), _relative(element.get("classname", ""))
-    within = [part for part in dict.fromkeys([*map(_relative, suites), owner]) if part not in _FILLERS]
-    if sum(map(len, within)) > MAX_NAME:
+    name, classname = _relative(element.get("name", "")), _relative(element.get("classname", ""))
+    scopes = [
+        part for part in dict.fromkeys([*map(_relative, suites), classname]) if part not in _PLACEHOLDERS
+    ]
+    if sum(map(len, scopes)) > MAX_NAME:
         raise UnreadableReport(f"its report has suite names of over {MAX_NAME} characters")
-    test = "::".join([*(part for part in within if part != name), name])
-    place = _relative(element.get("file", "")) or ("" if owner in _FILLERS else owner)
+    test = "::".join([*(part for part in scopes if part != name), name])
+    place = _relative(element.get("file", "")) or ("" if classname in _PLACEHOLDERS else classname)
 
     skip = element.find("skipped")
     problem = next((child for child in element if child.tag in ("failure", "error")), None)
     # JavaScript runners report a file that declared no test as a test named after the file.
-    is_file = bool(_SCRIPT.fullmatch(name)) and set(within) <= {name}
+    is_file = bool(_JS_FILE.fullmatch(name)) and set(scopes) <= {name}
     if is_file:
         name = PurePosixPath(name).name
 
@@ -92,22 +94,22 @@ def _case(element: Element, suites: list[str]) -> tuple[str, CaseResult]:
     if skip is not None and (problem is None or skip.get("type") == "todo"):
         status = CaseStatus.EXCUSED if skip.get("type") in ("pytest.xfail", "todo") else CaseStatus.SKIPPED
         place = place or (name if skip.get("message") == "collection skipped" else "")
-        return test, CaseResult(status=status, name=name, place=place, output=_words(skip))
+        return test, CaseResult(status=status, name=name, place=place, output=_output(skip))
     if problem is None:
         return test, CaseResult(status=CaseStatus.PASSED, name=name, place=place, passes=1)
     status = CaseStatus.UNLOADABLE
     if is_file or problem.get("message") == "collection failure":
         place = test.replace("::", ".")
-    elif name == _GO_UNBUILT or (name == "TestMain" and _GO_UNBUILT in (problem.text or "")):
-        place = ".".join(within)
+    elif name == _GO_BUILD_FAILED or (name == "TestMain" and _GO_BUILD_FAILED in (problem.text or "")):
+        place = ".".join(scopes)
     else:
         status = CaseStatus.FAILED
-    return test, CaseResult(status=status, name=name, place=place, failures=1, output=_words(problem))
+    return test, CaseResult(status=status, name=name, place=place, failures=1, output=_output(problem))
 
 
 def _relative(name: str) -> str:
     return name.removeprefix(f"{WORKTREE}/")
 
 
-def _words(element: Element) -> str:
+def _output(element: Element) -> str:
     return excerpt((element.text or "").strip() or element.get("message", ""), 2000)

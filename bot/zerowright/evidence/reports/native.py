@@ -19,13 +19,13 @@ _STATUSES = {
     **dict.fromkeys(("failed", "fail", "FAILED"), CaseStatus.FAILED),
     "todo": CaseStatus.EXCUSED,
 }
-_GO_UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+_GO_BUILD_FAILED = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _CARGO_RESULT = re.compile(r"^test (.+) \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)
 _CARGO_OUTPUT = re.compile(r"^---- (.+) stdout ----$", re.MULTILINE)
 
 
-def reader(start: bytes) -> Callable[[str], Cases] | None:
-    """The reader for a report that starts so, if it is one of these."""
+def parser_for(start: bytes) -> Callable[[str], Cases] | None:
+    """The parser for a report that begins with these bytes. None if it is in none of these formats."""
     if re.match(rb'\{"(Time|Action|ImportPath)"|FAIL\t', start):
         return _go
     if re.match(rb'\{"(numFailedTestSuites|testResults)"', start):
@@ -80,24 +80,24 @@ def _go(text: str) -> Cases:
         with suppress(ValidationError):
             event = _GoEvent.model_validate_json(line)
         outputs[event.package, event.test].append(event.output)
-        if not event.test and (unbuilt := _GO_UNBUILT.match(event.output)):
+        if not event.test and (failed := _GO_BUILD_FAILED.match(event.output)):
             compiler = "".join(outputs["", ""][-20:])
-            yield unbuilt[1], _case(CaseStatus.UNLOADABLE, unbuilt[1], unbuilt[1], compiler)
+            yield failed[1], _case(CaseStatus.UNLOADABLE, failed[1], failed[1], compiler)
         elif event.test and event.action in ("pass", "fail", "skip"):
             output = "".join(outputs.pop((event.package, event.test)))
             case = _case(_status(event.action), event.test, event.package, output)
             yield f"{event.package}::{event.test}", case
     for (package, test), lines in outputs.items():
-        if test:  # It started, and the process died under it.
+        if test:  # The process died while this test was running.
             yield f"{package}::{test}", _case(CaseStatus.FAILED, test, package, "".join(lines))
 
 
 def _cargo(text: str) -> Cases:
-    _, *pieces = _CARGO_OUTPUT.split(text)
-    outputs = dict(zip(pieces[::2], pieces[1::2], strict=True))
+    _, *parts = _CARGO_OUTPUT.split(text)
+    outputs = dict(zip(parts[::2], parts[1::2], strict=True))
     for title, word in _CARGO_RESULT.findall(text):
         title = title.removesuffix(" - should panic")
-        # A documentation test is named after its line, which any edit above it moves.
+        # A documentation test is named after its line number, which changes with any edit above it.
         test = re.sub(r" ?\(line \d+\)", "", title)
         output = outputs.pop(title, "").partition("\nfailures:\n")[0]
         yield test, _case(_status(word), test.rpartition("::")[2], "", output)
