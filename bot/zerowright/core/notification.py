@@ -29,13 +29,15 @@ class Notification(Record):
 
 class SinkConfig(ConfigSection):
     kind: AnyCase[Literal["slack", "webhook"]]
+    """The format to send. `slack` also suits Mattermost, and Discord with `/slack` after the address."""
     url_env: EnvironmentName
-    """The environment variable that holds the address."""
+    """The environment variable that holds the address. While it is blank or unset, the sink is off."""
     secret_env: EnvironmentName | None = None
-    """The environment variable that holds a webhook's signing secret."""
+    """The environment variable that holds a `webhook` sink's signing secret. A blank secret is an error."""
     repositories: OneOrMore[str] = ["*"]
-    """Globs on `owner/name`, in any case."""
+    """The repositories to notify about, as globs on `owner/name`. Letter case is ignored."""
     types: OneOrMore[AnyCase[NotificationType]] = list(get_args(NotificationType))
+    """The types of notification to send."""
 
     @model_validator(mode="after")
     def _only_webhooks_are_signed(self) -> Self:

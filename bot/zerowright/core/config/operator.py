@@ -27,12 +27,13 @@ Image = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$", max_len
 
 class Connection(ConfigSection):
     api: AnyCase[ModelApi]
+    """The API that the model's server speaks."""
     base_url: Url | None = None
-    """The vendor's own address when left out."""
+    """The server's address. Default: that of the API's vendor."""
     key_env: EnvironmentName | None = None
     """The environment variable that holds the key."""
     key_file: Path | None = None
-    """The file that holds the key. It is read each time a node starts."""
+    """The file that holds the key, in place of `key_env`. It is read each time a node starts."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -43,20 +44,23 @@ class Connection(ConfigSection):
 
 class Runtime(ConfigSection):
     harness: AnyCase[HarnessName] = "builtin"
+    """The program that runs the agent."""
     connection: str | None = None
+    """The name of one of the `connections`."""
     models: dict[AnyCase[Level], str] = {}
+    """A model for each level: `small`, `standard` and `senior`. Each vendor has defaults."""
     model: str | None = None
     """One model for every level."""
     level: AnyCase[Level] | None = None
-    """Outranks the level that a graph asks for."""
+    """Use this level, whichever one the graph asks for."""
     effort: AnyCase[Effort] | None = None
-    """How hard the model reasons."""
+    """How much the model reasons before it answers."""
     escalate: bool = False
-    """A worker's level rises by one after each round that was turned back."""
+    """Raise a worker agent's level by one after each round that checks or reviewers rejected."""
     keep_conversation: bool = False
-    """A worker remembers its earlier rounds. Only the `builtin` harness can."""
+    """A worker agent keeps its conversation from one round to the next. Only for the `builtin` harness."""
     command: OneOrMore[str] = []
-    """The program and its arguments. `command` and `acp` need it; a CLI is otherwise found on PATH."""
+    """The program and its arguments. The harnesses `command` and `acp` need it; others look on PATH."""
 
     @model_validator(mode="after")
     def _has_what_its_harness_needs(self) -> Self:
@@ -71,27 +75,27 @@ class Runtime(ConfigSection):
 
 class SandboxConfig(ConfigSection):
     kind: AnyCase[Literal["bubblewrap", "container", "docker", "podman", "none"]] = "bubblewrap"
-    """`container` is the first of `docker` and `podman` on PATH. `none` isolates nothing."""
+    """What isolates commands. `container` is `docker` if on PATH, else `podman`. `none` isolates nothing."""
     image: Image | None = None
-    """The containers' image. It needs `sh` and `python3`."""
+    """The containers' image. It needs `sh` and `python3`, and is never pulled."""
     images: OneOrMore[Image] = []
-    """Other images that a repository may pick."""
+    """Other images that a repository may choose."""
     mounts: OneOrMore[Path] = []
     """Folders of the host that sandboxes may read, at the same path."""
     writable: OneOrMore[Path] = []
     """Folders of the host that sandboxes may write to, at the same path."""
     env: OneOrMore[EnvironmentName] = []
-    """Variables of the host that enter every sandbox."""
+    """Names of the host's environment variables that are passed into every sandbox."""
     presets: OneOrMore[AnyCase[Preset]] = []
     """Tools whose settings and credentials every sandbox may read."""
     hosts: OneOrMore[AnyCase[str]] = []
-    """Hosts that `setup` and workers may always reach: `host`, `host:port` or `*.suffix`."""
+    """Hosts that `setup` and worker agents may always reach: `host`, `host:port` or `*.suffix`."""
     check_hosts: OneOrMore[AnyCase[str]] = []
-    """Hosts that checks, reviewers and reproduction scripts may reach."""
+    """Hosts that checks, planners, reviewers and reproduction scripts may reach, written as in `hosts`."""
     memory_mb: Annotated[int, Field(ge=64)] = 8192
-    """For a container as a whole. With bubblewrap, for each process."""
+    """The memory limit of a whole container, or with bubblewrap of each process."""
     processes: Annotated[int, Field(ge=16)] = 4096
-    """Processes and threads in one sandbox."""
+    """The most processes and threads in one sandbox."""
 
     @property
     def in_container(self) -> bool:
@@ -106,14 +110,15 @@ class SandboxConfig(ConfigSection):
 
 class RunLimits(ConfigSection):
     rounds: Annotated[int, Field(ge=1, le=50)] = 5
-    """Attempts at one change, the first included."""
+    """The most attempts at one change, the first included."""
     node_minutes: Annotated[float, Field(gt=0, le=1440)] = 60
     """How long one agent may work."""
     silence_minutes: Annotated[float, Field(gt=0, le=1440)] = 25
-    """How long one agent may say nothing."""
+    """How long one agent may go without output. One model request may take 20 minutes."""
     run_tokens: Annotated[int, Field(ge=1)] = 50_000_000
-    """Cached input included."""
+    """The most tokens that one run may use. Cached input counts."""
     run_dollars: Annotated[float, Field(gt=0)] = 25
+    """The most dollars that one run may spend, at list prices."""
 
     def lowered_by(self, other: "RunLimits") -> "RunLimits":
         """`other` counts only for what it sets, and never raises a limit."""
@@ -125,31 +130,38 @@ class RunLimits(ConfigSection):
 
 class Limits(RunLimits):
     daily_tokens: Annotated[int, Field(ge=1)] = 500_000_000
-    """For one installation, in any 24 hours."""
+    """The most tokens that one installation of the App may use in any 24 hours."""
     daily_dollars: Annotated[float, Field(gt=0)] = 200
+    """The most dollars that one installation of the App may spend in any 24 hours."""
 
 
 class Config(ConfigSection):
     connections: dict[str, Connection] = {}
+    """The model servers and their keys, each under a name that you choose."""
     runtimes: dict[str, Runtime] = {}
+    """The agents, each a harness, a connection and models under a name that you choose."""
     roles: dict[str, str] = {}
-    """The runtime of a role or of a node, by name. The rest use `default`."""
+    """The runtime for a role (`conductor`, `planner`, `worker`, `reviewer`) or node. Others use `default`."""
     sandbox: SandboxConfig = SandboxConfig()
+    """How agents, `setup` and checks are isolated from the host."""
     autonomy: AnyCase[Autonomy] = "medium"
-    """The highest `autonomy` that a repository may ask for."""
+    """The highest `autonomy` (network access of worker agents) that a repository gets."""
     limits: Limits = Limits()
+    """Limits on the rounds, time and spend of runs."""
     ship: bool = True
-    """Whether repositories may have pull requests merged."""
+    """Whether Zerowright may merge pull requests."""
     poll_seconds: Annotated[float, Field(ge=1)] = 300
-    """How often a watched pull request is looked at, in case a webhook was lost."""
+    """How often to ask GitHub for missed webhooks, and about pull requests that wait for CI or a merge."""
     sinks: dict[str, SinkConfig] = {}
+    """Where notifications are sent, each under a name that you choose."""
     redact: OneOrMore[str] = []
-    """More things to redact, as RE2 regular expressions."""
+    """More secrets to redact, as RE2 regular expressions."""
     concurrency: Annotated[int, Field(ge=1, le=256)] = 8
-    """How many runs one worker advances at once."""
+    """How many runs one worker process works on at once."""
     installation_concurrency: Annotated[int, Field(ge=1)] = 4
-    """How many runs one installation may have under way, on all workers together."""
+    """How many runs one installation of the App may have under way, on all worker processes together."""
     retention_days: Annotated[float, Field(ge=1)] = 30
+    """How long handled webhooks, the logs of finished runs, cached results and unused mirrors are kept."""
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:

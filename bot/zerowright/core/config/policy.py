@@ -35,36 +35,44 @@ def _bare_host(name: str) -> str:
 
 class Check(ConfigSection):
     name: Annotated[str, Field(min_length=1, max_length=100)]
+    """The check's name in the receipt. No two checks may share one."""
     run: ShellCommand
-    """A shell command. It may write JUnit XML to the path in $ZERO_JUNIT."""
+    """A shell command. If it writes JUnit XML to the path in `$ZERO_JUNIT`, it is compared test by test."""
     minutes: Annotated[float, Field(gt=0, le=360)] = 20
-    """How long it may run."""
+    """How long the check may run."""
 
 
 class PullOptions(ConfigSection):
     base: str | None = None
-    """The branch to start from and to merge into. The default branch when left out."""
+    """The branch to start from and to merge into. Default: the repository's default branch."""
     labels: OneOrMore[str] = []
+    """Labels to add to the pull request."""
     reviewers: OneOrMore[str] = []
-    """Logins, and teams as `organisation/team`."""
+    """Whom to ask for a review: logins, and teams as `organisation/team`."""
     branch_prefix: Annotated[str, Field(pattern=r"^([\w-]+[/.])*[\w-]*$", max_length=60)] = "zero/"
+    """The start of the name of the pull request's branch."""
     body: Annotated[str, Field(max_length=10_000)] | None = None
-    """Follows the receipt, with {{issue_number}}, {{issue_title}} and {{issue_reference}} filled in."""
+    """Text after the receipt. It may use `{{issue_number}}`, `{{issue_title}}` and `{{issue_reference}}`."""
 
 
 class CiOptions(ConfigSection):
     grace_seconds: Annotated[float, Field(ge=0, le=3600)] = 30
-    """How long CI has to show itself, where the base branch requires no check."""
+    """How long to wait for CI to start, when the base branch requires no check."""
     deadline_minutes: Annotated[float, Field(gt=0, le=2880)] = 120
+    """How long to wait for CI to finish."""
 
 
 class Schedule(ConfigSection):
     name: Annotated[str, Field(min_length=1, max_length=100)]
+    """The schedule's name. No two schedules may share one."""
     cron: str
-    """Five fields, in UTC."""
+    """When to run: a cron expression of five fields, in UTC."""
     prompt: str | None = None
+    """The task. Give either this or `prompt_file`."""
     prompt_file: str | None = None
+    """The path of a file in the repository that holds the task."""
     graph: AnyCase[str] | None = None
+    """The graph to run. Default: the policy's `graph`."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -80,41 +88,45 @@ class Schedule(ConfigSection):
 
 class Policy(ConfigSection):
     setup: OneOrMore[ShellCommand] | None = None
-    """Shell commands that install the project and its dependencies."""
+    """Shell commands that install the project and its dependencies. Default: detected."""
     checks: Annotated[list[Check], Field(max_length=50)] | None = None
+    """The tests and linters that Zerowright runs on a change. Default: detected."""
     accept: OneOrMore[AnyCase[Grade]] = [Grade.PROVEN, Grade.CHECKED]
-    """The grades that count as verified."""
+    """The grades that count as verified. `failed` is refused."""
     protected: OneOrMore[str] = []
-    """Paths that no agent may change, as gitignore patterns, beside .github/**."""
+    """Paths that no agent may change, besides `.github/**`, as gitignore patterns. `!pattern` lifts one."""
     fixtures: OneOrMore[str] = []
-    """Paths that may hold things which look like credentials, as gitignore patterns."""
+    """Paths to which a change may add text that looks like a credential, as gitignore patterns."""
     tests: OneOrMore[str] = []
-    """More test files and runner configuration, as gitignore patterns."""
+    """More paths to treat as test files or test runner configuration, as gitignore patterns."""
     autonomy: AnyCase[Autonomy] = "low"
-    """What workers may reach: the hosts that `setup` uses, those and `hosts`, or any public host."""
+    """What worker agents may reach: hosts that `setup` used (`low`), also `hosts`, or any public host."""
     hosts: OneOrMore[AnyCase[Annotated[str, Field(max_length=253), AfterValidator(_bare_host)]]] = []
-    """Public hosts that workers may reach from `autonomy: medium` up: `host` or `*.suffix`."""
+    """Public hosts that worker agents may reach from `autonomy: medium` up: `host` or `*.suffix`."""
     image: Image | None = None
-    """A pick among the operator's container images."""
+    """The container image to use, from the operator's `sandbox.images`."""
     graph: AnyCase[str] = "auto"
-    """The graph for a task whose order names none."""
+    """The graph to run, unless a label, command or flag names another."""
     roles: dict[str, str] = {}
-    """The runtime of a role or node, among the operator's."""
+    """The runtime for a role or node, from the operator's `runtimes`."""
     limits: RunLimits = RunLimits()
-    """These can lower the operator's, and never raise them."""
+    """Limits below the operator's. A key that is left out or set higher gets the operator's value."""
     deliver: AnyCase[Literal["pr", "ship"]] = "pr"
-    """`ship` also merges what a label or a schedule ordered, once it is verified and CI is green."""
+    """`ship` also merges the pull request of a label or schedule, once it is verified and CI is green."""
     merge_method: AnyCase[Literal["squash", "merge", "rebase"]] | None = None
-    """The first of these three that the repository allows, when left out."""
+    """How to merge. Default: the first of these that the repository allows."""
     pull_request: PullOptions = PullOptions()
+    """How Zerowright's pull requests are opened."""
     ci: CiOptions = CiOptions()
+    """How long to wait for the repository's own CI."""
     schedules: Annotated[list[Schedule], Field(max_length=20)] = []
+    """Tasks that start at set times."""
     notify: OneOrMore[Annotated[str, AfterValidator(_no_url)]] | None = None
-    """The operator's sinks to tell, by name. All that want this repository when left out."""
+    """The names of the operator's sinks to notify. Default: all whose filters match this repository."""
     bots: OneOrMore[AnyCase[str]] = []
-    """Bots whose commands count, as in `renovate[bot]`."""
+    """Bots that may give commands, such as `renovate[bot]`."""
     on_pull_request: AnyCase[Literal["verify", "review"]] | None = None
-    """What to do unasked when a pull request from one of the repository's own branches opens or changes."""
+    """Run this command whenever a pull request from one of the repository's own branches opens or changes."""
 
     @classmethod
     def parse(cls, content: bytes | None) -> Self:
