@@ -31,7 +31,7 @@ pin: $(BIN)/uv
 		-c deploy/requirements.txt -o deploy/requirements-dev.txt
 
 schemas: .venv/installed
-	$(BIN)/python scripts/write-schemas schemas
+	$(BIN)/python scripts/write-reference .
 
 sandbox:
 	@command -v bwrap >/dev/null || scripts/install-package bubblewrap

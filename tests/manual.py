@@ -1,10 +1,10 @@
-"""The examples in the docs, so that tests can hold them to the code."""
+"""The examples in the docs, so that tests can run them."""
 
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples():
