@@ -24,22 +24,22 @@ def runner_temp(tmp_path_factory):
 
 
 @pytest.fixture
-def stage(tmp_path):
-    with serving_fakes(tmp_path) as stage:
-        yield stage
-    assert stage.model.unscripted == []
+def fakes(tmp_path):
+    with serving_fakes(tmp_path) as fakes:
+        yield fakes
+    assert fakes.model.unscripted == []
 
 
 @pytest.fixture
-def repo(stage):
-    repo = stage.github.create_repository("shop", shop.FILES)
+def repo(fakes):
+    repo = fakes.github.create_repository("shop", shop.FILES)
     repo.commit({"json.py": "raise SystemExit('imported from the workspace')\n"})
     return repo
 
 
 @pytest.fixture
-def token(stage):
-    return stage.github.personal_token(MAINTAINER)
+def token(fakes):
+    return fakes.github.personal_token(MAINTAINER)
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def workspace(repo, token, tmp_path):
 
 
 @pytest.fixture
-def action(stage, repo, token, workspace, runner_temp, tmp_path):
+def action(fakes, repo, token, workspace, runner_temp, tmp_path):
     def run(event=None, os="Linux", **given):
         (payload := tmp_path / "_github_workflow/event.json").parent.mkdir(exist_ok=True)
         payload.write_text(json.dumps(event or {}))
@@ -67,11 +67,11 @@ def action(stage, repo, token, workspace, runner_temp, tmp_path):
             "GITHUB_WORKSPACE": str(workspace),
             "GITHUB_EVENT_PATH": str(payload),
             "GITHUB_REPOSITORY": repo.full_name,
-            "GITHUB_SERVER_URL": stage.github.url,
-            "GITHUB_API_URL": stage.github.api_url,
+            "GITHUB_SERVER_URL": fakes.github.url,
+            "GITHUB_API_URL": fakes.github.api_url,
         }
         key = "api_key" if "provider_api_key" not in given else "provider_api_key"
-        given = {"provider_base_url": stage.model.base_url(API), key: stage.model.key} | given
+        given = {"provider_base_url": fakes.model.base_url(API), key: fakes.model.key} | given
         inputs = {name.replace("_", "-"): value for name, value in given.items()}
         return execute(inputs, environ, {"token": token, "workspace": str(workspace)})
 

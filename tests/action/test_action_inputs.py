@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from zerowright.action.configure import config_for
 from zerowright.action.inputs import Inputs
 from zerowright.action.repository import arguments
-from zerowright.action.runner import inert
+from zerowright.action.runner import as_plain_text
 from zerowright.agents.endpoints import endpoint_for
 from zerowright.core.errors import ConfigError
 
@@ -76,13 +76,13 @@ def test_inputs_become_flags_and_settings():
 @pytest.mark.parametrize("folder", ["work", "work/.git/hooks", "temp", "action", "."])
 def test_no_write_root_opens_the_token_or_the_runners_files(folder, tmp_path, monkeypatch):
     (tmp_path / "work/.git").mkdir(parents=True)
-    places = {
+    paths = {
         "OUTPUT": "temp/a/out",
         "EVENT_PATH": "temp/b/event",
         "WORKSPACE": "work",
         "ACTION_PATH": "action",
     }
-    for name, path in places.items():
+    for name, path in paths.items():
         monkeypatch.setenv(f"GITHUB_{name}", str(tmp_path / path))
     assert config_for(load(add_dir=str(tmp_path / "work/dist"))).sandbox.writable
     with pytest.raises(ConfigError, match="narrower"):
@@ -93,5 +93,5 @@ def test_no_write_root_opens_the_token_or_the_runners_files(folder, tmp_path, mo
     st.lists(st.sampled_from(["::", "#", "##[", "[", "\n", "\r", " ", "\u200b", "\u2028", "a"])).map("".join)
 )
 def test_no_text_is_a_workflow_command(text):
-    assert "##[" not in inert(text)
-    assert all(line.startswith("| ") for line in inert(text).splitlines())
+    assert "##[" not in as_plain_text(text)
+    assert all(line.startswith("| ") for line in as_plain_text(text).splitlines())

@@ -13,12 +13,12 @@ FORGERY = (
 )
 
 
-def test_the_change_is_left_in_the_workspace_and_the_agent_commands_nothing(
-    action, stage, repo, workspace, token, tmp_path
+def test_the_change_is_left_in_the_workspace_and_the_agent_issues_no_workflow_command(
+    action, fakes, repo, workspace, token, tmp_path
 ):
-    (extra := tmp_path / "extra room").mkdir()
+    (extra := tmp_path / "extra folder").mkdir()
     commands = ["cat .git/config; env", f"echo kept > '{extra}/note'", "echo '::error::from a tool'"]
-    stage.model.script(worker=[change(correct.files, FORGERY, commands=commands)], reviewer=[approve])
+    fakes.model.script(worker=[change(correct.files, FORGERY, commands=commands)], reviewer=[approve])
     issue = repo.open_issue(shop.TITLE)
     job = action(
         {"issue": {"number": issue.number}},
@@ -41,13 +41,13 @@ def test_the_change_is_left_in_the_workspace_and_the_agent_commands_nothing(
     assert "Evidence: proven" in job.summary
     assert "@maintainer" not in job.summary
     assert [comment.body for comment in issue.comments] == [job.summary.strip()]
-    seen = job.log + "".join(stage.model.conversations[0].tool_results)
+    seen = job.log + "".join(fakes.model.conversations[0].tool_results)
     assert token not in seen
-    assert stage.model.key not in seen
+    assert fakes.model.key not in seen
 
 
-def test_it_opens_the_pull_request_and_tells_slack(action, stage, repo, workspace):
-    stage.model.script(worker=[correct], reviewer=[approve])
+def test_it_opens_the_pull_request_and_notifies_slack(action, fakes, repo, workspace):
+    fakes.model.script(worker=[correct], reviewer=[approve])
     (workspace / "task.md").write_bytes(f"\ufeff# {shop.TITLE}\r\n\r\n{shop.BODY}\r\n".encode())
     job = action(
         prompt_file="task.md",
@@ -55,7 +55,7 @@ def test_it_opens_the_pull_request_and_tells_slack(action, stage, repo, workspac
         worktree="true",
         output_format="json",
         post_to="slack",
-        slack_webhook_url=stage.slack.url,
+        slack_webhook_url=fakes.slack.url,
     )
 
     assert job.code == 0, job.log
@@ -63,11 +63,11 @@ def test_it_opens_the_pull_request_and_tells_slack(action, stage, repo, workspac
     assert f"/pull/{repo.only_pull().number}" in job.summary
     assert (workspace / "cart.py").read_text() == shop.FILES["cart.py"]
     assert json.loads(Path(job.outputs["output-file"]).read_text())["grade"] == "proven"
-    assert len(stage.slack.messages) == 1
+    assert len(fakes.slack.messages) == 1
 
 
-def test_the_step_fails_as_the_command_line_does(action, stage):
-    stage.model.script(worker=[ModelTurn(status=401)])
+def test_the_step_fails_as_the_command_line_does(action, fakes):
+    fakes.model.script(worker=[ModelTurn(status=401)])
     job = action(prompt=shop.TITLE, post_to="pr-comment")
 
     assert (job.code, job.outputs["exit-code"], job.outputs["grade"]) == (3, "3", ""), job.log
@@ -75,31 +75,31 @@ def test_the_step_fails_as_the_command_line_does(action, stage):
     assert [command.split("::")[1] for command in job.commands] == ["warning", "error"]
 
 
-def test_in_the_context_mode_one_agent_reads_and_cannot_write_there(action, stage, workspace, token):
+def test_in_the_context_mode_one_agent_reads_and_cannot_write_there(action, fakes, workspace, token):
     commands = [
         "cp /context/README.md /output/copy.md",
         "echo changed > /context/README.md",
         "cat /context/.git/config",
         "ln -s /context/cart.py link",
     ]
-    stage.model.script(worker=[replace(change({"report.md": "Fine."}, FORGERY), commands=commands)])
+    fakes.model.script(worker=[replace(change({"report.md": "Fine."}, FORGERY), commands=commands)])
     job = action(
         prompt="Review it.",
-        provider_api_key=stage.model.key,
+        provider_api_key=fakes.model.key,
         stream="true",
         post_to="slack",
-        slack_webhook_url=stage.slack.url,
+        slack_webhook_url=fakes.slack.url,
     )
 
     assert job.code == 0, job.log
     written = {path.name: path.read_text() for path in Path(job.outputs["output-path"]).iterdir()}
     assert written == {"report.md": "Fine.", "copy.md": shop.FILES["README.md"]}
     assert (workspace / "README.md").read_text() == shop.FILES["README.md"]
-    (conversation,) = stage.model.conversations
+    (conversation,) = fakes.model.conversations
     assert "untrusted" in conversation.prompt
     assert "Read-only file system" in job.log
     assert token not in "".join(conversation.tool_results)
-    assert (job.commands, job.outputs["grade"], len(stage.slack.messages)) == ([], "", 1)
+    assert (job.commands, job.outputs["grade"], len(fakes.slack.messages)) == ([], "", 1)
 
 
 @pytest.mark.parametrize(

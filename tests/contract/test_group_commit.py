@@ -18,7 +18,7 @@ def ledger(tmp_path):
 
 
 def in_one_group(ledger, writes):
-    """They arrive while an earlier write is being committed."""
+    """Submits the writes while an earlier one is being committed, so that they form one group."""
     commit, entered, release = GroupCommit(ledger), Event(), Event()
     with ThreadPoolExecutor(len(writes) + 1) as pool:
         pool.submit(commit, lambda _: (entered.set(), release.wait(10)))

@@ -80,7 +80,7 @@ def test_a_worker_that_lost_its_run_writes_nothing(ledger):
             runs.fence(tx, earlier)
 
 
-def test_a_letter_revised_while_it_is_being_sent_is_sent_again(ledger):
+def test_an_outbox_entry_revised_while_it_is_being_sent_is_sent_again(ledger):
     with ledger.transaction() as tx:
         outbox.add(tx, "status", None, "lane", "first")
         in_flight = outbox.first_pending(tx, "lane")
@@ -99,7 +99,7 @@ def test_text_with_a_nul_can_be_stored(ledger):
         assert outbox.find(tx, "status").error.endswith("after")
 
 
-def test_a_worker_that_was_given_up_cannot_beat_again(ledger):
+def test_a_worker_that_was_removed_as_dead_cannot_send_a_heartbeat(ledger):
     with ledger.transaction() as tx:
         for name in ("dead", "alive"):
             workers.join(tx, name)

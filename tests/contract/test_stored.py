@@ -124,14 +124,14 @@ def test_a_later_releases_ledger_is_refused(ledger, tmp_path):
 
 
 @pytest.mark.parametrize("dump", DUMPS)
-@pytest.mark.parametrize("place", MODELS)
-def test_stored_json_loses_no_field_when_it_is_read_and_written_again(dump, place):
-    table, column = place.split(".")
+@pytest.mark.parametrize("location", MODELS)
+def test_stored_json_loses_no_field_when_it_is_read_and_written_again(dump, location):
+    table, column = location.split(".")
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.executescript((DUMP.parent / dump).read_text(encoding="utf-8"))
         stored = [text for (text,) in connection.execute(f'SELECT "{column}" FROM {table}') if text]
 
     assert stored
     for text in stored:
-        written = MODELS[place].model_validate_json(text).model_dump_json()
+        written = MODELS[location].model_validate_json(text).model_dump_json()
         assert lost(json.loads(text), json.loads(written)) == []

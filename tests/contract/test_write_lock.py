@@ -6,7 +6,7 @@ from zerowright.ledger import triggers
 from zerowright.ledger.database import Ledger
 
 
-def test_a_transaction_that_jumps_the_queue_waits_for_the_holder_and_stays_patient(tmp_path):
+def test_a_priority_lock_waits_for_the_holder_and_then_restores_the_busy_timeout(tmp_path):
     ledger = Ledger(tmp_path)
 
     def urgent():

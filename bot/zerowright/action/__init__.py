@@ -1,1 +1,4 @@
-"""The GitHub Action: its inputs become a call of the command line, and the run becomes its outputs."""
+"""The GitHub Action: turns its inputs into a `zerowright run`, and the run into its outputs.
+
+Start with `__main__`. It calls one of the two modes, `repository` or `context`.
+"""

@@ -1,4 +1,4 @@
-"""The Action's one step with keys."""
+"""The Action's last step, and the only one that is given secrets."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from tempfile import mkdtemp
 
 from zerowright.action import configure, context, repository, runner
 from zerowright.action.inputs import Inputs
-from zerowright.action.outcome import ActionResult
+from zerowright.action.runner import ActionResult
 from zerowright.cli.wiring import redactor
 from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.core.redaction.redactor import Redactor
@@ -18,7 +18,7 @@ from zerowright.github.render import Renderer
 from zerowright.sinks.configured import configured_sinks
 
 MAX_SUMMARY = 280
-# A later step can still take it in a variable, of which Linux allows 128 KB.
+# Small enough for a later step to put in an environment variable, which Linux limits to 128 KB.
 MAX_RESULT = 30_000
 _SECRETS = ("API_KEY", "PROVIDER_API_KEY", "GITHUB_TOKEN", "SLACK_WEBHOOK_URL")
 
@@ -32,11 +32,12 @@ def main() -> int:
         os.chdir(inputs.working_directory)
         task = inputs.read_task()
         configure.set_up(inputs, scratch / "home")
-        work = context.work if inputs.in_context_mode else repository.work
-        outcome = work(inputs, task, output_file)
+        run = context.run if inputs.in_context_mode else repository.run
+        outcome = run(inputs, task, output_file)
     except ZerowrightError as error:
-        words = redact(str(error))
-        outcome = ActionResult(error.exit_code, words, Renderer(redact)("answer", failed=True, result=words))
+        message = redact(str(error))
+        markdown = Renderer(redact)("answer", failed=True, result=message)
+        outcome = ActionResult(error.exit_code, message, markdown)
     else:
         _post(inputs, outcome, scratch.name)
 
@@ -44,21 +45,14 @@ def main() -> int:
     summary = clip(one_line(result), MAX_SUMMARY)
     if outcome.exit_code:
         runner.annotate("error", clip(result, 2_000))
-    runner.summarise(outcome.markdown)
-    runner.set_outputs(
-        {
-            "exit-code": str(outcome.exit_code),
-            "output-file": str(output_file),
-            "summary": one_line(summary),
-            "result": clip(result, MAX_RESULT),
-            **outcome.outputs,
-        }
-    )
+    runner.add_to_summary(outcome.markdown)
+    outputs = {"exit-code": str(outcome.exit_code), "output-file": str(output_file), **outcome.outputs}
+    runner.set_outputs(outputs | {"summary": one_line(summary), "result": clip(result, MAX_RESULT)})
     return outcome.exit_code
 
 
 def _post(inputs: Inputs, outcome: ActionResult, key: str) -> None:
-    """A failure here is a warning: the work is done, and the step's status is the run's."""
+    """Posts the result where `post-to` says. A failure is only a warning, since the work is done."""
     try:
         if inputs.post_to == "pr-comment":
             _comment(inputs.github_token, outcome.markdown)
@@ -73,8 +67,8 @@ def _comment(token: str, body: str) -> None:
     if not (subject := event.get("pull_request") or event.get("issue")):
         raise ConfigError("this event has no pull request or issue.")
     account = PersonalToken(os.environ["GITHUB_API_URL"], lambda: token)
-    place = account.locate(os.environ["GITHUB_REPOSITORY"])
-    account.api_for(place).send("POST", f"/repos/{place.name}/issues/{subject['number']}/comments", body=body)
+    repo = account.locate(os.environ["GITHUB_REPOSITORY"])
+    account.api_for(repo).send("POST", f"/repos/{repo.name}/issues/{subject['number']}/comments", body=body)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""What an operator would have set up: `config.yml`, and the environment that goes with it."""
+"""Turns the Action's inputs into an operator's `config.yml` and ZERO_* variables."""
 
 import os
 from pathlib import Path
 
 from zerowright.action.inputs import Inputs
-from zerowright.action.runner import require_apart
+from zerowright.action.runner import require_safe
 from zerowright.agents.clis.catalogue import CLIS
 from zerowright.agents.endpoints import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, VENDORS
 from zerowright.core.config import yamlfile
@@ -22,7 +22,7 @@ _OLLAMA = "http://localhost:11434/v1"
 
 
 def set_up(inputs: Inputs, home: Path) -> None:
-    """For this process and the commands that it starts."""
+    """Writes the config to `home`, and sets the variables for this process and its children."""
     home.mkdir()
     (home / "config.yml").write_text(config_for(inputs).model_dump_json(exclude_defaults=True))
     for name in [name for name in os.environ if name.startswith("ZERO_") and name != inputs.api_key_env]:
@@ -37,7 +37,7 @@ def set_up(inputs: Inputs, home: Path) -> None:
 
 def config_for(inputs: Inputs) -> Config:
     for root in inputs.write_roots:
-        require_apart(root, "add-dir", writable=True)
+        require_safe(root, "add-dir", writable=True)
     provider = inputs.provider.lower()
     harness = provider if provider in CLIS and provider not in _VENDORS else "builtin"
     connection = _connection(inputs, provider, harness)
@@ -59,7 +59,7 @@ def config_for(inputs: Inputs) -> Config:
 
 
 def _connection(inputs: Inputs, provider: str, harness: str) -> Connection | None:
-    """None leaves it to whichever vendor's key the job's environment holds."""
+    """The connection that the inputs describe. With None, whichever vendor's key the job has is used."""
     given = {"INPUT_API_KEY": inputs.api_key, "INPUT_PROVIDER_API_KEY": inputs.provider_api_key}
     key_env = next((name for name, key in given.items() if key), inputs.api_key_env)
     url = inputs.provider_base_url or (_OLLAMA if provider == "ollama" else None)

@@ -8,7 +8,7 @@ from threading import Event
 
 from zerowright.action import runner
 from zerowright.action.inputs import Inputs
-from zerowright.action.outcome import ActionResult
+from zerowright.action.runner import ActionResult
 from zerowright.agents.base import Assignment
 from zerowright.agents.runtimes import harness_for
 from zerowright.agents.transcript import Transcript
@@ -35,36 +35,32 @@ You start in the output folder, which is also at /output. Only the files that yo
 There is no network. Put your reply to the task in `summary`."""
 
 
-def work(inputs: Inputs, task: str, output_file: Path) -> ActionResult:
+def run(inputs: Inputs, task: str, output_file: Path) -> ActionResult:
     scratch, redact = output_file.parent, redactor()
     context, output = _folders(inputs, scratch / "output")
     (home := scratch / "agent").mkdir()
-    spec = SandboxSpec(
-        worktree=output,
-        home=home,
-        cancel=Event(),
-        mounts=[Mount(context, Path("/context")), Mount(output, Path("/output"), writable=True)],
-    )
+    mounts = [Mount(context, Path("/context")), Mount(output, Path("/output"), writable=True)]
+    spec = SandboxSpec(worktree=output, home=home, cancel=Event(), mounts=mounts)
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda *_: spec.cancel.set())
-    before = _irregular(output)
+    before = _special_files(output)
     try:
-        answer = _ask(PROMPT.format(task=task), spec, _git_settings(context), redact, inputs.stream)
-        code, words = (0 if answer.status == "done" else NOT_VERIFIED), answer.summary
+        answer = _ask(PROMPT.format(task=task), spec, _git_configs(context), redact, inputs.stream)
+        code, summary = (0 if answer.status == "done" else NOT_VERIFIED), answer.summary
     except AgentFault as fault:
-        code, words = fault.exit_code, str(fault)
+        code, summary = fault.exit_code, str(fault)
     except Cancelled:
-        code, words = INTERRUPTED, "The job was cancelled."
+        code, summary = INTERRUPTED, "The job was cancelled."
     finally:
         # A later step, such as an upload, would follow a link to the runner's own files.
-        for path, _ in _irregular(output) - before:
+        for path, _ in _special_files(output) - before:
             path.unlink()
-            runner.say(redact(f"Removed {path}: only files and folders are kept."))
+            runner.log(redact(f"Removed {path}: only files and folders are kept."))
 
-    result = redact(words)
+    result = redact(summary)
     line = json.dumps({"type": "result", "state": "failed" if code else "done", "summary": result})
     output_file.write_text(f"{result if inputs.output_format == 'text' else line}\n", "utf-8", "replace")
-    runner.say(result)
+    runner.log(result)
     markdown = Renderer(redact)("answer", failed=bool(code), result=result)
     notification = Notification(
         type="error" if code else "completion",
@@ -82,17 +78,17 @@ def _ask(prompt: str, spec: SandboxSpec, hidden: list[Path], redact: Redactor, s
     sandbox = sandbox_for(config.sandbox, os.environ, [settings.home, *hidden])
     sandbox.probe()
 
-    def show(piece: str) -> None:
-        """In whole lines, so that no secret is split between two pieces."""
+    def show(text: str) -> None:
+        """Prints whole lines only, so that a secret split between two writes is still redacted."""
         nonlocal pending
-        whole, _, pending = (pending + piece).rpartition("\n")
-        runner.say(redact(whole))
+        whole, _, pending = (pending + text).rpartition("\n")
+        runner.log(redact(whole))
 
     def charge(spend: Spend) -> None:
         nonlocal spent
         spent += spend
 
-    def admit() -> None:
+    def check_budget() -> None:
         if spent.tokens >= config.limits.run_tokens or spent.dollars >= config.limits.run_dollars:
             raise AgentFault("limit", f"The agent has spent {spent}, the limit for a run. Narrow the task.")
 
@@ -107,16 +103,14 @@ def _ask(prompt: str, spec: SandboxSpec, hidden: list[Path], redact: Redactor, s
             seconds=config.limits.node_minutes * 60,
             log=Transcript(redact, show if stream else lambda _: None, keep=lambda *_: None),
             spend=charge,
-            admit=admit,
+            admit=check_budget,
         )
     )
 
 
 def _folders(inputs: Inputs, default_output: Path) -> tuple[Path, Path]:
-    context, output = (
-        (inputs.context_path or Path()).resolve(),
-        (inputs.output_path or default_output).resolve(),
-    )
+    context = (inputs.context_path or Path()).resolve()
+    output = (inputs.output_path or default_output).resolve()
     if not context.is_dir():
         raise ConfigError(f"`context-path` is {context}, which is not a folder.")
     if any(runner.overlap(context, folder) for folder in (output, *inputs.write_roots)):
@@ -124,8 +118,8 @@ def _folders(inputs: Inputs, default_output: Path) -> tuple[Path, Path]:
             "`context-path` is read-only, so it cannot hold `output-path` or `add-dir`, or lie in either. "
             "Leave `output-path` out to get a temporary folder."
         )
-    runner.require_apart(context, "context-path", writable=False)
-    runner.require_apart(output, "output-path", writable=True)
+    runner.require_safe(context, "context-path", writable=False)
+    runner.require_safe(output, "output-path", writable=True)
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -133,13 +127,13 @@ def _folders(inputs: Inputs, default_output: Path) -> tuple[Path, Path]:
     return context, output
 
 
-def _git_settings(context: Path) -> list[Path]:
-    """actions/checkout leaves its token in these, a submodule's included."""
+def _git_configs(context: Path) -> list[Path]:
+    """The git config files, those of submodules too. actions/checkout leaves its token in them."""
     return [path for path in context.rglob("config") if ".git" in path.parts and path.is_file()]
 
 
-def _irregular(folder: Path) -> set[tuple[Path, int]]:
-    """Links, pipes and sockets, each with the time at which it was made."""
+def _special_files(folder: Path) -> set[tuple[Path, int]]:
+    """The links, pipes and sockets in a folder, each with its ctime."""
     return {
         (path, path.lstat().st_ctime_ns)
         for path in folder.rglob("*")

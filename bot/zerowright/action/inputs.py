@@ -1,4 +1,4 @@
-"""The Action's `with:` block, as the INPUT_* variables bring it."""
+"""The Action's `with:` block, read from the INPUT_* variables."""
 
 import re
 from collections.abc import Mapping
@@ -7,8 +7,8 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
 
+from zerowright.cli.options import OutputFormat
 from zerowright.cli.runs import task_input
-from zerowright.cli.runs.progress import OutputFormat
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Autonomy, Effort, Image, ModelApi, Url
 from zerowright.core.errors import ConfigError
@@ -72,19 +72,16 @@ class Inputs(ConfigSection):
 
     def _problem(self) -> str | None:
         needs_token = self.deliver != "none" or self.post_to == "pr-comment"
+        lacks_slack_url = self.post_to == "slack" and not self.slack_webhook_url
+        mixes_modes = self.in_context_mode and (self.deliver != "none" or self.mode)
+        lacks_folder = not self.working_directory.is_dir()
         problems = {
             "Give exactly one of `prompt` and `prompt-file`.": bool(self.prompt) == bool(self.prompt_file),
             "Give `api-key` or `provider-api-key`, not both.": self.api_key and self.provider_api_key,
-            "`post-to: slack` needs `slack-webhook-url`.": (
-                self.post_to == "slack" and not self.slack_webhook_url
-            ),
+            "`post-to: slack` needs `slack-webhook-url`.": lacks_slack_url,
             "`deliver` and `post-to: pr-comment` need `github-token`.": needs_token and not self.github_token,
             "`deliver` and `mode` are for work on the repository. Remove them, "
-            "or use `api-key` without `context-path` and `output-path`.": (
-                self.in_context_mode and (self.deliver != "none" or self.mode)
-            ),
-            "`working-directory` is not a folder. Is actions/checkout missing?": (
-                not self.working_directory.is_dir()
-            ),
+            "or use `api-key` without `context-path` and `output-path`.": mixes_modes,
+            "`working-directory` is not a folder. Is actions/checkout missing?": lacks_folder,
         }
         return next((message for message, found in problems.items() if found), None)

@@ -1,4 +1,4 @@
-"""Work on the repository, which is `zerowright run`."""
+"""The repository mode: calls `zerowright run` in the workspace, and relays its output."""
 
 import signal
 import subprocess
@@ -11,8 +11,8 @@ from typing import IO
 
 from zerowright.action import runner
 from zerowright.action.inputs import Inputs
-from zerowright.action.outcome import ActionResult
-from zerowright.cli.wiring import open_ledger
+from zerowright.action.runner import ActionResult
+from zerowright.cli.wiring import open_ledger, redactor
 from zerowright.core.runs.run import Run
 from zerowright.github.render import Renderer
 from zerowright.ledger import runs
@@ -31,27 +31,27 @@ def arguments(inputs: Inputs) -> list[str]:
     ]
 
 
-def work(inputs: Inputs, task: str, output_file: Path) -> ActionResult:
-    ledger, redact = open_ledger()
+def run(inputs: Inputs, task: str, output_file: Path) -> ActionResult:
+    ledger, redact = open_ledger(), redactor()
     with TemporaryFile() as stdin, output_file.open("wb") as stdout:
         stdin.write(task.encode())
         stdin.seek(0)
-        code, complaint = _call(inputs, stdin, stdout, ledger)
-    runner.say(output_file.read_text("utf-8", "replace"))
+        code, error = _call(inputs, stdin, stdout, ledger)
+    runner.log(output_file.read_text("utf-8", "replace"))
 
-    render, run = Renderer(redact), _the_run(ledger)
-    parts = [render("action", run=run)] if run else []
-    if complaint or not run:
-        complaint = complaint or f"Zerowright ended with status {code}."
-        parts.insert(0, render("answer", failed=True, result=complaint))
-    facts = run.overview if run else {}
-    outputs = {name: str(facts.get(name) or "") for name in ("grade", "branch")}
-    return ActionResult(code, redact(complaint or str(facts["summary"])), "\n\n".join(parts), outputs)
+    render, ended = Renderer(redact), _newest_run(ledger)
+    parts = [render("action", run=ended)] if ended else []
+    if error or not ended:
+        error = error or f"Zerowright ended with status {code}."
+        parts.insert(0, render("answer", failed=True, result=error))
+    overview = ended.overview if ended else {}
+    outputs = {name: str(overview.get(name) or "") for name in ("grade", "branch")}
+    return ActionResult(code, redact(error or str(overview["summary"])), "\n\n".join(parts), outputs)
 
 
 def _call(inputs: Inputs, stdin: IO[bytes], stdout: IO[bytes], ledger: Ledger) -> tuple[int, str]:
-    """The exit code, and the error that the command ended with."""
-    command, last, following = [*_CLI, *arguments(inputs)], deque[str](maxlen=20), None
+    """Runs the command. Returns its exit code, and its error message if it failed."""
+    command, last, logs = [*_CLI, *arguments(inputs)], deque[str](maxlen=20), None
     with (
         ThreadPoolExecutor(1) as pool,
         subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE) as process,
@@ -60,30 +60,30 @@ def _call(inputs: Inputs, stdin: IO[bytes], stdout: IO[bytes], ledger: Ledger) -
             signal.signal(each, lambda number, _: process.send_signal(number))
         for line in process.stderr or ():
             last.append(line.decode(errors="replace"))
-            runner.say(last[-1])
-            if inputs.stream and not following and (run := _the_run(ledger)):
-                following = subprocess.Popen([*_CLI, "logs", "-f", run.id], stdout=subprocess.PIPE)
-                pool.submit(_relay, following)
+            runner.log(last[-1])
+            if inputs.stream and not logs and (started := _newest_run(ledger)):
+                logs = subprocess.Popen([*_CLI, "logs", "-f", started.id], stdout=subprocess.PIPE)
+                pool.submit(_relay, logs)
         code = process.wait()
-        if following:
-            _finish(following)
-    complaint = ("\n" + "".join(last)).partition("\nerror: ")[2].strip() if code else ""
-    return code if code >= 0 else 128 - code, complaint
+        if logs:
+            _finish(logs)
+    error = ("\n" + "".join(last)).partition("\nerror: ")[2].strip() if code else ""
+    return code if code >= 0 else 128 - code, error
 
 
 def _relay(process: subprocess.Popen[bytes]) -> None:
     for line in process.stdout or ():
-        runner.say(line.decode(errors="replace"))
+        runner.log(line.decode(errors="replace"))
 
 
-def _finish(following: subprocess.Popen[bytes]) -> None:
-    """A run whose process was killed stays active, and would be followed for ever."""
+def _finish(logs: subprocess.Popen[bytes]) -> None:
+    """Waits for `logs -f`, but not for ever: a run whose process was killed stays active."""
     try:
-        following.wait(timeout=20)
+        logs.wait(timeout=20)
     except subprocess.TimeoutExpired:
-        following.kill()
+        logs.kill()
 
 
-def _the_run(ledger: Ledger) -> Run | None:
+def _newest_run(ledger: Ledger) -> Run | None:
     with ledger.transaction() as tx:
         return next(iter(runs.newest(tx, 1)), None)

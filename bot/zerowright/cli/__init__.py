@@ -1,1 +1,4 @@
-"""The commands, and the place where settings become wired-up objects."""
+"""The `zerowright` command.
+
+Start with `main`, which declares the commands, and `wiring`, which builds `Services` from the settings.
+"""

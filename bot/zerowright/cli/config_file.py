@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from zerowright.cli.settings import read
+from zerowright.cli.settings import read_file
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Config
 from zerowright.core.errors import ConfigError
@@ -20,10 +20,10 @@ def set_value(path: Path, dotted_key: str, value: object) -> None:
     file, keys = path.resolve(), dotted_key.split(".")
     if not all(keys) or len(keys) > yamlfile.MAX_DEPTH:
         raise ConfigError(f"`{dotted_key}` is not a key. Write one like `limits.rounds`.")
-    content = read(file, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1) if file.exists() else b""
+    content = read_file(file, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1) if file.exists() else b""
     yamlfile.parse(content, str(path))
     document, preface = _yaml().load(content.replace(b"\r\n", b"\n")), ""
-    if document is None:  # The library keeps no comments of a file that has nothing else.
+    if document is None:  # ruamel.yaml drops the comments of a file that has nothing else.
         lines = content.decode("utf-8-sig", "replace").splitlines()
         document, preface = CommentedMap(), "".join(f"{line}\n" for line in lines if "#" in line)
     _assign(document, keys, value)
@@ -41,26 +41,26 @@ def _assign(section: Any, keys: list[str], value: object) -> None:
         return
     for name in reversed(deeper):
         value = {name: value}
-    # The comments that follow a value belong to its last line, though they speak of what comes next.
+    # ruamel.yaml attaches comments to the value above them, though they describe what comes next.
     following = None
     if section:
-        notes, slot = _end_of(section, key if key in section else list(section)[-1])
-        following, notes[slot] = notes[slot], None
+        comments, slot = _end_of(section, key if key in section else list(section)[-1])
+        following, comments[slot] = comments[slot], None
         if following and key not in section:
             beside, _, below = following.value.partition("\n")
-            notes[slot] = type(following)(f"{beside}\n", following.start_mark) if beside else None
+            comments[slot] = type(following)(f"{beside}\n", following.start_mark) if beside else None
             following.value = f"\n{below}"
     section[key] = _yaml().load(_dumped(value))
-    notes, slot = _end_of(section, key)
-    notes[slot] = following
+    comments, slot = _end_of(section, key)
+    comments[slot] = following
 
 
-def _end_of(holder: Any, key: object) -> tuple[list[Any], int]:
-    """Where the library keeps the comments that follow `holder[key]`."""
-    inner = holder[key]
+def _end_of(parent: Any, key: object) -> tuple[list[Any], int]:
+    """The list and index at which ruamel.yaml keeps the comments that follow `parent[key]`."""
+    inner = parent[key]
     if isinstance(inner, CommentedMap | CommentedSeq) and inner and not inner.fa.flow_style():
         return _end_of(inner, list(inner)[-1] if isinstance(inner, dict) else len(inner) - 1)
-    return holder.ca.items.setdefault(key, [None] * 4), 2 if isinstance(holder, dict) else 0
+    return parent.ca.items.setdefault(key, [None] * 4), 2 if isinstance(parent, dict) else 0
 
 
 def _yaml() -> YAML:

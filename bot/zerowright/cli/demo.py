@@ -1,4 +1,4 @@
-"""`demo`: the real server, worker, sandbox and checks, between fakes."""
+"""`demo`: one run of the real server, worker, sandbox and checks, with a fake GitHub, Slack and model."""
 
 import json
 import re
@@ -25,7 +25,7 @@ from zerowright.demo.fakes import Fakes, serving_fakes
 from zerowright.demo.github.pulls import FakePull
 from zerowright.demo.model import classified
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 console = Console(highlight=False)
 
@@ -35,34 +35,34 @@ def demo(keep: bool) -> None:
     console.print("[bold]Fakes:[/] GitHub, Slack and the model, whose answers are scripted.\n")
     with (
         tempfile.TemporaryDirectory(prefix="zerowright-demo-") as folder,
-        serving_fakes(Path(folder)) as stage,
-        _server(stage) as log,
+        serving_fakes(Path(folder)) as fakes,
+        _server(fakes) as log,
     ):
-        stage.model.script(worker=[shop.too_narrow, shop.correct], reviewer=[shop.objection, shop.remark])
-        stage.model.script(conductor=[classified("SIMPLE")])
-        conducted = {POLICY_PATH: shop.POLICY.replace("graph: simple\n", "")}
-        repository = stage.github.create_repository("shop", shop.FILES | conducted)
+        fakes.model.script(worker=[shop.too_narrow, shop.correct], reviewer=[shop.objection, shop.remark])
+        fakes.model.script(conductor=[classified("SIMPLE")])
+        policy = {POLICY_PATH: shop.POLICY.replace("graph: simple\n", "")}
+        repository = fakes.github.create_repository("shop", shop.FILES | policy)
         started, url = monotonic(), ""
         for entry in _entries(log):
             if entry.get("event") == "listening":
                 url = entry["url"]
-                stage.github.webhook_url = f"{url}/webhook"
+                fakes.github.webhook_url = f"{url}/webhook"
                 console.print(f'A maintainer labels "{shop.TITLE}" with [bold]zero[/].')
                 repository.open_issue(shop.TITLE, shop.BODY).label("zero")
             elif "state" in entry:
                 console.print(f"[dim]{monotonic() - started:5.1f} s[/]  {entry['event']}")
                 if entry["state"] in ("failed", "waiting"):
                     raise ZerowrightError(f"The demo's run did not finish. {entry.get('detail', '')}")
-            if stage.slack.messages:
+            if fakes.slack.messages:
                 break
-        _show(repository.only_pull(), stage.slack.messages[0])
+        _show(repository.only_pull(), fakes.slack.messages[0])
         if keep:
-            _linger(url)
+            _keep_serving(url)
         else:
             console.print("To browse this run's pages: [bold]zerowright demo --keep[/]")
 
 
-def _linger(url: str) -> None:
+def _keep_serving(url: str) -> None:
     console.print(f"\nThe run's pages: [bold]{url}/runs[/]", soft_wrap=True)
     console.print("The fake for GitHub signs you in as a maintainer. Ctrl-C ends the demo.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -71,10 +71,11 @@ def _linger(url: str) -> None:
 
 
 @contextmanager
-def _server(stage: Fakes) -> Iterator[SimpleQueue[str]]:
+def _server(fakes: Fakes) -> Iterator[SimpleQueue[str]]:
+    """Runs `zerowright serve`, and yields the lines of its log. An empty line marks the end."""
     command = [sys.executable, "-m", "zerowright", "serve", "--port", "0"]
     lines: SimpleQueue[str] = SimpleQueue()
-    with subprocess.Popen(command, env=stage.environ, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, env=fakes.environ, stderr=subprocess.PIPE, text=True) as server:
 
         def read() -> None:
             for line in server.stderr or ():
@@ -90,19 +91,19 @@ def _server(stage: Fakes) -> Iterator[SimpleQueue[str]]:
 
 def _entries(log: SimpleQueue[str]) -> Iterator[dict[str, Any]]:
     """The server's log, with an empty entry whenever it is quiet."""
-    deadline, complaints = monotonic() + PATIENCE_SECONDS, ""
+    deadline, errors = monotonic() + TIMEOUT_SECONDS, ""
     while monotonic() < deadline:
         try:
             line = log.get(timeout=0.05)
         except Empty:
             line = "{}"
         if not line:
-            raise ZerowrightError(complaints.removeprefix("error: ").strip())
+            raise ZerowrightError(errors.removeprefix("error: ").strip())
         if line.startswith("{"):
             yield json.loads(line)
         else:
-            complaints += line
-    raise ZerowrightError(f"The demo did not finish in {PATIENCE_SECONDS} s. {complaints}")
+            errors += line
+    raise ZerowrightError(f"The demo did not finish in {TIMEOUT_SECONDS} s. {errors}")
 
 
 def _show(pull: FakePull, message: dict[str, Any]) -> None:

@@ -1,13 +1,13 @@
-"""`graphs` and `agents`: what would run, and on what."""
+"""`graphs` and `agents`: the workflow graphs, and the harness and model that each of their agents uses."""
 
 from zerowright.agents.runtimes import describe
 from zerowright.cli import local_graphs, terminal
 from zerowright.cli.settings import Settings
-from zerowright.cli.wiring import redactor, salvaged_redactor
+from zerowright.cli.wiring import error_redactor, redactor
 from zerowright.core.errors import ConfigError
 from zerowright.core.graphs import loading, mermaid
 from zerowright.core.graphs.loading import GraphSource
-from zerowright.core.graphs.nodes import AgentNode, ReviewerNode, Workflow
+from zerowright.core.graphs.nodes import AgentNode, ReviewerNode
 
 
 def list_graphs(as_json: bool) -> None:
@@ -34,7 +34,7 @@ def validate(graphs: list[str], as_json: bool) -> int:
     rows = []
     for graph in graphs or local_graphs.names():
         if error := local_graphs.problem(graph):
-            terminal.complain(salvaged_redactor(), error)
+            terminal.show_error(error_redactor(), error)
         rows.append({"graph": graph, "valid": not error, "problems": str(error or "").splitlines()})
     if as_json:
         terminal.show_json(redactor(), rows)
@@ -44,16 +44,10 @@ def validate(graphs: list[str], as_json: bool) -> int:
 
 
 def agents(graph: str | None, as_json: bool) -> None:
-    config, sources, policy = (
-        Settings.load().read_config(),
-        local_graphs.sources(),
-        local_graphs.policy_here(),
-    )
-    workflows: list[Workflow] = (
-        [loading.load_workflow(*local_graphs.resolve(graph))]
-        if graph
-        else [loading.load_workflow(name, sources) for name in sources]
-    )
+    config = Settings.load().read_config()
+    sources, policy = local_graphs.sources(), local_graphs.policy()
+    chosen = [local_graphs.resolve(graph)] if graph else [(name, sources) for name in sources]
+    workflows = [loading.load_workflow(*each) for each in chosen]
     found = {
         (node.role, name, node.level)
         for workflow in workflows

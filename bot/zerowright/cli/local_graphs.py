@@ -1,9 +1,9 @@
-"""Finds graphs and the policy in the checkout here, as its files are now."""
+"""Reads graphs and the policy from the working tree, so that they can be checked before a commit."""
 
 from functools import partial
 from pathlib import Path
 
-from zerowright.cli.settings import read
+from zerowright.cli.settings import read_file
 from zerowright.core.config import yamlfile
 from zerowright.core.config.policy import POLICY_PATH, Policy
 from zerowright.core.errors import ConfigError
@@ -18,6 +18,7 @@ def names() -> list[str]:
 
 
 def problem(graph: str) -> ConfigError | None:
+    """The error that loading a graph raises, if any."""
     try:
         loading.load_workflow(*resolve(graph))
     except ConfigError as error:
@@ -25,8 +26,7 @@ def problem(graph: str) -> ConfigError | None:
     return None
 
 
-def policy_here() -> Policy:
-    """From the file as it is, committed or not."""
+def policy() -> Policy:
     file = _root() / POLICY_PATH
     return Policy.parse(_read(file) if file.exists() else None)
 
@@ -36,7 +36,7 @@ def is_file(graph: str) -> bool:
 
 
 def resolve(graph: str) -> tuple[str, dict[str, GraphSource]]:
-    """A graph's name and the graphs that it may use, from a name or a file."""
+    """Turns a name or a file into the graph's name, and the sources of the graphs that it may use."""
     if not is_file(graph):
         return graph.lower(), sources()
     name = Path(graph).stem.lower()
@@ -44,7 +44,7 @@ def resolve(graph: str) -> tuple[str, dict[str, GraphSource]]:
 
 
 def sources() -> dict[str, GraphSource]:
-    """From the files as they are, so that a graph can be checked before it is committed."""
+    """The built-in graphs and the repository's own, by name."""
     files = {f"{GRAPHS_FOLDER}/{file.name}": file for file in (_root() / GRAPHS_FOLDER).glob("*")}
     return built_in() | {
         name: GraphSource(path, partial(_read, file))
@@ -61,4 +61,4 @@ def _root() -> Path:
 
 
 def _read(path: Path) -> bytes:
-    return read(path, "the file's name", yamlfile.MAX_BYTES + 1)
+    return read_file(path, "the file's name", yamlfile.MAX_BYTES + 1)

@@ -1,4 +1,4 @@
-"""Our own log, and our libraries', through the redactor: JSON lines, or plain ones on a terminal."""
+"""Sends our log and our libraries' through the redactor, as JSON lines or, on a terminal, as text."""
 
 import logging
 import sys
@@ -24,17 +24,13 @@ def configure(redact: Redactor, renderer: Processor | None = None) -> None:
         structlog.processors.format_exc_info,
     ]
     formatter = structlog.stdlib.ProcessorFormatter
-    if renderer is None:
-        renderer = (
-            structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
-        )
+    default = structlog.dev.ConsoleRenderer if sys.stderr.isatty() else structlog.processors.JSONRenderer
+    last: list[Processor] = [formatter.remove_processors_meta, redacted, renderer or default()]
     handler = logging.StreamHandler()
-    handler.setFormatter(
-        formatter(foreign_pre_chain=shared, processors=[formatter.remove_processors_meta, redacted, renderer])
-    )
+    handler.setFormatter(formatter(foreign_pre_chain=shared, processors=last))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("zerowright").setLevel(logging.INFO)
-    # Left alone, DBOS adds a handler of its own, which would pass the redactor by.
+    # Left alone, DBOS adds a handler of its own, which would bypass the redactor.
     logging.getLogger("dbos").handlers = [handler]
     logging.getLogger("dbos").propagate = False
     structlog.configure(
@@ -44,7 +40,6 @@ def configure(redact: Redactor, renderer: Processor | None = None) -> None:
 
 
 def as_progress(_logger: object, _level: str, event: EventDict) -> str:
-    """For someone who waits at a terminal: the sentence, without its fields."""
-    return without_invisible(
-        ": ".join(event[key] for key in ("event", "reason", "exception") if key in event)
-    )
+    """Renders a log entry as a progress line: its message, reason and exception, and no other field."""
+    parts = [event[key] for key in ("event", "reason", "exception") if key in event]
+    return without_invisible(": ".join(parts))

@@ -22,7 +22,7 @@ app.add_typer(commands.app)
 
 
 @app.callback(invoke_without_command=True)
-def alone(context: typer.Context) -> None:
+def without_command(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
         from zerowright.cli.providers import welcome
 
@@ -36,7 +36,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 3000,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Only receive webhooks.")] = False,
 ) -> None:
-    """Receive GitHub's webhooks, and work on them."""
+    """Run the server: the webhook receiver, the run pages and a worker."""
     from zerowright.cli.server.serve import serve
 
     serve(host, port, with_worker=not no_worker)
@@ -44,7 +44,7 @@ def serve(
 
 @app.command()
 def worker() -> None:
-    """Work on what a receiver stored."""
+    """Run a worker alone, which handles the webhooks that a server stored."""
     from zerowright.cli.server.serve import worker
 
     worker()
@@ -75,14 +75,14 @@ app.add_typer(graphs, name="graphs")
 
 
 @graphs.callback(invoke_without_command=True)
-def graphs_alone(context: typer.Context, as_json: JsonFlag = False) -> None:
+def graphs_without_command(context: typer.Context, as_json: JsonFlag = False) -> None:
     if context.invoked_subcommand is None:
         list_graphs(as_json)
 
 
 @graphs.command("list")
 def list_graphs(as_json: JsonFlag = False) -> None:
-    """List them."""
+    """List the graphs."""
     from zerowright.cli.graphs import list_graphs
 
     list_graphs(as_json)
@@ -90,7 +90,7 @@ def list_graphs(as_json: JsonFlag = False) -> None:
 
 @graphs.command()
 def show(graph: Annotated[str, typer.Argument(help="A name or a file.")], as_json: JsonFlag = False) -> None:
-    """Print one, and draw it in Mermaid."""
+    """Print a graph, and draw it in Mermaid."""
     from zerowright.cli.graphs import show
 
     show(graph, as_json)
@@ -101,7 +101,7 @@ def validate(
     names: Annotated[list[str] | None, typer.Argument(help="Names or files. All when left out.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Name each problem's file, node and fix."""
+    """Check graphs, and name each problem's file, node and fix."""
     from zerowright.cli.graphs import validate
 
     raise typer.Exit(validate(names or [], as_json))
@@ -109,7 +109,7 @@ def validate(
 
 @app.command()
 def agents(
-    graph: Annotated[str | None, typer.Option(help="Only this graph's.")] = None, as_json: JsonFlag = False
+    graph: Annotated[str | None, typer.Option(help="Only in this graph.")] = None, as_json: JsonFlag = False
 ) -> None:
     """List the graphs' agents, each with its harness, connection and model."""
     from zerowright.cli.graphs import agents
@@ -168,12 +168,12 @@ def deliveries(
     if replay:
         deliveries.replay(replay)
     else:
-        deliveries.list_troubled(as_json)
+        deliveries.list_failed(as_json)
 
 
 @app.command()
 def redact() -> None:
-    """Copy standard input to standard output, less its secrets."""
+    """Copy standard input to standard output, with its secrets masked."""
     from zerowright.cli.redact import redact
 
     redact()
@@ -190,7 +190,7 @@ def demo(
 
 
 def main() -> None:
-    # Imports make most of our objects, and none of those is garbage.
+    # Imports create most of our objects, and those never become garbage, so collect seldom.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -198,8 +198,8 @@ def main() -> None:
     try:
         app()
     except ZerowrightError as error:
-        from zerowright.cli.terminal import complain
-        from zerowright.cli.wiring import salvaged_redactor
+        from zerowright.cli.terminal import show_error
+        from zerowright.cli.wiring import error_redactor
 
-        complain(salvaged_redactor(), error)
+        show_error(error_redactor(), error)
         sys.exit(error.exit_code)

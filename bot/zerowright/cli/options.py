@@ -12,10 +12,9 @@ def _run_ids(incomplete: str) -> list[str]:
 
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-OutputFormat = Annotated[
-    Literal["text", "json", "stream-json"], typer.Option(help="stream-json is a line an event.")
-]
-Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return at once, and let the run go on.")]
+OutputFormat = Literal["text", "json", "stream-json"]
+FormatOption = Annotated[OutputFormat, typer.Option(help="stream-json prints one JSON line for each event.")]
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return at once, and let the run continue.")]
 Target = Annotated[str | None, typer.Option(metavar="URL", help="A Zerowright server. Needs ZERO_API_TOKEN.")]
 RunId = Annotated[
     str, typer.Argument(metavar="ID", help="A run's id, or the start of it.", autocompletion=_run_ids)

@@ -1,4 +1,4 @@
-"""`providers`: which agents could work here, and which one does unless told otherwise."""
+"""`providers`: which agents are installed and have a model, and which of them is the default."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from zerowright.core.redaction.redactor import Redactor
 from zerowright.sandbox.base import Sandbox
 from zerowright.sandbox.configured import sandbox_for
 
-_NEXT = """
+_NEXT_STEPS = """
 Next:
   zerowright demo         watch a whole run, with no key
   zerowright run "TASK"   in a git repository, have the task done
@@ -33,22 +33,19 @@ def show(as_json: bool) -> None:
     known = availability.candidates(config)
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(lambda name: _row(name, known[name], config, sandbox), known))
-    if as_json:
-        terminal.show_json(redact, rows)
-    else:
-        terminal.show_rows(
-            redact, [{key: _cell(value) for key, value in row.items()} for row in rows], as_json
-        )
+    if not as_json:
+        rows = [{key: _cell(value) for key, value in row.items()} for row in rows]
+    terminal.show_rows(redact, rows, as_json)
 
 
 def set_default(name: str) -> None:
     settings = Settings.load()
     config = settings.read_config() if settings.config_path.exists() else Config()
     chosen, before = config.choosing(name, None).runtimes["default"], config.runtimes.get("default")
-    set_value(settings.config_path, "runtimes.default", _as_written(chosen))
+    set_value(settings.config_path, "runtimes.default", _as_config(chosen))
     lines = [f"The default is now {name}, in {settings.config_path}."]
     if before and before != chosen:
-        lines.append(f"It was {json.dumps(_as_written(before))}.")
+        lines.append(f"It was {json.dumps(_as_config(before))}.")
     if not availability.is_on_path(chosen, config, os.environ):
         lines.append("Its program is not installed. See `zerowright providers`.")
     elif problem := availability.connection_problem(chosen, config, os.environ):
@@ -57,7 +54,7 @@ def set_default(name: str) -> None:
 
 
 def welcome() -> bool:
-    """Greets someone who has no config file, and says whether it did."""
+    """Shows first steps if there is no config file. Returns whether it did."""
     if Settings.load().config_path.exists():
         return False
     config, redact = Config(), Redactor()
@@ -69,15 +66,15 @@ def welcome() -> bool:
     terminal.show(redact(f"Zerowright has no config file yet.\nAgents found: {', '.join(found)}"))
     terminal.show(redact(f"Keys found: {', '.join(keys) or 'none. Set one of ' + ', '.join(variables)}"))
     if ready and sys.stdin.isatty() and sys.stdout.isatty():
-        _offer(ready)
+        _ask_for_default(ready)
     elif ready:
         commands = "".join(f"\n  zerowright providers set-default {name}" for name in ready)
         terminal.show(redact(f"\nTo save one as the default:{commands}"))
-    terminal.show(redact(_NEXT))
+    terminal.show(redact(_NEXT_STEPS))
     return True
 
 
-def _offer(ready: list[str]) -> None:
+def _ask_for_default(ready: list[str]) -> None:
     question, answer = f"Save which as the default? ({', '.join(ready)}, none)", ""
     while answer not in (*ready, "none"):
         answer = typer.prompt(question, default=ready[0]).strip().lower()
@@ -90,14 +87,14 @@ def _has_a_model(runtime: Runtime, config: Config) -> bool:
 
 
 def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
-    release, missing = availability.installation(runtime, config, os.environ, sandbox)
+    version, missing = availability.installation(runtime, config, os.environ, sandbox)
     unconnected = availability.connection_problem(runtime, config, os.environ)
     return {
         "name": name,
         "harness": runtime.harness,
         "default": name == ("default" if "default" in config.runtimes else "builtin"),
         "installed": not missing,
-        "version": release,
+        "version": version,
         "connection": runtimes.describe(runtime, config, "standard")["connection"],
         "resolves": not unconnected,
         "problem": " ".join(filter(None, [missing, unconnected])) or None,
@@ -108,5 +105,5 @@ def _cell(value: object) -> object:
     return {True: "yes", False: "no"}[value] if isinstance(value, bool) else value or "-"
 
 
-def _as_written(runtime: Runtime) -> dict[str, object]:
+def _as_config(runtime: Runtime) -> dict[str, object]:
     return {"harness": runtime.harness, **runtime.model_dump(mode="json", exclude_defaults=True)}

@@ -1,8 +1,8 @@
-"""The receipt, for a terminal and for a program."""
+"""Formats a change's evidence as a receipt, in text or in JSON."""
 
 from zerowright.core.evidence import Evidence, Observation
 
-SHOWN = 30
+MAX_LISTED = 30
 
 
 def as_text(evidence: Evidence) -> str:
@@ -10,24 +10,20 @@ def as_text(evidence: Evidence) -> str:
         f"{evidence.grade.upper()}  {evidence.grade.meaning}",
         f"Commit {evidence.head[:12]}, against {evidence.base[:12]}",
     ]
-    for heading, remarks in evidence.sections:
-        lines += ["", f"{heading} ({len(remarks)})"]
-        lines += [f"  {remark.name}{f': {remark.why}' if remark.why else ''}" for remark in remarks[:SHOWN]]
-        lines += [f"  and {len(remarks) - SHOWN} more"] if len(remarks) > SHOWN else []
-    for remark in [remark for remark in evidence.broken + evidence.unusable if remark.output][:3]:
-        lines += [
-            "",
-            f"Output of {remark.name}",
-            *(f"  | {line}" for line in remark.output.splitlines()[-15:]),
-        ]
+    for heading, found in evidence.sections:
+        lines += ["", f"{heading} ({len(found)})"]
+        lines += [f"  {each.name}{f': {each.why}' if each.why else ''}" for each in found[:MAX_LISTED]]
+        lines += [f"  and {len(found) - MAX_LISTED} more"] if len(found) > MAX_LISTED else []
+    for each in [each for each in evidence.broken + evidence.unusable if each.output][:3]:
+        lines += ["", f"Output of {each.name}", *(f"  | {line}" for line in each.output.splitlines()[-15:])]
     for check in evidence.checks:
         lines += ["", f"{check.name}: {check.command}", f"  base  {check.base}", f"  head  {check.head}"]
     return "\n".join([*lines, "", *evidence.remarks, f"Run it again: {evidence.rerun}", evidence.LIMIT])
 
 
 def as_json(evidence: Evidence) -> dict[str, object]:
-    def names(remarks: list[Observation]) -> list[str]:
-        return [remark.name for remark in remarks]
+    def names(observations: list[Observation]) -> list[str]:
+        return [each.name for each in observations]
 
     return {
         "grade": evidence.grade.value,
@@ -40,5 +36,5 @@ def as_json(evidence: Evidence) -> dict[str, object]:
         "flaky": names(evidence.flaky),
         "old_failures": evidence.old_failures,
         "checks": [check.model_dump(mode="json") for check in evidence.checks],
-        "notes": [*(f"{remark.name}: {remark.why}" for remark in evidence.unusable), *evidence.notes],
+        "notes": [*(f"{each.name}: {each.why}" for each in evidence.unusable), *evidence.notes],
     }

@@ -1,4 +1,4 @@
-"""`zerowright redact`: the redactor as a filter."""
+"""`redact`: copies standard input to standard output, with its secrets masked."""
 
 import codecs
 import os
@@ -9,7 +9,6 @@ from zerowright.core.redaction.redactor import Redacted
 
 
 def redact() -> None:
-    """Copy standard input to standard output with secrets masked."""
     stream = wiring.redactor().stream()
     # Unlike a buffered read, this returns whatever has arrived, so a log can be followed live.
     chunks = iter(lambda: os.read(sys.stdin.fileno(), 1 << 16), b"")

@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls) -> Self:
         settings = cls._read(None)
-        # Two Apps' credentials must never mix.
+        # An App in the environment hides `app.env`, so that two Apps' credentials never mix.
         return settings if settings.app_id else cls._read(settings.app_path)
 
     @classmethod
@@ -81,6 +81,7 @@ class Settings(BaseSettings):
         return settings
 
     def source_of(self, name: str) -> str:
+        """Where a setting's value came from: `environment`, `default` or the path of `app.env`."""
         if os.environ.get(f"ZERO_{name.upper()}"):
             return "environment"
         is_default = name == "home" or getattr(self, name) == type(self).model_fields[name].default
@@ -91,7 +92,7 @@ class Settings(BaseSettings):
         return self.home / "app.env"
 
     def store_app(self, values: Mapping[str, str]) -> None:
-        """In a form that a shell, Compose and systemd read too. It appears whole, and replaces nothing."""
+        """Creates `app.env` atomically, never over an old one. Shells, Compose and systemd can read it."""
         lines = (f"ZERO_{name.upper()}='{value}'".replace("\n", "\\n") for name, value in values.items())
         with tempfile.NamedTemporaryFile("w", dir=self.home) as private:
             private.write("\n".join(lines) + "\n")
@@ -114,7 +115,7 @@ class Settings(BaseSettings):
 
     @property
     def allowed_owners(self) -> frozenset[str]:
-        """Empty allows whoever can install the App."""
+        """ZERO_OWNERS, in lower case. Empty allows everyone who can install the App."""
         return frozenset(name.removeprefix("@") for name in self.owners.lower().replace(",", " ").split())
 
     @property
@@ -124,29 +125,30 @@ class Settings(BaseSettings):
     def read_config(self) -> Config:
         if self.config is None and not self.config_path.exists():
             return Config()
-        content = read(self.config_path, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1)
+        content = read_file(self.config_path, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1)
         return yamlfile.load(Config, content, str(self.config_path))
 
     def read_private_key(self) -> str:
-        """The path wins, so that it can replace the key that setup stored."""
+        """The App's key. The path takes precedence, so that it can replace the key that setup stored."""
         if not self.private_key_path:
             return self.private_key
-        return read(self.private_key_path, "ZERO_PRIVATE_KEY_PATH", 100_000).decode("utf-8-sig", "replace")
+        content = read_file(self.private_key_path, "ZERO_PRIVATE_KEY_PATH", 100_000)
+        return content.decode("utf-8-sig", "replace")
 
 
 def github_token() -> str | None:
+    """The user's own token, from GH_TOKEN, GITHUB_TOKEN or the `gh` command."""
     if token := os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN"):
         return token.strip()
     if not shutil.which("gh"):
         return None
     host = urlsplit(site_url(Settings.load().github_api_url)).netloc
-    asked = subprocess.run(
-        ["gh", "auth", "token", "--hostname", host], capture_output=True, text=True, check=False
-    )
-    return asked.stdout.strip() or None
+    command = ["gh", "auth", "token", "--hostname", host]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or None
 
 
-def read(path: Path, setting: str, limit: int) -> bytes:
+def read_file(path: Path, setting: str, limit: int) -> bytes:
+    """Up to `limit` bytes of a file. If that fails, the error tells the user to check `setting`."""
     try:
         with path.expanduser().open("rb") as file:
             return file.read(limit)

@@ -19,9 +19,8 @@ def show(as_json: bool) -> None:
         rows.append({"key": f"ZERO_{name.upper()}", "value": shown, "source": settings.source_of(name)})
     written = dict(_flattened(config.model_dump(mode="json", exclude_unset=True)))
     for key, value in _flattened(config.model_dump(mode="json")):
-        rows.append(
-            {"key": key, "value": value, "source": str(settings.config_path) if key in written else "default"}
-        )
+        source = str(settings.config_path) if key in written else "default"
+        rows.append({"key": key, "value": value, "source": source})
     terminal.show_rows(redactor(), rows, as_json)
 
 

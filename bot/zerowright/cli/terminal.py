@@ -18,11 +18,11 @@ def show_json(redact: Redactor, document: object) -> None:
     print(json.dumps(redact.within(document), indent=2), flush=True)
 
 
-def show_line(redact: Redactor, document: object) -> None:
+def show_json_line(redact: Redactor, document: object) -> None:
     print(json.dumps(redact.within(document)), flush=True)
 
 
-def complain(redact: Redactor, error: ZerowrightError) -> None:
+def show_error(redact: Redactor, error: ZerowrightError) -> None:
     print(without_invisible(redact(f"error: {error}")), file=sys.stderr)
 
 
@@ -30,10 +30,8 @@ def show_rows(redact: Redactor, rows: Sequence[Mapping[str, object]], as_json: b
     if as_json:
         show_json(redact, list(rows))
     elif rows:
-        table = [
-            [heading.upper() for heading in rows[0]],
-            *([one_line(redact(str(cell))) for cell in row.values()] for row in rows),
-        ]
+        table = [[heading.upper() for heading in rows[0]]]
+        table += [[one_line(redact(str(cell))) for cell in row.values()] for row in rows]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for cells in table:
             show(redact("  ".join(map(str.ljust, cells, widths)).rstrip()))

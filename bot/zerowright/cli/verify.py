@@ -33,9 +33,8 @@ def verify(base: str, head: str, as_json: bool) -> int:
     with environments_at(services, checkout, commits[0]) as environments:
         mirror = environments.mirror
         head = mirror.fetch(Remote(str(checkout.common_dir)), commits[1])
-        evidence = collect_evidence(environments, mirror.merge_base(environments.trusted, head), head).noting(
-            [*environments.notes]
-        )
+        base = mirror.merge_base(environments.trusted, head)
+        evidence = collect_evidence(environments, base, head).noting([*environments.notes])
     if as_json:
         terminal.show_json(services.redact, receipt.as_json(evidence))
     else:
@@ -45,7 +44,7 @@ def verify(base: str, head: str, as_json: bool) -> int:
 
 @contextmanager
 def environments_at(services: Services, checkout: Checkout, base: str) -> Iterator[Environments]:
-    """One that belongs to no run, under the policy of `base`."""
+    """Yields `Environments` that belong to no run, with the policy of `base`, and then deletes them."""
     home = local_home(str(checkout.common_dir))
     mirror = services.mirror(home)
     base = mirror.fetch(Remote(str(checkout.common_dir)), base)

@@ -1,4 +1,4 @@
-"""Where settings become the objects that the engine works with."""
+"""Builds the engine's `Services`, and the redactor, from the settings."""
 
 import os
 import sys
@@ -38,6 +38,7 @@ def wire(
     queue: Callable[[Ledger], Queue],
     config: Config | None = None,
 ) -> Services:
+    """Builds the services. They include the GitHub App if the settings hold its id and key."""
     config = config or settings.read_config()
     key = settings.read_private_key()
     redact = redactor_for(settings, config, environ)
@@ -64,22 +65,23 @@ def wire(
 
 
 def hidden_paths(settings: Settings, config: Config) -> list[Path]:
+    """The paths that no sandbox may see: our state, our configuration and key files."""
     own = (settings.home, settings.private_key_path, settings.config)
     return [*filter(None, own), *runtimes.key_files(config)]
 
 
-def wire_for_terminal(choices: RunOptions | None = None, on_github: bool = False) -> Services:
-    """`on_github` acts there with the person's own token, and never as the App."""
+def wire_for_terminal(options: RunOptions | None = None, on_github: bool = False) -> Services:
+    """Services that run jobs in this process. With `on_github` they use the user's token, never the App's."""
     settings = Settings.load().model_copy(update={"app_id": "", "owners": "", "public_url": ""})
-    config = (choices or RunOptions()).shape(settings.read_config())
-    # No webhook comes to a terminal.
+    config = (options or RunOptions()).shape(settings.read_config())
+    # A terminal receives no webhooks, so it polls more often.
     config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})
     services = wire(settings, os.environ, lambda _ledger: InlineQueue(), config)
     log_setup.configure(services.redact, log_setup.as_progress)
 
     @cache
     def token() -> str:
-        """Asked for only when it is needed, so that a run can be stopped from a shell that has none."""
+        """Read on first use, so that a run can be stopped from a shell that has no token."""
         if not (found := github_token()):
             raise ConfigError("A pull request needs a token. Set GH_TOKEN, or run `gh auth login`.")
         services.redact.hold(found)
@@ -90,10 +92,9 @@ def wire_for_terminal(choices: RunOptions | None = None, on_github: bool = False
     return replace(services, account=account, sinks={**services.sinks, **bell})
 
 
-def open_ledger() -> tuple[Ledger, Redactor]:
-    """All that a command needs to look at runs."""
+def open_ledger() -> Ledger:
     settings = Settings.load()
-    return Ledger(settings.home, settings.database_url), redactor()
+    return Ledger(settings.home, settings.database_url)
 
 
 def redactor() -> Redactor:
@@ -101,11 +102,11 @@ def redactor() -> Redactor:
     return redactor_for(settings, settings.read_config(), os.environ)
 
 
-def salvaged_redactor() -> Redactor:
-    """For errors, which may be about the settings themselves. It knows all that can still be read."""
+def error_redactor() -> Redactor:
+    """A redactor for errors, which may be about the settings. It knows the secrets that can be read."""
     try:
         settings = Settings.load()
-    except Exception:  # Whoever needs the settings reports it.
+    except Exception:  # The command that needs the settings reports this.
         redact = Redactor()
     else:
         try:
@@ -123,6 +124,7 @@ def salvaged_redactor() -> Redactor:
 
 
 def redactor_for(settings: Settings, config: Config, environ: Mapping[str, str]) -> Redactor:
+    """A redactor that knows every secret that the settings and the operator's file name."""
     own = [
         settings.read_private_key(),
         settings.webhook_secret,
@@ -138,6 +140,7 @@ def redactor_for(settings: Settings, config: Config, environ: Mapping[str, str])
 
 
 def installed_handlers() -> Router:
+    """A router with the handlers of every package that has a `zerowright.handlers` entry point."""
     router = Router()
     for entry in entry_points(group="zerowright.handlers"):
         entry.load()(router)

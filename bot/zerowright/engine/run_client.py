@@ -1,8 +1,8 @@
-"""What a person can ask of runs, at a terminal or through the API."""
+"""Reads, stops and resumes runs, for the command line, the API and the run pages."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, get_args
+from typing import Any, Literal, Protocol, Self, get_args
 
 from zerowright.core.agent_events import LogStream
 from zerowright.core.errors import ConfigError
@@ -16,27 +16,38 @@ from zerowright.ledger import logs, runs
 from zerowright.ledger.database import Ledger
 from zerowright.ledger.logs import LogChunk
 
-Verb = Literal["stop", "kill", "resume", "approve"]
+RunCommand = Literal["stop", "kill", "resume", "approve"]
+"""`stop` lets the current node finish, and `kill` does not."""
 
 
 class RunClient(Protocol):
-    def find(self, prefix: str) -> Run: ...
+    """Runs in the ledger here (`LocalRuns`) or on a server (`RemoteRuns`)."""
+
+    def find(self, prefix: str) -> Run:
+        """The one run whose id starts with `prefix`. Raises `ConfigError` if there is none, or several."""
 
     def newest(self, limit: int) -> list[Run]: ...
 
     def log(self, run: Run, after: int) -> list[LogChunk]:
-        """The next page. It is empty when there is no more for now."""
+        """The next page of chunks whose `seq` is above `after`. Empty when there are no more for now."""
 
     def patch(self, run: Run) -> Redacted: ...
 
-    def tell(self, run: Run, verb: Verb, by: str, hint: str = "") -> Run: ...
+    def control(self, run: Run, command: RunCommand, by: str, hint: str = "") -> Run:
+        """Applies a command, and returns the run as it is then. Raises `ConfigError` if it cannot apply."""
 
 
 @dataclass(frozen=True)
 class LocalRuns:
+    """The `RunClient` for runs in a ledger that this process can open."""
+
     ledger: Ledger
     services_for: Callable[[Run], Services]
-    """Asked only for what needs more than the ledger."""
+    """Called only when more than the ledger is needed."""
+
+    @classmethod
+    def of(cls, services: Services) -> Self:
+        return cls(services.ledger, lambda _: services)
 
     def find(self, prefix: str) -> Run:
         with self.ledger.transaction() as tx:
@@ -56,23 +67,23 @@ class LocalRuns:
             return services.redact("")
         return services.redact(restored_mirror(services, run).patch(run.pins.start, run.head))
 
-    def tell(self, run: Run, verb: Verb, by: str, hint: str = "") -> Run:
+    def control(self, run: Run, command: RunCommand, by: str, hint: str = "") -> Run:
         services = self.services_for(run)
         with self.ledger.transaction() as tx:
-            if verb == "stop" and runs.ask_to_stop(tx, run.id, by):
-                obeyed = True
-            elif verb in ("stop", "kill"):
+            if command == "stop" and runs.request_stop(tx, run.id, by):
+                applied = True
+            elif command in ("stop", "kill"):
                 why, headline = f"{by} stopped it", f"Stopped by {by}."
-                obeyed = stop_run(services, tx, run, headline)
+                applied = stop_run(services, tx, run, headline)
                 if run.pull_lane and watches.cancel_with_repairs(services, tx, run.pull_lane, why, headline):
-                    obeyed = True
-            elif verb == "approve":
-                obeyed = awaits_approval(run) and resume_run(services, tx, run, by, "", "approved")
+                    applied = True
+            elif command == "approve":
+                applied = awaits_approval(run) and resume_run(services, tx, run, by, "", "approved")
             else:
-                obeyed = resume_run(services, tx, run, by, hint)
-            if not obeyed:
+                applied = resume_run(services, tx, run, by, hint)
+            if not applied:
                 follow = f" `zerowright logs -f {run.id}` follows it." if run.state in ACTIVE else ""
-                raise ConfigError(f"Run {run.id} is {run.state}, so there is nothing to {verb}.{follow}")
+                raise ConfigError(f"Run {run.id} is {run.state}, so there is nothing to {command}.{follow}")
             return runs.load(tx, run.id)
 
 

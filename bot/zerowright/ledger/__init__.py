@@ -1,1 +1,4 @@
-"""The database: everything that must survive a crash."""
+"""The database, SQLite or PostgreSQL, which holds everything that must survive a crash.
+
+Start with `tables`, the schema, and `database`, which opens it. The other modules are queries, by subject.
+"""

@@ -1,4 +1,4 @@
-"""Opens the database, migrated, and hands out transactions."""
+"""Opens the database, migrates it, and starts transactions."""
 
 import sqlite3
 import time
@@ -18,12 +18,12 @@ from zerowright.core.errors import ConfigError
 REVISION = "0002"
 
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
-"""The database's trouble, not the job's, so the job is tried again."""
+"""Errors that mean the database is down or busy. A job that meets one is retried."""
 
 _BUSY_SECONDS = 30
-_PATIENCE = f"busy_timeout={_BUSY_SECONDS * 1000}"
+_BUSY_PRAGMA = f"busy_timeout={_BUSY_SECONDS * 1000}"
 
-# A frozen process must not keep its locks from whoever takes over its runs.
+# A frozen process must lose its locks, so that another worker can take over its runs.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "tcp_user_timeout": 10_000,
@@ -33,6 +33,8 @@ _POSTGRES_OPTIONS = {
 
 @dataclass
 class Transaction:
+    """A database transaction. The callbacks in `after_commit` are called once it has committed."""
+
     connection: sa.Connection
     after_commit: list[Callable[[], None]] = field(default_factory=list)
 
@@ -40,20 +42,20 @@ class Transaction:
         return self.connection.execute(statement)
 
     def insert_new(self, table: sa.Table, **values: object) -> bool:
-        """False, with nothing written, when a unique column already holds one of the values."""
+        """Inserts a row. Returns False, with nothing written, if it conflicts with a unique column."""
         insert = import_module(f"sqlalchemy.dialects.{self.connection.dialect.name}").insert
         statement = insert(table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
         return self.connection.execute(statement, values).rowcount == 1
 
-    def exclude_others(self, name: str) -> None:
-        """Until this transaction ends, no other gets past this call with the same name."""
+    def lock(self, name: str) -> None:
+        """Takes a named lock until the transaction ends. On SQLite, every name is the one write lock."""
         if self.connection.dialect.name == "postgresql":
             self.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
         elif not self.connection.connection.in_transaction:
             self.connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def jump_the_queue(self) -> None:
-        """Call first. SQLite's writers retry ever more slowly, so one that retries at once goes ahead."""
+        """Takes SQLite's write lock ahead of other writers, who back off while this retries. Call first."""
         if self.connection.dialect.name == "postgresql":
             return
         deadline = time.monotonic() + _BUSY_SECONDS
@@ -66,10 +68,10 @@ class Transaction:
                     if "locked" not in str(error.orig) or time.monotonic() > deadline:
                         raise
         finally:
-            self.connection.exec_driver_sql(f"PRAGMA {_PATIENCE}")
+            self.connection.exec_driver_sql(f"PRAGMA {_BUSY_PRAGMA}")
 
     def now(self) -> float:
-        """By the one clock that all machines share."""
+        """The database's time: on PostgreSQL, the only clock that all machines share."""
         if self.connection.dialect.name == "postgresql":
             return float(self.execute(sa.text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
         return time.time()
@@ -77,11 +79,11 @@ class Transaction:
 
 class Ledger:
     def __init__(self, home: Path, url: str = "") -> None:
-        """With no `url`, it is a SQLite file in `home`."""
+        """Opens and migrates PostgreSQL at `url` or, without one, a SQLite file in `home`."""
         self.engine = _postgres(url) if url else _sqlite(home)
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite does not wait its turn to switch a new file to WAL.
+            # SQLite ignores the busy timeout while it switches a new file to WAL.
             with FileLock(home / "ledger.lock"), self.transaction() as tx:
                 _migrate(tx)
         except (OSError, sa.exc.DatabaseError) as error:
@@ -90,7 +92,7 @@ class Ledger:
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        """Takes its locks at its first write, so put the guarding write first."""
+        """A transaction takes its locks at its first write, so a write that guards others comes first."""
         with self.engine.begin() as connection:
             transaction = Transaction(connection)
             yield transaction
@@ -109,7 +111,7 @@ def _sqlite(home: Path) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = "IMMEDIATE"
-        for pragma in (_PATIENCE, "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in (_BUSY_PRAGMA, "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
@@ -133,7 +135,7 @@ def _postgres(url: str) -> sa.Engine:
 
     @sa.event.listens_for(engine, "before_cursor_execute", named=True)
     def replace_nuls(parameters: object, **_: object) -> None:
-        """PostgreSQL's text cannot hold one."""
+        """PostgreSQL's text type cannot hold a NUL."""
         if isinstance(parameters, dict):
             for name, value in parameters.items():
                 if isinstance(value, str):
@@ -151,7 +153,7 @@ def _migrate(tx: Transaction) -> None:
     from alembic.config import Config
 
     # On SQLite this also makes the migration atomic: its driver would commit each schema change by itself.
-    tx.exclude_others("migrations")
+    tx.lock("migrations")
     if (found := _revision(tx)) > REVISION:
         raise ConfigError(f"A newer Zerowright wrote this ledger (format {found}). Upgrade to open it.")
     config = Config(attributes={"connection": tx.connection})

@@ -13,6 +13,8 @@ from zerowright.ledger.tables import deliveries
 
 @dataclass(frozen=True)
 class Delivery:
+    """A webhook. `guid` is GitHub's X-GitHub-Delivery header."""
+
     guid: str
     event: str
     lane: str
@@ -21,29 +23,26 @@ class Delivery:
 
 
 def add(tx: Transaction, delivery: Delivery) -> bool:
-    """False for a duplicate. One that had failed is given another chance, so GitHub's Redeliver works."""
+    """Stores a delivery, or returns False for a duplicate. A failed one is reopened, so Redeliver works."""
     if tx.insert_new(deliveries, **vars(delivery), state="pending", not_before=0, created=time.time()):
         return True
     return reopen(tx, delivery.guid, ["failed"]) is not None
 
 
 def next_due(tx: Transaction, lane: str) -> Delivery | None:
-    """One that waits for a retry is passed over, so that it cannot hold up a `stop`."""
+    """The lane's oldest pending delivery. One that waits for a retry is skipped: it must not delay a stop."""
     c = deliveries.c
-    row = tx.execute(
-        sa.select(c.guid, c.event, c.lane, c.payload, c.attempts)
-        .where(c.lane == lane, c.state == "pending", c.not_before <= time.time())
-        .order_by(c.seq)
-        .limit(1)
-    ).first()
+    query = sa.select(c.guid, c.event, c.lane, c.payload, c.attempts)
+    query = query.where(c.lane == lane, c.state == "pending", c.not_before <= time.time())
+    row = tx.execute(query.order_by(c.seq).limit(1)).first()
     return Delivery(**row._asdict()) if row else None
 
 
 def until_due(tx: Transaction, lane: str) -> float | None:
+    """The seconds until the lane's next pending delivery is due. None if it has none."""
     c = deliveries.c
-    due = tx.execute(
-        sa.select(sa.func.min(c.not_before)).where(c.lane == lane, c.state == "pending")
-    ).scalar()
+    query = sa.select(sa.func.min(c.not_before)).where(c.lane == lane, c.state == "pending")
+    due = tx.execute(query).scalar()
     return None if due is None else max(0, due - time.time())
 
 
@@ -52,13 +51,14 @@ def is_stored(tx: Transaction, guid: str) -> bool:
 
 
 def handled(tx: Transaction, lane: str, event: str) -> list[bytes]:
+    """The payloads of the lane's last 50 finished deliveries of this event, oldest first."""
     c = deliveries.c
     query = sa.select(c.payload).where(c.lane == lane, c.event == event, c.state != "pending")
     return list(tx.execute(query.order_by(c.seq.desc()).limit(50)).scalars())[::-1]
 
 
 def finish(tx: Transaction, guid: str, error: Redacted | None = None) -> bool:
-    """False when another worker got there first."""
+    """Marks a delivery done, or failed if there is an error. False if another worker finished it first."""
     return _update(tx, guid, state="failed" if error else "done", error=error)
 
 
@@ -68,15 +68,12 @@ def postpone(tx: Transaction, guid: str, seconds: float, error: Redacted) -> Non
 
 def drop_postponed(tx: Transaction, lane: str, reason: Redacted) -> None:
     c = deliveries.c
-    tx.execute(
-        deliveries.update()
-        .where(c.lane == lane, c.state == "pending", c.attempts > 0)
-        .values(state="done", error=reason)
-    )
+    postponed = deliveries.update().where(c.lane == lane, c.state == "pending", c.attempts > 0)
+    tx.execute(postponed.values(state="done", error=reason))
 
 
-def troubled(tx: Transaction, since: float = 0) -> list[dict[str, object]]:
-    """Those that failed, or wait to be tried again."""
+def with_errors(tx: Transaction, since: float = 0) -> list[dict[str, object]]:
+    """The newest 200 deliveries that have an error, such as those that failed or wait for a retry."""
     c = deliveries.c
     query = sa.select(c.guid.label("id"), c.event, c.state, c.attempts, c.error)
     query = query.where(c.error.is_not(None), c.created >= since)
@@ -84,12 +81,9 @@ def troubled(tx: Transaction, since: float = 0) -> list[dict[str, object]]:
 
 
 def reopen(tx: Transaction, guid: str, states: Sequence[str] = ("pending", "done", "failed")) -> str | None:
-    """Returns its lane."""
-    reopened = (
-        deliveries.update()
-        .where(deliveries.c.guid == guid, deliveries.c.state.in_(states))
-        .values(state="pending", attempts=0, not_before=0)
-    )
+    """Makes a delivery pending again and returns its lane. None unless it is in one of `states`."""
+    chosen = deliveries.update().where(deliveries.c.guid == guid, deliveries.c.state.in_(states))
+    reopened = chosen.values(state="pending", attempts=0, not_before=0)
     return tx.execute(reopened.returning(deliveries.c.lane)).scalar()
 
 

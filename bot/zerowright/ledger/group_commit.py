@@ -1,4 +1,4 @@
-"""Writes that arrive together share a transaction, and so one wait for the lock and the disk."""
+"""Commits concurrent writes in one transaction, so that they wait once for the lock and the disk."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -43,7 +43,7 @@ class GroupCommit:
             for outcome, write in group.items():
                 if len(group) == 1:
                     outcome.set_exception(error)
-                else:  # One bad write must not cost the others theirs.
+                else:  # Retry each alone, so that one bad write does not fail the others.
                     self._commit({outcome: write})
         else:
             for outcome, result in zip(group, results, strict=True):

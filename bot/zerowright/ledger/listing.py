@@ -1,4 +1,4 @@
-"""Runs in the plural, for the page that lists them."""
+"""The queries behind the page that lists runs."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _RUNS = tables.runs.c
 
 @dataclass(frozen=True)
 class RunListing:
+    """One page of runs, and totals over all pages."""
+
     page: list[Run]
     total: int
     spend: Spend
@@ -25,22 +27,20 @@ class RunListing:
     merged_unchanged: int
 
 
-def places(tx: Transaction) -> dict[str, str]:
-    """Each home that has runs, with the name that its latest run knew it by."""
+def repository_names(tx: Transaction) -> dict[str, str]:
+    """Maps each `Order.home` that has runs to the repository's name in its latest run."""
     latest = sa.select(sa.func.max(_RUNS.seq)).group_by(_RUNS.repository)
     rows = tx.execute(sa.select(_RUNS.repository, _RUNS.order).where(_RUNS.seq.in_(latest)))
     return {row.repository: Order.model_validate_json(row.order).place for row in rows}
 
 
-def of(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: int) -> RunListing:
-    """The newest first, in any state when `state` is empty. The totals cover every page."""
+def page(tx: Transaction, homes: Collection[str], state: str, offset: int, limit: int) -> RunListing:
+    """Lists runs, the newest first. An empty `state` matches all."""
     is_in_state = {"": sa.true(), "verified": _RUNS.verified}.get(state, _RUNS.state == state)
     chosen = sa.select(_RUNS.id).where(_RUNS.repository.in_(homes), is_in_state)
 
     def count(*which: sa.ColumnElement[bool]) -> int:
-        return (
-            tx.execute(sa.select(sa.func.count()).select_from(chosen.where(*which).subquery())).scalar() or 0
-        )
+        return int(tx.execute(chosen.with_only_columns(sa.func.count()).where(*which)).scalar_one())
 
     ids = tx.execute(chosen.order_by(_RUNS.seq.desc()).offset(offset).limit(limit)).scalars().all()
     return RunListing(

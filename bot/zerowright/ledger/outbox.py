@@ -1,4 +1,4 @@
-"""What waits to be sent. A key names one thing in the world outside, which is made once."""
+"""Writes to GitHub and notifications, stored until they are sent. Each key is one thing, created once."""
 
 import time
 from dataclasses import dataclass, fields
@@ -13,6 +13,8 @@ from zerowright.ledger.tables import outbox
 
 @dataclass(frozen=True)
 class OutboxEntry:
+    """One write or notification. `effect` and `result` are JSON, and `revision` counts its changes."""
+
     key: str
     run: str | None
     lane: str
@@ -25,43 +27,42 @@ class OutboxEntry:
     error: str | None
 
 
-_LETTERS = sa.select(*(outbox.c[field.name] for field in fields(OutboxEntry)))
+_ENTRIES = sa.select(*(outbox.c[field.name] for field in fields(OutboxEntry)))
 
 
 def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str, sink: str | None = None) -> bool:
-    """False when the key is taken."""
-    fresh = {"state": "pending", "attempts": 0, "not_before": 0, "revision": 0, "created": time.time()}
-    return tx.insert_new(outbox, key=key, run=run, lane=lane, effect=effect, sink=sink, **fresh)
+    """Adds a pending entry. Returns False if the key exists."""
+    initial = {"state": "pending", "attempts": 0, "not_before": 0, "revision": 0, "created": time.time()}
+    return tx.insert_new(outbox, key=key, run=run, lane=lane, effect=effect, sink=sink, **initial)
 
 
 def revise(tx: Transaction, key: str, effect: str) -> bool:
-    """Replaces what a letter says. Revisions that pile up before it is sent cost one request."""
+    """Replaces an entry's effect, or returns False if it is the same. Only the latest revision is sent."""
     stale = outbox.update().where(outbox.c.key == key, outbox.c.effect != effect)
-    return bool(
-        tx.execute(stale.values(effect=effect, state="pending", revision=outbox.c.revision + 1)).rowcount
-    )
+    revised = stale.values(effect=effect, state="pending", revision=outbox.c.revision + 1)
+    return bool(tx.execute(revised).rowcount)
 
 
 def find(tx: Transaction, key: str) -> OutboxEntry | None:
-    row = tx.execute(_LETTERS.where(outbox.c.key == key)).first()
+    row = tx.execute(_ENTRIES.where(outbox.c.key == key)).first()
     return OutboxEntry(**row._asdict()) if row else None
 
 
 def first_pending(tx: Transaction, lane: str) -> OutboxEntry | None:
-    pending = _LETTERS.where(outbox.c.lane == lane, outbox.c.state == "pending")
+    pending = _ENTRIES.where(outbox.c.lane == lane, outbox.c.state == "pending")
     row = tx.execute(pending.order_by(outbox.c.seq).limit(1)).first()
     return OutboxEntry(**row._asdict()) if row else None
 
 
 def last_tried(tx: Transaction, sink: str) -> OutboxEntry | None:
     """The newest notification for this sink that arrived, or that has an error."""
-    tried = _LETTERS.where(outbox.c.sink == sink, (outbox.c.state == "sent") | outbox.c.error.is_not(None))
+    tried = _ENTRIES.where(outbox.c.sink == sink, (outbox.c.state == "sent") | outbox.c.error.is_not(None))
     row = tx.execute(tried.order_by(outbox.c.seq.desc()).limit(1)).first()
     return OutboxEntry(**row._asdict()) if row else None
 
 
 def count_attempt(tx: Transaction, entry: OutboxEntry, in_flight: float) -> None:
-    """Recorded before sending, so that after a crash we know to wait and look before we send again."""
+    """Call before sending. After a crash, the next worker waits and looks before it sends again."""
     _update(tx, entry, attempts=entry.attempts + 1, not_before=time.time() + in_flight)
 
 
@@ -83,11 +84,13 @@ def retry_failed(tx: Transaction, run: str, lane: str) -> None:
     tx.execute(failed.values(state="pending", attempts=1, not_before=0))
 
 
-def hurry(tx: Transaction, lane: str) -> None:
+def clear_delays(tx: Transaction, lane: str) -> None:
+    """Makes a lane's pending entries due now."""
     tx.execute(outbox.update().where(outbox.c.lane == lane, outbox.c.state == "pending").values(not_before=0))
 
 
 def _unless_revised(entry: OutboxEntry, state: str) -> sa.Case[str]:
+    """`state`, or `pending` if the entry was revised while it was being sent."""
     return sa.case((outbox.c.revision == entry.revision, state), else_="pending")
 
 

@@ -1,4 +1,4 @@
-"""Keeps an installation's writes, from all workers together, within GitHub's limits on creating content."""
+"""GitHub's rate limits: paces each installation's writes across all workers, and records its API quota."""
 
 import time
 from dataclasses import dataclass, field
@@ -9,13 +9,15 @@ from zerowright.ledger.database import Ledger, Transaction
 from zerowright.ledger.repo_cache import RepoCache
 from zerowright.ledger.tables import memos, paces
 
-# GitHub allows 80 a minute and 500 an hour. A letter is now and then two requests.
+# Seconds: writes. GitHub allows 80 a minute and 500 an hour, but an outbox entry may take two requests.
 WINDOWS = {60: 70, 3600: 450}
+QUOTA_SECONDS = 15
+_QUOTA_SCOPE = "quota"
 
 
 def wait_for(tx: Transaction, installation: int) -> float:
-    """How long until the next write may be made. When that is now, it is counted as made."""
-    tx.exclude_others(f"pace {installation}")
+    """Counts one write and returns 0, or returns the seconds to wait before asking again."""
+    tx.lock(f"pace {installation}")
     now = time.time()
     query = sa.select(paces.c.at).where(paces.c.installation == installation, paces.c.at > now - max(WINDOWS))
     latest = list(tx.execute(query.order_by(paces.c.at.desc())).scalars())
@@ -27,28 +29,23 @@ def wait_for(tx: Transaction, installation: int) -> float:
 
 
 def hold(tx: Transaction, installation: int, seconds: float) -> None:
-    """A mark in the future holds back every write until then."""
+    """Delays all of an installation's writes, by recording one at a time in the future."""
     tx.execute(paces.insert().values(installation=installation, at=time.time() + seconds))
-
-
-QUOTA_SECONDS = 15
-
-_SCOPE = "quota"
 
 
 @dataclass
 class QuotaRecorder:
-    """Notes each installation's API quota, though not so often that the notes cost anything."""
+    """Records each installation's remaining API requests for /metrics, at most every `QUOTA_SECONDS`."""
 
     ledger: Ledger
-    _noted: dict[int, float] = field(default_factory=dict)
+    _recorded_at: dict[int, float] = field(default_factory=dict)
 
     def __call__(self, installation: int, remaining: int) -> None:
-        if time.time() - self._noted.get(installation, 0) > QUOTA_SECONDS:
-            self._noted[installation] = time.time()
-            RepoCache(self.ledger, _SCOPE).put(str(installation), str(remaining))
+        if time.time() - self._recorded_at.get(installation, 0) > QUOTA_SECONDS:
+            self._recorded_at[installation] = time.time()
+            RepoCache(self.ledger, _QUOTA_SCOPE).put(str(installation), str(remaining))
 
 
 def quotas(tx: Transaction) -> dict[str, int]:
-    query = sa.select(memos.c.key, memos.c.value).where(memos.c.repository == _SCOPE)
+    query = sa.select(memos.c.key, memos.c.value).where(memos.c.repository == _QUOTA_SCOPE)
     return {row.key: int(row.value) for row in tx.execute(query)}

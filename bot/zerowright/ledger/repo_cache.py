@@ -1,4 +1,4 @@
-"""What the runs of one repository remember for each other."""
+"""A key-value store that the runs of one repository share."""
 
 import time
 from dataclasses import dataclass
@@ -19,11 +19,10 @@ class RepoCache:
             return tx.execute(sa.select(memos.c.value).where(self._row(key))).scalar()
 
     def put(self, key: str, value: str) -> None:
+        values = {"value": value, "created": time.time()}
         with self.ledger.transaction() as tx:
-            if not tx.insert_new(
-                memos, repository=self.repository, key=key, value=value, created=time.time()
-            ):
-                tx.execute(memos.update().where(self._row(key)).values(value=value, created=time.time()))
+            if not tx.insert_new(memos, repository=self.repository, key=key, **values):
+                tx.execute(memos.update().where(self._row(key)).values(values))
 
     def _row(self, key: str) -> sa.ColumnElement[bool]:
         return (memos.c.repository == self.repository) & (memos.c.key == key)

@@ -1,4 +1,4 @@
-"""What we last heard of each repository, which a rename or a transfer changes, and its timetable."""
+"""Each repository's current name and installation, and when its schedules are next due."""
 
 import json
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ _KNOWN = sa.select(repositories.c.id, repositories.c.name, repositories.c.instal
 
 
 def note(tx: Transaction, repository: Repository) -> None:
+    """Inserts a repository, or updates it after a rename or a transfer."""
     values = repository.model_dump()
     if find(tx, repository.id) != repository and not tx.insert_new(repositories, **values, timetable="{}"):
         tx.execute(repositories.update().where(repositories.c.id == repository.id).values(values))
@@ -24,21 +25,16 @@ def find(tx: Transaction, repository_id: int) -> Repository | None:
 
 
 def of_installation(tx: Transaction, installation: int) -> list[Repository]:
-    return [
-        Repository(**row._asdict())
-        for row in tx.execute(_KNOWN.where(repositories.c.installation == installation))
-    ]
+    rows = tx.execute(_KNOWN.where(repositories.c.installation == installation))
+    return [Repository(**row._asdict()) for row in rows]
 
 
 def timetable(tx: Transaction, repository_id: int) -> dict[str, float]:
-    """When each schedule is next due."""
-    stored = tx.execute(
-        sa.select(repositories.c.timetable).where(repositories.c.id == repository_id)
-    ).scalar()
-    return dict(json.loads(stored or "{}"))
+    """When each schedule is next due, by its name."""
+    query = sa.select(repositories.c.timetable).where(repositories.c.id == repository_id)
+    return dict(json.loads(tx.execute(query).scalar() or "{}"))
 
 
 def set_timetable(tx: Transaction, repository_id: int, due: Mapping[str, float]) -> None:
-    tx.execute(
-        repositories.update().where(repositories.c.id == repository_id).values(timetable=json.dumps(due))
-    )
+    chosen = repositories.update().where(repositories.c.id == repository_id)
+    tx.execute(chosen.values(timetable=json.dumps(due)))

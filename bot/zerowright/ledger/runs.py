@@ -1,4 +1,4 @@
-"""Runs and their histories. Whoever raised a run's epoch last is the only one who may add to it."""
+"""Runs and their steps. Claiming a run raises its epoch, and only the latest claim may write to it."""
 
 import secrets
 import time
@@ -18,11 +18,10 @@ from zerowright.ledger.tables import bundles, runs, steps
 
 def create(tx: Transaction, order: Order) -> Run:
     run_id, now = secrets.token_hex(6), time.time()
-    lane = order.lane or f"run:{run_id}"
     row = runs.insert().values(
         id=run_id,
         repository=order.home,
-        lane=lane,
+        lane=order.lane or f"run:{run_id}",
         state="queued",
         account=order.account,
         verified=False,
@@ -38,15 +37,16 @@ def create(tx: Transaction, order: Order) -> Run:
 
 
 def load(tx: Transaction, run_id: str) -> Run:
-    return _run(tx, tx.execute(runs.select().where(runs.c.id == run_id)).one())
+    return _from_row(tx, tx.execute(runs.select().where(runs.c.id == run_id)).one())
 
 
 def get(tx: Transaction, run_id: str) -> Run | None:
     row = tx.execute(runs.select().where(runs.c.id == run_id)).first()
-    return _run(tx, row) if row else None
+    return _from_row(tx, row) if row else None
 
 
 def find(tx: Transaction, prefix: str) -> Run:
+    """The one run whose id starts with `prefix`. Raises `ConfigError` if there is none, or several."""
     query = sa.select(runs.c.id).where(runs.c.id.startswith(prefix.lower(), autoescape=True))
     found = list(tx.execute(query.limit(5)).scalars())
     if not found:
@@ -57,18 +57,19 @@ def find(tx: Transaction, prefix: str) -> Run:
 
 
 def newest(tx: Transaction, limit: int) -> list[Run]:
-    return [_run(tx, row) for row in tx.execute(runs.select().order_by(runs.c.seq.desc()).limit(limit)).all()]
+    query = runs.select().order_by(runs.c.seq.desc()).limit(limit)
+    return [_from_row(tx, row) for row in tx.execute(query).all()]
 
 
 def concerning(tx: Transaction, lane: str) -> list[Run]:
-    """The runs that were ordered on a thread, or that opened it, the newest first."""
+    """The runs that were started on an issue or pull request, or that opened it, the newest first."""
     query = runs.select().where((runs.c.lane == lane) | (runs.c.pull_lane == lane))
-    return [_run(tx, row) for row in tx.execute(query.order_by(runs.c.seq.desc()).limit(100)).all()]
+    return [_from_row(tx, row) for row in tx.execute(query.order_by(runs.c.seq.desc()).limit(100)).all()]
 
 
 def unfinished(tx: Transaction, repository: str) -> list[Run]:
     query = runs.select().where(runs.c.repository == repository, runs.c.state.in_([*ACTIVE, "waiting"]))
-    return [_run(tx, row) for row in tx.execute(query).all()]
+    return [_from_row(tx, row) for row in tx.execute(query).all()]
 
 
 def set_fate(tx: Transaction, run_id: str, fate: PullOutcome) -> None:
@@ -76,18 +77,19 @@ def set_fate(tx: Transaction, run_id: str, fate: PullOutcome) -> None:
 
 
 def link_pull(tx: Transaction, run_id: str, lane: str) -> None:
+    """Records the lane of the pull request that a run opened or pushed to."""
     _update(tx, run_id, pull_lane=lane)
 
 
 def in_line(tx: Transaction, lane: str) -> list[str]:
-    """The runs that want this lane, the one whose turn it is first. Locked, so that they stay in line."""
+    """The ids of a lane's active runs: the running one, then the oldest. Locked, so that the order holds."""
     query = sa.select(runs.c.id).where(runs.c.lane == lane, runs.c.state.in_(ACTIVE))
     query = query.with_for_update(key_share=True)
     return list(tx.execute(query.order_by(runs.c.state != "running", runs.c.seq)).scalars())
 
 
 def claim(tx: Transaction, run_id: str) -> Run | None:
-    """Takes an active run from whoever held it."""
+    """Marks a run as running under a new epoch, which ends any earlier claim. None unless it is active."""
     active = runs.update().where(runs.c.id == run_id, runs.c.state.in_(ACTIVE))
     claimed = tx.execute(active.values(epoch=runs.c.epoch + 1, state="running")).rowcount
     return load(tx, run_id) if claimed else None
@@ -98,19 +100,19 @@ def state_of(tx: Transaction, run_id: str) -> str:
 
 
 def may_start(tx: Transaction, run_id: str, at_once: int) -> bool:
-    """False while a queued run's installation has its fill of running ones."""
+    """False for a queued run while `at_once` runs of its installation are running."""
     row = tx.execute(sa.select(runs.c.state, runs.c.account).where(runs.c.id == run_id)).one()
     if row.state != "queued" or row.account == LOCAL_ACCOUNT:
         return True
-    tx.exclude_others(row.account)
+    tx.lock(row.account)
     running = sa.select(sa.func.count()).where(runs.c.state == "running", runs.c.account == row.account)
     return bool(tx.execute(running).scalar_one() < at_once)
 
 
 def held_back(tx: Transaction, account: str, limit: int) -> list[str]:
-    """The lanes that wait only for room: those of the least busy repositories first, and then the oldest."""
-    # Or else a run could find no room just before we make it, and yet be too new for us to see.
-    tx.exclude_others(account)
+    """The lanes that wait only for a free slot: those of the least busy repositories, then the oldest."""
+    # Without the lock, a run could find no free slot just before we free one, and yet be too new to see.
+    tx.lock(account)
     others = runs.alias()
     running = sa.select(sa.func.count()).where(others.c.state == "running", others.c.account == account)
     load = running.where(others.c.repository == runs.c.repository).scalar_subquery()
@@ -120,36 +122,36 @@ def held_back(tx: Transaction, account: str, limit: int) -> list[str]:
 
 
 def turns(tx: Transaction) -> set[str]:
-    """The names of the turns that may be under way."""
-    return {
-        f"{row.id}-{row.epoch}"
-        for row in tx.execute(sa.select(runs.c.id, runs.c.epoch).where(runs.c.state == "running"))
-    }
+    """The name, `ID-EPOCH`, of the current claim on each running run."""
+    rows = tx.execute(sa.select(runs.c.id, runs.c.epoch).where(runs.c.state == "running"))
+    return {f"{row.id}-{row.epoch}" for row in rows}
 
 
 def homes_in_use(tx: Transaction, since: float) -> list[str]:
+    """Each `Order.home` with a run that has not ended, or that changed at or after `since`."""
     in_use = (runs.c.updated >= since) | runs.c.state.not_in(["done", "failed"])
     return list(tx.execute(sa.select(runs.c.repository).where(in_use).distinct()).scalars())
 
 
-def ask_to_stop(tx: Transaction, run_id: str, by: str) -> bool:
-    """False unless it is running."""
+def request_stop(tx: Transaction, run_id: str, by: str) -> bool:
+    """Asks a run to stop after its current node. False unless it is running."""
     running = runs.update().where(runs.c.id == run_id, runs.c.state == "running")
     return bool(tx.execute(running.values(stopping=by)).rowcount)
 
 
 def take_back(tx: Transaction, run_id: str, states: Sequence[RunState]) -> bool:
-    """Takes a run from whoever holds it, if it is still in one of `states`."""
+    """Ends any claim on a run by raising its epoch. False unless the run is in one of `states`."""
     chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
     return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0, stopping=None)).rowcount)
 
 
 def holds(tx: Transaction, run: Run) -> bool:
+    """Whether the claim under which `run` was loaded is still the latest."""
     return bool(tx.execute(sa.select(runs.c.epoch).where(runs.c.id == run.id)).scalar() == run.epoch)
 
 
 def fence(tx: Transaction, run: Run) -> None:
-    """Locks the run for this transaction, or raises `Cancelled` when it is no longer ours."""
+    """Locks the run for this transaction, or raises `Cancelled` if its claim has ended."""
     ours = runs.update().where(runs.c.id == run.id, runs.c.epoch == run.epoch)
     if not tx.execute(ours.values(updated=time.time())).rowcount:
         raise Cancelled
@@ -174,12 +176,13 @@ def set_state(tx: Transaction, run_id: str, state: RunState, notice: Notice) -> 
 
 
 def count_attempt(tx: Transaction, run_id: str) -> int:
-    """How often in a row the run has now been put off."""
+    """Counts a failed attempt to move the run, and returns how many there have been in a row."""
     counted = runs.update().where(runs.c.id == run_id).values(attempts=runs.c.attempts + 1)
     return int(tx.execute(counted.returning(runs.c.attempts)).scalar_one())
 
 
 def keep_bundle(tx: Transaction, run_id: str, commit: str, bundle: bytes) -> None:
+    """Stores a commit as a git bundle, so that a worker on any machine can restore it."""
     tx.execute(bundles.insert().values(run=run_id, commit=commit, bundle=bundle))
 
 
@@ -197,7 +200,7 @@ def _update(tx: Transaction, run_id: str, **values: object) -> None:
     tx.execute(runs.update().where(runs.c.id == run_id).values(values))
 
 
-def _run(tx: Transaction, row: sa.Row[Any]) -> Run:
+def _from_row(tx: Transaction, row: sa.Row[Any]) -> Run:
     history = tx.execute(sa.select(steps.c.step).where(steps.c.run == row.id).order_by(steps.c.seq)).scalars()
     return Run(
         id=row.id,

@@ -9,15 +9,12 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import charges
 
 DAY = 24 * 3600
-_SUMS = sa.select(
-    *(sa.func.coalesce(sa.func.sum(charges.c[name]), 0).label(name) for name in Spend.model_fields)
-)
+_SUMS = [sa.func.coalesce(sa.func.sum(charges.c[name]), 0).label(name) for name in Spend.model_fields]
 
 
 def charge(tx: Transaction, run_id: str, account: str, spend: Spend) -> None:
-    tx.execute(
-        charges.insert().values(run=run_id, account=account, created=time.time(), **spend.model_dump())
-    )
+    row = {"run": run_id, "account": account, "created": time.time(), **spend.model_dump()}
+    tx.execute(charges.insert().values(row))
 
 
 def of_run(tx: Transaction, run_id: str) -> Spend:
@@ -33,4 +30,4 @@ def in_last_day(tx: Transaction, account: str) -> Spend:
 
 
 def _total(tx: Transaction, which: sa.ColumnElement[bool]) -> Spend:
-    return Spend(**tx.execute(_SUMS.where(which)).one()._asdict())
+    return Spend(**tx.execute(sa.select(*_SUMS).where(which)).one()._asdict())

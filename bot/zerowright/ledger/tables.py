@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
-# SQLite numbers rows by itself only for the plain type.
+# SQLite auto-increments only an INTEGER primary key.
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 deliveries = sa.Table(
@@ -143,6 +143,7 @@ workers = sa.Table(
     sa.Column("beat", sa.Double, nullable=False),
 )
 
+# When each installation wrote to GitHub: see `rate_limits`.
 paces = sa.Table(
     "paces",
     metadata,
@@ -152,6 +153,7 @@ paces = sa.Table(
     sa.Index("paces_by_installation", "installation", "at"),
 )
 
+# Behind `RepoCache`.
 memos = sa.Table(
     "memos",
     metadata,

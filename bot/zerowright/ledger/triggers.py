@@ -1,4 +1,4 @@
-"""The causes that have been acted on. GitHub may announce one cause many times, under many ids."""
+"""The triggers that have been acted on. GitHub may report one trigger in several deliveries."""
 
 import time
 
@@ -7,7 +7,7 @@ from zerowright.ledger.tables import triggers
 
 
 def is_new(tx: Transaction, key: str) -> bool:
-    """True once a key."""
+    """Records a trigger. Returns False if it was recorded before."""
     return tx.insert_new(triggers, key=key, created=time.time())
 
 

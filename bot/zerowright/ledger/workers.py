@@ -1,4 +1,4 @@
-"""The workers that are alive. A job that anyone else holds is free to be taken over."""
+"""The live workers and their heartbeats. The jobs of any other worker may be taken over."""
 
 import sqlalchemy as sa
 
@@ -11,16 +11,15 @@ def join(tx: Transaction, worker: str) -> None:
 
 
 def beat(tx: Transaction, worker: str) -> bool:
-    """False once the others have given this worker up."""
+    """Records a heartbeat. Returns False if the worker has been removed as dead."""
     return bool(tx.execute(workers.update().where(workers.c.id == worker).values(beat=tx.now())).rowcount)
 
 
 def give_up(tx: Transaction, silent_for: float, gone: list[str]) -> None:
-    """Removes those that are `gone` or silent, so that none of them can beat again."""
+    """Removes the workers in `gone`, and those with no recent heartbeat, so that none can send another."""
     tx.execute(workers.delete().where((workers.c.beat < tx.now() - silent_for) | workers.c.id.in_(gone)))
 
 
-def count(tx: Transaction, heard_within: float) -> int:
-    return int(
-        tx.execute(sa.select(sa.func.count()).where(workers.c.beat > tx.now() - heard_within)).scalar_one()
-    )
+def count_alive(tx: Transaction, max_silence: float) -> int:
+    alive = sa.select(sa.func.count()).where(workers.c.beat > tx.now() - max_silence)
+    return int(tx.execute(alive).scalar_one())

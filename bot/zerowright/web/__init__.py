@@ -1,1 +1,4 @@
-"""The Flask app: it verifies, stores and acknowledges, and runs no agent."""
+"""The HTTP server: GitHub's webhook, the API, the run pages and first-time setup. It runs no agent.
+
+Start with `app.create_app`, which lists the blueprints, and then `webhook`.
+"""

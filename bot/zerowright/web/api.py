@@ -1,4 +1,4 @@
-"""`/api`: runs for whoever holds the operator's token. `zerowright --target` is its client."""
+"""`/api`: runs as JSON, for requests with the operator's token. `RemoteRuns` is its client."""
 
 import secrets
 from http import HTTPStatus
@@ -6,14 +6,14 @@ from http import HTTPStatus
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from pydantic import TypeAdapter, ValidationError
-from werkzeug.exceptions import BadRequest, NotFound, Unauthorized
+from werkzeug.exceptions import NotFound, Unauthorized
 
 from zerowright.core.errors import ConfigError
 from zerowright.core.intents import Start
 from zerowright.core.order import Submission
 from zerowright.core.runs.run import Run
 from zerowright.engine.actions.apply import start_run
-from zerowright.engine.run_client import LocalRuns, Verb, chunk_to_json
+from zerowright.engine.run_client import LocalRuns, RunCommand, chunk_to_json
 from zerowright.engine.services import Services
 from zerowright.web import site
 from zerowright.web.viewers import OPERATOR, Viewers
@@ -24,7 +24,7 @@ MAX_LISTED = 1_000
 
 def blueprint(services: Services, viewers: Viewers) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix="/api")
-    client, record = LocalRuns(services.ledger, lambda _: services), TypeAdapter(Run)
+    client, record = LocalRuns.of(services), TypeAdapter(Run)
 
     def find(run_id: str) -> Run:
         try:
@@ -32,41 +32,42 @@ def blueprint(services: Services, viewers: Viewers) -> Blueprint:
         except ConfigError as error:
             raise NotFound(str(error)) from None
 
-    def shown(run: Run) -> object:
+    def as_json(run: Run) -> object:
         return services.redact.within(run.overview | {"record": record.dump_python(run, mode="json")})
 
-    routes.before_request(lambda: _admit(viewers))
+    routes.before_request(lambda: _authenticate(viewers))
 
     @routes.post("/runs")
     def submit() -> ResponseReturnValue:
-        return {"run": shown(_start(services, request.get_data()))}, HTTPStatus.CREATED
+        return {"run": as_json(_start(services, request.get_data()))}, HTTPStatus.CREATED
 
     @routes.get("/runs")
     def newest() -> ResponseReturnValue:
         limit = max(1, min(request.args.get("limit", 100, int), MAX_LISTED))
-        return {"runs": [shown(run) for run in client.newest(limit)]}
+        return {"runs": [as_json(run) for run in client.newest(limit)]}
 
     @routes.get("/runs/<run_id>")
-    def one(run_id: str) -> ResponseReturnValue:
-        return {"run": shown(find(run_id))}
+    def show(run_id: str) -> ResponseReturnValue:
+        return {"run": as_json(find(run_id))}
 
     @routes.get("/runs/<run_id>/log")
     def log(run_id: str) -> ResponseReturnValue:
-        chunks = client.log(find(run_id), site.number("after", least=0))
+        chunks = client.log(find(run_id), site.query_integer("after", least=0))
         return {"pieces": [chunk_to_json(chunk) for chunk in chunks]}
 
     @routes.get("/runs/<run_id>/patch")
     def patch(run_id: str) -> ResponseReturnValue:
         return {"patch": client.patch(find(run_id))}
 
-    @routes.post("/runs/<run_id>/<any(stop, kill, resume, approve):verb>")
-    def tell(run_id: str, verb: Verb) -> ResponseReturnValue:
-        return {"run": shown(client.tell(find(run_id), verb, OPERATOR.login, request.form.get("hint", "")))}
+    @routes.post("/runs/<run_id>/<any(stop, kill, resume, approve):command>")
+    def control(run_id: str, command: RunCommand) -> ResponseReturnValue:
+        run = client.control(find(run_id), command, OPERATOR.login, request.form.get("hint", ""))
+        return {"run": as_json(run)}
 
     return routes
 
 
-def _admit(viewers: Viewers) -> None:
+def _authenticate(viewers: Viewers) -> None:
     request.max_content_length = MAX_BODY
     if not viewers.api_token:
         raise Unauthorized("The API is off. Set ZERO_API_TOKEN on the server.")
@@ -78,8 +79,7 @@ def _start(services: Services, body: bytes) -> Run:
     try:
         submission = Submission.model_validate_json(body)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise BadRequest(f"{'.'.join(map(str, problem['loc'])) or 'body'}: {problem['msg']}.") from None
+        raise site.invalid_body(error) from None
     services.config.choosing(submission.choices.provider, submission.choices.model)
     submission.choices.require_allowed(services.config)
     order = submission.order(services.github.locate(submission.repository))

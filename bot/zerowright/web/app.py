@@ -24,7 +24,7 @@ def create_app(services: Services, webhook_secret: str, viewers: Viewers) -> Fla
         return redirect("/runs")
 
     @app.route("/setup", methods=["GET", "POST"])
-    def closed() -> ResponseReturnValue:
+    def setup_is_closed() -> ResponseReturnValue:
         raise NotFound(setup.CLOSED)
 
     @app.get("/readyz")

@@ -1,4 +1,4 @@
-"""Lays out a run's graphs: nodes in one column, ways onward as arcs on the right, ways back on the left."""
+"""Lays out a run's graphs as SVG: nodes in a column, forward edges on its right, back edges on its left."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ class Box:
     y: int
     visits: int
     outcome: str
-    """Of the latest visit. Empty until that is over."""
+    """The outcome of the latest visit. Empty while that is running."""
     height = BOX_HEIGHT
 
     @property
@@ -31,7 +31,7 @@ class Box:
 @dataclass(frozen=True)
 class Arrow:
     path: str
-    meaning: str
+    label: str
     taken: bool
 
 
@@ -47,7 +47,7 @@ class Drawing:
 
 
 def drawings(run: Run) -> list[Drawing]:
-    """One for each graph that the run has entered."""
+    """One drawing for each graph that the run has entered."""
     trails: dict[str, dict[NodeRef, str]] = {}
     for ref, outcome in run.decision.trail.items():
         trails.setdefault(ref.graph, {})[ref] = outcome
@@ -58,19 +58,15 @@ def _draw(name: str, graph: Graph, trail: Mapping[NodeRef, str]) -> Drawing:
     visits = Counter(ref.name for ref in trail)
     latest = {ref.name: outcome for ref, outcome in trail.items()}
     grouped = {member for node in graph.nodes.values() for member in nodes.members(node)}
-    boxes = {
-        node: Box(
-            node, MARGIN + INDENT * (node in grouped), 2 + ROW * row, visits[node], latest.get(node, "")
-        )
-        for row, node in enumerate(_rows(graph, trail))
-    }
+    boxes = {}
+    for row, node in enumerate(_rows(graph, trail)):
+        x, y = MARGIN + INDENT * (node in grouped), 2 + ROW * row
+        boxes[node] = Box(node, x, y, visits[node], latest.get(node, ""))
     # A choice's outcome is the node that it chose.
     taken = {(ref.name, graph.nodes[ref.name].edges.get(outcome, outcome)) for ref, outcome in trail.items()}
     arrows = [
-        Arrow(
-            _path(boxes[source], boxes[target]), f"{source}: {outcomes} → {target}", (source, target) in taken
-        )
-        for source in boxes
+        Arrow(_path(box, boxes[target]), f"{source}: {outcomes} → {target}", (source, target) in taken)
+        for source, box in boxes.items()
         for target, outcomes in nodes.labelled_edges(graph.nodes[source]).items()
         if target in boxes
     ]
@@ -78,15 +74,15 @@ def _draw(name: str, graph: Graph, trail: Mapping[NodeRef, str]) -> Drawing:
 
 
 def _rows(graph: Graph, trail: Mapping[NodeRef, str]) -> list[str]:
-    """In the file's order, less what a choice has ruled out. A group's members follow it."""
+    """The nodes in the file's order, less those that a choice ruled out. A group's members follow it."""
     reached: set[str] = set()
     frontier = [graph.start]
     while frontier:
         if (name := frontier.pop()) not in reached:
             reached.add(name)
             chosen = [outcome for ref, outcome in trail.items() if ref.name == name and outcome]
-            is_settled = chosen and isinstance(graph.nodes[name], nodes.ChoiceNode)
-            frontier += chosen if is_settled else graph.nodes[name].edges.values()
+            is_decided = chosen and isinstance(graph.nodes[name], nodes.ChoiceNode)
+            frontier += chosen if is_decided else graph.nodes[name].edges.values()
 
     def with_members(name: str) -> Iterator[str]:
         yield name

@@ -28,21 +28,17 @@ class LedgerCollector(Collector):
             yield _gauge("queue_age_seconds", "How long the oldest has waited.", "queue", ages)
             yield _gauge("runs", "Runs.", "outcome", statistics.runs_by_outcome(tx))
             yield _gauge("github_quota_remaining", "API requests left this hour.", "installation", quotas(tx))
-            yield _gauge(
-                "sink_failures",
-                "Notifications whose last attempt failed.",
-                "sink",
-                statistics.failing_sinks(tx),
-            )
-            yield GaugeMetricFamily("zerowright_workers", "Live workers.", workers.count(tx, DEAD_SECONDS))
+            failures = statistics.failing_sinks(tx)
+            yield _gauge("sink_failures", "Notifications whose last attempt failed.", "sink", failures)
+            alive = workers.count_alive(tx, DEAD_SECONDS)
+            yield GaugeMetricFamily("zerowright_workers", "Live workers.", alive)
             for unit in ("tokens", "dollars"):
-                yield CounterMetricFamily(
-                    f"zerowright_spend_{unit}", "Spent on models.", statistics.spent(tx, unit)
-                )
+                spent = statistics.spent(tx, unit)
+                yield CounterMetricFamily(f"zerowright_spend_{unit}", "Spent on models.", spent)
 
 
-def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    family = GaugeMetricFamily(f"zerowright_{name}", meaning, labels=[label])
+def _gauge(name: str, description: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"zerowright_{name}", description, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)
     return family

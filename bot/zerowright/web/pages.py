@@ -13,7 +13,7 @@ from zerowright.core.errors import ZerowrightError
 from zerowright.core.runs.run import ACTIVE, Run, RunState
 from zerowright.engine.actions.stop_resume import awaits_approval
 from zerowright.engine.commits import restored_mirror
-from zerowright.engine.run_client import LocalRuns, LogReader, Verb
+from zerowright.engine.run_client import LocalRuns, LogReader, RunCommand
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
 from zerowright.ledger import listing, logs, runs
@@ -29,14 +29,14 @@ STATES = (*get_args(RunState), "verified")
 
 def blueprint(services: Services, viewers: Viewers) -> Blueprint:
     routes, pages = Blueprint("pages", __name__, url_prefix="/runs"), _Pages(services, viewers)
-    routes.before_request(pages.admit)
-    routes.teardown_request(pages.leave)
+    routes.before_request(pages.begin_request)
+    routes.teardown_request(pages.end_request)
     routes.register_error_handler(GitHubError, _sign_in_again)
     routes.get("")(pages.index)
     routes.get("/<run_id>")(pages.show)
-    routes.get("/<run_id>/news")(pages.news)
+    routes.get("/<run_id>/news")(pages.updates)
     routes.get("/<run_id>/log.txt")(pages.log)
-    routes.post("/<run_id>/<any(stop, resume, approve):verb>")(pages.tell)
+    routes.post("/<run_id>/<any(stop, resume, approve):command>")(pages.control)
     return routes
 
 
@@ -44,35 +44,35 @@ class _Pages:
     def __init__(self, services: Services, viewers: Viewers) -> None:
         self._services = services
         self._viewers = viewers
-        self._desk = LocalRuns(services.ledger, lambda _: services)
-        # A page may wait for GitHub or git. Webhooks must find a thread all the same.
-        self._spec = BoundedSemaphore(THREADS // 2)
+        self._client = LocalRuns.of(services)
+        # A page may wait for GitHub or git, so pages get half of the threads and webhooks keep the rest.
+        self._threads = BoundedSemaphore(THREADS // 2)
         self._diff = lru_cache(maxsize=32)(self._read_diff)
 
-    def admit(self) -> ResponseReturnValue | None:
+    def begin_request(self) -> ResponseReturnValue | None:
         if (viewer := self._viewers.current()) is None:
             return _to_sign_in()
-        site.refuse_forged_forms()
-        if not self._spec.acquire(blocking=False):
+        site.check_csrf_token()
+        if not self._threads.acquire(blocking=False):
             raise ServiceUnavailable("Many pages are being loaded at once. Try again in a moment.")
         g.viewer = viewer
         return None
 
-    def leave(self, _error: BaseException | None) -> None:
+    def end_request(self, _error: BaseException | None) -> None:
         if g.pop("viewer", None):
-            self._spec.release()
+            self._threads.release()
 
     def index(self) -> ResponseReturnValue:
         repository, state = request.args.get("repository", ""), request.args.get("state", "")
-        page = site.number("page", least=1)
+        page = site.query_integer("page", least=1)
         if state not in ("", *STATES):
             raise BadRequest(f"`state` must be one of {', '.join(STATES)}.")
         with self._services.ledger.transaction() as tx:
-            places = listing.places(tx)
-        readable = {home: places[home] for home in self._viewers.readable(g.viewer, places)}
+            names = listing.repository_names(tx)
+        readable = {home: names[home] for home in self._viewers.readable(g.viewer, names)}
         homes = [home for home, name in readable.items() if repository.lower() in ("", name.lower())]
         with self._services.ledger.transaction() as tx:
-            found = listing.of(tx, homes, state, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+            found = listing.page(tx, homes, state, (page - 1) * PAGE_SIZE, PAGE_SIZE)
         return render_template(
             "runs.html",
             found=found,
@@ -93,7 +93,7 @@ class _Pages:
             "run.html",
             run=run,
             version=_version(run),
-            may_steer=not run.order.is_inline and self._viewers.access(g.viewer, run.order.home) == "write",
+            may_control=not run.order.is_inline and self._viewers.access(g.viewer, run.order.home) == "write",
             awaits_approval=awaits_approval(run),
             drawings=drawings(run) if run.pinned else [],
             rounds=run_view.rounds(run),
@@ -102,24 +102,25 @@ class _Pages:
             log=self._tail(run, after=0),
         )
 
-    def news(self, run_id: str) -> ResponseReturnValue:
-        """What the page's script asks for, while the run goes on."""
+    def updates(self, run_id: str) -> ResponseReturnValue:
+        """What `live.js` polls while the run is active: its version, and the log's new chunks."""
         run = self._find(run_id)
-        log = render_template("log.html", log=self._tail(run, site.number("after", least=0)))
+        log = render_template("log.html", log=self._tail(run, site.query_integer("after", least=0)))
         return {"version": _version(run), "active": run.state in ACTIVE, "log": log}
 
     def log(self, run_id: str) -> ResponseReturnValue:
-        reader = LogReader(self._desk, self._services.redact)
+        reader = LogReader(self._client, self._services.redact)
         return Response(reader.unread(self._find(run_id)), mimetype="text/plain")
 
-    def tell(self, run_id: str, verb: Verb) -> ResponseReturnValue:
+    def control(self, run_id: str, command: RunCommand) -> ResponseReturnValue:
         run = self._find(run_id)
         if self._viewers.access_now(g.viewer, run.order.home) != "write":
-            raise Forbidden(f"To {verb} a run, you need write permission on {run.order.place}.")
+            raise Forbidden(f"To {command} a run, you need write permission on {run.order.place}.")
         if run.order.is_inline:
-            raise BadRequest(f"This run belongs to a terminal. There, run `zerowright {verb} {run.id}`.")
+            raise BadRequest(f"This run belongs to a terminal. There, run `zerowright {command} {run.id}`.")
         # As `/zero stop` does, and unlike `zerowright stop`, this does not wait for the node.
-        self._desk.tell(run, "kill" if verb == "stop" else verb, g.viewer.login, request.form.get("hint", ""))
+        command = "kill" if command == "stop" else command
+        self._client.control(run, command, g.viewer.login, request.form.get("hint", ""))
         return redirect(url_for(".show", run_id=run.id), HTTPStatus.SEE_OTHER)
 
     def _find(self, run_id: str) -> Run:
@@ -136,7 +137,7 @@ class _Pages:
     def _read_diff(self, run_id: str, base: str, head: str) -> run_view.DiffView | None:
         if base == head:
             return None
-        run = self._desk.find(run_id)
+        run = self._client.find(run_id)
         with self._services.ledger.transaction() as tx:
             is_pruned = run.changed and not runs.bundled_commits(tx, run.id)
         # Fetching the repository again would not bring a pruned commit back.
@@ -147,14 +148,15 @@ class _Pages:
 
 
 def _version(run: Run) -> str:
+    """Changes whenever the run's page needs to be redrawn."""
     return f"{run.state}-{run.epoch}-{len(run.steps)}"
 
 
 def _to_sign_in() -> ResponseReturnValue:
-    return redirect(url_for("sign_in.choose", next=request.full_path.rstrip("?")), HTTPStatus.SEE_OTHER)
+    return redirect(url_for("sign_in.login", next=request.full_path.rstrip("?")), HTTPStatus.SEE_OTHER)
 
 
 def _sign_in_again(_error: GitHubError) -> ResponseReturnValue:
-    """The person has revoked their token, or it has expired."""
+    """Ends the session of a viewer whose GitHub token was revoked or has expired."""
     session.clear()
     return _to_sign_in()

@@ -1,4 +1,4 @@
-"""A run's history and its diff, cut to the shapes in which its page shows them."""
+"""Prepares a run's steps and its diff for the run's page."""
 
 from dataclasses import dataclass
 from itertools import dropwhile
@@ -25,7 +25,7 @@ class Round:
 
 
 def rounds(run: Run) -> list[Round]:
-    """Each begins with a worker's turn."""
+    """Groups a run's steps into rounds. Each round begins with a worker's step."""
     found = [Round("Before the work" if run.rounds else "Steps", [])]
     for step in run.steps:
         if isinstance(step.result, Worked):
@@ -40,31 +40,33 @@ class FileView:
     added: int
     removed: int
     lines: list[tuple[str, str]]
-    """Each with its kind."""
+    """Each line's CSS class, and its text."""
 
 
 @dataclass(frozen=True)
 class DiffView:
+    """A diff by file, up to `MAX_FILES` and `MAX_LINES`. `is_cut` says that there was more."""
+
     files: list[FileView]
     is_cut: bool
 
     @classmethod
     def of(cls, text: Redacted) -> Self:
         files: list[FileView] = []
-        spec = MAX_LINES
+        lines_left = MAX_LINES
         for path, section in diff.sections(text.rstrip("\n")):
-            if spec <= 0 or len(files) == MAX_FILES:
+            if lines_left <= 0 or len(files) == MAX_FILES:
                 return cls(files, is_cut=True)
             # A file with no hunk was moved, or is binary, and its header says so.
             body = list(dropwhile(lambda line: not line.startswith("@@"), section)) or section[1:]
             kinds = [_KINDS.get(line[:1], "") for line in body]
-            lines = [(kind, _laid_bare(line)) for kind, line in zip(kinds, body[:spec], strict=False)]
-            files.append(FileView(_laid_bare(path), kinds.count("added"), kinds.count("removed"), lines))
-            spec -= len(body)
-        return cls(files, is_cut=spec < 0)
+            lines = [(kind, _escaped(line)) for kind, line in zip(kinds, body[:lines_left], strict=False)]
+            files.append(FileView(_escaped(path), kinds.count("added"), kinds.count("removed"), lines))
+            lines_left -= len(body)
+        return cls(files, is_cut=lines_left < 0)
 
 
-def _laid_bare(code: str) -> str:
-    """Elsewhere invisible characters are dropped. In code they can hide or reorder what runs."""
+def _escaped(code: str) -> str:
+    """Shows invisible characters as <U+XXXX>, since in code they can hide or reorder what runs."""
     shown = clip(code.removesuffix("\r"), MAX_LINE)
     return INVISIBLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", shown)

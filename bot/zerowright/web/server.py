@@ -9,6 +9,8 @@ THREADS = 16
 
 
 class Server(BaseApplication):  # type: ignore[misc]
+    """Serves a Flask app on a socket that is already listening."""
+
     def __init__(self, app: Flask, listener: socket.socket) -> None:
         self._app = app
         self._listener = listener

@@ -1,4 +1,4 @@
-"""`/setup`: all that a server without an App serves. Whoever holds its link can create one."""
+"""`/setup`: the only pages of a server that has no GitHub App. With the printed link, they create one."""
 
 import ipaddress
 import json
@@ -21,22 +21,23 @@ from zerowright.web import site
 
 CLOSED = "This server has its App, so setup is closed."
 
+_UNREACHABLE = "GitHub cannot reach this address. Give a public one, such as a tunnel's."
 _ORIGIN = re.compile(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?")
 _LOGIN = re.compile(r"[\w-]{0,39}", re.ASCII)
 
 
 @dataclass(frozen=True)
 class SetupForm:
-    """What the first page asks."""
+    """The answers on the first page."""
 
     public_url: str
     github: str
     organization: str = ""
 
     @classmethod
-    def typed(cls, form: Mapping[str, str]) -> "SetupForm":
-        organization = form.get("organization", "").strip().removeprefix("@")
-        return cls(_address(form.get("public_url", "")), _address(form.get("github", "")), organization)
+    def parse(cls, typed: Mapping[str, str]) -> "SetupForm":
+        organization = typed.get("organization", "").strip().removeprefix("@")
+        return cls(_address(typed.get("public_url", "")), _address(typed.get("github", "")), organization)
 
     @property
     def problems(self) -> dict[str, str]:
@@ -46,9 +47,7 @@ class SetupForm:
             if not _ORIGIN.fullmatch(getattr(self, name))
         }
         if not problems and self.github == "https://github.com" and _is_private(self.public_url):
-            problems["public_url"] = (
-                "GitHub cannot reach this address. Give a public one, such as a tunnel's."
-            )
+            problems["public_url"] = _UNREACHABLE
         if not _LOGIN.fullmatch(self.organization):
             problems["organization"] = "Give the name as it stands in the organisation's address on GitHub."
         return problems
@@ -61,10 +60,12 @@ class SetupForm:
 
 @dataclass(frozen=True)
 class Setup:
+    """What the setup pages need from the command that serves them."""
+
     token: str
     suggested: SetupForm
     caveat: str
-    """Why runs would fail as things stand."""
+    """Why runs would fail with the current settings. Empty if they would not."""
     store: Callable[[CreatedApp, SetupForm], None]
     is_done: Callable[[], bool]
 
@@ -85,60 +86,59 @@ def _blueprint(setup: Setup) -> Blueprint:
     routes = Blueprint("setup", __name__, url_prefix="/setup")
 
     @routes.before_request
-    def admit() -> None:
+    def authorize() -> None:
         if setup.is_done():
             raise NotFound(CLOSED)
-        if site.is_secret(request.args.get("token"), setup.token):
+        if site.matches_secret(request.args.get("token"), setup.token):
             session.setdefault("state", secrets.token_hex(16))
         if "state" not in session:
             raise Forbidden("Open the link that `zerowright serve` printed. Each start prints a new one.")
-        site.refuse_forged_forms()
+        site.check_csrf_token()
 
     @routes.get("")
-    def ask() -> ResponseReturnValue:
-        wish = SetupForm(**session["wish"]) if "wish" in session else setup.suggested
-        return render_template("setup.html", wish=wish, problems={}, caveat=setup.caveat)
+    def show_form() -> ResponseReturnValue:
+        form = SetupForm(**session["form"]) if "form" in session else setup.suggested
+        return render_template("setup.html", form=form, problems={}, caveat=setup.caveat)
 
     @routes.post("")
     def confirm() -> ResponseReturnValue:
-        wish = SetupForm.typed(request.form)
-        if wish.problems:
-            return render_template("setup.html", wish=wish, problems=wish.problems, caveat=setup.caveat), 400
-        session["wish"] = asdict(wish)
+        form = SetupForm.parse(request.form)
+        if form.problems:
+            return render_template("setup.html", form=form, problems=form.problems, caveat=setup.caveat), 400
+        session["form"] = asdict(form)
         # The browser must come back to the address at which it holds our cookie.
-        asked = _manifest(wish, back_to=request.origin or request.host_url.rstrip("/"))
-        page = render_template("create.html", wish=wish, manifest=asked, posted=json.dumps(asked))
+        requested = _manifest(form, back_to=request.origin or request.host_url.rstrip("/"))
+        page = render_template("create.html", form=form, manifest=requested, posted=json.dumps(requested))
         # GitHub may send the form on to a company's own sign-in, wherever that is.
-        return page, site.content_policy(forms_go_to=f"{urlsplit(wish.github).scheme}:")
+        return page, site.content_policy(forms_go_to=f"{urlsplit(form.github).scheme}:")
 
     @routes.get("/created")
     def created() -> ResponseReturnValue:
-        if "wish" not in session or not site.is_secret(request.args.get("state"), session["state"]):
+        if "form" not in session or not site.matches_secret(request.args.get("state"), session["state"]):
             raise Forbidden("This browser did not ask for that App. Start again from the server's link.")
-        wish = SetupForm(**session["wish"])
+        form = SetupForm(**session["form"])
         try:
-            app = claim(hosts.api_url(wish.github), request.args.get("code", ""))
+            app = claim(hosts.api_url(form.github), request.args.get("code", ""))
         except GitHubError as error:
-            raise ConfigError(
-                f"{error}. Delete the App on GitHub, and open the server's link again."
-            ) from None
-        setup.store(app, wish)
+            fix = "Delete the App on GitHub, and open the server's link again."
+            raise ConfigError(f"{error}. {fix}") from None
+        setup.store(app, form)
         session.clear()
         return redirect(f"{app.html_url}/installations/new")
 
     return routes
 
 
-def _manifest(wish: SetupForm, back_to: str) -> dict[str, object]:
+def _manifest(form: SetupForm, back_to: str) -> dict[str, object]:
     given = manifest()
     return given.model_dump() | {
-        # No two Apps on a GitHub may have one name, and none is longer than this.
-        "name": f"{given.name} {wish.organization or secrets.token_hex(2)}"[:34],
-        "url": wish.public_url,
-        "hook_attributes": {"url": f"{wish.public_url}/webhook"},
+        # GitHub requires a unique name of at most 34 characters.
+        "name": f"{given.name} {form.organization or secrets.token_hex(2)}"[:34],
+        "url": form.public_url,
+        "hook_attributes": {"url": f"{form.public_url}/webhook"},
         "redirect_url": f"{back_to}/setup/created",
-        "callback_urls": [f"{wish.public_url}/login/callback"],
-        "setup_url": f"{wish.public_url}/runs",
+        "callback_urls": [f"{form.public_url}/login/callback"],
+        "setup_url": f"{form.public_url}/runs",
     }
 
 

@@ -15,47 +15,46 @@ _OWN_PAGE = re.compile(r"/runs(/\w+)?(\?[\w%=&+.~/-]*)?", re.ASCII)
 
 
 def blueprint(viewers: Viewers, public_url: str) -> Blueprint:
-    routes, people = Blueprint("sign_in", __name__), viewers.people
-    routes.before_request(site.refuse_forged_forms)
-    # Given none, GitHub takes the App's first.
+    routes, oauth = Blueprint("sign_in", __name__), viewers.oauth
+    routes.before_request(site.check_csrf_token)
+    # Without one, GitHub uses the App's first callback URL.
     callback = f"{public_url}/login/callback" if public_url else None
 
     def form(problem: str = "") -> str:
-        ways = {"with_github": people.can_sign_in, "with_token": bool(viewers.api_token)}
-        return render_template(
-            "login.html", **ways, public_url=public_url, next=_next_page(), problem=problem
-        )
+        methods = {"with_github": oauth.can_sign_in, "with_token": bool(viewers.api_token)}
+        addresses = {"public_url": public_url, "next": _next_page()}
+        return render_template("login.html", **methods, **addresses, problem=problem)
 
     @routes.get("/login")
-    def choose() -> ResponseReturnValue:
+    def login() -> ResponseReturnValue:
         return form()
 
     @routes.post("/login")
     def with_token() -> ResponseReturnValue:
-        if not site.is_secret(request.form.get("token", "").strip(), viewers.api_token):
+        if not site.matches_secret(request.form.get("token", "").strip(), viewers.api_token):
             return form("That is not this server's ZERO_API_TOKEN."), HTTPStatus.FORBIDDEN
-        viewers.admit(OPERATOR)
+        viewers.sign_in(OPERATOR)
         return redirect(_next_page(), HTTPStatus.SEE_OTHER)
 
     @routes.get("/login/github")
     def with_github() -> ResponseReturnValue:
-        if not people.can_sign_in:
+        if not oauth.can_sign_in:
             raise NotFound("Signing in with GitHub is off. Set ZERO_CLIENT_ID and ZERO_CLIENT_SECRET.")
         session.update(state=secrets.token_hex(16), next=_next_page())
-        return redirect(people.sign_in_url(session["state"], callback))
+        return redirect(oauth.sign_in_url(session["state"], callback))
 
     @routes.get("/login/callback")
     def back_from_github() -> ResponseReturnValue:
-        if not site.is_secret(request.args.get("state"), session.pop("state", None)):
+        if not site.matches_secret(request.args.get("state"), session.pop("state", None)):
             raise Forbidden("This browser did not ask to sign in. Open the page that you wanted again.")
         if "code" not in request.args:
             return form("GitHub did not sign you in."), HTTPStatus.FORBIDDEN
-        wanted, token = session["next"], people.token(request.args["code"], callback)
-        viewers.admit(Viewer(people.login(token), token))
+        wanted, token = session["next"], oauth.token(request.args["code"], callback)
+        viewers.sign_in(Viewer(oauth.login(token), token))
         return redirect(wanted)
 
     @routes.post("/logout")
-    def leave() -> ResponseReturnValue:
+    def logout() -> ResponseReturnValue:
         session.clear()
         return redirect("/login", HTTPStatus.SEE_OTHER)
 
@@ -63,6 +62,6 @@ def blueprint(viewers: Viewers, public_url: str) -> Blueprint:
 
 
 def _next_page() -> str:
-    """Never another site's."""
+    """The page to open after signing in. Only our own are allowed, so this is no open redirect."""
     wanted = request.values.get("next", "")
     return wanted if _OWN_PAGE.fullmatch(wanted) else "/runs"

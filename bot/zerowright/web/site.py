@@ -1,4 +1,4 @@
-"""What every page shares: text that stays text, strict headers, guarded forms, and errors with a fix."""
+"""What every page shares: redaction and escaping, security headers, CSRF protection and error replies."""
 
 import hmac
 import secrets
@@ -11,6 +11,7 @@ from flask import Flask, Response, render_template, request, session
 from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
 from markupsafe import Markup
+from pydantic import ValidationError
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, ServiceUnavailable
 
 from zerowright.core.errors import RetryLater, ZerowrightError
@@ -19,15 +20,16 @@ from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.text import clip, count
 
 SESSION_LIFETIME = timedelta(hours=8)
-"""As long as GitHub's token for a person lasts."""
+"""The lifetime of a user's GitHub token."""
 MAX_FORM = 500_000
 MAX_PROSE = 20_000
 
-# No HTML, images or links: a model's words load nothing and lead nowhere.
+# No HTML, images or links: a model's text cannot load anything or send the reader elsewhere.
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"])
 
 
 def new_app(redact: Redactor, session_key: bytes) -> Flask:
+    """A Flask app with the shared template filters, headers and error handlers, and `/healthz`."""
     app = Flask(__name__)
     app.config.update(
         SECRET_KEY=session_key,
@@ -52,20 +54,19 @@ def new_app(redact: Redactor, session_key: bytes) -> Flask:
         prose=lambda text: Markup(_MARKDOWN.render(clip(as_text(text), MAX_PROSE))),
         short=lambda text, limit: clip(as_text(text), limit),
         counted=count,
-        moment=lambda seconds: datetime.fromtimestamp(seconds, UTC),
+        utc=lambda seconds: datetime.fromtimestamp(seconds, UTC),
     )
-    app.after_request(_harden)
-    app.register_error_handler(HTTPException, _explain)
+    app.after_request(_add_security_headers)
+    app.register_error_handler(HTTPException, _error_reply)
 
     @app.errorhandler(ZerowrightError)
     def refused(error: ZerowrightError) -> ResponseReturnValue:
-        return _explain(
-            (ServiceUnavailable if isinstance(error, RetryLater) else BadRequest)(redact(str(error)))
-        )
+        kind = ServiceUnavailable if isinstance(error, RetryLater) else BadRequest
+        return _error_reply(kind(redact(str(error))))
 
     @app.errorhandler(sa.exc.SQLAlchemyError)
     def unavailable(_error: Exception) -> ResponseReturnValue:
-        return _explain(ServiceUnavailable("The database does not answer."))
+        return _error_reply(ServiceUnavailable("The database does not answer."))
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:
@@ -80,18 +81,23 @@ def content_policy(forms_go_to: str = "'self'") -> dict[str, str]:
     return {"Content-Security-Policy": f"default-src 'none'; {own}{rest}"}
 
 
-def is_secret(given: str | None, secret: str | None) -> bool:
-    """An unset secret matches nothing."""
+def matches_secret(given: str | None, secret: str | None) -> bool:
+    """Compares in constant time. An unset secret matches nothing."""
     return bool(secret) and hmac.compare_digest((given or "").encode(), (secret or "").encode())
 
 
-def number(name: str, least: int) -> int:
-    """From the query string, and within what a database can compare."""
+def query_integer(name: str, least: int) -> int:
+    """An integer from the query string, clamped to what a database can compare."""
     return max(least, min(request.args.get(name, least, int), 2**53))
 
 
-def refuse_forged_forms() -> None:
-    if request.method == "POST" and not is_secret(request.form.get("csrf"), session.get("csrf")):
+def invalid_body(error: ValidationError) -> BadRequest:
+    problem = error.errors()[0]
+    return BadRequest(f"{'.'.join(map(str, problem['loc'])) or 'body'}: {problem['msg']}.")
+
+
+def check_csrf_token() -> None:
+    if request.method == "POST" and not matches_secret(request.form.get("csrf"), session.get("csrf")):
         raise Forbidden(
             "This form has expired, or came from another site. Open its page again, at the server's public "
             "address and with cookies allowed."
@@ -102,7 +108,7 @@ def _csrf_token() -> str:
     return str(session.setdefault("csrf", secrets.token_hex(16)))
 
 
-def _harden(response: Response) -> Response:
+def _add_security_headers(response: Response) -> Response:
     always = {
         "X-Content-Type-Options": "nosniff",
         "Referrer-Policy": "strict-origin",
@@ -113,7 +119,7 @@ def _harden(response: Response) -> Response:
     return response
 
 
-def _explain(error: HTTPException) -> ResponseReturnValue:
+def _error_reply(error: HTTPException) -> ResponseReturnValue:
     status = error.code or HTTPStatus.INTERNAL_SERVER_ERROR
     # Such as `Allow` on a 405. The error's own Content-Type is that of a page which is not sent.
     headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]

@@ -1,4 +1,4 @@
-"""`POST /webhook`: verify, store, acknowledge."""
+"""`POST /webhook`: checks a delivery's signature, stores it, and only then answers 202."""
 
 import hmac
 from http import HTTPStatus
@@ -14,7 +14,7 @@ from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, ServiceUnavai
 
 from zerowright.engine.services import Services
 from zerowright.engine.triggers.webhooks import receive
-from zerowright.web.site import is_secret
+from zerowright.web import site
 
 MAX_BODY = 25 * 1024 * 1024
 
@@ -35,8 +35,7 @@ def blueprint(services: Services, secret: str) -> Blueprint:
         try:
             status = receive(services, guid, event, body, _parse(body))
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise BadRequest(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+            raise site.invalid_body(error) from None
         except sa.exc.SQLAlchemyError:
             log.exception("delivery not stored", delivery=guid)
             raise ServiceUnavailable("The delivery could not be stored. Redeliver it later.") from None
@@ -51,7 +50,7 @@ def _signed_body(secret: str) -> bytes:
     if (request.content_length or 0) > MAX_BODY or len(body := request.get_data()) > MAX_BODY:
         raise RequestEntityTooLarge("The body is over 25 MB, which GitHub never sends.")
     expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    if not is_secret(request.headers.get("X-Hub-Signature-256"), expected):
+    if not site.matches_secret(request.headers.get("X-Hub-Signature-256"), expected):
         raise Unauthorized("The signature is wrong or missing. The App's secret must be ZERO_WEBHOOK_SECRET.")
     return body
 

@@ -1,1 +1,1 @@
-"""`doctor`: what is wrong with this set-up, and the fix for each thing."""
+"""`doctor`: finds what is wrong with a set-up, and names each fix. `command` lists the checks."""

@@ -1,11 +1,10 @@
-"""The checks of the GitHub App: its key, what it may do, and where it is installed."""
+"""The checks of the GitHub App: its key, its permissions and events, and where it is installed."""
 
 from collections.abc import Iterator
 from functools import cache
 
 from zerowright.cli.doctor import registration
-from zerowright.cli.doctor.finding import Diagnosis
-from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.cli.doctor.registration import AccessRecord, AppRecord, InstallationRecord
 from zerowright.core.text import listed
 from zerowright.github.manifest import manifest
@@ -14,13 +13,13 @@ _LEVELS = ("read", "write", "admin")
 _manifest = cache(manifest)
 
 
-def exists(parts: Parts) -> bool:
-    settings = parts.settings.if_sound()
+def exists(components: Components) -> bool:
+    settings = components.settings.or_none()
     return settings is not None and not settings.has_no_app
 
 
-def variables(parts: Parts) -> Iterator[Diagnosis]:
-    settings = parts.settings()
+def variables(components: Components) -> Iterator[Diagnosis]:
+    settings = components.settings()
     if settings.has_no_app:
         hint = "`zerowright serve` prints a link that creates one."
         yield Diagnosis("skipped", "There is no GitHub App. The command line needs none.", hint)
@@ -31,36 +30,36 @@ def variables(parts: Parts) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", f"Its id is {settings.app_id}. Its key and webhook secret are set.")
 
 
-def key(parts: Parts) -> Iterator[Diagnosis]:
-    app = parts.app()
+def key(components: Components) -> Iterator[Diagnosis]:
+    app = components.app()
     yield Diagnosis("ok", f"GitHub accepts it, for `{app.slug}` of `{app.owner.login}`.")
 
 
-def permissions(parts: Parts) -> Iterator[Diagnosis]:
-    app = parts.app()
-    if lacking := _lacking_permissions(app):
+def permissions(components: Components) -> Iterator[Diagnosis]:
+    app = components.app()
+    if missing := _missing_permissions(app):
         fix = f"Add that at {app.settings_url}/permissions. Each installation must then accept it."
-        yield Diagnosis("problem", f"The App lacks {listed(lacking)}.", fix)
+        yield Diagnosis("problem", f"The App lacks {listed(missing)}.", fix)
     else:
         yield Diagnosis("ok", "The App has all that app.yml asks for.")
 
 
-def events(parts: Parts) -> Iterator[Diagnosis]:
-    app = parts.app()
-    if lacking := _lacking_events(app):
+def events(components: Components) -> Iterator[Diagnosis]:
+    app = components.app()
+    if missing := _missing_events(app):
         fix = f"Subscribe at {app.settings_url}/permissions."
-        yield Diagnosis("problem", f"The App does not hear of {listed(lacking)}.", fix)
+        yield Diagnosis("problem", f"The App does not hear of {listed(missing)}.", fix)
     else:
-        yield Diagnosis("ok", "The App hears of all that app.yml asks for.")
+        yield Diagnosis("ok", "The App subscribes to all that app.yml asks for.")
 
 
-def each_installation(parts: Parts) -> Iterator[Diagnosis]:
-    app, installations = parts.app(), parts.installations()
+def each_installation(components: Components) -> Iterator[Diagnosis]:
+    app, installations = components.app(), components.installations()
     if not installations:
         fix = f"Install it at {app.html_url}/installations/new."
         yield Diagnosis("problem", "The App is installed nowhere.", fix)
     for installation in installations:
-        yield _installation(installation, app, parts.settings().allowed_owners)
+        yield _installation(installation, app, components.settings().allowed_owners)
 
 
 def _installation(installation: InstallationRecord, app: AppRecord, allowed: frozenset[str]) -> Diagnosis:
@@ -71,15 +70,15 @@ def _installation(installation: InstallationRecord, app: AppRecord, allowed: fro
     if installation.suspended_at:
         return Diagnosis("problem", "It is suspended.", f"Unsuspend it at {page}.", login)
     # What the App itself lacks has been reported, and cannot be accepted yet.
-    if pending := [each for each in _lacking(installation) if each not in _lacking(app)]:
+    if pending := [each for each in _missing(installation) if each not in _missing(app)]:
         fix = f"An owner of `{login}` must review the App's request at {page}."
         return Diagnosis("problem", f"It has not accepted {listed(pending)}.", fix, login)
     return Diagnosis("ok", "It is active, and has nothing left to accept.", subject=login)
 
 
-def owners(parts: Parts) -> Iterator[Diagnosis]:
-    allowed, owner = parts.settings().allowed_owners, parts.app().owner.login
-    installed = [each.login for each in parts.installations()]
+def owners(components: Components) -> Iterator[Diagnosis]:
+    allowed, owner = components.settings().allowed_owners, components.app().owner.login
+    installed = [each.login for each in components.installations()]
     if allowed and installed and allowed.isdisjoint(map(str.lower, installed)):
         summary = "ZERO_OWNERS names no account that has installed the App, so every webhook is dropped."
         yield Diagnosis("problem", summary, f"Add one of {listed(installed)}.")
@@ -92,26 +91,26 @@ def owners(parts: Parts) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "No account but the App's owner has installed it.")
 
 
-def public_url(parts: Parts) -> Iterator[Diagnosis]:
-    settings, app = parts.settings(), parts.app()
+def public_url(components: Components) -> Iterator[Diagnosis]:
+    settings, app = components.settings(), components.app()
     if not (url := settings.public_url):
         fix = "Set ZERO_PUBLIC_URL to the address at which people reach this server."
         yield Diagnosis("warning", "It is not set, so nothing links to a run's page.", fix)
     elif not (settings.api_token or (settings.client_id and settings.client_secret)):
         fix = "Set ZERO_CLIENT_ID and ZERO_CLIENT_SECRET, from the App's settings on GitHub."
         yield Diagnosis("warning", "Comments link to run pages, but nobody can sign in to them.", fix)
-    elif (hook := registration.webhook_url(parts.api())) != f"{url}/webhook":
+    elif (hook := registration.webhook_url(components.api())) != f"{url}/webhook":
         fix = f"Unless that is meant, change ZERO_PUBLIC_URL, or the URLs at {app.settings_url}."
         yield Diagnosis("warning", f"It is {url}, but GitHub sends webhooks to {hook or 'no address'}.", fix)
     else:
         yield Diagnosis("ok", f"Webhooks and links to run pages go to {url}.")
 
 
-def _lacking(access: AccessRecord) -> list[str]:
-    return [*_lacking_permissions(access), *_lacking_events(access)]
+def _missing(access: AccessRecord) -> list[str]:
+    return [*_missing_permissions(access), *_missing_events(access)]
 
 
-def _lacking_permissions(access: AccessRecord) -> list[str]:
+def _missing_permissions(access: AccessRecord) -> list[str]:
     return [
         f"{name}: {level}"
         for name, level in _manifest().default_permissions.items()
@@ -119,5 +118,5 @@ def _lacking_permissions(access: AccessRecord) -> list[str]:
     ]
 
 
-def _lacking_events(access: AccessRecord) -> list[str]:
+def _missing_events(access: AccessRecord) -> list[str]:
     return [event for event in _manifest().default_events if event not in access.events]

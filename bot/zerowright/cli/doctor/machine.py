@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from zerowright.agents import availability, runtimes
-from zerowright.cli.doctor.finding import Diagnosis
-from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.core.answers import Role
 from zerowright.core.config.operator import Config, Runtime
 from zerowright.core.errors import ConfigError
@@ -19,74 +18,71 @@ from zerowright.sandbox.configured import caveats
 from zerowright.sinks import configured
 
 
-def settings(parts: Parts) -> Iterator[Diagnosis]:
-    yield Diagnosis("ok", f"ZERO_HOME is {parts.settings().home}.")
+def settings(components: Components) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"ZERO_HOME is {components.settings().home}.")
 
 
-def config(parts: Parts) -> Iterator[Diagnosis]:
-    parts.config()
-    path = parts.settings().config_path
-    yield Diagnosis(
-        "ok", f"{path} is valid." if path.exists() else f"There is no {path}, so the defaults hold."
-    )
+def config(components: Components) -> Iterator[Diagnosis]:
+    components.config()
+    path = components.settings().config_path
+    summary = f"{path} is valid." if path.exists() else f"There is no {path}, so the defaults hold."
+    yield Diagnosis("ok", summary)
 
 
-def git(parts: Parts) -> Iterator[Diagnosis]:
-    yield Diagnosis("ok", f"Version {parts.git()}.")
+def git(components: Components) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"Version {components.git()}.")
 
 
-def sandbox(parts: Parts) -> Iterator[Diagnosis]:
-    parts.sandbox()
-    chosen = parts.config().sandbox
-    if opened := caveats(chosen, os.environ):
-        fix = f"Unless you mean that, take the setting out of {parts.settings().config_path}."
-        yield Diagnosis("warning", f'Receipts will say: "{" ".join(opened)}"', fix)
+def sandbox(components: Components) -> Iterator[Diagnosis]:
+    components.sandbox()
+    chosen = components.config().sandbox
+    if warnings := caveats(chosen, os.environ):
+        fix = f"Unless you mean that, take the setting out of {components.settings().config_path}."
+        yield Diagnosis("warning", f'Receipts will say: "{" ".join(warnings)}"', fix)
     else:
         yield Diagnosis("ok", f"Started one, of the kind `{chosen.kind}`.")
 
 
-def database(parts: Parts) -> Iterator[Diagnosis]:
-    url = parts.ledger().engine.url
+def database(components: Components) -> Iterator[Diagnosis]:
+    url = components.ledger().engine.url
     is_embedded = url.get_backend_name() == "sqlite"
     yield Diagnosis("ok", f"Opened {url.database}." if is_embedded else "Opened the one in PostgreSQL.")
 
 
-def each_runtime(parts: Parts) -> Iterator[Diagnosis]:
-    config = parts.config()
+def each_runtime(components: Components) -> Iterator[Diagnosis]:
+    config = components.config()
     is_default_used = any(config.roles.get(role, "default") == "default" for role in get_args(Role))
     implied = {"default": Runtime()} if is_default_used else {}
     for name, runtime in (implied | config.runtimes).items():
-        yield _runtime(name, runtime, config, parts.sandbox.if_sound())
+        yield _runtime(name, runtime, config, components.sandbox.or_none())
 
 
 def _runtime(name: str, runtime: Runtime, config: Config, sandbox: Sandbox | None) -> Diagnosis:
-    release, missing = availability.installation(runtime, config, os.environ, sandbox)
-    harness = " ".join(filter(None, [f"`{runtime.harness}`", release]))
-    if problems := list(
-        filter(None, [missing, availability.connection_problem(runtime, config, os.environ)])
-    ):
-        return Diagnosis("problem", f"{harness} cannot work.", "\n".join(problems), name)
+    version, missing = availability.installation(runtime, config, os.environ, sandbox)
+    harness = " ".join(filter(None, [f"`{runtime.harness}`", version]))
+    problems = [missing, availability.connection_problem(runtime, config, os.environ)]
+    if any(problems):
+        return Diagnosis("problem", f"{harness} cannot work.", "\n".join(filter(None, problems)), name)
     if sandbox is None and runtime.harness != "builtin":
         return Diagnosis("skipped", f"{harness} was not started.", "Fix `sandbox` first.", name)
     if (endpoint := runtimes.model_access(runtime, config, os.environ)) is None:
         return Diagnosis("ok", f"{harness} is there, and is given no model.", subject=name)
     key = f"the key in {endpoint.key_source}" if endpoint.key else "no key"
-    return Diagnosis(
-        "ok", f"{harness} would ask {endpoint.model}, with {key}. Nothing was sent.", subject=name
-    )
+    summary = f"{harness} would ask {endpoint.model}, with {key}. Nothing was sent."
+    return Diagnosis("ok", summary, subject=name)
 
 
-def each_sink(parts: Parts) -> Iterator[Diagnosis]:
-    written = parts.config().sinks
+def each_sink(components: Components) -> Iterator[Diagnosis]:
+    written = components.config().sinks
     wanted = {
         name: sink
         for name, sink in configured.declared(written).items()
         if name in written or configured.is_on(sink, os.environ)
     }
     if not wanted:
-        yield Diagnosis("skipped", "There is none.", "To hear of runs in Slack, set ZERO_SLACK_WEBHOOK_URL.")
+        yield Diagnosis("skipped", "There is none.", "To be notified in Slack, set ZERO_SLACK_WEBHOOK_URL.")
     for name, sink in wanted.items():
-        yield _sink(name, sink, parts.ledger.if_sound())
+        yield _sink(name, sink, components.ledger.or_none())
 
 
 def _sink(name: str, sink: SinkConfig, ledger: Ledger | None) -> Diagnosis:

@@ -1,4 +1,4 @@
-"""What GitHub has on record of the App."""
+"""Fetches what GitHub has on record about the App."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +49,7 @@ class InstallationRecord(AccessRecord):
 
 
 class DeliveryAttempt(Record):
-    """At delivering a webhook."""
+    """One of GitHub's attempts to deliver a webhook."""
 
     guid: str
     event: str
@@ -73,19 +73,19 @@ def webhook_url(api: Api) -> str:
 
 
 def latest_attempts(api: Api) -> list[DeliveryAttempt]:
-    """Newest first."""
+    """One page of delivery attempts, the newest first."""
     with _explained():
         return [DeliveryAttempt.model_validate(each) for each in islice(api.pages(DELIVERIES), PAGE_SIZE)]
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
+    """Turns a failed request into a `ConfigError` that names the fix."""
     try:
         yield
     except RetryLater as error:
-        raise ConfigError(
-            f"{error}\nTry again. If it lasts, check ZERO_GITHUB_API_URL, the network and any proxy."
-        ) from None
+        fix = "Try again. If it lasts, check ZERO_GITHUB_API_URL, the network and any proxy."
+        raise ConfigError(f"{error}\n{fix}") from None
     except GitHubError as error:
         fix = (
             "Check that the key is a current one of the App in ZERO_APP_ID, and that the clock is right."

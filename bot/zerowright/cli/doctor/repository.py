@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from zerowright.cli import local_graphs, verify
-from zerowright.cli.doctor.finding import Diagnosis
-from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.cli.wiring import hidden_paths
 from zerowright.core.config.operator import Config
 from zerowright.core.config.policy import POLICY_PATH, Check, Policy, overruled
@@ -25,38 +24,38 @@ from zerowright.sinks import configured
 from zerowright.workspace.checkout import Checkout
 
 
-def exists(parts: Parts) -> bool:
-    return parts.checkout.if_sound() is not None
+def exists(components: Components) -> bool:
+    return components.checkout.or_none() is not None
 
 
-def checkout(parts: Parts) -> Iterator[Diagnosis]:
-    if found := parts.checkout():
+def checkout(components: Components) -> Iterator[Diagnosis]:
+    if found := components.checkout():
         yield Diagnosis("ok", f"{found.root}.")
     else:
         fix = "Run this in one, to check its policy, graphs and checks."
         yield Diagnosis("skipped", "This folder is not in a git repository.", fix)
 
 
-def policy(parts: Parts) -> Iterator[Diagnosis]:
-    policy, config, root = parts.policy(), parts.config.if_sound(), _here(parts).root
-    mistakes = [*_dangling(policy, parts), *(_refused(policy, config) if config else ())]
+def policy(components: Components) -> Iterator[Diagnosis]:
+    policy, config, root = components.policy(), components.config.or_none(), _checkout(components).root
+    mistakes = [*_bad_references(policy, components), *(_refused(policy, config) if config else ())]
     if mistakes:
         yield Diagnosis("problem", f"{POLICY_PATH} names what is not there.", "\n".join(mistakes))
-    elif config and (idle := list(_without_effect(policy, config))):
-        yield Diagnosis("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(idle))
+    elif config and (ignored := list(_without_effect(policy, config))):
+        yield Diagnosis("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(ignored))
     elif (root / POLICY_PATH).exists():
         yield Diagnosis("ok", f"{POLICY_PATH} is valid.")
     else:
         yield Diagnosis("ok", f"There is no {POLICY_PATH}, so the defaults hold.")
 
 
-def _dangling(policy: Policy, parts: Parts) -> Iterator[str]:
+def _bad_references(policy: Policy, components: Components) -> Iterator[str]:
     known = local_graphs.names()
     for name in dict.fromkeys([policy.graph, *(each.graph for each in policy.schedules)]):
         if name and name not in known:
             yield f"There is no graph named `{name}`. {did_you_mean(name, known)}"
     for each in policy.schedules:
-        if each.prompt_file and not (_here(parts).root / each.prompt_file).is_file():
+        if each.prompt_file and not (_checkout(components).root / each.prompt_file).is_file():
             yield f"The schedule `{each.name}` has no prompt. Add {each.prompt_file}."
 
 
@@ -82,9 +81,9 @@ def _without_effect(policy: Policy, config: Config) -> Iterator[str]:
         yield f"{each.what} {each.fix}"
 
 
-def each_graph(_parts: Parts) -> Iterator[Diagnosis]:
+def each_graph(_components: Components) -> Iterator[Diagnosis]:
     names = local_graphs.names()
-    # A broken graph breaks each that uses it, with the same words.
+    # Graphs that use a broken graph fail with the same error, which is reported once.
     broken: dict[str, list[str]] = {}
     for name in names:
         if error := local_graphs.problem(name):
@@ -95,8 +94,8 @@ def each_graph(_parts: Parts) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", f"All {count(len(names), 'graph')} are valid.")
 
 
-def each_check(parts: Parts) -> Iterator[Diagnosis]:
-    here, written, services = _here(parts), parts.policy(), _services(parts)
+def each_check(components: Components) -> Iterator[Diagnosis]:
+    here, written, services = _checkout(components), components.policy(), _services(components)
     with verify.environments_at(services, here, here.resolve("HEAD")) as environments:
         commit, checks = environments.trusted, environments.policy.checks or []
         if Policy.parse(environments.mirror.read(commit, POLICY_PATH, MAX_BYTES)) != written:
@@ -116,9 +115,9 @@ def each_check(parts: Parts) -> Iterator[Diagnosis]:
 
 
 def _check(check: Check, outcome: CheckOutcome, commit: str) -> Diagnosis:
-    if trouble := problems.why_no_result(outcome) or problems.why_empty(check, outcome):
-        summary = f"No result on {commit}: it {trouble.what}."
-        return Diagnosis("problem", summary, f"{trouble.fix} in {POLICY_PATH}.", check.name, outcome.output)
+    if problem := problems.why_no_result(outcome) or problems.why_empty(check, outcome):
+        summary = f"No result on {commit}: it {problem.what}."
+        return Diagnosis("problem", summary, f"{problem.fix} in {POLICY_PATH}.", check.name, outcome.output)
     if failing := problems.failing_tests(outcome):
         summary = f"It fails on {commit}: {listed(failing)}."
     elif outcome.exit_code:
@@ -129,24 +128,24 @@ def _check(check: Check, outcome: CheckOutcome, commit: str) -> Diagnosis:
     return Diagnosis("problem", summary, fix, check.name, outcome.output)
 
 
-def _here(parts: Parts) -> Checkout:
-    found = parts.checkout()
+def _checkout(components: Components) -> Checkout:
+    found = components.checkout()
     assert found
     return found
 
 
-def _services(parts: Parts) -> Services:
-    """With no App and no sinks, which may be broken, and which checks do not need."""
-    settings, config = parts.settings(), parts.config()
+def _services(components: Components) -> Services:
+    """Services with no App and no sinks. Those may be misconfigured, and checks do not need them."""
+    settings, config = components.settings(), components.config()
     return Services(
         home=settings.home,
         config=config,
         environ=os.environ,
-        redact=parts.redact,
-        ledger=parts.ledger(),
+        redact=components.redact,
+        ledger=components.ledger(),
         queue=InlineQueue(),
         router=Router(),
-        sandbox=parts.sandbox(),
+        sandbox=components.sandbox(),
         hidden=hidden_paths(settings, config),
         sinks={},
         account=None,

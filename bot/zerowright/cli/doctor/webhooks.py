@@ -1,4 +1,4 @@
-"""The checks for failed deliveries: those that never arrived, could not be handled, or wait in vain."""
+"""The checks for webhooks that never arrived, could not be handled, or have no worker to handle them."""
 
 import time
 from collections.abc import Iterator
@@ -6,8 +6,7 @@ from http import HTTPStatus
 from itertools import takewhile
 
 from zerowright.cli.doctor import registration
-from zerowright.cli.doctor.finding import Diagnosis
-from zerowright.cli.doctor.parts import Parts
+from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.cli.doctor.registration import DeliveryAttempt
 from zerowright.core.text import count, listed
 from zerowright.engine.cleanup import DAY
@@ -16,36 +15,34 @@ from zerowright.ledger import deliveries, statistics, workers
 from zerowright.ledger.database import Ledger
 
 RECENT_DAYS = 3
-"""As long as GitHub keeps its own list."""
+"""As long as GitHub keeps its own list of deliveries."""
 
 
-def undelivered(parts: Parts) -> Iterator[Diagnosis]:
-    page, ledger = parts.app().settings_url, parts.ledger.if_sound()
+def undelivered(components: Components) -> Iterator[Diagnosis]:
+    page, ledger = components.app().settings_url, components.ledger.or_none()
     # GitHub pings a new App before any server knows its secret.
-    attempts = [
-        each for each in registration.latest_attempts(parts.api()) if each.event != "ping" or _arrived(each)
-    ]
-    # Catching up goes oldest first, so it has also seen whatever precedes one that it recovered.
+    latest = registration.latest_attempts(components.api())
+    attempts = [each for each in latest if each.event != "ping" or _arrived(each)]
+    # Missed webhooks are recovered oldest first, so all those before a stored one were seen too.
     lost = list(takewhile(lambda each: not (_arrived(each) or _is_stored(each, ledger)), attempts))
     if lost:
-        cause, fix = _diagnosis(lost[0], page)
+        cause, fix = _cause_and_fix(lost[0], page)
         summary = f"GitHub could not deliver {count(len(lost), 'webhook')}, and none came since: {cause}."
-        yield Diagnosis(
-            "problem", summary, f"{fix}\nThen redeliver one at {page}/advanced, to see it arrive."
-        )
+        fix += f"\nThen redeliver one at {page}/advanced, to see it arrive."
+        yield Diagnosis("problem", summary, fix)
     elif not attempts:
         yield Diagnosis("ok", "GitHub has had no event to deliver lately.")
     elif _arrived(attempts[0]):
         yield Diagnosis("ok", "GitHub's last one arrived.")
     else:
-        cause, _ = _diagnosis(attempts[0], page)
+        cause, _ = _cause_and_fix(attempts[0], page)
         yield Diagnosis("ok", f"GitHub's last one failed ({cause}), and has been recovered.")
 
 
-def put_aside(parts: Parts) -> Iterator[Diagnosis]:
-    with parts.ledger().transaction() as tx:
-        troubled = deliveries.troubled(tx, since=time.time() - RECENT_DAYS * DAY)
-    failed, waiting = ([row for row in troubled if row["state"] == state] for state in ("failed", "pending"))
+def unhandled(components: Components) -> Iterator[Diagnosis]:
+    with components.ledger().transaction() as tx:
+        rows = deliveries.with_errors(tx, since=time.time() - RECENT_DAYS * DAY)
+    failed, waiting = ([row for row in rows if row["state"] == state] for state in ("failed", "pending"))
     if failed:
         events = listed(dict.fromkeys(str(row["event"]) for row in failed))
         fix = (
@@ -59,12 +56,12 @@ def put_aside(parts: Parts) -> Iterator[Diagnosis]:
         fix = "`zerowright deliveries` lists each, with its error."
         yield Diagnosis("warning", summary, fix, output=str(waiting[0]["error"]))
     else:
-        yield Diagnosis("ok", f"None was put aside in the last {RECENT_DAYS} days.")
+        yield Diagnosis("ok", f"None failed in the last {RECENT_DAYS} days.")
 
 
-def workers_alive(parts: Parts) -> Iterator[Diagnosis]:
-    with parts.ledger().transaction() as tx:
-        alive = workers.count(tx, DEAD_SECONDS)
+def workers_alive(components: Components) -> Iterator[Diagnosis]:
+    with components.ledger().transaction() as tx:
+        alive = workers.count_alive(tx, DEAD_SECONDS)
         waiting = sum(depth for depth, _ in statistics.queues(tx).values())
     if waiting and not alive:
         fix = "Start `zerowright worker`, or `zerowright serve` without --no-worker, on this database."
@@ -84,8 +81,8 @@ def _is_stored(attempt: DeliveryAttempt, ledger: Ledger | None) -> bool:
         return deliveries.is_stored(tx, attempt.guid)
 
 
-def _diagnosis(attempt: DeliveryAttempt, page: str) -> tuple[str, str]:
-    """The cause, and its fix."""
+def _cause_and_fix(attempt: DeliveryAttempt, page: str) -> tuple[str, str]:
+    """Why an attempt failed, and the fix."""
     address = f"the webhook URL at {page} leads to `zerowright serve`, and ends in /webhook"
     match attempt.status_code:
         case HTTPStatus.UNAUTHORIZED:

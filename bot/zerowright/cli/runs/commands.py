@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from zerowright.cli.options import Detach, JsonFlag, OutputFormat, RunId, Target
+from zerowright.cli.options import Detach, FormatOption, JsonFlag, RunId, Target
 
 app = typer.Typer()
 
@@ -36,7 +36,7 @@ def run(
     no_isolation: Annotated[bool, typer.Option("--no-isolation", help="Also apply the result here.")] = False,
     target: Target = None,
     detach: Detach = False,
-    output_format: OutputFormat = "text",
+    output_format: FormatOption = "text",
     as_json: JsonFlag = False,
 ) -> None:
     """Do a task in the git repository here. The result is a new branch; your checkout is left alone."""
@@ -44,19 +44,13 @@ def run(
     from zerowright.core.config import yamlfile
     from zerowright.core.config.run_options import RunOptions
 
-    named = {
-        "provider": provider,
-        "model": model,
-        "accept": accept,
-        "autonomy": autonomy,
-        "pr_base": pr_base,
-        "pr_body": pr_body,
-    }
+    agent = {"provider": provider, "model": model, "autonomy": autonomy}
+    result = {"accept": accept, "pr_base": pr_base, "pr_body": pr_body}
     flags = {"ship": ship, "docker": docker, "no_mounts": no_mounts, "in_place": no_isolation}
     mounts = [str(each.absolute()) for each in mount or []]
-    choices = yamlfile.validate(RunOptions, named | flags | {"mounts": mounts}, "The command line")
-    form = "json" if as_json else output_format
-    raise typer.Exit(run(given, graph, choices, pr=pr or ship, target=target, form=form, detach=detach))
+    options = yamlfile.validate(RunOptions, agent | result | flags | {"mounts": mounts}, "The command line")
+    fmt = "json" if as_json else output_format
+    raise typer.Exit(run(given, graph, options, pr=pr or ship, target=target, fmt=fmt, detach=detach))
 
 
 @app.command("list")
@@ -73,7 +67,7 @@ def list_runs(
 
 @app.command()
 def status(run_id: RunId, target: Target = None, as_json: JsonFlag = False) -> None:
-    """Show where a run stands."""
+    """Show a run's state, evidence and findings."""
     from zerowright.cli.runs.show import status
 
     status(run_id, target, "json" if as_json else "text")
@@ -82,7 +76,7 @@ def status(run_id: RunId, target: Target = None, as_json: JsonFlag = False) -> N
 @app.command()
 def logs(
     run_id: RunId,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Until the run rests.")] = False,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Until the run ends or waits.")] = False,
     target: Target = None,
 ) -> None:
     """Print what a run's agents said and did."""
@@ -93,7 +87,7 @@ def logs(
 
 @app.command()
 def stop(run_id: RunId, target: Target = None, as_json: JsonFlag = False) -> None:
-    """Stop a run once its present node has finished."""
+    """Stop a run once its current node has finished."""
     from zerowright.cli.runs.control import stop
 
     stop(run_id, "stop", target, "json" if as_json else "text")
@@ -113,29 +107,29 @@ def resume(
     hint: Annotated[str, typer.Argument(help="An answer, or what to do differently.")] = "",
     target: Target = None,
     detach: Detach = False,
-    output_format: OutputFormat = "text",
+    output_format: FormatOption = "text",
     as_json: JsonFlag = False,
 ) -> None:
     """Continue a run that is stopped, waiting or failed."""
-    from zerowright.cli.runs.control import carry_on
+    from zerowright.cli.runs.control import resume
 
-    raise typer.Exit(carry_on(run_id, "resume", hint, target, "json" if as_json else output_format, detach))
+    raise typer.Exit(resume(run_id, "resume", hint, target, "json" if as_json else output_format, detach))
 
 
 @app.command()
 def approve(run_id: RunId, target: Target = None, detach: Detach = False, as_json: JsonFlag = False) -> None:
-    """Let a run that waits for approval go ahead."""
-    from zerowright.cli.runs.control import carry_on
+    """Continue a run that waits for approval."""
+    from zerowright.cli.runs.control import resume
 
-    raise typer.Exit(carry_on(run_id, "approve", "", target, "json" if as_json else "text", detach))
+    raise typer.Exit(resume(run_id, "approve", "", target, "json" if as_json else "text", detach))
 
 
-@app.command(hidden=True)
-def attend(run_id: str) -> None:
-    """The process that `--detach` leaves behind."""
-    from zerowright.cli.runs.control import attend_detached
+@app.command("attend", hidden=True)
+def run_detached(run_id: str) -> None:
+    """The background process that `--detach` starts."""
+    from zerowright.cli.runs.control import run_detached
 
-    raise typer.Exit(attend_detached(run_id))
+    raise typer.Exit(run_detached(run_id))
 
 
 @app.command()

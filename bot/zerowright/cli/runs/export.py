@@ -1,4 +1,4 @@
-"""`export`: a run's record, for a program. The same ledger always gives the same bytes."""
+"""`export`: a run's record as JSON lines, or its patch. The same ledger always gives the same bytes."""
 
 import json
 import sys
@@ -26,30 +26,26 @@ def export(run_id: str, kind: ExportFormat, output: Path | None, target: str | N
     run = client.find(run_id)
     if kind == "patch":
         patch = client.patch(run)
-        pieces: Iterator[str] = iter([patch])
+        texts: Iterator[str] = iter([patch])
         if MASK in patch:
             print(f"warning: this patch has {MASK} in place of what looked like a secret.", file=sys.stderr)
     else:
         lines = _trace(client, run) if kind == "trace" else _semantic(client, run)
-        pieces = (json.dumps(redact.within(line), sort_keys=True) + "\n" for line in lines)
+        texts = (json.dumps(redact.within(line), sort_keys=True) + "\n" for line in lines)
     try:
-        sink = output.open("xb") if output else nullcontext(sys.stdout.buffer)
+        destination = output.open("xb") if output else nullcontext(sys.stdout.buffer)
     except OSError as error:
         raise ConfigError(f"Cannot create {output}: {error.strerror}. An export never overwrites.") from None
-    with sink as file:
-        file.writelines(piece.encode(errors="surrogateescape") for piece in pieces)
+    with destination as file:
+        file.writelines(text.encode(errors="surrogateescape") for text in texts)
         file.flush()
 
 
 def _trace(client: RunClient, run: Run) -> Iterator[Line]:
+    """The run's order, pins and steps, and every stream of its log but `events`."""
     pins = run.pinned.model_dump(mode="json") if run.pinned else None
-    yield {
-        "type": "header",
-        "version": VERSION,
-        "id": run.id,
-        "order": run.order.model_dump(mode="json"),
-        "pins": pins,
-    }
+    order = run.order.model_dump(mode="json")
+    yield {"type": "header", "version": VERSION, "id": run.id, "order": order, "pins": pins}
     yield from ({"type": "step", **step.model_dump(mode="json")} for step in run.steps)
     prompted = set()
     for chunk in whole_log(client, run):
@@ -57,16 +53,14 @@ def _trace(client: RunClient, run: Run) -> Iterator[Line]:
             prompted.add(chunk.address)
         if chunk.stream != "events":
             yield {"type": chunk.stream, "address": chunk.address, "text": chunk.text}
-    consulted = (
-        step.address
-        for step in run.steps
-        if isinstance(step.result, Classified | Planned | Answered | Worked | Reviewed)
-    )
-    missing = [f"the prompt and output of {address}" for address in consulted if address not in prompted]
+    agent_results = (Classified, Planned, Answered, Worked, Reviewed)
+    asked = [step.address for step in run.steps if isinstance(step.result, agent_results)]
+    missing = [f"the prompt and output of {address}" for address in asked if address not in prompted]
     yield _footer(run, missing + ([f"evidence for {run.head}"] if run.changed and not run.evidence else []))
 
 
 def _semantic(client: RunClient, run: Run) -> Iterator[Line]:
+    """The `events` stream: what each agent wrote and did, in the same form for every harness."""
     for chunk in whole_log(client, run):
         if chunk.stream == "events":
             for event in map(json.loads, filter(None, chunk.text.split("\n"))):

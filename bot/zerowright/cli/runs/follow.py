@@ -1,10 +1,10 @@
-"""Stays with a run until it rests. A run that started at a terminal moves only while a process attends it."""
+"""Follows a run until it ends or needs input. No worker runs a terminal run's jobs, so this process does."""
 
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,9 +13,10 @@ from threading import Event
 import structlog
 from filelock import Timeout
 
-from zerowright.cli.runs import show
-from zerowright.cli.runs.lookup import attendance
-from zerowright.cli.runs.progress import OutputFormat, display
+from zerowright.cli.options import OutputFormat
+from zerowright.cli.runs.lookup import run_lock
+from zerowright.cli.runs.progress import display
+from zerowright.cli.runs.show import show_run
 from zerowright.cli.wiring import redactor
 from zerowright.core.errors import ConfigError
 from zerowright.core.runs.run import ACTIVE, NOT_VERIFIED, Run, pull_outcome
@@ -27,6 +28,7 @@ from zerowright.engine.services import Services
 from zerowright.engine.worker import do_job
 from zerowright.ledger import outbox, runs
 from zerowright.ledger import watches as stored_watches
+from zerowright.ledger.database import Ledger
 from zerowright.workspace.checkout import Checkout
 
 INTERRUPTED = 130
@@ -34,48 +36,51 @@ INTERRUPTED = 130
 log = structlog.get_logger()
 
 
-def follow_run(client: RunClient, run: Run, form: OutputFormat, detach: bool) -> int:
-    """Returns the exit code."""
-    is_ours = isinstance(client, LocalRuns) and run.order.is_inline
+def follow_run(client: RunClient, run: Run, fmt: OutputFormat, detach: bool) -> int:
+    """Shows a run's progress and result, or detaches it. Returns the exit code."""
+    runs_here = isinstance(client, LocalRuns) and run.order.is_inline
     if detach:
-        if is_ours:
-            _hand_to_background(run)
-        show.show_run(redactor(), run, form)
+        if runs_here:
+            _start_in_background(run)
+        show_run(redactor(), run, fmt)
         return 0
     with _interruptions() as interrupted:
-        if isinstance(client, LocalRuns) and is_ours:
-            code = _drive(client, client.services_for(run), run, form, interrupted)
+        if isinstance(client, LocalRuns) and runs_here:
+            code = _execute(client, client.services_for(run), run, fmt, interrupted)
         else:
-            code = _follow(client, run, form, interrupted)
-    show.show_run(redactor(), client.find(run.id), form)
+            code = _poll(client, run, fmt, interrupted)
+    show_run(redactor(), client.find(run.id), fmt)
     return INTERRUPTED if interrupted.is_set() else code
 
 
-def _drive(client: LocalRuns, services: Services, run: Run, form: OutputFormat, interrupted: Event) -> int:
+def _execute(client: LocalRuns, services: Services, run: Run, fmt: OutputFormat, interrupted: Event) -> int:
+    """Runs a terminal run's jobs in this process. Ctrl-C kills the run."""
+
     def needed() -> bool:
         now = client.find(run.id)
-        return now.state in ACTIVE or (not interrupted.is_set() and _is_watched(services, now))
+        return now.state in ACTIVE or (not interrupted.is_set() and _is_watched(services.ledger, now))
 
     with (
-        _attending(run),
+        _locked(run),
         ThreadPoolExecutor(1) as pool,
-        display(form, services.redact, remote=False) as show,
+        display(fmt, services.redact, remote=False) as show,
     ):
         with services.ledger.transaction() as tx:
-            # The jobs that an earlier process had put off died with it.
-            outbox.hurry(tx, run.lane)
+            # The delayed jobs of an earlier process were lost with it, so queue them again.
+            outbox.clear_delays(tx, run.lane)
             for kind in ("outbox", "runs"):
                 services.queue.put(tx, Job(kind, run.lane))
             if run.pull_lane:
                 watches.wake(services, tx, run.pull_lane)
         drained, stopped = pool.submit(drain, services, needed), False
-        while not _ends_within(drained, 0.1):
+        while not wait([drained], 0.1).done:
             if interrupted.is_set() and not stopped:
                 stopped = True
                 with suppress(ConfigError):
-                    client.tell(client.find(run.id), "kill", "Ctrl-C")
+                    client.control(client.find(run.id), "kill", "Ctrl-C")
             if show:
                 show(client.find(run.id))
+        drained.result()
         ended = client.find(run.id)
         if show:
             show(ended)
@@ -90,13 +95,14 @@ def _drive(client: LocalRuns, services: Services, run: Run, form: OutputFormat, 
 
 
 def drain(services: Services, needed: Callable[[], bool]) -> None:
+    """Runs this process's queued jobs. It waits for delayed ones only while `needed()` is true."""
     assert isinstance(services.queue, InlineQueue)
     services.queue.drain(partial(do_job, services), needed)
 
 
-def _follow(client: RunClient, run: Run, form: OutputFormat, interrupted: Event) -> int:
-    """Interrupting only stops following: the point of a server is that the run goes on."""
-    with display(form, redactor(), remote=True) as show:
+def _poll(client: RunClient, run: Run, fmt: OutputFormat, interrupted: Event) -> int:
+    """Polls a run that a server's worker runs. Ctrl-C ends the polling, and the run goes on."""
+    with display(fmt, redactor(), remote=True) as show:
         while True:
             run = client.find(run.id)
             if show:
@@ -105,18 +111,13 @@ def _follow(client: RunClient, run: Run, form: OutputFormat, interrupted: Event)
                 return run.notice.exit_code
 
 
-def _ends_within(future: Future[None], seconds: float) -> bool:
-    if done := bool(wait([future], seconds).done):
-        future.result()
-    return done
-
-
-def _is_watched(services: Services, run: Run) -> bool:
-    with services.ledger.transaction() as tx:
+def _is_watched(ledger: Ledger, run: Run) -> bool:
+    with ledger.transaction() as tx:
         return bool(run.pull_lane and stored_watches.find(tx, run.pull_lane))
 
 
 def _merged(services: Services, run: Run) -> bool:
+    """Asks GitHub whether the run's pull request is merged, and records it if so."""
     if not (run.delivery and run.delivery.pull):
         return False
     pull = services.repo(run.order.github).pull(run.delivery.pull.number)
@@ -127,13 +128,11 @@ def _merged(services: Services, run: Run) -> bool:
 
 
 def _apply(services: Services, before: Run, after: Run) -> None:
+    """For `--no-isolation`: applies what the run pushed since `before` to the user's checkout."""
+
     def last_pushed(run: Run) -> str:
-        pushes = (
-            step.commit
-            for step in reversed(run.steps)
-            if isinstance(step.result, Delivered) and step.result.branch
-        )
-        return next(pushes, after.pins.start)
+        pushes = [step for step in run.steps if isinstance(step.result, Delivered) and step.result.branch]
+        return pushes[-1].commit if pushes else after.pins.start
 
     assert after.order.local
     if after.pinned and (old := last_pushed(before)) != (new := last_pushed(after)):
@@ -146,18 +145,17 @@ def _apply(services: Services, before: Run, after: Run) -> None:
 
 
 @contextmanager
-def _attending(run: Run) -> Iterator[None]:
+def _locked(run: Run) -> Iterator[None]:
     try:
-        held = attendance(run, seconds=10).acquire()
+        held = run_lock(run, seconds=10).acquire()
     except Timeout:
-        raise ConfigError(
-            f"Another process has run {run.id}. `zerowright logs -f {run.id}` follows it."
-        ) from None
+        fix = f"`zerowright logs -f {run.id}` follows it."
+        raise ConfigError(f"Another process has run {run.id}. {fix}") from None
     with held:
         yield
 
 
-def _hand_to_background(run: Run) -> None:
+def _start_in_background(run: Run) -> None:
     command = [sys.executable, "-m", "zerowright", "attend", run.id]
     quiet = subprocess.DEVNULL
     subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
@@ -166,10 +164,8 @@ def _hand_to_background(run: Run) -> None:
 @contextmanager
 def _interruptions() -> Iterator[Event]:
     interrupted = Event()
-    before = {
-        each: signal.signal(each, lambda *_: interrupted.set())
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    }
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {each: signal.signal(each, lambda *_: interrupted.set()) for each in signals}
     try:
         yield interrupted
     finally:

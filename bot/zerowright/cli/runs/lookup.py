@@ -20,29 +20,31 @@ if TYPE_CHECKING:
 
 
 def client_for(target: str | None, run_id: str = "") -> RunClient:
+    """A client for `target`, else for the server to which the run was submitted, else for the ledger here."""
     submitted = list(_submitted().glob(f"{run_id.lower()}*")) if re.fullmatch("[0-9a-fA-F]+", run_id) else []
     if target:
         return remote(target)
     wired: dict[str, Services] = {}
 
     def services_for(run: Run) -> Services:
-        """Once a run, so that what is queued is queued where it will be drained."""
+        """Cached by run, so that jobs are queued in the same in-memory queue that is drained."""
         return wired.get(run.id) or wired.setdefault(run.id, _services_for(run))
 
     if submitted and len(matching := run_ids(run_id.lower())) > 1:
         raise ConfigError(f"Several runs start with `{run_id}`: {', '.join(matching)}. Give more of the id.")
-    return remote(submitted[0].read_text()) if submitted else LocalRuns(open_ledger()[0], services_for)
+    return remote(submitted[0].read_text()) if submitted else LocalRuns(open_ledger(), services_for)
 
 
-def attendance(run: Run, seconds: float) -> FileLock:
-    """Held by the process that moves a run which started at a terminal."""
+def run_lock(run: Run, seconds: float) -> FileLock:
+    """The lock that a process holds while it runs a terminal run's jobs."""
+    # The folder keeps its released name, so that a process of an earlier release is still seen.
     return FileLock(Settings.load().home / "attended" / run.id, timeout=seconds)
 
 
 def is_abandoned(client: RunClient, run: Run) -> bool:
-    """Active by the ledger, though the process that attended it has died."""
+    """Whether a terminal run is active in the ledger, though its process has died."""
     if isinstance(client, LocalRuns) and run.order.local and run.state in ACTIVE:
-        with suppress(Timeout), attendance(run, seconds=0):
+        with suppress(Timeout), run_lock(run, seconds=0):
             return True
     return False
 
@@ -55,18 +57,17 @@ def remote(url: str) -> "RemoteRuns":
     return RemoteRuns(url, token, redactor())
 
 
-def remember(run: Run, url: str) -> None:
+def remember_server(run: Run, url: str) -> None:
+    """Records the server to which a run was submitted, so that later commands need no `--target`."""
     _submitted().mkdir(parents=True, exist_ok=True)
     (_submitted() / run.id).write_text(url)
 
 
 def run_ids(start: str) -> list[str]:
-    """For the shell's completion, which has no way to show an error."""
+    """The known ids that begin with `start`. It raises nothing: shell completion cannot show an error."""
     with suppress(ZerowrightError):
-        known = [
-            *(run.id for run in client_for(None).newest(200)),
-            *(file.name for file in _submitted().glob("*")),
-        ]
+        known = [run.id for run in client_for(None).newest(200)]
+        known += [file.name for file in _submitted().glob("*")]
         return [each for each in dict.fromkeys(known) if each.startswith(start)]
     return []
 
@@ -78,7 +79,7 @@ def _submitted() -> Path:
 def _services_for(run: Run) -> Services:
     if run.order.is_inline:
         return wire_for_terminal(run.order.choices, on_github=run.order.repository is not None)
-    # A worker must hear of it.
+    # The App's workers run it, so its jobs go to their queue.
     from zerowright.engine.queue.durable import DurableQueue
 
     return wire(Settings.load(), os.environ, DurableQueue)

@@ -1,44 +1,35 @@
-"""Shows a run as it moves: live on a terminal, as plain lines in a pipe, or as JSON lines for a program."""
+"""Shows a run's progress: live on a terminal, as plain lines in a pipe, or as JSON lines."""
 
 import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal
 
 from zerowright.cli import terminal
+from zerowright.cli.options import OutputFormat
 from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.runs.run import ACTIVE, Run
 from zerowright.core.runs.steps import Step
 
-OutputFormat = Literal["text", "json", "stream-json"]
 Show = Callable[[Run], None]
 
-_GOOD = (
-    "classified",
-    "planned",
-    "answered",
-    "changed",
-    "passed",
-    "approved",
-    "delivered",
-    "clean",
-    "current",
-)
+_GOOD_AGENT_OUTCOMES = ("classified", "planned", "answered", "changed", "approved")
+_GOOD_OUTCOMES = (*_GOOD_AGENT_OUTCOMES, "passed", "delivered", "clean", "current")
+_STEP_FIELDS = {"address", "node", "outcome", "commit", "spend", "seconds"}
 
 
 @contextmanager
-def display(form: OutputFormat, redact: Redactor, remote: bool) -> Iterator[Show | None]:
-    if form == "stream-json":
+def display(fmt: OutputFormat, redact: Redactor, remote: bool) -> Iterator[Show | None]:
+    """Yields a function to call with each new state of the run, or None if the log shows the progress."""
+    if fmt == "stream-json":
         yield _events(redact)
     elif sys.stderr.isatty():
         yield from _live(redact)
     elif remote:
         yield _headlines(redact)
     else:
-        # The engine's own log is the plain lines.
         yield None
 
 
@@ -48,26 +39,23 @@ def _events(redact: Redactor) -> Show:
     def show(run: Run) -> None:
         nonlocal shown, headline
         for step in run.steps[shown:]:
-            fields = step.model_dump(
-                mode="json", include={"address", "node", "outcome", "commit", "spend", "seconds"}
-            )
-            terminal.show_line(redact, {"type": "step", "id": run.id, **fields})
+            fields = step.model_dump(mode="json", include=_STEP_FIELDS)
+            terminal.show_json_line(redact, {"type": "step", "id": run.id, **fields})
         if run.notice.headline != headline:
-            terminal.show_line(
-                redact, {"type": "state", "id": run.id, "state": run.state, "message": run.notice.headline}
-            )
+            event = {"type": "state", "id": run.id, "state": run.state, "message": run.notice.headline}
+            terminal.show_json_line(redact, event)
         shown, headline = len(run.steps), run.notice.headline
 
     return show
 
 
 def _headlines(redact: Redactor) -> Show:
-    said = [""]
+    printed = [""]
 
     def show(run: Run) -> None:
-        if run.notice.headline != said[-1]:
-            said.append(run.notice.headline)
-            print(without_invisible(redact(said[-1])), file=sys.stderr)
+        if run.notice.headline != printed[-1]:
+            printed.append(run.notice.headline)
+            print(without_invisible(redact(printed[-1])), file=sys.stderr)
 
     return show
 
@@ -80,11 +68,11 @@ def _live(redact: Redactor) -> Iterator[Show]:
 
     spinner, started = Spinner("dots"), time.monotonic()
 
-    def line(words: str, style: str = "") -> Text:
-        return Text(without_invisible(redact(words)), style)
+    def line(text: str, style: str = "") -> Text:
+        return Text(without_invisible(redact(text)), style)
 
     def finished(step: Step) -> Text:
-        mark, style = ("✓", "green") if step.outcome in _GOOD else ("✗", "yellow")
+        mark, style = ("✓", "green") if step.outcome in _GOOD_OUTCOMES else ("✗", "yellow")
         return line(f"{mark} {step.node:20} {step.outcome:11} {step.seconds:6.1f} s", style)
 
     def show(run: Run) -> None:

@@ -1,4 +1,4 @@
-"""Runs on a server, through its `/api`."""
+"""The `RunClient` for runs on a server, which it reaches through `/api`."""
 
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -12,7 +12,7 @@ from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.core.order import Submission
 from zerowright.core.redaction.redactor import Redacted, Redactor
 from zerowright.core.runs.run import Run
-from zerowright.engine.run_client import Verb, chunk_from_json
+from zerowright.engine.run_client import RunCommand, chunk_from_json
 from zerowright.ledger.logs import LogChunk
 
 _RUN = TypeAdapter(Run)
@@ -25,30 +25,30 @@ class RemoteRuns:
     redact: Redactor
 
     def submit(self, submission: Submission) -> Run:
-        return _run(self._ask("POST", "", json=submission.model_dump(mode="json"))["run"])
+        return _run(self._request("POST", "", json=submission.model_dump(mode="json"))["run"])
 
     def find(self, prefix: str) -> Run:
-        return _run(self._ask("GET", f"/{quote(prefix, safe='')}")["run"])
+        return _run(self._request("GET", f"/{quote(prefix, safe='')}")["run"])
 
     def newest(self, limit: int) -> list[Run]:
-        return [_run(each) for each in self._ask("GET", "", params={"limit": limit})["runs"]]
+        return [_run(each) for each in self._request("GET", "", params={"limit": limit})["runs"]]
 
     def log(self, run: Run, after: int) -> list[LogChunk]:
-        reply = self._ask("GET", f"/{run.id}/log", params={"after": after})
+        reply = self._request("GET", f"/{run.id}/log", params={"after": after})
         return [chunk_from_json(each) for each in reply["pieces"]]
 
     def patch(self, run: Run) -> Redacted:
-        return self.redact(self._ask("GET", f"/{run.id}/patch")["patch"])
+        return self.redact(self._request("GET", f"/{run.id}/patch")["patch"])
 
-    def tell(self, run: Run, verb: Verb, by: str, hint: str = "") -> Run:
-        return _run(self._ask("POST", f"/{run.id}/{verb}", data={"hint": hint})["run"])
+    def control(self, run: Run, command: RunCommand, by: str, hint: str = "") -> Run:
+        return _run(self._request("POST", f"/{run.id}/{command}", data={"hint": hint})["run"])
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """Given as a plain header, the token would give way to any entry of ~/.netrc."""
+        """An auth hook, because requests would replace a plain header with any entry of ~/.netrc."""
         request.headers["Authorization"] = f"Bearer {self.token}"
         return request
 
-    def _ask(self, method: str, path: str, **content: Any) -> Any:
+    def _request(self, method: str, path: str, **content: Any) -> Any:
         url = f"{self.url.rstrip('/')}/api/runs{path}"
         try:
             reply = requests.request(
@@ -63,5 +63,5 @@ class RemoteRuns:
         return answer
 
 
-def _run(shown: Any) -> Run:
-    return _RUN.validate_python(shown["record"])
+def _run(data: Any) -> Run:
+    return _RUN.validate_python(data["record"])

@@ -1,4 +1,4 @@
-"""`run`: turns the command line into an order."""
+"""`run`: turns the command line into an order, and starts it here or submits it to a server."""
 
 import secrets
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 import structlog
 
 from zerowright.cli import local_graphs
+from zerowright.cli.options import OutputFormat
 from zerowright.cli.runs import lookup
 from zerowright.cli.runs.follow import follow_run
-from zerowright.cli.runs.progress import OutputFormat
 from zerowright.cli.runs.task_input import task_from
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire_for_terminal
@@ -28,33 +28,29 @@ log = structlog.get_logger()
 def run(
     given: str,
     graph: str | None,
-    choices: RunOptions,
+    options: RunOptions,
     *,
     pr: bool,
     target: str | None,
-    form: OutputFormat,
+    fmt: OutputFormat,
     detach: bool,
 ) -> int:
     checkout = Checkout.find(Path.cwd())
     task, closes = task_from(given, checkout.remote)
     name, source = _graph(graph) if graph else (None, None)
     if target:
-        if choices.for_this_machine:
+        if options.for_this_machine:
             raise ConfigError("--docker, --mount, --no-mounts and --no-isolation cannot go with --target.")
+        repo = _github_name(checkout)
         wanted = Submission(
-            task=task,
-            repository=_github_name(checkout),
-            closes=closes,
-            graph=name,
-            graph_file=source,
-            choices=choices,
+            task=task, repository=repo, closes=closes, graph=name, graph_file=source, choices=options
         )
         server = lookup.remote(target)
-        lookup.remember(submitted := server.submit(wanted), target)
-        return follow_run(server, submitted, form, detach)
+        lookup.remember_server(submitted := server.submit(wanted), target)
+        return follow_run(server, submitted, fmt, detach)
 
-    services = wire_for_terminal(choices, on_github=pr)
-    choices.require_allowed(services.config)
+    services = wire_for_terminal(options, on_github=pr)
+    options.require_allowed(services.config)
     services.sandbox.probe()
     if checkout.dirty:
         log.info("The run starts from the last commit: uncommitted changes are left out.")
@@ -73,16 +69,16 @@ def run(
         closes=closes,
         graph=name,
         graph_file=source,
-        choices=choices,
+        choices=options,
     )
     with services.ledger.transaction() as tx:
         started = start_run(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
     assert started
-    return follow_run(LocalRuns(services.ledger, lambda _: services), started, form, detach)
+    return follow_run(LocalRuns.of(services), started, fmt, detach)
 
 
 def _graph(graph: str) -> tuple[str, str | None]:
-    """Its name, and for a file its text, so that the run outlives the file."""
+    """The graph's name and, for a file, its content, so that the run does not depend on the file."""
     name, sources = local_graphs.resolve(graph)
     root = loading.load_workflow(name, sources).root
     return name, root.model_dump_json(exclude_defaults=True) if local_graphs.is_file(graph) else None

@@ -1,11 +1,11 @@
-"""A task from what a person gave: text, a file, standard input or an issue."""
+"""Reads a task from the INPUT of `run`: text, a file, standard input or an issue."""
 
 import os
 import re
 import sys
 from pathlib import Path
 
-from zerowright.cli.settings import Settings, github_token, read
+from zerowright.cli.settings import Settings, github_token, read_file
 from zerowright.core.errors import ConfigError
 from zerowright.core.task import Task
 from zerowright.sources import detect
@@ -15,9 +15,9 @@ MAX_BYTES = 1024 * 1024
 
 
 def task_from(given: str, remote: str | None) -> tuple[Task, int | None]:
-    """With the number of the issue that its pull request may close."""
+    """The task, and the number of the GitHub issue that its pull request may close."""
     if given == "-":
-        text = _checked(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+        text = _decoded(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
     elif _names_a_file(given):
         text = from_file(Path(given), "the file's name")
     elif found := detect.find(given, remote, _environ(), github_token):
@@ -29,23 +29,22 @@ def task_from(given: str, remote: str | None) -> tuple[Task, int | None]:
 
 
 def from_file(file: Path, setting: str) -> str:
-    return _checked(read(file, setting, MAX_BYTES + 1), str(file))
+    return _decoded(read_file(file, setting, MAX_BYTES + 1), str(file))
 
 
 def from_text(text: str) -> str:
-    return _checked(os.fsencode(text), "The task")
+    return _decoded(os.fsencode(text), "The task")
 
 
 def _environ() -> dict[str, str]:
-    """GitHub's address may be in `app.env` alone, and it decides which host gets the token."""
+    """Adds GitHub's address, which may be only in `app.env`, and which decides who is sent the token."""
     return {**os.environ, "ZERO_GITHUB_API_URL": Settings.load().github_api_url}
 
 
-def _checked(content: bytes, name: str) -> str:
+def _decoded(content: bytes, name: str) -> str:
     if len(content) > MAX_BYTES:
-        raise ConfigError(
-            f"{name} is over 1 MB. Shorten it, or name files in the repository for the agent to read."
-        )
+        fix = "Shorten it, or name files in the repository for the agent to read."
+        raise ConfigError(f"{name} is over 1 MB. {fix}")
     if b"\0" in content:
         raise ConfigError(f"{name} is not text. Save it as UTF-8.")
     if text := content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip():

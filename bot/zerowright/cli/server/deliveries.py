@@ -1,19 +1,19 @@
-"""`deliveries`: see the webhooks that could not be handled, and have one handled again."""
+"""`deliveries`: lists the webhooks that could not be handled, or replays one."""
 
 import os
 
 from zerowright.cli import terminal
 from zerowright.cli.settings import Settings
-from zerowright.cli.wiring import open_ledger, wire
+from zerowright.cli.wiring import open_ledger, redactor, wire
 from zerowright.core.errors import ConfigError
 from zerowright.engine.queue.jobs import Job
 from zerowright.ledger import deliveries
 
 
-def list_troubled(as_json: bool) -> None:
-    ledger, redact = open_ledger()
+def list_failed(as_json: bool) -> None:
+    ledger, redact = open_ledger(), redactor()
     with ledger.transaction() as tx:
-        rows = deliveries.troubled(tx)
+        rows = deliveries.with_errors(tx)
     terminal.show_rows(redact, rows, as_json)
     if not rows and not as_json:
         terminal.show(redact("Every delivery has been handled."))
@@ -26,8 +26,7 @@ def replay(guid: str) -> None:
     with services.ledger.transaction() as tx:
         lane = deliveries.reopen(tx, guid)
         if lane is None:
-            raise ConfigError(
-                f"No stored delivery has the id {guid}. `zerowright deliveries` lists those that failed."
-            )
+            fix = "`zerowright deliveries` lists those that failed."
+            raise ConfigError(f"No stored delivery has the id {guid}. {fix}")
         services.queue.put(tx, Job("deliveries", lane))
     terminal.show(services.redact("Queued. What it has ordered already is not ordered again."))

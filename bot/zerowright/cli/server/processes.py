@@ -1,4 +1,4 @@
-"""Keeps `serve`'s processes alive, and ends them with it however it ends."""
+"""Supervises the child processes of `serve`. They end when it ends, even if it is killed."""
 
 import multiprocessing
 import os
@@ -18,6 +18,7 @@ log = structlog.get_logger()
 
 
 def supervise(children: Mapping[str, Callable[[], None]], until: Callable[[], bool]) -> None:
+    """Runs each child in a process, and restarts any that dies. Once `until()` is true, ends them all."""
     running = {name: _start(name, target) for name, target in children.items()}
     while not until():
         wait([process.sentinel for process in running.values()], timeout=0.2)
@@ -37,7 +38,8 @@ def supervise(children: Mapping[str, Callable[[], None]], until: Callable[[], bo
         process.join()
 
 
-def told_to_end() -> Event:
+def shutdown_event() -> Event:
+    """An event that SIGTERM and SIGINT set."""
     received = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: received.set())
@@ -48,7 +50,7 @@ def _start(name: str, target: Callable[[], None]) -> BaseProcess:
     def child() -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
-        Thread(target=_follow_parent, daemon=True).start()
+        Thread(target=_exit_with_parent, daemon=True).start()
         try:
             target()
         except Exception:
@@ -61,7 +63,7 @@ def _start(name: str, target: Callable[[], None]) -> BaseProcess:
     return process
 
 
-def _follow_parent() -> None:
+def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent
     parent.join()

@@ -1,4 +1,4 @@
-"""`serve` and `worker`."""
+"""`serve` runs the HTTP server and a worker, each in a process of its own. `worker` runs a worker alone."""
 
 import gc
 import os
@@ -14,7 +14,7 @@ from flask import Flask
 from zerowright.agents.runtimes import harness_for
 from zerowright.cli import log_setup
 from zerowright.cli.server import first_start
-from zerowright.cli.server.processes import supervise, told_to_end
+from zerowright.cli.server.processes import shutdown_event, supervise
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.errors import ConfigError
@@ -36,16 +36,15 @@ def serve(host: str, port: int, with_worker: bool) -> None:
     if not settings.has_no_app:
         _require_app(settings)
     services = _prepare(settings, with_worker)
-    listener, ending = _listen(host, port), told_to_end()
+    listener, shutdown = _listen(host, port), shutdown_event()
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     if settings.has_no_app:
-        app = first_start.invite(
-            settings, services.redact, url, _why_runs_fail(services) if with_worker else ""
-        )
+        caveat = _why_runs_fail(services) if with_worker else ""
+        app = first_start.invite(settings, services.redact, url, caveat)
         # The socket stays open throughout, so a request that comes between the two apps only waits.
         setup = {"setup": lambda: Server(app, listener).run()}
-        supervise(setup, until=lambda: ending.is_set() or settings.app_path.exists())
-        if ending.is_set():
+        supervise(setup, until=lambda: shutdown.is_set() or settings.app_path.exists())
+        if shutdown.is_set():
             return
         settings = Settings.load()
         services = _prepare(settings, with_worker)
@@ -54,19 +53,20 @@ def serve(host: str, port: int, with_worker: bool) -> None:
     if with_worker:
         children["worker"] = partial(_work, services)
     log.info("listening", url=url)
-    _run(services, children, ending)
+    _run(services, children, shutdown)
 
 
 def worker() -> None:
     settings = Settings.load()
     _require_app(settings)
     services = _prepare(settings, with_worker=True)
-    _run(services, {"worker": partial(_work, services)}, told_to_end())
+    _run(services, {"worker": partial(_work, services)}, shutdown_event())
 
 
 def receiver(settings: Settings, services: Services) -> Flask:
-    people = OAuthClient(settings.github_api_url, settings.client_id, settings.client_secret)
-    viewers = Viewers(people, settings.api_token, settings.read_private_key())
+    """The Flask app that receives webhooks and serves the run pages."""
+    oauth = OAuthClient(settings.github_api_url, settings.client_id, settings.client_secret)
+    viewers = Viewers(oauth, settings.api_token, settings.read_private_key())
     return create_app(services, settings.webhook_secret, viewers)
 
 
@@ -103,13 +103,13 @@ def _why_runs_fail(services: Services) -> str:
 def _work(services: Services) -> None:
     with run_worker(services):
         log.info("worker ready", pid=os.getpid())
-        # SIGTERM ends it where it stands: what was under way is in the ledger, and its sandboxes die with it.
+        # SIGTERM kills it with no clean-up: its progress is in the ledger, and its sandboxes die with it.
         Event().wait()
 
 
-def _run(services: Services, children: Mapping[str, Callable[[], None]], ending: Event) -> None:
-    supervise(children, until=ending.is_set)
-    # Only now that our worker can write no more are the others told that they need not wait for it.
+def _run(services: Services, children: Mapping[str, Callable[[], None]], shutdown: Event) -> None:
+    supervise(children, until=shutdown.is_set)
+    # Our worker can no longer write, so others may take over its jobs without waiting for its timeout.
     with suppress(*UNAVAILABLE):
         remove_dead_workers(services.ledger, services.home)
 
@@ -118,6 +118,5 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise ConfigError(
-            f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
-        ) from None
+        fix = "Choose another --host or --port."
+        raise ConfigError(f"Cannot listen on {host}:{port}: {error}. {fix}") from None

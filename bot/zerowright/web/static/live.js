@@ -1,19 +1,19 @@
-// Keeps the page of a run up to date until the run comes to rest. The page is whole without it.
+// Keeps the page of a run up to date while the run is active. The page also works without this script.
 
-const PAUSE_MS = 1000;
-const MOST_PIECES = 2000;
+const POLL_MS = 1000;
+const MAX_CHUNKS = 2000;
 
 const log = document.getElementById("log");
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 function extendLog(html) {
   const isFollowing = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
-  const pieces = [...parse(html).body.children];
-  if (pieces[0]?.dataset.address === log.lastElementChild?.dataset.address) {
-    pieces[0]?.classList.remove("first");
+  const chunks = [...parse(html).body.children];
+  if (chunks[0]?.dataset.address === log.lastElementChild?.dataset.address) {
+    chunks[0]?.classList.remove("first");
   }
-  log.append(...pieces);
-  while (log.childElementCount > MOST_PIECES) log.firstElementChild.remove();
+  log.append(...chunks);
+  while (log.childElementCount > MAX_CHUNKS) log.firstElementChild.remove();
   if (isFollowing) log.scrollTop = log.scrollHeight;
 }
 
@@ -34,19 +34,20 @@ async function redraw() {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-async function catchUp() {
-  const news = await (await get(`${log.dataset.news}?after=${log.lastElementChild?.dataset.seq ?? 0}`)).json();
-  extendLog(news.log);
-  if (news.version !== document.getElementById("summary").dataset.version) await redraw();
-  return news.active;
+async function poll() {
+  const after = log.lastElementChild?.dataset.seq ?? 0;
+  const update = await (await get(`${log.dataset.updates}?after=${after}`)).json();
+  extendLog(update.log);
+  if (update.version !== document.getElementById("summary").dataset.version) await redraw();
+  return update.active;
 }
 
 log.scrollTop = log.scrollHeight;
 for (let isActive = true, failures = 0; isActive; ) {
-  await new Promise((resolve) => setTimeout(resolve, PAUSE_MS * 2 ** Math.min(failures, 5)));
+  await new Promise((resolve) => setTimeout(resolve, POLL_MS * 2 ** Math.min(failures, 5)));
   if (document.hidden) continue;
   try {
-    isActive = await catchUp();
+    isActive = await poll();
     failures = 0;
   } catch {
     failures += 1;
