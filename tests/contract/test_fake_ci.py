@@ -10,7 +10,7 @@ import rest_description
 from test_fake_github import app_jwt, call, client, mint
 from werkzeug import Response
 
-from zerowright.demo.github.site import API_VERSION, FakeGitHub
+from zerowright.demo.github.server import API_VERSION, FakeGitHub
 from zerowright.demo.github.users import MAINTAINER, STRANGER, FakeUser
 from zerowright.demo.server import serving
 
@@ -73,8 +73,8 @@ def heard(github):
 
 
 def test_other_apps_checks_are_listed_but_are_not_ours(github, repo, pull, api):
-    repo.report(pull.head, "lint", None)
-    check = repo.report(pull.head, "lint", "failure", summary="Too long")
+    repo.set_check(pull.head, "lint", None)
+    check = repo.set_check(pull.head, "lint", "failure", summary="Too long")
     [run] = api("GET", f"/commits/{pull.head}/check-runs").json()["check_runs"]
     assert (run["conclusion"], run["output"]["summary"]) == ("failure", "Too long")
     assert run["app"]["id"] != github.app_id
@@ -84,8 +84,8 @@ def test_other_apps_checks_are_listed_but_are_not_ours(github, repo, pull, api):
 
 
 def test_a_failed_job_has_a_log_behind_a_link_and_can_run_again(github, repo, pull, api):
-    repo.report(pull.head, "lint", "success", log="fine")
-    check = repo.report(pull.head, "tests", "failure", log="1 failed ✗")
+    repo.set_check(pull.head, "lint", "success", log="fine")
+    check = repo.set_check(pull.head, "tests", "failure", log="1 failed ✗")
     [run] = api("GET", f"/actions/runs?head_sha={pull.head}").json()["workflow_runs"]
     assert (run["name"], run["conclusion"], heard(github)[-1]) == ("CI", "failure", "workflow_run.completed")
     assert api("GET", f"/actions/runs?head_sha={repo.tip()}").json()["total_count"] == 0
@@ -93,16 +93,16 @@ def test_a_failed_job_has_a_log_behind_a_link_and_can_run_again(github, repo, pu
     link = api("GET", f"/actions/jobs/{check.id}/logs").headers["Location"]
     assert requests.get(link).content.decode() == "1 failed ✗"
     assert requests.get(link, headers={"Authorization": "Bearer any"}).status_code == 403
-    github.advance(62)
+    github.advance_clock(62)
     assert requests.get(link).status_code == 403
 
     rerun = f"/actions/runs/{run['id']}/rerun-failed-jobs"
     reader = mint(github, permissions={"actions": "read"}).json()["token"]
     assert ask(github, reader, "POST", rerun).status_code == 403
     assert [api("POST", rerun).status_code for _ in range(2)] == [201, 403]
-    jobs = api("GET", f"/actions/runs/{run['id']}/jobs").json()["jobs"]
-    assert [(job["status"], job["run_attempt"]) for job in jobs] == [("completed", 2), ("in_progress", 2)]
-    assert (jobs[1]["id"], repo.reruns) == (check.id, 1)
+    [run] = api("GET", f"/actions/runs?head_sha={pull.head}").json()["workflow_runs"]
+    assert (run["status"], run["run_attempt"]) == ("in_progress", 2)
+    assert [job.status for job in repo.ci.check_runs] == ["completed", "in_progress"]
 
 
 def test_the_combined_status_follows_the_latest_of_each_context(github, repo, pull, api):
@@ -129,7 +129,7 @@ def test_protection_is_shown_and_blocks_until_every_rule_is_met(repo, pull, api)
         "build"
     ]
     for step in (
-        lambda: repo.report(pull.head, "tests", "success"),
+        lambda: repo.set_check(pull.head, "tests", "success"),
         lambda: repo.set_status(pull.head, "build", "success"),
         lambda: pull.review(None, by=STRANGER, event="APPROVE"),
         lambda: pull.review(None, by=REVIEWER, event="APPROVE"),
@@ -172,7 +172,7 @@ def test_a_bypass_gets_past_protection_alone(repo, pull, api, obstacle, state, b
 
 
 def test_a_push_just_before_the_merge_is_a_conflict(github, repo, pull, api):
-    github.before("PUT", "/merge$", lambda: repo.commit({"late.txt": ""}, "topic"))
+    github.before_next("PUT", "/merge$", lambda: repo.commit({"late.txt": ""}, "topic"))
     assert [api("PUT", "/pulls/1/merge", {"sha": pull.head}).status_code for _ in range(2)] == [409, 200]
 
 
@@ -206,12 +206,10 @@ def test_what_is_queued_merges_when_the_queue_drains(repo, pull, api, mutate):
     assert (pull.queued, pull.merged) == (False, True)
 
 
-def test_labels_and_reviewers_are_kept(github, repo, pull, token, api):
+def test_labels_and_reviewers_are_kept(repo, pull, api):
     made = [api("POST", "/labels", {"name": name, "color": "00ff00"}).status_code for name in ("bug", "Bug")]
     assert made == [201, 422]
-    client(github, token).get_repo(repo.full_name).get_pull(1).add_to_labels("BUG")
-    assert github.exchanges.pop().request == ["BUG"]  # PyGithub sends a form that the description omits.
-    api("POST", "/issues/1/labels", {"labels": ["new"]})
+    api("POST", "/issues/1/labels", {"labels": ["BUG", "new"]})
     assert pull.labels == repo.labels == [each["name"] for each in api("GET", "/labels").json()]
     assert pull.labels == ["bug", "new"]
     request = partial(api, "POST", "/pulls/1/requested_reviewers")
@@ -225,20 +223,27 @@ def test_labels_and_reviewers_are_kept(github, repo, pull, token, api):
 @pytest.mark.parametrize(
     ("leave", "back", "refusals", "webhooks"),
     [
-        ("uninstall", "install", (401, 404), ["installation.deleted", "installation.created"]),
-        ("suspend", "unsuspend", (403, 403), ["installation.suspend", "installation.unsuspend"]),
-        ("remove", "add", (404, 422), [f"installation_repositories.{how}" for how in ("removed", "added")]),
+        (FakeGitHub.uninstall, FakeGitHub.install, (401, 404), ["deleted", "created"]),
+        (FakeGitHub.suspend, FakeGitHub.unsuspend, (403, 403), ["suspend", "unsuspend"]),
     ],
 )
-def test_without_its_installation_the_app_is_refused_and_hears_nothing(
+def test_an_uninstalled_or_suspended_app_is_refused_and_gets_no_other_webhook(
     github, repo, api, leave, back, refusals, webhooks
 ):
-    arguments = [repo] if leave == "remove" else []
-    getattr(github, leave)(*arguments)
-    repo.commit({"unheard.txt": ""})
+    leave(github)
+    repo.commit({"unseen.txt": ""})
     assert (api("GET", "").status_code, mint(github, repository_ids=[repo.id]).status_code) == refusals
-    getattr(github, back)(*arguments)
-    assert (api("GET", "").status_code, heard(github)) == (200, webhooks)
+    back(github)
+    assert (api("GET", "").status_code, heard(github)) == (200, [f"installation.{each}" for each in webhooks])
+
+
+def test_a_repository_that_is_removed_from_the_installation_is_hidden_and_sends_no_webhook(github, repo, api):
+    github.change_access(repo, "removed")
+    repo.commit({"unseen.txt": ""})
+    assert (api("GET", "").status_code, mint(github, repository_ids=[repo.id]).status_code) == (404, 422)
+    github.change_access(repo, "added")
+    assert api("GET", "").status_code == 200
+    assert heard(github) == ["installation_repositories.removed", "installation_repositories.added"]
 
 
 def test_a_transferred_repository_belongs_to_another_installation(github, repo, api):
@@ -262,9 +267,6 @@ def test_deliveries_are_listed_newest_first_with_their_outcome(github, repo, tok
     oldest = f"/app/hook/deliveries/{second.json()[0]['id']}"
     assert call(github, app_jwt(github), "GET", oldest).json()["request"]["payload"]["after"] == missed[0]
     assert call(github, token, "GET", oldest).status_code == 401
-    github.webhook_url = None
-    assert call(github, app_jwt(github), "POST", f"{oldest}/attempts").status_code == 202
-    assert (github.deliveries[-1].guid, github.deliveries[-1].redelivery) == (github.deliveries[0].guid, True)
 
 
 def test_a_personal_token_acts_as_its_person(github, repo, pull, token, tmp_path):

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth, Github, GithubException
 from werkzeug import Request, Response
 
-from zerowright.demo.github.site import API_VERSION, FakeGitHub
+from zerowright.demo.github.server import API_VERSION, FakeGitHub
 from zerowright.demo.github.users import GHOST, STRANGER, TRIAGER
 from zerowright.demo.server import serving
 from zerowright.demo.slack import FakeSlack
@@ -222,7 +222,7 @@ def test_a_push_moves_the_pull_request_unless_github_would_refuse_it(github, rep
 
 
 def test_a_forks_head_is_fetched_from_the_base_repository(github, repo, remote, git):
-    fork = repo.fork(STRANGER)
+    fork = github.fork(repo, STRANGER)
     fork.commit({"new": "1"}, branch="patch")
     pull = repo.open_pull("patch", by=STRANGER, source=fork)
     sha = fork.commit({"new": "2", "a b.txt": None}, branch="patch", by=STRANGER)
@@ -257,8 +257,8 @@ def test_one_anchor_outside_the_diff_refuses_the_whole_review(pull, remote):
     for bad in ({"line": 20}, {"start_line": 2}, {"path": "other"}, {"side": "LEFT"}):
         assert refused(create, body="Findings", event="COMMENT", comments=[good, good | bad]) == 422
     assert pull.reviews == []
-    review = create(body="Findings", event="COMMENT", comments=[good])
-    assert [each.body for each in remote.get_pull(1).get_single_review_comments(review.id)] == ["Here"]
+    create(body="Findings", event="COMMENT", comments=[good])
+    assert [each.body for each in remote.get_pull(1).get_review_comments()] == ["Here"]
 
 
 def test_review_threads_take_replies_and_are_resolved(github, pull, remote):
@@ -269,7 +269,8 @@ def test_review_threads_take_replies_and_are_resolved(github, pull, remote):
     theirs = remote.get_pull(1)
     reply = theirs.create_review_comment_reply(first.id, "Because")
     assert refused(theirs.create_review_comment_reply, reply.id, "Deeper") == 422
-    theirs.get_review_comment(first.id).create_reaction("eyes")
+    theirs.get_review_comments()[0].create_reaction("eyes")
+    assert first.reactions == ["eyes"]
     assert (len(list(theirs.get_reviews())), len(list(theirs.get_review_comments()))) == (3, 3)
 
     def page(cursor):

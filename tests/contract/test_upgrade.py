@@ -30,7 +30,6 @@ from visitors import without_app
 from zerowright.cli.settings import Settings
 from zerowright.demo import shop
 from zerowright.demo.fakes import serving_fakes
-from zerowright.demo.github.checks import FakeCheckRun
 from zerowright.demo.github.forms import NewCheck
 from zerowright.demo.model import approve, change
 
@@ -83,10 +82,10 @@ def restore_github(github):
             thread.comment(comment["body"], by=github.users[comment["by"]]).id = comment["id"]
         for review in each.get("reviews", []):
             thread.review(review["body"], review["comments"], by=github.bot).id = review["id"]
-    with github.acting():
-        repo.check_runs += [FakeCheckRun(repo, NewCheck(**check)) for check in stored["checks"]]
+    for check in stored["checks"]:
+        repo.ci.add_check(NewCheck(**check), github.bot)
     github.deliveries.clear()  # Else the server would fetch these as webhooks that it missed.
-    github.advance(2)
+    github.advance_clock(2)
     return repo
 
 
@@ -200,7 +199,7 @@ def test_a_watch_merges_once_ci_passes(thread, repo, server):
     pull = thread(SHIPS_AFTER_CI)
     assert not pull.merged
 
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     wait_until(lambda: "Merged" in last_word(pull))
     server.settle()
     assert (pull.merged, len(pull.bot_comments)) == (True, 2)

@@ -178,7 +178,7 @@ def test_approve_accepts_a_grade_for_one_commit_alone(github, model, bot):
     repo.open_issue("Typo").label("zero")
     bot.settle()
     ours = repo.only_pull()
-    github.advance(5)
+    github.advance_clock(5)
     ours.comment("/zero approve")
     bot.settle()
 
@@ -197,7 +197,7 @@ def test_approve_accepts_a_grade_for_one_commit_alone(github, model, bot):
 def test_approve_clears_neither_a_rejection_nor_a_failure(github, repo, pull, model, bot):
     repo.commit({".github/zero.yml": "checks: []\n"})
     model.script(reviewer=[shop.objection])
-    github.advance(5)
+    github.advance_clock(5)
     for words in ("/zero approve", "/zero review", "/zero approve"):
         pull.comment(words)
         bot.settle()

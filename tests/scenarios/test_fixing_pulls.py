@@ -101,8 +101,8 @@ def test_unfinished_work_never_lands_on_a_persons_branch(repo, pull, model, bot,
 
 
 @pytest.fixture
-def fork(repo, bot):
-    fork = repo.fork(STRANGER)
+def fork(github, repo, bot):
+    fork = github.fork(repo, STRANGER)
     fork.commit({**shop.too_narrow.files, ".github/zero.yml": "checks: []\n"}, branch="patch-1", by=STRANGER)
     repo.open_pull("patch-1", by=STRANGER, source=fork)
     return fork
@@ -128,7 +128,7 @@ def test_a_forks_head_that_moved_after_the_comment_is_not_run(repo, fork, bot, g
     pull = repo.only_pull()
     read = pull.head
     pull.comment("/zero verify")
-    github.advance(2)
+    github.advance_clock(2)
     fork.commit({"cart.py": "import os"}, branch="patch-1", by=STRANGER)
     bot.restart()
     bot.settle()

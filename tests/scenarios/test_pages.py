@@ -21,7 +21,7 @@ HOSTILE = (
 @pytest.fixture
 def sign_in(bot, github):
     def sign_in(user):
-        github.visitor, visitor = user, Visitor(bot.url)
+        github.browser_user, visitor = user, Visitor(bot.url)
         visitor.get("/login/github")
         return visitor
 
@@ -125,7 +125,7 @@ def test_people_see_only_the_repositories_that_they_can_read(github, repo, bot, 
 
 def test_signing_in_is_for_the_browser_that_asked_and_leads_nowhere_else(github, repo, bot, order, sign_in):
     visitor = Visitor(bot.url)
-    github.codes["planted"] = STRANGER
+    github.one_time_codes["planted"] = STRANGER
     assert visitor.get("/login/callback?code=planted&state=").status_code == 403
     for wanted in ("//example.com", "https://example.com/runs", "/runs/../..//example.com", "/runs\n"):
         assert visitor.get("/login/github", params={"next": wanted}).url == f"{bot.url}/runs"

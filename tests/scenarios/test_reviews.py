@@ -112,7 +112,7 @@ def test_evidence_alone_never_clears_a_blocker_but_a_rerun_can(pull, model, bot)
 @pytest.mark.slow
 def test_the_policy_can_review_every_push_and_a_newer_one_supersedes(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "on_pull_request: Review\n"})
-    fork = repo.fork(STRANGER)
+    fork = github.fork(repo, STRANGER)
     fork.commit({"a.txt": "a"}, branch="theirs", by=STRANGER)
     repo.open_pull("theirs", by=STRANGER, source=fork)
     slow = replace(approve, gate=Event())

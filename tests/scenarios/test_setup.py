@@ -91,7 +91,7 @@ def test_nobody_without_the_link_creates_an_app(link, github, stage):
     wish = {"public_url": "https://zero.example.com", "github": github.url}
     asked = owner.submit(owner.get(link), "/setup", **wish)
     state = re.search(r"state=(\w+)", asked.text)[1]
-    github.codes["planted"] = github.visitor
+    github.one_time_codes["planted"] = github.browser_user
 
     refused = [
         stranger.get("/setup"),
@@ -151,7 +151,7 @@ def test_each_repository_gets_the_label_once(github, repo, bot, monkeypatch):
     github.install()
     bot.settle()
     added = github.create_repository("added", shop.FILES)
-    github.add(added)
+    github.change_access(added, "added")
     bot.settle()
 
     assert (repo.labels, spelled.labels, added.labels) == (["zero"], ["Zero"], ["zero"])

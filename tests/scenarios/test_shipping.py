@@ -16,7 +16,7 @@ QUICK = shop.POLICY + "ci: {grace_seconds: 0}\n"
 @pytest.fixture
 def repo(github):
     repo = github.create_repository("shop", shop.FILES | {".github/zero.yml": QUICK}, default_branch="trunk")
-    repo.report(repo.tip(), "build", "success")
+    repo.set_check(repo.tip(), "build", "success")
     return repo
 
 
@@ -25,7 +25,7 @@ def hears(pull, words):
 
 
 def ship(pull, bot):
-    pull.world.advance(2)
+    pull.site.advance_clock(2)
     pull.comment("/zero verify")
     pull.comment("/zero ship")
     bot.settle()
@@ -47,7 +47,7 @@ def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, m
         ["rebase", "merge"],
     )
     _, pull = ours(repo, model, bot)
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     hears(pull, "Waiting for `lint`.")
     assert not pull.merged
 
@@ -60,10 +60,10 @@ def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, m
 
 
 def test_ship_fails_closed_until_nothing_stands_in_the_way(repo, pull, bot, github):
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     pull.set_draft(True)
     pull.review("Not yet.", by=COLLEAGUE, event="REQUEST_CHANGES")
-    github.advance(2)
+    github.advance_clock(2)
     pull.comment("/zero ship")
     hears(pull, "no evidence")
     pull.comment("/zero verify")
@@ -80,7 +80,7 @@ def test_ship_fails_closed_until_nothing_stands_in_the_way(repo, pull, bot, gith
 @pytest.mark.slow
 def test_an_unaccepted_grade_waits_for_a_person(repo, pull, bot):
     repo.commit({".github/zero.yml": "checks: []\nci: {grace_seconds: 0}\n"})
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     ship(pull, bot)
     hears(pull, "is not verified")
     assert not pull.merged
@@ -113,8 +113,8 @@ def test_a_repository_with_no_ci_merges_after_the_grace_period(github, bot):
 
 @pytest.mark.slow
 def test_a_head_that_moves_between_green_and_merge_is_not_merged(repo, pull, bot, github):
-    github.before("PUT", "/merge$", lambda: repo.commit({"cart.py": "surprise"}, branch=pull.branch))
-    repo.report(pull.head, "build", "success")
+    github.before_next("PUT", "/merge$", lambda: repo.commit({"cart.py": "surprise"}, branch=pull.branch))
+    repo.set_check(pull.head, "build", "success")
     ship(pull, bot)
 
     hears(pull, "Not merged: someone else pushed")
@@ -125,9 +125,9 @@ def test_a_head_that_moves_between_green_and_merge_is_not_merged(repo, pull, bot
 def test_a_lost_or_stale_webhook_changes_nothing(repo, pull, bot, github):
     bot.restart(poll_seconds=1)
     github.webhook_url, url = None, github.webhook_url
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     stale = github.deliveries[-1]
-    repo.report(pull.head, "build", None)
+    repo.set_check(pull.head, "build", None)
     github.webhook_url = url
     ship(pull, bot)
     github.redeliver(stale)
@@ -136,13 +136,13 @@ def test_a_lost_or_stale_webhook_changes_nothing(repo, pull, bot, github):
     assert not pull.merged
 
     github.webhook_url = None
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     hears(pull, "Merged")
 
 
 def test_protection_is_never_bypassed_and_a_push_turns_auto_merge_off(repo, pull, bot):
     repo.required_approvals, repo.app_may_bypass, repo.allow_auto_merge = 1, True, True
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     ship(pull, bot)
     hears(pull, "GitHub will merge this once")
     assert (bool(pull.auto_merge), pull.merged) == (True, False)
@@ -155,7 +155,7 @@ def test_protection_is_never_bypassed_and_a_push_turns_auto_merge_off(repo, pull
 @pytest.mark.slow
 def test_enqueued_is_not_merged_and_stop_takes_it_out_again(repo, pull, bot, slack):
     repo.merge_queue = True
-    repo.report(pull.head, "build", "success")
+    repo.set_check(pull.head, "build", "success")
     ship(pull, bot)
     hears(pull, "GitHub will merge this once")
     pull.comment("/zero stop")
@@ -185,10 +185,10 @@ def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(r
     )
     log = "noise\n" * 999 + f"2026-01-01T00:00:00.0Z token {secret}\n##[error]lint: bad name\nCleaning up\n"
     for attempt in (2, 3):
-        repo.report(pull.head, "build", "failure", summary="1 problem", log=log)
+        repo.set_check(pull.head, "build", "failure", summary="1 problem", log=log)
         wait_until(lambda: len(bot.runs) == attempt)  # noqa: B023
         bot.settle()
-    repo.report(pull.head, "build", "failure")
+    repo.set_check(pull.head, "build", "failure")
 
     assert "- Tried 1.\n> - Tried 2." in hears(pull, "CI still fails after 2 repairs")
     prompt = model.prompts("delivery_repair")[0]
@@ -214,21 +214,21 @@ def test_a_failed_job_is_rerun_once_and_a_repair_carries_the_order_to_ship(repo,
     github.permissions["actions"] = "write"
     model.script(delivery_repair=[correct], reviewer=[approve])
     first = pull.head
-    repo.report(first, "build", "failure", log="boom")
+    repo.set_check(first, "build", "failure", log="boom")
     ship(pull, bot)
     hears(pull, "Rerunning")
-    repo.report(first, "build", "failure", log="boom")
+    repo.set_check(first, "build", "failure", log="boom")
     wait_until(lambda: pull.head != first)
-    repo.report(pull.head, "build", "success", log="fine")
+    repo.set_check(pull.head, "build", "success", log="fine")
 
     hears(pull, "Merged")
-    assert (repo.reruns, repo.file("cart.py")) == (1, correct.files["cart.py"])
+    assert (repo.ci.workflow_runs[first].attempt, repo.file("cart.py")) == (2, correct.files["cart.py"])
 
 
 @pytest.mark.slow
 def test_a_failure_that_base_has_too_is_neither_repaired_nor_merged(repo, pull, bot):
     for commit in (repo.tip(), pull.head):
-        repo.report(commit, "build", "failure")
+        repo.set_check(commit, "build", "failure")
     ship(pull, bot)
 
     hears(pull, "on the base too")

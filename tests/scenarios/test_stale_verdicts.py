@@ -47,12 +47,12 @@ def test_resuming_a_run_does_not_erase_the_rejection_that_it_published(repo, mod
     assert (draft.draft, draft.check().conclusion) == (True, "failure")
 
 
-def test_a_command_in_a_review_is_for_the_commit_that_the_review_was_begun_on(repo, bot):
-    fork = repo.fork(STRANGER)
+def test_a_command_in_a_review_is_for_the_commit_that_the_review_was_begun_on(github, repo, bot):
+    fork = github.fork(repo, STRANGER)
     read = fork.commit({"a.txt": "harmless"}, branch="theirs", by=STRANGER)
     pull = repo.open_pull("theirs", by=STRANGER, source=fork)
     fork.commit({"a.txt": "not so"}, branch="theirs", by=STRANGER)
-    pull.submit(NewReview(body="/zero verify", event="COMMENT", commit_id=read), MAINTAINER)
+    pull.submit_review(NewReview(body="/zero verify", event="COMMENT", commit_id=read), MAINTAINER)
     bot.settle()
 
     assert f"moved from `{read[:12]}`" in last_word(pull)
@@ -62,7 +62,7 @@ def test_a_command_in_a_review_is_for_the_commit_that_the_review_was_begun_on(re
 def test_a_pull_request_that_is_retargeted_is_not_shipped_on_its_old_evidence(repo, pull, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0}\n"})
     repo.commit({"version": "1"}, branch="release")
-    github.advance(2)
+    github.advance_clock(2)
     say(pull, bot, "/zero verify")
     pull.base = "release"
     pull.comment("/zero ship")

@@ -40,7 +40,7 @@ def test_the_task_is_what_the_maintainer_saw(repo, model, bot, github):
     for outsider in (TRIAGER, GHOST, bot_user("helper")):
         issue.comment("An outsider's remark.", by=outsider)
     issue.label("zero")
-    github.advance(10)
+    github.advance_clock(10)
     issue.edit(body="Swapped body.")
     rewritten.edit("Swapped comment.")
     issue.comment("The author's late note.", by=STRANGER)

@@ -1,1 +1,4 @@
-"""Fakes for GitHub, Slack and the model, for the tests and the demo."""
+"""Fakes of GitHub, Slack and the model, served on loopback for the tests and for `zerowright demo`.
+
+Start at `fakes.serving_fakes`, which starts all three. `shop` is the example repository that they work on.
+"""

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from zerowright.demo.github.site import FakeGitHub
+from zerowright.demo.github.server import FakeGitHub
 from zerowright.demo.model import ScriptedModel
 from zerowright.demo.slack import FakeSlack
 from zerowright.github.manifest import manifest
@@ -18,6 +18,8 @@ API = "openai-completions"
 
 @dataclass(frozen=True)
 class Fakes:
+    """The running fakes, and the `ZERO_HOME` and database of the server that talks to them."""
+
     home: Path
     github: FakeGitHub
     slack: FakeSlack
@@ -26,6 +28,7 @@ class Fakes:
 
     @property
     def environ(self) -> dict[str, str]:
+        """The whole environment for a `zerowright` process. It inherits no key or address."""
         return {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "HOME": str(Path.home()),
@@ -46,19 +49,19 @@ class Fakes:
         """Writes the operator's file: the scripted model as the default, and whatever else is given."""
         connection = {"api": API, "base_url": self.model.base_url(API), "key_env": "SCRIPTED_MODEL_KEY"}
         self.home.mkdir(exist_ok=True)
-        (self.home / "config.yml").write_text(
-            json.dumps({"connections": {"scripted": connection}, **sections})
-        )
+        config = {"connections": {"scripted": connection}, **sections}
+        (self.home / "config.yml").write_text(json.dumps(config))
 
 
 @contextmanager
 def serving_fakes(root: Path, database_url: str = "") -> Iterator[Fakes]:
+    """Serves the fakes for the length of a `with` block. They and `ZERO_HOME` keep their files in `root`."""
     app = manifest()
     with (
         FakeGitHub(root / "github", app.default_permissions, app.default_events) as github,
         FakeSlack() as slack,
         ScriptedModel() as model,
     ):
-        stage = Fakes(root / "home", github, slack, model, database_url)
-        stage.configure()
-        yield stage
+        fakes = Fakes(root / "home", github, slack, model, database_url)
+        fakes.configure()
+        yield fakes

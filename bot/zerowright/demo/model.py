@@ -1,7 +1,8 @@
-"""A fake model that plays a script, over HTTP, in the providers' own formats."""
+"""A fake model that follows a script, over HTTP, in the providers' own formats."""
 
 import json
 import re
+import shlex
 import socket
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,53 +13,53 @@ from typing import Any, Literal, Self
 
 from werkzeug import Request, Response
 
-from zerowright.demo.model_clis import as_shell_call, texts_in
+from zerowright.demo.json_values import Json, strings_in
 from zerowright.demo.model_formats import (
-    BY_PATH_ENDING,
-    Json,
+    FORMATS_BY_PATH,
     ModelReply,
     ModelRequest,
-    OpenAIChat,
+    OpenAIChatFormat,
     WireFormat,
 )
 from zerowright.demo.server import serving
 
-_SPEAKER = re.compile(r"Role: (\S+)\. Node: (.+)\.$", re.MULTILINE)
+_ROLE_LINE = re.compile(r"Role: (\S+)\. Node: (.+)\.$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class ModelTurn:
-    """One whole conversation: write `files`, run `commands`, make `calls`, and then answer."""
+    """What the model does in one conversation: write `files`, run `commands`, make `calls`, then answer."""
 
     answer: Json | str | Sequence[Json | str] = ""
-    """A string is prose. A sequence gives successive attempts, of which the last repeats."""
+    """A string is sent as plain text. A sequence gives successive attempts, of which the last repeats."""
     files: Mapping[str, str] = field(default_factory=dict)
     commands: Sequence[str] = ()
     calls: Sequence[tuple[str, Json]] = ()
     status: int | None = None
-    """An HTTP error that takes the answer's place, however often the client asks."""
+    """An HTTP error to send instead of the answer, however often the client retries."""
     gate: Event | None = None
     """Holds the answer back until it is set."""
     tokens: tuple[int, int] = (1000, 100)
-    """What each reply reports as read and as written."""
+    """The input and output tokens that each reply reports."""
     error: str = "The script says that this request fails."
     """The message that comes with `status`."""
     refused: bool = False
     """Marks the answer as stopped by the provider's content filter."""
     cut: Literal["dropped", "ended"] | None = None
-    """A streamed answer stops after its first event: the connection drops, or the body ends in good order."""
+    """Stops a streamed answer after its first event, by dropping the connection or by ending the body."""
     reached: Event = field(default_factory=Event, init=False, repr=False, compare=False)
-    """Set when a conversation has come as far as the answer."""
+    """Set once the tool calls are done and the answer is next."""
 
 
 @dataclass
-class Conversation:
+class RecordedConversation:
+    """What one agent sent to the model, for a test to inspect."""
+
     role: str
     node: str
     model: str
     prompt: str
-    request: Json
-    """The first one, whole."""
+    request: Json  # The body of the first request.
     tool_results: list[str] = field(default_factory=list)
 
 
@@ -68,22 +69,27 @@ def change(
     title: str | None = None,
     commands: Sequence[str] = (),
 ) -> ModelTurn:
+    """A worker that writes `files`, runs `commands` and reports that it is done."""
     return ModelTurn({"status": "done", "summary": summary, "title": title}, files=files, commands=commands)
 
 
 def classified(complexity: str, kind: str = "TASK") -> ModelTurn:
+    """A conductor's answer."""
     return ModelTurn({"complexity": complexity, "type": kind})
 
 
 def planned(plan: str, *criteria: Json) -> ModelTurn:
+    """A planner's answer."""
     return ModelTurn({"plan": plan, "criteria": list(criteria)})
 
 
 def blocked(question: str) -> ModelTurn:
+    """A worker that stops to ask a person."""
     return ModelTurn({"status": "blocked", "summary": question})
 
 
 def verdict(*findings: Json) -> ModelTurn:
+    """A reviewer's answer."""
     blocks = any(finding["severity"] == "blocker" for finding in findings)
     summary = "The change needs another look." if blocks else "The change does what the task asks."
     return ModelTurn({"summary": summary, "findings": list(findings)})
@@ -100,114 +106,135 @@ def minor(message: str, **fields: Any) -> ModelTurn:
 approve = verdict()
 
 
-class _Performance:
-    """A turn as one conversation plays it, so that the turn itself can be used again."""
+class _Playback:
+    """How far one conversation has come in its script. The script is not changed, so it can be reused."""
 
-    def __init__(self, turn: ModelTurn, conversation: Conversation, is_cli: bool) -> None:
-        self.turn = turn
+    def __init__(self, script: ModelTurn, conversation: RecordedConversation, is_cli: bool) -> None:
+        self.script = script
         self.conversation = conversation
-        writes = [("write_file", {"path": path, "content": text}) for path, text in turn.files.items()]
-        commands = [("shell", {"command": command}) for command in turn.commands]
-        self.calls = deque[tuple[str, Json]]([*writes, *commands, *turn.calls])
+        writes = [("write_file", {"path": path, "content": text}) for path, text in script.files.items()]
+        commands = [("shell", {"command": command}) for command in script.commands]
+        self.calls = deque[tuple[str, Json]]([*writes, *commands, *script.calls])
         self._is_cli = is_cli
-        self._attempts = deque([turn.answer] if isinstance(turn.answer, dict | str) else turn.answer)
+        self._attempts = deque([script.answer] if isinstance(script.answer, dict | str) else script.answer)
 
     def next_reply(self) -> ModelReply:
-        model, (read, written) = self.conversation.model, self.turn.tokens
+        model, (read, written) = self.conversation.model, self.script.tokens
         if self.calls:
             call = self.calls.popleft()
-            call = as_shell_call(*call, self.conversation.request) if self._is_cli else call
+            call = _as_shell_call(*call, self.conversation.request) if self._is_cli else call
             return ModelReply(model, read, written, calls=[call])
         attempt = self._attempts.popleft() if len(self._attempts) > 1 else self._attempts[0]
         if self._is_cli and isinstance(attempt, dict):
             attempt = f"Here is my answer.\n```json\n{json.dumps(attempt, indent=1)}\n```"
         if isinstance(attempt, str):
-            return ModelReply(model, read, written, text=attempt, refused=self.turn.refused)
-        return ModelReply(model, read, written, calls=[("answer", attempt)], refused=self.turn.refused)
+            return ModelReply(model, read, written, text=attempt, refused=self.script.refused)
+        return ModelReply(model, read, written, calls=[("answer", attempt)], refused=self.script.refused)
 
 
 class ScriptedModel:
+    """Serves the providers' APIs on loopback, and answers each new conversation from the next script."""
+
     url: str
 
     def __init__(self) -> None:
         self.key = "-".join(["scripted", "model", "key", "0" * 12])
-        self.conversations: list[Conversation] = []
-        self.unscripted: list[Conversation] = []
-        self._turns: defaultdict[str, deque[ModelTurn]] = defaultdict(deque)
-        self._performances: dict[str, _Performance] = {}
+        self.conversations: list[RecordedConversation] = []
+        self.unscripted: list[RecordedConversation] = []  # Those refused because no script was left.
+        self._scripts: defaultdict[str, deque[ModelTurn]] = defaultdict(deque)
+        self._playbacks: dict[str, _Playback] = {}
         self._lock = Lock()
         self._closing = Event()
-        self._exits = ExitStack()
+        self._running = ExitStack()
 
     def __enter__(self) -> Self:
-        self.url = self._exits.enter_context(serving(Request.application(self._respond)))
+        self.url = self._running.enter_context(serving(Request.application(self._respond)))
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._closing.set()
-        self._exits.close()
+        self._running.close()
 
     def base_url(self, api: str) -> str:
         return f"{self.url}/v1" if api.startswith("openai") else self.url
 
-    def script(self, **turns: Sequence[ModelTurn]) -> None:
-        """Add turns under a node's name or a role. A node plays its own before its role's."""
+    def script(self, **scripts: Sequence[ModelTurn]) -> None:
+        """Queues scripts under a node's name or a role. A node uses its own before its role's."""
         with self._lock:
-            for name, more in turns.items():
-                self._turns[name].extend(more)
+            for name, more in scripts.items():
+                self._scripts[name].extend(more)
 
     @property
     def unused(self) -> list[ModelTurn]:
+        """The scripts that no conversation has started."""
         with self._lock:
-            return [turn for turns in self._turns.values() for turn in turns]
+            return [script for scripts in self._scripts.values() for script in scripts]
 
     def prompts(self, role_or_node: str) -> list[str]:
         with self._lock:
             return [each.prompt for each in self.conversations if role_or_node in (each.role, each.node)]
 
     def _respond(self, request: Request) -> Response:
-        wire = next((wire for end, wire in BY_PATH_ENDING.items() if request.path.endswith(end)), None)
+        wire = next((wire for end, wire in FORMATS_BY_PATH.items() if request.path.endswith(end)), None)
         if wire is None:
             return Response(f"No API is served at {request.path}.", 404)
         if wire.key(request) != self.key:
-            return _failure(wire, 401, f"Incorrect API key provided: {wire.key(request)}")
+            return _error_response(wire, 401, f"Incorrect API key provided: {wire.key(request)}")
         asked, body = wire.read(request), request.get_json()
-        if not _SPEAKER.match(asked.instructions):
+        if not _ROLE_LINE.match(asked.instructions):
             # A CLI has instructions of its own, and puts the prompt among messages of its own.
-            asked = replace(asked, prompt=next(filter(_SPEAKER.search, texts_in(body)), asked.prompt))
-        performance = self._performance(request.headers.get("X-Session-Id", asked.prompt), asked, body)
-        if performance is None:
-            return _failure(wire, 400, "The script has no turn left for this agent.")
-        performance.conversation.tool_results = asked.tool_results
-        cut = None if performance.calls else performance.turn.cut
-        if not performance.calls:
-            self._wait_for_gate(performance.turn)
-            if performance.turn.status:
-                return _failure(wire, performance.turn.status, performance.turn.error)
-        reply = performance.next_reply()
+            asked = replace(asked, prompt=next(filter(_ROLE_LINE.search, strings_in(body)), asked.prompt))
+        playback = self._playback(request.headers.get("X-Session-Id", asked.prompt), asked, body)
+        if playback is None:
+            return _error_response(wire, 400, "No script is left for this agent.")
+        playback.conversation.tool_results = asked.tool_results
+        cut = None if playback.calls else playback.script.cut
+        if not playback.calls:
+            self._wait_for_gate(playback.script)
+            if playback.script.status:
+                return _error_response(wire, playback.script.status, playback.script.error)
+        reply = playback.next_reply()
         if body.get("stream") or ":stream" in request.path:
             return Response(_stream(wire, reply, cut, request), mimetype="text/event-stream")
         return Response(json.dumps(wire.reply(reply)), mimetype="application/json")
 
-    def _performance(self, session: str, asked: ModelRequest, body: Json) -> _Performance | None:
+    def _playback(self, session: str, asked: ModelRequest, body: Json) -> _Playback | None:
         with self._lock:
-            if session not in self._performances:
-                builtin = _SPEAKER.match(asked.instructions)
-                speaker = builtin or _SPEAKER.search(asked.prompt)
-                role, node = speaker.groups() if speaker else ("", "")
-                conversation = Conversation(role, node, asked.model, asked.prompt, body)
-                turns = self._turns[node] or self._turns[role]
-                if not turns:
+            if session not in self._playbacks:
+                builtin = _ROLE_LINE.match(asked.instructions)
+                role_line = builtin or _ROLE_LINE.search(asked.prompt)
+                role, node = role_line.groups() if role_line else ("", "")
+                conversation = RecordedConversation(role, node, asked.model, asked.prompt, body)
+                scripts = self._scripts[node] or self._scripts[role]
+                if not scripts:
                     self.unscripted.append(conversation)
                     return None
                 self.conversations.append(conversation)
-                self._performances[session] = _Performance(turns.popleft(), conversation, is_cli=not builtin)
-            return self._performances[session]
+                self._playbacks[session] = _Playback(scripts.popleft(), conversation, is_cli=not builtin)
+            return self._playbacks[session]
 
-    def _wait_for_gate(self, turn: ModelTurn) -> None:
-        turn.reached.set()
-        while turn.gate and not turn.gate.wait(0.05) and not self._closing.is_set():
+    def _wait_for_gate(self, script: ModelTurn) -> None:
+        script.reached.set()
+        while script.gate and not script.gate.wait(0.05) and not self._closing.is_set():
             pass
+
+
+def _as_shell_call(tool: str, arguments: Json, request: Json) -> tuple[str, Json]:
+    """Turns a `write_file` or `shell` call into a call of the shell tool that a CLI's `request` offers."""
+    if tool == "write_file":
+        path, content = shlex.quote(arguments["path"]), shlex.quote(arguments["content"])
+        command = f"dirname {path} | xargs mkdir -p; printf %s {content} >{path}"
+    elif tool == "shell":
+        command = arguments["command"]
+    else:
+        return tool, arguments
+    offered = set(strings_in(request))
+    if "exec" in offered:  # Codex's newer models call tools from JavaScript.
+        return "exec", {"code": f"text(await tools.exec_command({json.dumps({'cmd': command})}))"}
+    if "exec_command" in offered:
+        return "exec_command", {"cmd": command}
+    name = next((name for name in ("Bash", "run_shell_command") if name in offered), "bash")
+    return name, {"command": command, "description": "Follow the script"}
 
 
 def _stream(wire: WireFormat, reply: ModelReply, cut: str | None, request: Request) -> Iterator[str]:
@@ -217,10 +244,10 @@ def _stream(wire: WireFormat, reply: ModelReply, cut: str | None, request: Reque
             request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
         if cut:
             return
-    if isinstance(wire, OpenAIChat):
+    if isinstance(wire, OpenAIChatFormat):
         yield "data: [DONE]\n\n"
 
 
-def _failure(wire: WireFormat, status: int, message: str) -> Response:
+def _error_response(wire: WireFormat, status: int, message: str) -> Response:
     body = json.dumps(wire.error(status, message))
     return Response(body, status, {"Retry-After": "0"}, mimetype="application/json")

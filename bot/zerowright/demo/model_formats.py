@@ -1,18 +1,27 @@
-"""The four wire formats, as far as a scripted conversation needs them."""
+"""The model providers' four API formats, as far as a scripted conversation needs them."""
 
 import json
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from werkzeug import Request
 
-Json = dict[str, Any]
+from zerowright.demo.json_values import Json
+
+_GEMINI_ERRORS = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+}
 
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """What the scripted model needs from a request, in any format."""
+
     model: str
     instructions: str
     prompt: str
@@ -21,7 +30,7 @@ class ModelRequest:
 
 @dataclass(frozen=True)
 class ModelReply:
-    """Prose, or else calls."""
+    """What the model sends back: text, or else tool calls."""
 
     model: str
     input_tokens: int
@@ -32,6 +41,8 @@ class ModelReply:
 
 
 class WireFormat(Protocol):
+    """Reads one API's requests, and writes its replies, streamed events and errors."""
+
     def key(self, request: Request) -> str | None: ...
     def read(self, request: Request) -> ModelRequest: ...
     def reply(self, reply: ModelReply) -> Json: ...
@@ -39,7 +50,7 @@ class WireFormat(Protocol):
     def error(self, status: int, message: str) -> Json: ...
 
 
-class Anthropic:
+class AnthropicFormat:
     def key(self, request: Request) -> str | None:
         return request.headers.get("X-Api-Key") or _bearer(request)
 
@@ -85,7 +96,7 @@ class Anthropic:
         return {"type": "error", "error": {"type": f"{kind}_error", "message": message}}
 
 
-class _OpenAI:
+class _OpenAIFormat:
     def key(self, request: Request) -> str | None:
         return _bearer(request)
 
@@ -95,7 +106,7 @@ class _OpenAI:
         return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
-class OpenAIChat(_OpenAI):
+class OpenAIChatFormat(_OpenAIFormat):
     def read(self, request: Request) -> ModelRequest:
         body = request.get_json()
         results = [_text(message["content"]) for message in body["messages"] if message["role"] == "tool"]
@@ -129,14 +140,13 @@ class OpenAIChat(_OpenAI):
         yield {**chunk, "choices": [], "usage": usage}
 
 
-class OpenAIResponses(_OpenAI):
+class OpenAIResponsesFormat(_OpenAIFormat):
     def read(self, request: Request) -> ModelRequest:
         body = request.get_json()
         items = body["input"]
         results = [_text(item["output"]) for item in items if item.get("type", "").endswith("call_output")]
-        return ModelRequest(
-            body["model"], body.get("instructions") or _system(items), _prompt(items), results
-        )
+        instructions = body.get("instructions") or _system(items)
+        return ModelRequest(body["model"], instructions, _prompt(items), results)
 
     def reply(self, reply: ModelReply) -> Json:
         calls = [
@@ -167,11 +177,8 @@ class OpenAIResponses(_OpenAI):
             empty = {name: type(item[name])() for name in ("content", "arguments") if name in item}
             yield {"type": "response.output_item.added", **place, "item": item | empty}
             if "content" in item:
-                yield {
-                    "type": "response.content_part.added",
-                    **place,
-                    "part": {**item["content"][0], "text": ""},
-                }
+                part = {**item["content"][0], "text": ""}
+                yield {"type": "response.content_part.added", **place, "part": part}
                 yield {"type": "response.output_text.delta", **place, "delta": reply.text}
             elif "arguments" in item:
                 yield {"type": "response.function_call_arguments.delta", **place, "delta": item["arguments"]}
@@ -179,7 +186,7 @@ class OpenAIResponses(_OpenAI):
         yield {"type": f"response.{response['status']}", "response": response}
 
 
-class Gemini:
+class GeminiFormat:
     def key(self, request: Request) -> str | None:
         return request.headers.get("X-Goog-Api-Key")
 
@@ -209,22 +216,17 @@ class Gemini:
         yield {**whole, "candidates": [{**candidate, "content": {"role": "model", "parts": [{"text": ""}]}}]}
 
     def error(self, status: int, message: str) -> Json:
-        names = {
-            401: "UNAUTHENTICATED",
-            403: "PERMISSION_DENIED",
-            404: "NOT_FOUND",
-            429: "RESOURCE_EXHAUSTED",
-        }
-        name = names.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+        name = _GEMINI_ERRORS.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
         return {"error": {"code": status, "message": message, "status": name}}
 
 
-BY_PATH_ENDING: dict[str, WireFormat] = {
-    "/v1/messages": Anthropic(),
-    "/v1/chat/completions": OpenAIChat(),
-    "/v1/responses": OpenAIResponses(),
-    ":generateContent": Gemini(),
-    ":streamGenerateContent": Gemini(),
+# By how the path ends.
+FORMATS_BY_PATH: dict[str, WireFormat] = {
+    "/v1/messages": AnthropicFormat(),
+    "/v1/chat/completions": OpenAIChatFormat(),
+    "/v1/responses": OpenAIResponsesFormat(),
+    ":generateContent": GeminiFormat(),
+    ":streamGenerateContent": GeminiFormat(),
 }
 
 

@@ -10,12 +10,12 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 class _QuietHandler(WSGIRequestHandler):
     def log(self, type: str, message: str, *args: object) -> None:
-        """Keep the access log out of the demo's terminal."""
+        """Keeps the access log out of the demo's terminal."""
 
 
 @contextmanager
 def serving(app: WSGIApplication) -> Iterator[str]:
-    """Yield the base URL of `app`, served by threads on a free port."""
+    """Yields the base URL of `app`, served by threads on a free port."""
     server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_QuietHandler)
     # Shutting down waits for the next poll, which by default is half a second away.
     thread = Thread(target=server.serve_forever, kwargs={"poll_interval": 0.03}, daemon=True)

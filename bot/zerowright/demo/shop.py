@@ -63,6 +63,7 @@ FILES = {
     ".github/zero.yml": POLICY,
 }
 
+# A worker's first attempt, the reviewer's blocker for it, the repair, and a minor finding on the repair.
 too_narrow = change(
     {"cart.py": _CART.format(condition="len(prices) == 10"), "test_cart.py": _TESTS + _TEN},
     title="Give the bulk discount at 10 items",

@@ -12,6 +12,8 @@ _PATH = "/services/fake"
 
 
 class FakeSlack:
+    """Served on loopback for the length of a `with` block. It enforces Slack's limits on a message."""
+
     def __init__(self) -> None:
         self.url = ""
         self.messages: list[dict[str, Any]] = []  # The accepted ones.
@@ -36,19 +38,19 @@ class FakeSlack:
             return self._faults.pop(0)
         if (request.method, request.path) != ("POST", _PATH):
             return Response("no_service", 404)
-        if problem := _problem(message):
-            return Response(problem, 400)
+        if code := _error_code(message):
+            return Response(code, 400)
         self.messages.append(message)
         return Response("ok")
 
 
-def _problem(message: object) -> str | None:
+def _error_code(message: object) -> str | None:
     if not isinstance(message, dict):
         return "invalid_payload"
     text, blocks = message.get("text"), message.get("blocks", [])
     if not text or not isinstance(text, str):
         return "no_text"
-    if len(text) > 40_000:  # Slack would cut it short, which a test should hear of.
+    if len(text) > 40_000:  # Slack would cut it short, which a test should notice.
         return "msg_too_long"
     if not isinstance(blocks, list) or len(blocks) > 50 or not all(map(_valid_block, blocks)):
         return "invalid_blocks"
@@ -65,9 +67,7 @@ def _valid_block(block: object) -> bool:
         case {"type": "section", "text": text}:
             return _fits(text, 3000)
         case {"type": "context", "elements": list(elements)}:
-            return 0 < len(elements) <= 10 and all(
-                "image_url" in each or _fits(each, 3000) for each in elements
-            )
+            return 0 < len(elements) <= 10 and all(_fits(each, 3000) for each in elements)
         case {"type": "divider" | "actions" | "image" | "rich_text"}:
             return True
     return False

@@ -1,25 +1,21 @@
-"""The App's key, its JWTs, and the tokens of installations and of people. Expiry follows the real clock."""
+"""The App's key, JWTs and installations, and the tokens that GitHub issues. Expiry follows the real clock."""
 
 import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from zerowright.demo.github.forms import Refusal
-from zerowright.demo.github.installations import FakeInstallation
+from zerowright.demo.github.forms import ErrorReply
 from zerowright.demo.github.users import FakeUser
 
-if TYPE_CHECKING:
-    from zerowright.demo.github.repository import FakeRepository
-
 APP_ID = 4242
-INSTALLATION_ID = 77
+InstallationState = Literal["active", "suspended", "deleted"]
 
 
 @cache
@@ -35,24 +31,39 @@ def verify_jwt(encoded: str) -> None:
     try:
         claims = jwt.decode(encoded, _key().public_key(), ["RS256"], {"require": ["iat", "exp", "iss"]})
     except jwt.InvalidTokenError as error:
-        raise Refusal(401, f"A JSON web token could not be decoded: {error}") from error
+        raise ErrorReply(401, f"A JSON web token could not be decoded: {error}") from error
     if str(claims["iss"]) != str(APP_ID):
-        raise Refusal(401, "'Issuer' claim ('iss') names no App")
+        raise ErrorReply(401, "'Issuer' claim ('iss') names no App")
     if claims["exp"] > time.time() + 600:
-        raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")
+        raise ErrorReply(401, "'Expiration time' claim ('exp') is too far in the future")
 
 
 def grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
+    """Whether `permissions` allow `name` at `level`. Metadata can always be read."""
     return permissions.get(name) in ("write", level) or (name, level) == ("metadata", "read")
 
 
-def new_secret() -> str:
-    """Long, with dots and hyphens, like GitHub's current installation tokens."""
+def new_installation_token() -> str:
+    """Makes a long value with dots and hyphens, like GitHub's current ones."""
     return f"ghs_{APP_ID}_" + ".".join(secrets.token_urlsafe(size) for size in (27, 285, 64))
 
 
+@dataclass(eq=False)
+class FakeInstallation:
+    id: int
+    account: FakeUser
+    state: InstallationState = "active"
+    # What the account has accepted. None means all that the App asks for.
+    permissions: dict[str, str] | None = None
+    events: list[str] | None = None
+
+    def refuse_if_suspended(self) -> None:
+        if self.state == "suspended":
+            raise ErrorReply(403, "This installation has been suspended")
+
+
 @dataclass
-class Token:
+class FakeToken:
     value: str
     expires_at: float
     permissions: Mapping[str, str]
@@ -60,21 +71,16 @@ class Token:
     user: FakeUser
     installation: FakeInstallation | None  # None for a person's token.
 
-    def covers(self, repo: "FakeRepository") -> bool:
-        if self.installation is None:
-            return self.user.role != "none" and self.user not in repo.hidden_from
-        return repo.installation is self.installation and repo.id in (self.repository_ids or [repo.id])
-
     def require(self, level: str, *any_of: str) -> None:
+        """Refuses the request unless the token has one of these permissions at `level`."""
         if not any(grants(self.permissions, name, level) for name in any_of):
             holder = "integration" if self.installation else "personal access token"
-            raise Refusal(403, f"Resource not accessible by {holder}")
+            raise ErrorReply(403, f"Resource not accessible by {holder}")
 
 
-def personal_token(user: FakeUser) -> Token:
-    """Only Apps may write check runs."""
-    code = dict.fromkeys(
-        ("actions", "contents", "statuses", "workflows"), "write" if user.may_push else "read"
-    )
+def personal_token(user: FakeUser) -> FakeToken:
+    """Makes a person's token. It cannot write check runs: only Apps can."""
+    level = "write" if user.may_push else "read"
+    code = dict.fromkeys(("actions", "contents", "statuses", "workflows"), level)
     permissions = code | dict.fromkeys(("issues", "pull_requests"), "write") | {"checks": "read"}
-    return Token("ghp_" + secrets.token_hex(18), float("inf"), permissions, [], user, None)
+    return FakeToken("ghp_" + secrets.token_hex(18), float("inf"), permissions, [], user, None)

@@ -1,28 +1,27 @@
-"""The App's check runs, and their buttons."""
-
-from typing import TYPE_CHECKING
+"""Check runs, the App's and other apps', and their buttons."""
 
 from zerowright.demo.github.forms import CheckEdit, CheckOutput, NewAnnotation, NewButton, NewCheck, invalid
-from zerowright.demo.github.users import MAINTAINER, FakeUser, Json
-
-if TYPE_CHECKING:
-    from zerowright.demo.github.repository import FakeRepository
+from zerowright.demo.github.repository_base import RepositoryBase
+from zerowright.demo.github.users import MAINTAINER, FakeUser
+from zerowright.demo.json_values import Json
 
 
 class FakeCheckRun:
-    def __init__(self, repo: "FakeRepository", form: NewCheck) -> None:
+    def __init__(self, repo: RepositoryBase, form: NewCheck, by: FakeUser) -> None:
         if repo.storage.resolve(form.head_sha) != form.head_sha:
             raise invalid(f"No commit found for SHA: {form.head_sha}")
         self.repo = repo
-        self.world = repo.world
-        self.id = next(self.world.ids)
+        self.site = repo.site
+        self.id = next(self.site.ids)
+        self.author = by
+        self.log: str | None = None  # Only a job of GitHub Actions has one.
         self.name = form.name
         self.head_sha = form.head_sha
         self.status = "queued"
         self.conclusion: str | None = None
         self.external_id = ""
         self.details_url: str | None = None
-        self.started_at = self.world.timestamp()
+        self.started_at = self.site.timestamp()
         self.completed_at: str | None = None
         self.output: CheckOutput | None = None
         self.annotations: list[NewAnnotation] = []
@@ -33,15 +32,8 @@ class FakeCheckRun:
         return f"<check {self.name}: {self.conclusion or self.status}, {self.output!r}>"
 
     @property
-    def author(self) -> FakeUser:
-        return self.world.bot
-
-    @property
     def suite_id(self) -> int:
         return int(self.head_sha[:8], 16) + self.author.id
-
-    def app_json(self) -> Json:
-        return self.world.app_json()
 
     def update(self, form: CheckEdit, *, created: bool = False) -> None:
         if (form.status == "completed" or form.completed_at) and not (form.conclusion or self.conclusion):
@@ -53,7 +45,7 @@ class FakeCheckRun:
             self.annotations += form.output.annotations
         if form.conclusion:
             self.status, self.conclusion = "completed", form.conclusion
-            self.completed_at = form.completed_at or self.world.timestamp()
+            self.completed_at = form.completed_at or self.site.timestamp()
         elif self.status != "completed":
             self.conclusion = self.completed_at = None
         if created:
@@ -62,42 +54,35 @@ class FakeCheckRun:
             self._emit("completed", self.author)
 
     def press(self, identifier: str, by: FakeUser = MAINTAINER) -> None:
+        """Presses one of the check run's buttons."""
         shown = [button.identifier for button in self.actions if self.status == "completed"]
         if identifier not in shown:
             raise AssertionError(f"No button {identifier!r} is shown, only {shown}")
         self._emit("requested_action", by, requested_action={"identifier": identifier})
 
     def rerequest(self, by: FakeUser = MAINTAINER) -> None:
+        """Presses GitHub's own "Re-run" button."""
         self._emit("rerequested", by)
 
     def _emit(self, action: str, by: FakeUser, **extra: object) -> None:
-        with self.world.acting():
+        with self.site.locked():
             self.repo.emit("check_run", {"action": action, "check_run": self.json(), **extra}, by)
 
     def json(self) -> Json:
-        repo = self.repo
-        url = f"{repo.url}/check-runs/{self.id}"
-        home = {"id": repo.id, "url": repo.url, "name": repo.name}
-        pulls = [
-            {
-                "id": pull.id,
-                "number": pull.number,
-                "url": pull.url,
-                "head": {"ref": pull.branch, "sha": pull.head, "repo": home},
-                "base": {"ref": pull.base, "sha": pull.base_sha, "repo": home},
-            }
-            for pull in repo.pulls
-            if (pull.source, pull.head, pull.state) == (repo, self.head_sha, "open")  # Never a fork's.
-        ]
+        url, app = f"{self.repo.url}/check-runs/{self.id}", self.site.app_json()
+        if self.author != self.site.bot:
+            slug, number = self.author.login.removesuffix("[bot]"), self.author.id
+            app |= {"id": number, "node_id": f"A_{number}", "slug": slug, "name": slug}
+            app["html_url"] = f"{self.site.url}/apps/{slug}"
         output = {key: getattr(self.output, key, None) for key in ("title", "summary", "text")}
         annotations = {"annotations_count": len(self.annotations), "annotations_url": f"{url}/annotations"}
-        plain = "id name head_sha status conclusion external_id details_url started_at completed_at"
-        return {key: getattr(self, key) for key in plain.split()} | {
+        copied = "id name head_sha status conclusion external_id details_url started_at completed_at"
+        return {key: getattr(self, key) for key in copied.split()} | {
             "node_id": f"CheckRun_{self.id}",
             "url": url,
-            "html_url": f"{repo.html_url}/runs/{self.id}",
+            "html_url": f"{self.repo.html_url}/runs/{self.id}",
             "output": output | annotations,
             "check_suite": {"id": self.suite_id},
-            "app": self.app_json(),
-            "pull_requests": pulls,
+            "app": app,
+            "pull_requests": self.repo.pulls_json_at(self.head_sha),
         }

@@ -1,11 +1,11 @@
-"""The request bodies that GitHub accepts, with its limits, and the error for those it does not."""
+"""The request bodies that GitHub accepts, with its limits, and its error replies."""
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
-Body = Annotated[str, Field(max_length=65_536)]
-Title = Annotated[str, Field(pattern=r"\S", max_length=256)]
+BodyText = Annotated[str, Field(max_length=65_536)]
+TitleText = Annotated[str, Field(pattern=r"\S", max_length=256)]
 LabelName = Annotated[str, Field(pattern=r"\S", max_length=50)]
 DiffSide = Literal["LEFT", "RIGHT"]
 AnyConclusion = Literal[
@@ -13,8 +13,8 @@ AnyConclusion = Literal[
 ]
 
 
-class Refusal(Exception):
-    """An error reply in GitHub's shape."""
+class ErrorReply(Exception):
+    """Raised to answer a request with an error in GitHub's shape."""
 
     def __init__(self, status: int, message: str, *details: str) -> None:
         super().__init__(message, *details)
@@ -28,16 +28,17 @@ class Refusal(Exception):
             self.reply["errors"] = [{"code": "custom", "message": detail} for detail in details]
 
 
-def invalid(*details: str) -> Refusal:
-    return Refusal(422, "Validation Failed", *details)
+def invalid(*details: str) -> ErrorReply:
+    return ErrorReply(422, "Validation Failed", *details)
 
 
-def not_found() -> Refusal:
-    return Refusal(404, "Not Found")
+def not_found() -> ErrorReply:
+    return ErrorReply(404, "Not Found")
 
 
 class Form(BaseModel):
-    # GitHub ignores many unknown fields. Refusing them is what catches a misspelling.
+    """A request body. Unlike GitHub, it refuses unknown fields, so that a misspelling fails a test."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
@@ -47,30 +48,29 @@ class NewToken(Form):
     permissions: dict[str, Literal["read", "write"]] = {}
 
 
-class Text(Form):
-    body: Annotated[Body, Field(pattern=r"\S")]
+class CommentText(Form):
+    body: Annotated[BodyText, Field(pattern=r"\S")]
 
 
-class Reaction(Form):
+class NewReaction(Form):
     content: Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
 
 
 class NewPull(Form):
-    title: Title
+    title: TitleText
     head: str
     base: str
-    body: Body | None = None
+    body: BodyText | None = None
     draft: bool = False
     maintainer_can_modify: bool = False
 
 
 class PullEdit(Form):
-    title: Title | None = None
-    body: Body | None = None
-    state: Literal["open", "closed"] | None = None
+    title: TitleText | None = None
+    body: BodyText | None = None
 
 
-class Inline(Text):
+class NewReviewComment(CommentText):
     path: str
     line: int
     side: DiffSide = "RIGHT"
@@ -80,9 +80,9 @@ class Inline(Text):
 
 class NewReview(Form):
     commit_id: str | None = None
-    body: Body | None = None
-    event: Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"] | None = None
-    comments: list[Inline] = []
+    body: BodyText | None = None
+    event: Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"]  # Pending reviews are not faked.
+    comments: list[NewReviewComment] = []
 
 
 class NewAnnotation(Form):
@@ -94,7 +94,7 @@ class NewAnnotation(Form):
     annotation_level: Literal["notice", "warning", "failure"]
     message: str = Field(min_length=1, max_length=65_536)
     title: str | None = Field(None, max_length=255)
-    raw_details: Body | None = None
+    raw_details: BodyText | None = None
 
 
 class CheckOutput(Form):
@@ -134,14 +134,12 @@ class NewStatus(Form):
     target_url: str | None = None
 
 
-class Merge(Form):
+class MergeOptions(Form):
     sha: str | None = None
     merge_method: Literal["merge", "squash", "rebase"] = "merge"
-    commit_title: str | None = None
-    commit_message: str | None = None
 
 
-class Reviewers(Form):
+class NewReviewRequest(Form):
     reviewers: list[str] = []
     team_reviewers: list[str] = []
 
@@ -152,10 +150,5 @@ class NewLabel(Form):
     description: str = Field(default="", max_length=100)
 
 
-class Labels(Form):
+class NewLabels(Form):
     labels: list[LabelName] = Field(min_length=1)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_a_bare_list(cls, body: object) -> object:
-        return {"labels": body} if isinstance(body, list) else body

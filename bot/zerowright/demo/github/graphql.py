@@ -10,13 +10,13 @@ from typing import TypeVar
 
 from flask import Blueprint, g, request
 
-from zerowright.demo.github import merging
-from zerowright.demo.github.auth import Token, grants
+from zerowright.demo.github.auth import FakeToken, grants
 from zerowright.demo.github.pulls import FakePull
 from zerowright.demo.github.reviews import FakeReviewComment
 from zerowright.demo.github.routing import credential
-from zerowright.demo.github.users import GHOST, FakeUser, Json
-from zerowright.demo.github.world import World
+from zerowright.demo.github.users import GHOST, FakeUser
+from zerowright.demo.github.world import GitHubState
+from zerowright.demo.json_values import Json
 
 T = TypeVar("T")
 
@@ -24,25 +24,27 @@ api = Blueprint("graphql", __name__)
 _DRAFT_AFTER = {"markPullRequestReadyForReview": False, "convertPullRequestToDraft": True}
 
 
-class _Failure(Exception):
-    """GraphQL reports errors with status 200."""
+class _GraphqlError(Exception):
+    """A GraphQL error's type and message. GitHub reports it with status 200."""
 
 
 @api.post("/api/graphql")
-def answer() -> Json:
-    world: World = g.world
-    token = world.token(credential())
+def serve_graphql() -> Json:
+    github: GitHubState = g.github
+    token = github.authenticate(credential())
     body = request.get_json(force=True)
     try:
-        return {"data": _Call(world, token, body.get("query", ""), body.get("variables") or {}).run()}
-    except _Failure as failure:
+        return {
+            "data": _GraphqlRequest(github, token, body.get("query", ""), body.get("variables") or {}).run()
+        }
+    except _GraphqlError as failure:
         return {"data": None, "errors": [dict(zip(("type", "message"), failure.args, strict=True))]}
 
 
 @dataclass
-class _Call:
-    world: World
-    token: Token
+class _GraphqlRequest:
+    github: GitHubState
+    token: FakeToken
     query: str
     variables: Json
 
@@ -64,13 +66,13 @@ class _Call:
             return {"resolveReviewThread": self._resolve()}
         if "reviewThreads" in self.query:
             return {"node": {"reviewThreads": self._page_of_threads()}}
-        raise _Failure("UNSUPPORTED", "The fake does not know this operation")
+        raise _GraphqlError("UNSUPPORTED", "The fake does not know this operation")
 
     def _set_draft(self, draft: bool) -> Json:
         self._require("pull_requests", "write")
         pull = self._node(self._pulls(), "pullRequestId")
         if draft and not pull.repo.supports_drafts:
-            raise _Failure("UNPROCESSABLE", "Draft pull requests are not supported in this repository.")
+            raise _GraphqlError("UNPROCESSABLE", "Draft pull requests are not supported in this repository.")
         pull.set_draft(draft, self.token.user)
         return {"clientMutationId": None, "pullRequest": {"id": pull.node_id, "isDraft": draft}}
 
@@ -78,73 +80,76 @@ class _Call:
         pull = self._pull_to_merge()
         method = str(self._argument("mergeMethod") or "MERGE")
         if not pull.repo.allow_auto_merge:
-            raise _Failure("UNPROCESSABLE", "Pull request Auto merge is not allowed for this repository")
+            raise _GraphqlError("UNPROCESSABLE", "Pull request Auto merge is not allowed for this repository")
         if method not in map(str.upper, pull.repo.merge_methods):
-            raise _Failure("UNPROCESSABLE", f"Merge method {method} is not allowed on this repository")
+            raise _GraphqlError("UNPROCESSABLE", f"Merge method {method} is not allowed on this repository")
         if pull.mergeable_state == "clean":
-            raise _Failure("UNPROCESSABLE", "Pull request Pull request is in clean status")
-        merging.set_auto_merge(pull, method.lower(), self.token.user)
+            raise _GraphqlError("UNPROCESSABLE", "Pull request Pull request is in clean status")
+        pull.set_auto_merge(method.lower(), self.token.user)
         return {"pullRequest": {"id": pull.node_id, "autoMergeRequest": {"mergeMethod": method}}}
 
     def _disable_auto_merge(self) -> Json:
         pull = self._node(self._pulls(), "pullRequestId")
-        merging.set_auto_merge(pull, None, self.token.user)
+        pull.set_auto_merge(None, self.token.user)
         return {"pullRequest": {"id": pull.node_id, "autoMergeRequest": None}}
 
     def _enqueue(self) -> Json:
         pull = self._pull_to_merge()
-        if not merging.needs_queue(pull):
-            raise _Failure("UNPROCESSABLE", f"No merge queue found for branch '{pull.base}'")
+        if not pull.needs_queue:
+            raise _GraphqlError("UNPROCESSABLE", f"No merge queue found for branch '{pull.base}'")
         if pull.queued:
-            raise _Failure("UNPROCESSABLE", "Pull request is already in the queue")
+            raise _GraphqlError("UNPROCESSABLE", "Pull request is already in the queue")
         if pull.mergeable_state != "clean":
-            raise _Failure("UNPROCESSABLE", merging.unmet_rule(pull) or "Pull request has merge conflicts")
-        merging.enqueue(pull, self.token.user)
+            raise _GraphqlError("UNPROCESSABLE", pull.unmet_rule() or "Pull request has merge conflicts")
+        pull.enqueue(self.token.user)
         return {"mergeQueueEntry": {"id": f"Entry_{pull.id}", "position": len(pull.repo.queue)}}
 
     def _dequeue(self) -> Json:
         pull = self._node(self._pulls(), "id")
         if not pull.queued:
-            raise _Failure("UNPROCESSABLE", "Pull request is not in the queue")
-        merging.dequeue(pull, self.token.user, "MANUAL")
+            raise _GraphqlError("UNPROCESSABLE", "Pull request is not in the queue")
+        pull.dequeue(self.token.user, "MANUAL")
         return {"mergeQueueEntry": {"id": f"Entry_{pull.id}"}}
 
     def _pull_to_merge(self) -> FakePull:
         pull = self._node(self._pulls(), "pullRequestId")
         if pull.state != "open" or pull.draft:
-            raise _Failure("UNPROCESSABLE", f"Pull request is {'a draft' if pull.draft else 'closed'}")
+            raise _GraphqlError("UNPROCESSABLE", f"Pull request is {'a draft' if pull.draft else 'closed'}")
         if self._argument("expectedHeadOid") not in (None, pull.head):
-            raise _Failure("UNPROCESSABLE", "Head branch was modified. Review and try the merge again.")
+            raise _GraphqlError("UNPROCESSABLE", "Head branch was modified. Review and try the merge again.")
         return pull
 
     def _resolve(self) -> Json:
         self._require("contents", "write")
-        threads = {first.thread_id: first for pull in self._pulls().values() for first in _threads(pull)}
+        threads = {
+            first.thread_id: first for pull in self._pulls().values() for first in _first_comments(pull)
+        }
         thread = self._node(threads, "threadId")
         thread.resolve(self.token.user)
-        return {"clientMutationId": None, "thread": _thread(thread, 100)}
+        return {"clientMutationId": None, "thread": _thread_json(thread, 100)}
 
     def _page_of_threads(self) -> Json:
         self._require("pull_requests", "read")
-        threads = _threads(self._node(self._pulls(), "id"))
+        threads = _first_comments(self._node(self._pulls(), "id"))
         start = int(str(self._argument("after") or 0))
         end = start + self._page_size("reviewThreads")
         comments = self._page_size("comments") if "comments" in self.query else 0
-        nodes = [_thread(first, comments) for first in threads[start:end]]
+        nodes = [_thread_json(first, comments) for first in threads[start:end]]
         info = {"hasNextPage": end < len(threads), "endCursor": str(end) if nodes else None}
         return {"pageInfo": info, "nodes": nodes}
 
     def _pulls(self) -> dict[str, FakePull]:
-        visible = [repo for repo in self.world.repositories if self.token.covers(repo)]
+        visible = [repo for repo in self.github.repositories if repo.is_visible_to(self.token)]
         return {pull.node_id: pull for repo in visible for pull in repo.pulls}
 
     def _node(self, nodes: Mapping[str, T], argument: str) -> T:
         key = str(self._argument(argument))
         if key not in nodes:
-            raise _Failure("NOT_FOUND", f"Could not resolve to a node with the global id of '{key}'")
+            raise _GraphqlError("NOT_FOUND", f"Could not resolve to a node with the global id of '{key}'")
         return nodes[key]
 
     def _argument(self, name: str, after: str = "") -> object:
+        """The value of an argument: a variable, a number, an enum, or a field of `$input`."""
         if found := re.search(rf"{after}(?<![\w$]){name}\s*:\s*(?:\$(\w+)|(\d+)|([A-Z]+)\b)", self.query):
             return self.variables.get(found[1]) if found[1] else found[3] or int(found[2])
         return self.variables.get("input", {}).get(name)
@@ -152,34 +157,34 @@ class _Call:
     def _page_size(self, connection: str) -> int:
         first = self._argument("first", rf"{connection}\s*\([^)]*")
         if not isinstance(first, int) or not 1 <= first <= 100:
-            raise _Failure("EXCESSIVE_PAGINATION", f"`{connection}` needs a `first` from 1 to 100")
+            raise _GraphqlError("EXCESSIVE_PAGINATION", f"`{connection}` needs a `first` from 1 to 100")
         return first
 
     def _require(self, permission: str, level: str) -> None:
         if not grants(self.token.permissions, permission, level):
-            raise _Failure("FORBIDDEN", "Resource not accessible by integration")
+            raise _GraphqlError("FORBIDDEN", "Resource not accessible by integration")
 
 
-def _threads(pull: FakePull) -> list[FakeReviewComment]:
+def _first_comments(pull: FakePull) -> list[FakeReviewComment]:
     return [comment for comment in pull.review_comments if comment.parent is None]
 
 
-def _thread(first: FakeReviewComment, limit: int) -> Json:
+def _thread_json(first: FakeReviewComment, limit: int) -> Json:
     comments = [
-        {"databaseId": comment.id, "body": comment.body, "author": _actor(comment.author)}
+        {"databaseId": comment.id, "body": comment.body, "author": _actor_json(comment.author)}
         for comment in [first, *first.replies][:limit]
     ]
     return {
         "id": first.thread_id,
         "isResolved": first.resolved,
-        "resolvedBy": _actor(first.resolved_by),
+        "resolvedBy": _actor_json(first.resolved_by),
         "path": first.path,
         "line": first.line,
         "comments": {"nodes": comments},
     }
 
 
-def _actor(user: FakeUser | None) -> Json | None:
+def _actor_json(user: FakeUser | None) -> Json | None:
     if user is None or user == GHOST:
         return None
     return {"__typename": user.type, "login": user.login.removesuffix("[bot]")}

@@ -1,23 +1,22 @@
 """Issues, their comments and reactions."""
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from zerowright.demo.github.users import MAINTAINER, FakeUser, Json, links
+from zerowright.demo.github.repository_base import RepositoryBase
+from zerowright.demo.github.users import MAINTAINER, FakeUser
+from zerowright.demo.json_values import Json, url_fields
 
-if TYPE_CHECKING:
-    from zerowright.demo.github.repository import FakeRepository
 
+class Reactable:
+    """An issue, pull request, review or comment: it has an author and can get reactions."""
 
-class Post:
-    """Something that an account wrote and others can react to."""
-
-    def __init__(self, repo: "FakeRepository", by: FakeUser) -> None:
+    def __init__(self, repo: RepositoryBase, by: FakeUser) -> None:
         self.repo = repo
-        self.world = repo.world
-        self.id = next(self.world.ids)
+        self.site = repo.site
+        self.id = next(self.site.ids)
         self.node_id = f"{type(self).__name__}_{self.id}"
         self.author = by
-        self.created_at = self.updated_at = self.world.timestamp()
+        self.created_at = self.updated_at = self.site.timestamp()
         self._reactions: dict[str, Json] = {}
 
     @property
@@ -26,13 +25,13 @@ class Post:
         return list(self._reactions)
 
     def react(self, content: str, by: FakeUser) -> Json:
-        number = next(self.world.ids)
+        number = next(self.site.ids)
         reaction = {"id": number, "node_id": f"Reaction_{number}", "content": content}
-        made = {"user": by.json(self.world.url), "created_at": self.world.timestamp()}
+        made = {"user": by.json(self.site.url), "created_at": self.site.timestamp()}
         return self._reactions.setdefault(content, reaction | made)
 
     def json(self) -> Json:
-        return self.world.author(self.author) | {
+        return self.site.author_json(self.author) | {
             "id": self.id,
             "node_id": self.node_id,
             "created_at": self.created_at,
@@ -40,11 +39,11 @@ class Post:
         }
 
 
-class FakeComment(Post):
+class FakeComment(Reactable):
     def __init__(self, thread: "FakeIssue", body: str, by: FakeUser) -> None:
         super().__init__(thread.repo, by)
         self.thread = thread
-        self.history = [body]
+        self.history = [body]  # Each body that it has had, oldest first.
 
     def __repr__(self) -> str:
         return f"<{self.author.login}: {self.body!r}>"
@@ -54,10 +53,10 @@ class FakeComment(Post):
         return self.history[-1]
 
     def edit(self, body: str, by: FakeUser | None = None) -> Self:
-        with self.world.acting():
+        with self.site.locked():
             changes = {"body": {"from": self.body}}
             self.history.append(body)
-            self.updated_at = self.world.timestamp()
+            self.updated_at = self.site.timestamp()
             self.emit("edited", by or self.author, changes=changes)
         return self
 
@@ -74,10 +73,12 @@ class FakeComment(Post):
         }
 
 
-class FakeIssue(Post):
-    def __init__(self, repo: "FakeRepository", title: str, body: str | None, by: FakeUser) -> None:
+class FakeIssue(Reactable):
+    """An issue. As on GitHub, a pull request is one too."""
+
+    def __init__(self, repo: RepositoryBase, number: int, title: str, body: str | None, by: FakeUser) -> None:
         super().__init__(repo, by)
-        self.number = len(repo.threads) + 1
+        self.number = number
         self.title = title
         self.body = body
         self.state = "open"
@@ -90,42 +91,46 @@ class FakeIssue(Post):
         return f"{self.repo.url}/issues/{self.number}"
 
     @property
+    def url(self) -> str:
+        return self.issue_url
+
+    @property
     def html_url(self) -> str:
         return f"{self.repo.html_url}/issues/{self.number}"
 
     @property
     def bot_comments(self) -> list[FakeComment]:
-        return [comment for comment in self.comments if comment.author == self.world.bot]
+        return [comment for comment in self.comments if comment.author == self.site.bot]
 
     def label(self, name: str, by: FakeUser = MAINTAINER) -> Self:
-        with self.world.acting():
+        with self.site.locked():
             if name not in self.labels:
                 self.labels.append(name)
                 self.emit("labeled", by, label=self.repo.label_json(name))
         return self
 
     def unlabel(self, name: str, by: FakeUser = MAINTAINER) -> Self:
-        with self.world.acting():
+        with self.site.locked():
             self.labels.remove(name)
             self.emit("unlabeled", by, label=self.repo.label_json(name))
         return self
 
     def close(self, by: FakeUser = MAINTAINER) -> Self:
-        with self.world.acting():
+        with self.site.locked():
             if self.state == "open":
-                self.state, self.closed_at = "closed", self.world.timestamp()
+                self.state, self.closed_at = "closed", self.site.timestamp()
                 self.emit("closed", by)
         return self
 
     def reopen(self, by: FakeUser = MAINTAINER) -> Self:
-        with self.world.acting():
+        with self.site.locked():
             if self.state == "closed":
                 self.state, self.closed_at = "open", None
                 self.emit("reopened", by)
         return self
 
     def edit(self, *, title: str | None = None, body: str | None = None, by: FakeUser | None = None) -> Self:
-        with self.world.acting():
+        with self.site.locked():
             changes: Json = {}
             if title not in (None, self.title):
                 changes["title"], self.title = {"from": self.title}, title or ""
@@ -136,7 +141,7 @@ class FakeIssue(Post):
         return self
 
     def comment(self, body: str, by: FakeUser = MAINTAINER) -> FakeComment:
-        with self.world.acting():
+        with self.site.locked():
             comment = FakeComment(self, body, by)
             self.comments.append(comment)
             self.updated_at = comment.created_at
@@ -144,13 +149,14 @@ class FakeIssue(Post):
         return comment
 
     def emit(self, action: str, by: FakeUser, **extra: object) -> None:
-        self.updated_at = self.world.timestamp()
+        self.updated_at = self.site.timestamp()
         self.repo.emit("issues", {"action": action, "issue": self.json(), **extra}, by)
 
     def issue_json(self) -> Json:
+        """The form that the routes and webhooks for issues give, also for a pull request."""
         return {
             **super().json(),
-            **links(self.issue_url, "comments events labels"),
+            **url_fields(self.issue_url, "comments events labels"),
             "url": self.issue_url,
             "html_url": self.html_url,
             "repository_url": self.repo.url,
@@ -165,6 +171,10 @@ class FakeIssue(Post):
             "assignee": None,
             "milestone": None,
         }
+
+    def summary_json(self) -> Json:
+        """The form in lists and in the webhooks for reviews. A pull request's is shorter than its `json`."""
+        return self.issue_json()
 
     def json(self) -> Json:
         return self.issue_json()

@@ -2,59 +2,59 @@
 
 import base64
 
-from flask import g, jsonify, request
+from flask import g, jsonify
 from flask.typing import ResponseReturnValue as Reply
 
 from zerowright.demo.github import forms
-from zerowright.demo.github.forms import Refusal, invalid, not_found
-from zerowright.demo.github.issues import FakeComment, FakeIssue, Post
+from zerowright.demo.github.forms import ErrorReply, invalid, not_found
+from zerowright.demo.github.issues import FakeComment, FakeIssue, Reactable
 from zerowright.demo.github.repository import FakeRepository
-from zerowright.demo.github.routing import actor, api, credential, one, paged, parse, route
+from zerowright.demo.github.routing import actor, api, credential, first_or_404, paged, parse, route
+from zerowright.demo.github.site import FakeSite
 from zerowright.demo.github.users import FakeUser
-from zerowright.demo.github.world import World
 
-THREADS = ("issues", "pull_requests")
+ISSUES_OR_PULLS = ("issues", "pull_requests")
 
 
-def _user(world: World, login: str) -> FakeUser:
-    return one(user for user in world.users.values() if user.login.lower() == login.lower())
+def _user(site: FakeSite, login: str) -> FakeUser:
+    return first_or_404(user for user in site.users.values() if user.login.lower() == login.lower())
 
 
 def _issue(repo: FakeRepository, number: int) -> FakeIssue:
-    return one(thread for thread in repo.threads if thread.number == number)
+    return first_or_404(thread for thread in repo.threads if thread.number == number)
 
 
 def _comment(repo: FakeRepository, key: int) -> FakeComment:
-    return one(comment for thread in repo.threads for comment in thread.comments if comment.id == key)
+    return first_or_404(each for thread in repo.threads for each in thread.comments if each.id == key)
 
 
-def react(post: Post) -> Reply:
-    content = parse(forms.Reaction).content
-    status = 200 if content in post.reactions else 201
-    return post.react(content, actor()), status
+def react(subject: Reactable) -> Reply:
+    content = parse(forms.NewReaction).content
+    status = 200 if content in subject.reactions else 201
+    return subject.react(content, actor()), status
 
 
-def _profile(world: World, user: FakeUser) -> Reply:
+def _profile_json(site: FakeSite, user: FakeUser) -> Reply:
     return {
-        **user.json(world.url),
+        **user.json(site.url),
         **dict.fromkeys(("bio", "blog", "company", "email", "hireable", "location", "name")),
         **dict.fromkeys(("followers", "following", "public_gists", "public_repos"), 0),
-        **dict.fromkeys(("created_at", "updated_at"), world.timestamp()),
+        **dict.fromkeys(("created_at", "updated_at"), site.timestamp()),
     }
 
 
 @api.get("/user")
 def get_own_user() -> Reply:
-    token = g.world.token(credential())
+    token = g.github.authenticate(credential())
     if token.installation:
-        raise Refusal(403, "Resource not accessible by integration")
-    return _profile(g.world, token.user)
+        raise ErrorReply(403, "Resource not accessible by integration")
+    return _profile_json(g.github, token.user)
 
 
 @api.get("/users/<login>")
 def get_user(login: str) -> Reply:
-    g.world.token(credential())
-    return _profile(g.world, _user(g.world, login))
+    g.github.authenticate(credential())
+    return _profile_json(g.github, _user(g.github, login))
 
 
 @route("GET", "", "metadata")
@@ -64,9 +64,9 @@ def get_repository(repo: FakeRepository) -> Reply:
 
 @route("GET", "/collaborators/<login>/permission", "metadata")
 def get_permission(repo: FakeRepository, login: str) -> Reply:
-    user = _user(repo.world, login)
+    user = _user(repo.site, login)
     role = {"role_name": user.role}
-    return {"permission": user.permission, "user": user.json(repo.world.url) | role, **role}
+    return {"permission": user.permission, "user": user.json(repo.site.url) | role, **role}
 
 
 @route("GET", "/contents/<path:path>", "contents")
@@ -88,48 +88,42 @@ def get_content(repo: FakeRepository, path: str) -> Reply:
     }
 
 
-@route("GET", "/issues/<int:number>", *THREADS)
+@route("GET", "/issues/<int:number>", *ISSUES_OR_PULLS)
 def get_issue(repo: FakeRepository, number: int) -> Reply:
     return _issue(repo, number).issue_json()
 
 
-@route("GET", "/issues/<int:number>/comments", *THREADS)
+@route("GET", "/issues/<int:number>/comments", *ISSUES_OR_PULLS)
 def list_comments(repo: FakeRepository, number: int) -> Reply:
-    since = request.args.get("since", "")
-    return paged([each.json() for each in _issue(repo, number).comments if each.updated_at >= since])
+    return paged([comment.json() for comment in _issue(repo, number).comments])
 
 
-@route("POST", "/issues/<int:number>/comments", *THREADS)
+@route("POST", "/issues/<int:number>/comments", *ISSUES_OR_PULLS)
 def create_comment(repo: FakeRepository, number: int) -> Reply:
-    return _issue(repo, number).comment(parse(forms.Text).body, actor()).json(), 201
+    return _issue(repo, number).comment(parse(forms.CommentText).body, actor()).json(), 201
 
 
-@route("GET", "/issues/comments/<int:key>", *THREADS)
-def get_comment(repo: FakeRepository, key: int) -> Reply:
-    return _comment(repo, key).json()
-
-
-@route("PATCH", "/issues/comments/<int:key>", *THREADS)
+@route("PATCH", "/issues/comments/<int:key>", *ISSUES_OR_PULLS)
 def edit_comment(repo: FakeRepository, key: int) -> Reply:
-    return _comment(repo, key).edit(parse(forms.Text).body, actor()).json()
+    return _comment(repo, key).edit(parse(forms.CommentText).body, actor()).json()
 
 
-@route("POST", "/issues/<int:number>/reactions", *THREADS)
+@route("POST", "/issues/<int:number>/reactions", *ISSUES_OR_PULLS)
 def react_to_issue(repo: FakeRepository, number: int) -> Reply:
     return react(_issue(repo, number))
 
 
-@route("POST", "/issues/comments/<int:key>/reactions", *THREADS)
+@route("POST", "/issues/comments/<int:key>/reactions", *ISSUES_OR_PULLS)
 def react_to_comment(repo: FakeRepository, key: int) -> Reply:
     return react(_comment(repo, key))
 
 
-@route("GET", "/labels", *THREADS)
+@route("GET", "/labels", *ISSUES_OR_PULLS)
 def list_labels(repo: FakeRepository) -> Reply:
     return paged([repo.label_json(name) for name in repo.labels])
 
 
-@route("POST", "/labels", *THREADS)
+@route("POST", "/labels", *ISSUES_OR_PULLS)
 def create_label(repo: FakeRepository) -> Reply:
     form = parse(forms.NewLabel)
     if form.name.lower() in map(str.lower, repo.labels):
@@ -139,9 +133,9 @@ def create_label(repo: FakeRepository) -> Reply:
     return repo.label_json(repo.ensure_label(form)), 201
 
 
-@route("POST", "/issues/<int:number>/labels", *THREADS)
+@route("POST", "/issues/<int:number>/labels", *ISSUES_OR_PULLS)
 def add_labels(repo: FakeRepository, number: int) -> Reply:
     issue = _issue(repo, number)
-    for name in parse(forms.Labels).labels:
+    for name in parse(forms.NewLabels).labels:
         issue.label(repo.ensure_label(forms.NewLabel(name=name)), actor())
     return jsonify([repo.label_json(name) for name in issue.labels])

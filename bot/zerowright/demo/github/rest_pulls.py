@@ -3,20 +3,20 @@
 from flask import request
 from flask.typing import ResponseReturnValue as Reply
 
-from zerowright.demo.github import forms, merging
+from zerowright.demo.github import forms
 from zerowright.demo.github.pulls import FakePull
 from zerowright.demo.github.repository import FakeRepository
 from zerowright.demo.github.rest import react
 from zerowright.demo.github.reviews import FakeReviewComment
-from zerowright.demo.github.routing import actor, one, paged, parse, route
+from zerowright.demo.github.routing import actor, first_or_404, paged, parse, route
 
 
 def _pull(repo: FakeRepository, number: int) -> FakePull:
-    return one(pull for pull in repo.pulls if pull.number == number)
+    return first_or_404(pull for pull in repo.pulls if pull.number == number)
 
 
 def _review_comment(repo: FakeRepository, key: int) -> FakeReviewComment:
-    return one(comment for pull in repo.pulls for comment in pull.review_comments if comment.id == key)
+    return first_or_404(each for pull in repo.pulls for each in pull.review_comments if each.id == key)
 
 
 @route("POST", "/pulls/comments/<int:key>/reactions", "pull_requests")
@@ -30,7 +30,7 @@ def list_pulls(repo: FakeRepository) -> Reply:
     pulls = [pull.summary_json() for pull in reversed(repo.pulls) if state in ("all", pull.state)]
     if ":" in head:  # GitHub ignores a head that lacks its owner.
         pulls = [pull for pull in pulls if pull["head"]["label"] == head]
-    return paged([pull for pull in pulls if request.args.get("base") in (None, pull["base"]["ref"])])
+    return paged(pulls)
 
 
 @route("POST", "/pulls", "pull_requests")
@@ -50,10 +50,7 @@ def get_pull(repo: FakeRepository, number: int) -> Reply:
 @route("PATCH", "/pulls/<int:number>", "pull_requests")
 def edit_pull(repo: FakeRepository, number: int) -> Reply:
     form = parse(forms.PullEdit)
-    pull = _pull(repo, number).edit(title=form.title, body=form.body, by=actor())
-    if form.state:
-        (pull.close if form.state == "closed" else pull.reopen)(actor())
-    return pull.json()
+    return _pull(repo, number).edit(title=form.title, body=form.body, by=actor()).json()
 
 
 @route("GET", "/pulls/<int:number>/reviews", "pull_requests")
@@ -63,13 +60,7 @@ def list_reviews(repo: FakeRepository, number: int) -> Reply:
 
 @route("POST", "/pulls/<int:number>/reviews", "pull_requests")
 def create_review(repo: FakeRepository, number: int) -> Reply:
-    return _pull(repo, number).submit(parse(forms.NewReview), actor()).json()
-
-
-@route("GET", "/pulls/<int:number>/reviews/<int:key>/comments", "pull_requests")
-def list_comments_of_review(repo: FakeRepository, number: int, key: int) -> Reply:
-    review = one(review for review in _pull(repo, number).reviews if review.id == key)
-    return paged([comment.json() for comment in review.comments])
+    return _pull(repo, number).submit_review(parse(forms.NewReview), actor()).json()
 
 
 @route("GET", "/pulls/<int:number>/comments", "pull_requests")
@@ -77,31 +68,27 @@ def list_review_comments(repo: FakeRepository, number: int) -> Reply:
     return paged([comment.json() for comment in _pull(repo, number).review_comments])
 
 
-@route("GET", "/pulls/comments/<int:key>", "pull_requests")
-def get_review_comment(repo: FakeRepository, key: int) -> Reply:
-    return _review_comment(repo, key).json()
-
-
 @route("PATCH", "/pulls/comments/<int:key>", "pull_requests")
 def edit_review_comment(repo: FakeRepository, key: int) -> Reply:
-    return _review_comment(repo, key).edit(parse(forms.Text).body, actor()).json()
+    return _review_comment(repo, key).edit(parse(forms.CommentText).body, actor()).json()
 
 
 @route("POST", "/pulls/<int:number>/comments/<int:key>/replies", "pull_requests")
 def create_reply(repo: FakeRepository, number: int, key: int) -> Reply:
-    comment = one(comment for comment in _pull(repo, number).review_comments if comment.id == key)
-    return comment.reply(parse(forms.Text).body, actor()).json(), 201
+    pull = _pull(repo, number)
+    comment = first_or_404(comment for comment in pull.review_comments if comment.id == key)
+    return pull.reply(comment, parse(forms.CommentText).body, actor()).json(), 201
 
 
 @route("POST", "/pulls/<int:number>/requested_reviewers", "pull_requests")
 def request_reviewers(repo: FakeRepository, number: int) -> Reply:
     pull = _pull(repo, number)
-    pull.request_reviews(parse(forms.Reviewers), actor())
+    pull.request_reviews(parse(forms.NewReviewRequest), actor())
     return pull.summary_json(), 201
 
 
 @route("PUT", "/pulls/<int:number>/merge", "contents")
 def merge_pull(repo: FakeRepository, number: int) -> Reply:
-    bypass = repo.app_may_bypass and actor() == repo.world.bot
-    sha = merging.merge(_pull(repo, number), parse(forms.Merge), actor(), bypass=bypass)
+    bypass = repo.app_may_bypass and actor() == repo.site.bot
+    sha = _pull(repo, number).try_merge(parse(forms.MergeOptions), actor(), bypass=bypass)
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}

@@ -2,16 +2,16 @@
 
 from flask.typing import ResponseReturnValue as Reply
 
-from zerowright.demo.github.forms import Refusal
+from zerowright.demo.github.forms import ErrorReply
 from zerowright.demo.github.repository import FakeRepository
 from zerowright.demo.github.routing import paged, route
-from zerowright.demo.github.users import Json, links
+from zerowright.demo.json_values import Json, url_fields
 
 _REVIEW_OPTIONS = """dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval
     required_review_thread_resolution"""
 
 
-def _rules(repo: FakeRepository, branch: str) -> list[Json]:
+def _rules_json(repo: FakeRepository, branch: str) -> list[Json]:
     if branch != repo.default_branch:
         return []
     rules: Json = {}
@@ -37,31 +37,31 @@ def _rules(repo: FakeRepository, branch: str) -> list[Json]:
     return [{"type": kind, "parameters": parameters, **source} for kind, parameters in rules.items()]
 
 
-def _commit(repo: FakeRepository, sha: str) -> Json:
+def _commit_json(repo: FakeRepository, sha: str) -> Json:
     url = f"{repo.url}/commits/{sha}"
     tree, parents, message = repo.storage.text("log", "-1", "--format=%T%x00%P%x00%B", sha).split("\0")
-    nobody = dict.fromkeys(("author", "committer"))
+    no_users = dict.fromkeys(("author", "committer"))
     inner = {"url": url, "message": message, "comment_count": 0, "tree": {"sha": tree, "url": url}}
     return {
-        **links(url, "comments html"),
-        **nobody,
+        **url_fields(url, "comments html"),
+        **no_users,
         "sha": sha,
         "node_id": f"C_{sha}",
         "url": url,
-        "commit": inner | nobody,
+        "commit": inner | no_users,
         "parents": [{"sha": parent, "url": f"{repo.url}/commits/{parent}"} for parent in parents.split()],
     }
 
 
 @route("GET", "/rules/branches/<path:branch>", "metadata")
 def list_rules(repo: FakeRepository, branch: str) -> Reply:
-    return paged(_rules(repo, branch))
+    return paged(_rules_json(repo, branch))
 
 
 @route("GET", "/branches/<path:branch>", "contents")
 def get_branch(repo: FakeRepository, branch: str) -> Reply:
     if branch not in repo.heads:
-        raise Refusal(404, "Branch not found")
+        raise ErrorReply(404, "Branch not found")
     url = f"{repo.url}/branches/{branch}"
     names = repo.classic_checks if branch == repo.default_branch else []
     required = {
@@ -71,8 +71,8 @@ def get_branch(repo: FakeRepository, branch: str) -> Reply:
     }
     return {
         "name": branch,
-        "commit": _commit(repo, repo.tip(branch)),
-        "protected": bool(names or _rules(repo, branch)),
+        "commit": _commit_json(repo, repo.tip(branch)),
+        "protected": bool(names or _rules_json(repo, branch)),
         "protection": {"enabled": bool(names), "required_status_checks": required},
         "protection_url": f"{url}/protection",
         "_links": {"self": url, "html": f"{repo.html_url}/tree/{branch}"},

@@ -1,17 +1,37 @@
 """Reviews, their inline comments and the threads that those start."""
 
-from typing import TYPE_CHECKING
+from typing import Self
 
-from zerowright.demo.github.forms import Inline, invalid
-from zerowright.demo.github.issues import FakeComment, Post
-from zerowright.demo.github.users import MAINTAINER, FakeUser, Json
+from zerowright.demo.github.forms import ErrorReply, NewReviewComment
+from zerowright.demo.github.issues import FakeComment, FakeIssue, Reactable
+from zerowright.demo.github.storage import DiffHunk
+from zerowright.demo.github.users import MAINTAINER, FakeUser
+from zerowright.demo.json_values import Json
 
-if TYPE_CHECKING:
-    from zerowright.demo.github.pulls import FakePull
+
+def unprocessable(detail: str) -> ErrorReply:
+    """The error for a review. Unlike other routes, that one lists its errors as plain strings."""
+    error = ErrorReply(422, "Unprocessable Entity", detail)
+    error.reply["errors"] = [detail]
+    return error
 
 
-class FakeReview(Post):
-    def __init__(self, pull: "FakePull", body: str | None, by: FakeUser, state: str, commit_id: str) -> None:
+def find_hunk(hunks: list[DiffHunk], form: NewReviewComment) -> str:
+    """Returns the hunk that holds a comment's lines. Like GitHub, refuses lines outside the diff."""
+    for hunk in hunks:
+        if form.line not in hunk.lines[form.side]:
+            continue
+        if form.start_line is not None:
+            start_side = form.start_side or form.side
+            backwards = start_side == form.side and form.start_line >= form.line
+            if backwards or form.start_line not in hunk.lines[start_side]:
+                raise unprocessable("Start line must precede the line and be part of the same hunk")
+        return hunk.text
+    raise unprocessable("Line could not be resolved")
+
+
+class FakeReview(Reactable):
+    def __init__(self, pull: FakeIssue, body: str | None, by: FakeUser, state: str, commit_id: str) -> None:
         super().__init__(pull.repo, by)
         self.pull = pull
         self.body = body or None
@@ -19,10 +39,7 @@ class FakeReview(Post):
         self.commit_id = commit_id
         self.comments: list[FakeReviewComment] = []
 
-    def publish(self) -> None:
-        self.pull.reviews.append(self)
-        if self.state == "PENDING":
-            return
+    def emit_submitted(self) -> None:
         # Webhooks spell the state in lower case, and an empty body as null.
         review = self.json() | {"state": self.state.lower(), "body": self.body}
         payload = {"action": "submitted", "review": review, "pull_request": self.pull.summary_json()}
@@ -33,8 +50,8 @@ class FakeReview(Post):
     def json(self) -> Json:
         html_url = f"{self.pull.html_url}#pullrequestreview-{self.id}"
         return {
-            **self.world.author(self.author),
-            **({} if self.state == "PENDING" else {"submitted_at": self.created_at}),
+            **self.site.author_json(self.author),
+            "submitted_at": self.created_at,
             "id": self.id,
             "node_id": self.node_id,
             "body": self.body or "",
@@ -47,15 +64,17 @@ class FakeReview(Post):
 
 
 class FakeReviewComment(FakeComment):
+    """A comment on a line of the diff. It starts a thread, unless it is a reply to `parent`."""
+
     def __init__(
-        self, review: FakeReview, anchor: Inline, hunk: str, parent: "FakeReviewComment | None" = None
+        self, review: FakeReview, form: NewReviewComment, hunk: str, parent: Self | None = None
     ) -> None:
-        super().__init__(review.pull, anchor.body, review.author)
+        super().__init__(review.pull, form.body, review.author)
         self.review = review
         self.pull = review.pull
-        self.anchor = anchor
-        self.path = anchor.path
-        self.line = anchor.line
+        self.form = form
+        self.path = form.path
+        self.line = form.line
         self.hunk = hunk
         self.parent = parent
         self.thread_id = f"Thread_{(parent or self).id}"
@@ -66,46 +85,28 @@ class FakeReviewComment(FakeComment):
     def resolved(self) -> bool:
         return (self.parent or self).resolved_by is not None
 
-    def reply(self, body: str, by: FakeUser = MAINTAINER) -> "FakeReviewComment":
-        if self.parent:
-            raise invalid("Replies to replies are not supported")
-        with self.world.acting():
-            review = FakeReview(self.pull, None, by, "COMMENTED", self.review.commit_id)
-            reply = FakeReviewComment(review, self.anchor.model_copy(update={"body": body}), self.hunk, self)
-            review.comments.append(reply)
-            self.replies.append(reply)
-            review.publish()
-        return reply
-
     def resolve(self, by: FakeUser = MAINTAINER) -> None:
         first = self.parent or self
-        with self.world.acting():
+        with self.site.locked():
             if self.resolved:
                 return
             first.resolved_by = by
-            thread = {
-                "node_id": self.thread_id,
-                "comments": [each.json() for each in (first, *first.replies)],
-            }
+            comments = [each.json() for each in (first, *first.replies)]
+            thread = {"node_id": self.thread_id, "comments": comments}
             payload = {"action": "resolved", "thread": thread, "pull_request": self.pull.summary_json()}
             self.repo.emit("pull_request_review_thread", payload, by)
 
     def emit(self, action: str, by: FakeUser, **extra: object) -> None:
-        payload = {
-            "action": action,
-            "comment": self.json(),
-            "pull_request": self.pull.summary_json(),
-            **extra,
-        }
-        self.repo.emit("pull_request_review_comment", payload, by)
+        payload = {"action": action, "comment": self.json(), "pull_request": self.pull.summary_json()}
+        self.repo.emit("pull_request_review_comment", payload | extra, by)
 
     def json(self) -> Json:
         url = f"{self.repo.url}/pulls/comments/{self.id}"
         html_url = f"{self.pull.html_url}#discussion_r{self.id}"
         relations = {"self": url, "html": html_url, "pull_request": self.pull.url}
         return {
-            **Post.json(self),
-            **self.anchor.model_dump(),
+            **Reactable.json(self),
+            **self.form.model_dump(),
             **({"in_reply_to_id": self.parent.id} if self.parent else {}),
             "body": self.body,
             "url": url,
@@ -116,7 +117,7 @@ class FakeReviewComment(FakeComment):
             "commit_id": self.review.commit_id,
             "original_commit_id": self.review.commit_id,
             "original_line": self.line,
-            "original_start_line": self.anchor.start_line,
+            "original_start_line": self.form.start_line,
             "position": 1,  # Deprecated, and not modelled.
             "original_position": 1,
             "_links": {name: {"href": href} for name, href in relations.items()},

@@ -1,205 +1,210 @@
-"""The fake GitHub as a whole: its server, its record of requests, and injected faults."""
+"""What all objects of one fake GitHub share: the clock, the lock, the accounts, the App and its webhooks."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+import hmac
+import json
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
-from typing import Any, Self
-from wsgiref.types import StartResponse, WSGIEnvironment
+from threading import RLock
+from uuid import uuid4
 
-from flask import Flask, Response, g, jsonify, request
-from werkzeug.exceptions import HTTPException
+import requests
 
-from zerowright.demo.github import (
-    browsing,
-    graphql,
-    rest,
-    rest_app,
-    rest_ci,
-    rest_pulls,
-    rest_rules,
-    routing,
-    transport,
-)
-from zerowright.demo.github.forms import Refusal, not_found
-from zerowright.demo.github.repository import FakeRepository
-from zerowright.demo.github.storage import Files
-from zerowright.demo.github.world import World
-from zerowright.demo.server import serving
-
-API_VERSION = "2022-11-28"
-_ROUTES = (rest, rest_app, rest_ci, rest_pulls, rest_rules)  # Importing them fills `routing.api`.
+from zerowright.demo.github import auth
+from zerowright.demo.github.auth import FakeInstallation, FakeToken
+from zerowright.demo.github.forms import ErrorReply
+from zerowright.demo.github.users import GHOST, MAINTAINER, OWNER, STRANGER, TRIAGER, FakeUser, bot_user
+from zerowright.demo.json_values import Json, url_fields
 
 
-@dataclass(frozen=True)
-class Exchange:
-    method: str
-    path: str  # Without `/api/v3` and the query string. GraphQL's is `/graphql`.
-    request: Any
-    status: int
-    reply: Any
-    injected: bool = False  # The reply came from `fail_next`.
-
-    @property
-    def is_write(self) -> bool:
-        if self.path == "/graphql":
-            return str((self.request or {}).get("query")).lstrip().startswith("mutation")
-        return self.method != "GET" and not self.path.startswith("/app/")
+def format_time(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @dataclass
-class _Fault:
-    method: str
-    path: re.Pattern[str]
-    status: int
-    headers: Mapping[str, str]
-    after_effect: bool
-    times: int
+class FakeDelivery:
+    """One attempt to post a webhook."""
+
+    guid: str
+    event: str
+    payload: Json
+    status: int | None = None  # None until a receiver has answered.
+    id: int = 0
+    redelivery: bool = False
+    delivered_at: str | None = None  # None until the attempt has succeeded or failed.
 
 
-class FakeGitHub(World):
-    """One App, installed on every repository that `create_repository` makes."""
+class FakeSite:
+    """The part of the fake GitHub that knows no repository, so that repositories can import it."""
+
+    app_id = auth.APP_ID
+    installation_id = 77  # The App's installation on `OWNER`.
+    slug = "zerowright"
+    bot = bot_user(slug)
 
     def __init__(self, root: Path, permissions: Mapping[str, str], events: Sequence[str]) -> None:
-        super().__init__(root, permissions, events)
-        self.exchanges: list[Exchange] = []
-        self._pushed: list[str] = []
-        self._faults: list[_Fault] = []
-        self._races: list[tuple[str, re.Pattern[str], Callable[[], object]]] = []
-        self._running = ExitStack()
-        self._flask = _routes()
-
-    def __enter__(self) -> Self:
-        self._running.callback(self._courier.shutdown, cancel_futures=True)
-        self.url = self._running.enter_context(serving(self._application))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running.close()
-
-    def create_repository(self, name: str, files: Files, default_branch: str = "main") -> FakeRepository:
-        """The repository is there before the story starts, so this sends no webhook."""
-        with self.acting():
-            repo = FakeRepository(self, name, default_branch)
-            repo.storage.commit(
-                files, default_branch, None, "Start", "maintainer", int(self.now().timestamp())
-            )
-            repo.heads = repo.storage.heads()
-        return repo
-
-    def install(self) -> None:
-        """Unlike on GitHub, installing again keeps the installation's id."""
-        self.installations[0].become("active", "created")
-
-    def uninstall(self) -> None:
-        self.installations[0].become("deleted", "deleted")
-
-    def suspend(self) -> None:
-        self.installations[0].become("suspended", "suspend")
-
-    def unsuspend(self) -> None:
-        self.installations[0].become("active", "unsuspend")
-
-    def add(self, repo: FakeRepository) -> None:
-        self.installation_on(repo.owner).select(repo, "added")
-
-    def remove(self, repo: FakeRepository) -> None:
-        self.installation_on(repo.owner).select(repo, "removed")
+        self.root = root.resolve()
+        self.permissions = dict(permissions)
+        self.events = list(events)
+        self.url = ""
+        self.private_key = auth.private_key()
+        self.webhook_secret = secrets.token_hex(20)
+        self.webhook_url: str | None = None
+        self.client_id, self.client_secret = f"Iv23{secrets.token_hex(8)}", secrets.token_hex(20)
+        self.app_owner = OWNER
+        self.manifest: Json = {}  # Empty unless the App was created from one.
+        self.browser_user = MAINTAINER  # Who is signed in, in every browser.
+        self.one_time_codes: dict[str, FakeUser] = {}  # For OAuth, and for creating the App.
+        self.deliveries: list[FakeDelivery] = []
+        self.tokens: list[FakeToken] = []
+        self.installations = [FakeInstallation(self.installation_id, OWNER)]
+        self.users = {user.login: user for user in (OWNER, MAINTAINER, TRIAGER, STRANGER, self.bot)}
+        self.ids = count(3_000_000_001)  # GitHub's ids have outgrown 32 bits.
+        self._clock_offset = timedelta()
+        self._lock = RLock()
+        self._lock_depth = 0
+        self._unsent: list[FakeDelivery] = []
+        self._sender = ThreadPoolExecutor(1)
 
     @property
-    def writes(self) -> list[Exchange]:
-        """The requests that count against GitHub's limit on creating content, refused ones included."""
-        return [exchange for exchange in self.exchanges if exchange.is_write]
+    def api_url(self) -> str:
+        return f"{self.url}/api/v3"
 
-    def received_text(self) -> str:
-        """Every string in the App's request bodies, and the branches, messages and patches that it pushed."""
-        return "\n".join([*_strings([exchange.request for exchange in self.exchanges]), *self._pushed])
+    def now(self) -> datetime:
+        return (datetime.now(UTC) + self._clock_offset).replace(microsecond=0)
 
-    def fail_next(
-        self,
-        method: str,
-        path_regex: str,
-        status: int,
-        *,
-        headers: Mapping[str, str] | None = None,
-        after_effect: bool = False,
-        times: int = 1,
-    ) -> None:
-        """Fail requests, git's too, whose path contains a match. With `after_effect` they still happen."""
-        self._faults.append(
-            _Fault(method.upper(), re.compile(path_regex), status, headers or {}, after_effect, times)
-        )
+    def timestamp(self) -> str:
+        return format_time(self.now())
 
-    def before(self, method: str, path_regex: str, action: Callable[[], object]) -> None:
-        """Run `action` once, just before such a request. It holds the lock, so it cannot use HTTP."""
-        self._races.append((method.upper(), re.compile(path_regex), action))
+    def advance_clock(self, seconds: float) -> None:
+        self._clock_offset += timedelta(seconds=seconds)
 
-    def _application(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
-        with self._flask.request_context(environ):
-            g.world, g.pushed = self, self._pushed
-            request.get_data()  # A slow sender must not hold the lock.
-            with self.acting(background=True):
-                response = self._respond()
-        return iter(response(environ, start_response))
+    def authenticate(self, value: str | None) -> FakeToken:
+        """Returns the token with this value. Refuses one that is unknown, expired or suspended."""
+        token = next((each for each in self.tokens if each.value == value), None)
+        installation = token.installation if token else None
+        if not token or token.expires_at <= time.time() or (installation and installation.state == "deleted"):
+            raise ErrorReply(401, "Bad credentials")
+        if installation:
+            installation.refuse_if_suspended()
+        return token
 
-    def _respond(self) -> Response:
-        path = re.sub(r"^/api(/v3)?(?=/)", "", request.path)
-        for race in list(self._races):
-            method, pattern, action = race
-            if method == request.method and pattern.search(path):
-                self._races.remove(race)
-                action()
-        fault = next(
-            (f for f in self._faults if f.times and f.method == request.method and f.path.search(path)), None
-        )
-        if fault is None or fault.after_effect:
-            response = self._dispatch()
-        if fault:
-            fault.times -= 1
-            limited = fault.status in (403, 429) and fault.headers
-            message = "You have exceeded a secondary rate limit." if limited else "Injected failure"
-            response = _refuse(Refusal(fault.status, message))
-            response.headers.update(fault.headers)
-        if path != request.path:
-            sent = request.get_json(force=True, silent=True)
-            self.exchanges.append(
-                Exchange(request.method, path, sent, response.status_code, response.json, bool(fault))
-            )
-        return response
+    def personal_token(self, user: FakeUser) -> str:
+        """Issues a personal access token, which has its user's role in every repository."""
+        token = auth.personal_token(user)
+        self.users[user.login] = user
+        self.tokens.append(token)
+        return token.value
 
-    def _dispatch(self) -> Response:
-        try:
-            if request.blueprint == "rest" and request.headers.get("X-GitHub-Api-Version") != API_VERSION:
-                raise Refusal(400, f"Send the header X-GitHub-Api-Version: {API_VERSION}")
-            return self._flask.make_response(self._flask.dispatch_request())
-        except Refusal as refusal:
-            return _refuse(refusal)
-        except HTTPException as error:
-            return _refuse(Refusal(400, "Problems parsing JSON") if error.code == 400 else not_found())
+    def expire_tokens(self) -> None:
+        for token in self.tokens:
+            token.expires_at = 0
 
+    def installation_on(self, account: FakeUser) -> FakeInstallation:
+        """Returns the App's installation on the account, and creates it if there is none."""
+        if all(each.account != account for each in self.installations):
+            self.installations.append(FakeInstallation(self.installations[-1].id + 1, account))
+        return next(each for each in self.installations if each.account == account)
 
-@cache
-def _routes() -> Flask:
-    """It holds no state and is slow to build, so every fake shares it."""
-    app = Flask(__name__, static_folder=None)
-    for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads, browsing.pages):
-        app.register_blueprint(blueprint)
-    return app
+    def author_json(self, user: FakeUser) -> Json:
+        return {
+            "user": None if user == GHOST else user.json(self.url),
+            "author_association": user.association,
+        }
 
+    def app_json(self) -> Json:
+        return {
+            "id": self.app_id,
+            "node_id": f"A_{self.app_id}",
+            "slug": self.slug,
+            "name": self.slug,
+            "owner": self.app_owner.json(self.url),
+            "description": None,
+            "external_url": self.url,
+            "html_url": f"{self.url}/apps/{self.slug}",
+            "permissions": self.permissions,
+            "events": self.events,
+        } | dict.fromkeys(("created_at", "updated_at"), self.timestamp())
 
-def _refuse(refusal: Refusal) -> Response:
-    response = jsonify(refusal.reply)
-    response.status_code = refusal.status
-    if refusal.status == 401 and request.blueprint == "git":
-        response.headers["WWW-Authenticate"] = 'Basic realm="GitHub"'
-    return response
+    def installation_json(self, installation: FakeInstallation) -> Json:
+        account, suspended = installation.account, installation.state == "suspended"
+        url = f"{self.api_url}/app/installations/{installation.id}"
+        return {
+            **url_fields(url, "access_tokens html repositories"),
+            **dict.fromkeys(("created_at", "updated_at"), self.timestamp()),
+            "id": installation.id,
+            "account": account.json(self.url),
+            "target_id": account.id,
+            "target_type": account.type,
+            "app_id": self.app_id,
+            "app_slug": self.slug,
+            "permissions": installation.permissions or self.permissions,
+            "events": installation.events or self.events,
+            "repository_selection": "selected",
+            "single_file_name": None,
+            "suspended_by": MAINTAINER.json(self.url) if suspended else None,
+            "suspended_at": self.timestamp() if suspended else None,
+        }
 
+    @contextmanager
+    def locked(self, *, background: bool = False) -> Iterator[None]:
+        """Holds the lock on all state. Webhooks queued meanwhile are posted once it is released.
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+        The App's own requests post them in the `background`: its receiver may be waiting for the caller.
+        """
+        with self._lock:
+            self._lock_depth += 1
+            try:
+                yield
+            finally:
+                self._lock_depth -= 1
+            if self._lock_depth:
+                return
+            due, self._unsent = self._unsent, []
+        for delivery in due:
+            if background:
+                self._sender.submit(self._post, delivery)
+            else:
+                self._post(delivery)
+
+    def send(self, event: str, payload: Json, guid: str | None = None) -> FakeDelivery:
+        """Signs and posts a webhook with exactly this payload, whether or not the App subscribes to it."""
+        with self.locked():
+            again = guid is not None and any(earlier.guid == guid for earlier in self.deliveries)
+            delivery = FakeDelivery(guid or str(uuid4()), event, payload, id=next(self.ids), redelivery=again)
+            self.deliveries.append(delivery)
+            if self.webhook_url is None:
+                delivery.delivered_at = self.timestamp()
+            else:
+                self._unsent.append(delivery)
+        return delivery
+
+    def redeliver(self, delivery: FakeDelivery, guid: str | None = None) -> FakeDelivery:
+        """Posts a webhook again, under its own guid unless another is given."""
+        return self.send(delivery.event, delivery.payload, guid or delivery.guid)
+
+    def wait_for_deliveries(self) -> None:
+        """Waits until the webhooks for the App's own actions so far have been posted."""
+        self._sender.submit(lambda: None).result()
+
+    def _post(self, delivery: FakeDelivery) -> None:
+        body = json.dumps(delivery.payload, ensure_ascii=False).encode()
+        digest = hmac.new(self.webhook_secret.encode(), body, "sha256").hexdigest()
+        headers = {
+            "Content-Type": "application/json",
+            "X-GitHub-Event": delivery.event,
+            "X-GitHub-Delivery": delivery.guid,
+            "X-Hub-Signature-256": f"sha256={digest}",
+        }
+        if url := self.webhook_url:
+            # Like GitHub, try once and wait ten seconds.
+            with requests.Session() as session, suppress(requests.RequestException):
+                session.trust_env = False
+                delivery.status = session.post(url, body, headers=headers, timeout=10).status_code
+        delivery.delivered_at = self.timestamp()

@@ -5,9 +5,11 @@ import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from subprocess import PIPE
 
-Files = Mapping[str, str | bytes | None]
+FileEdits = Mapping[str, str | bytes | None]  # Contents by path. None deletes the file.
 
 _PRE_RECEIVE = """#!/bin/sh
 [ -n "$MAY_CHANGE_WORKFLOWS" ] && exit 0
@@ -28,12 +30,12 @@ def git_environment() -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Hunk:
+class DiffHunk:
     lines: Mapping[str, range]  # By side: LEFT or RIGHT.
     text: str
 
 
-class Storage:
+class BareRepository:
     def __init__(self, path: Path, default_branch: str) -> None:
         self.path = path
         self._merged_trees: dict[tuple[str, str], str | None] = {}
@@ -48,14 +50,13 @@ class Storage:
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         command = ["git", f"--git-dir={self.path}", *args]
         try:
-            return subprocess.check_output(
-                command, input=stdin, stderr=subprocess.PIPE, env=git_environment()
-            )
+            return subprocess.check_output(command, input=stdin, stderr=PIPE, env=git_environment())
         except subprocess.CalledProcessError as error:
             error.add_note(error.stderr.decode(errors="replace"))
             raise
 
     def text(self, *args: str) -> str:
+        """Runs git and returns its output as text."""
         return self.run(*args).decode(errors="replace").rstrip("\n")
 
     def heads(self) -> dict[str, str]:
@@ -68,21 +69,20 @@ class Storage:
         except subprocess.CalledProcessError:
             return None
 
-    def count(self, base: str, head: str) -> int:
-        return int(self.text("rev-list", "--count", f"{base}..{head}"))
+    def commits(self, base: str, head: str) -> list[str]:
+        """The commits that `head` has and `base` lacks."""
+        return self.text("rev-list", f"{base}..{head}").split()
 
     def commit(
-        self, files: Files, branch: str, parent: str | None, message: str, login: str, at: int
+        self, files: FileEdits, branch: str, parent: str | None, message: str, login: str, at: datetime
     ) -> None:
-        """Files that start with `#!` are made executable."""
+        """Commits `files` on top of `parent`. Those that start with `#!` are made executable."""
 
         def data(content: bytes) -> bytes:
             return b"data %d\n%s\n" % (len(content), content)
 
-        stream = [
-            f"commit refs/heads/{branch}\ncommitter {login} <{login}@example.com> {at} +0000\n".encode()
-        ]
-        stream.append(data(message.encode()))
+        committer = f"{login} <{login}@example.com> {int(at.timestamp())} +0000"
+        stream = [f"commit refs/heads/{branch}\ncommitter {committer}\n".encode(), data(message.encode())]
         if parent:
             stream.append(f"from {parent}\n".encode())
         for path, content in files.items():
@@ -96,7 +96,7 @@ class Storage:
         self.run("fast-import", "--quiet", "--force", stdin=b"".join(stream))
 
     def merged_tree(self, ours: str, theirs: str) -> str | None:
-        """None when the two commits conflict."""
+        """The tree that merging two commits gives, or None if they conflict."""
         if (ours, theirs) not in self._merged_trees:
             try:
                 self._merged_trees[ours, theirs] = self.text("merge-tree", "--write-tree", ours, theirs)
@@ -112,10 +112,9 @@ class Storage:
         return self.run(*identity, "commit-tree", tree, *ancestry, stdin=message.encode()).decode().strip()
 
     def rebase(self, tip: str, head: str, login: str) -> str | None:
-        """Replay the commits that `tip` lacks, and return the last. None when one conflicts."""
-        for commit in self.text(
-            "rev-list", "--reverse", "--topo-order", "--no-merges", f"{tip}..{head}"
-        ).split():
+        """Replays the commits of `head` on `tip` and returns the last, or None if one conflicts."""
+        commits = self.text("rev-list", "--reverse", "--topo-order", "--no-merges", f"{tip}..{head}")
+        for commit in commits.split():
             # Giving the tip's tree the commit's own parent makes the merge a cherry-pick.
             sibling = self.commit_tree(f"{tip}^{{tree}}", [f"{commit}^"], "Sibling", login)
             tree = self.merged_tree(sibling, commit)
@@ -124,7 +123,7 @@ class Storage:
             tip = self.commit_tree(tree, [tip], self.text("log", "-1", "--format=%B", commit), login)
         return tip
 
-    def hunks(self, base: str, head: str, path: str) -> list[Hunk]:
+    def hunks(self, base: str, head: str, path: str) -> list[DiffHunk]:
         """The hunks of one file as a pull request shows them: from the merge base, following renames."""
         span = f"{base}...{head}"
         renames = self.text("diff", "-M", "-z", "--name-status", "--diff-filter=R", span).split("\0")
@@ -132,7 +131,7 @@ class Storage:
         if path in earlier.values():
             return []
         return [
-            Hunk({"LEFT": _lines(*hunk.group(1, 2)), "RIGHT": _lines(*hunk.group(3, 4))}, hunk[0])
+            DiffHunk({"LEFT": _lines(*hunk.group(1, 2)), "RIGHT": _lines(*hunk.group(3, 4))}, hunk[0])
             for hunk in _HUNK.finditer(self.text("diff", "-M", span, "--", path, earlier.get(path, path)))
         ]
 

@@ -1,30 +1,30 @@
-"""Git over HTTP: tokens in front of `git http-backend`."""
+"""Git over HTTP: checks the token, then hands the request to `git http-backend`."""
 
 import subprocess
 
 from flask import Blueprint, Response, g, request
 
 from zerowright.demo.github.auth import grants
-from zerowright.demo.github.forms import Refusal, not_found
+from zerowright.demo.github.forms import ErrorReply, not_found
 from zerowright.demo.github.repository import FakeRepository
 from zerowright.demo.github.storage import git_environment
-from zerowright.demo.github.world import World
+from zerowright.demo.github.world import GitHubState
 
 api = Blueprint("git", __name__)
 
 
 @api.get("/<owner>/<name>.git/info/refs", defaults={"service": "info/refs"})
 @api.post("/<owner>/<name>.git/<any('git-upload-pack', 'git-receive-pack'):service>")
-def serve(owner: str, name: str, service: str) -> Response:
-    world: World = g.world
+def serve_git(owner: str, name: str, service: str) -> Response:
+    github: GitHubState = g.github
     login = request.authorization
     if login is None:
-        raise Refusal(401, "Invalid username or token.")
-    token = world.token(login.password)
+        raise ErrorReply(401, "Invalid username or token.")
+    token = github.authenticate(login.password)
     if token.installation and login.username != "x-access-token":
-        raise Refusal(401, "Invalid username or token.")
-    repo = world.find_repository(f"{owner}/{name}")
-    if repo is None or not token.covers(repo):
+        raise ErrorReply(401, "Invalid username or token.")
+    repo = github.find_repository(f"{owner}/{name}")
+    if repo is None or not repo.is_visible_to(token):
         raise not_found()
     pushing = "git-receive-pack" in (service, request.args.get("service"))
     token.require("write" if pushing else "read", "contents")
@@ -33,7 +33,7 @@ def serve(owner: str, name: str, service: str) -> Response:
         return _backend(repo, service, may_change_workflows)
     before = repo.heads
     response = _backend(repo, service, may_change_workflows)
-    repo.notice_push(token.user)
+    repo.sync_branches(token.user)
     for branch, sha in repo.heads.items():
         if before.get(branch) != sha:
             new = ("log", "--format=%an <%ae>%n%B", "--patch", "--unified=0", sha, "--not", *before.values())

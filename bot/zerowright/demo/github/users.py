@@ -1,17 +1,12 @@
-"""The accounts that act on the fake. Each has the same role in every repository."""
+"""The fake GitHub's accounts. Each has the same role in every repository."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 from zlib import crc32
 
-Json = dict[str, Any]
+from zerowright.demo.json_values import Json, url_fields
 
-_LINKS = "avatar events followers following gists organizations received_events repos starred subscriptions"
-
-
-def links(url: str, names: str) -> Json:
-    """The `*_url` fields that GitHub's description requires and no client here follows."""
-    return {f"{name}_url": f"{url}/{name}" for name in names.split()}
+_URLS = "avatar events followers following gists organizations received_events repos starred subscriptions"
 
 
 @dataclass(frozen=True)
@@ -19,7 +14,7 @@ class FakeUser:
     login: str
     role: Literal["admin", "maintain", "write", "triage", "read", "none"] = "read"
     type: Literal["User", "Bot", "Organization"] = "User"
-    private_member: bool = False
+    private_member: bool = False  # Webhooks then show the user as a mere contributor.
 
     @property
     def id(self) -> int:
@@ -27,6 +22,7 @@ class FakeUser:
 
     @property
     def permission(self) -> str:
+        """The role as the permission API reports it, which knows no `maintain` or `triage`."""
         return {"maintain": "write", "triage": "read"}.get(self.role, self.role)
 
     @property
@@ -41,7 +37,7 @@ class FakeUser:
 
     def json(self, site_url: str) -> Json:
         url = f"{site_url}/api/v3/users/{self.login}"
-        return links(url, _LINKS) | {
+        return url_fields(url, _URLS) | {
             "login": self.login,
             "id": self.id,
             "node_id": f"U_{self.id}",
@@ -56,7 +52,7 @@ class FakeUser:
 def team_json(site_url: str, slug: str) -> Json:
     url, number = f"{site_url}/api/v3/teams/{slug}", crc32(slug.encode())
     return {
-        **links(url, "html members repositories"),
+        **url_fields(url, "html members repositories"),
         **dict.fromkeys(("name", "slug"), slug),
         **dict.fromkeys(("description", "parent")),
         "id": number,

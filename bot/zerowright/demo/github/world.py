@@ -1,203 +1,82 @@
-"""What all objects on one fake share: the App, the clock, the lock and the webhooks."""
+"""The fake GitHub's repositories, and which of them the App is installed on."""
 
-import hmac
-import json
-import secrets
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from itertools import count
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from threading import RLock
-from typing import TYPE_CHECKING
-from uuid import uuid4
+from typing import Literal
 
-import requests
-
-from zerowright.demo.github import auth
-from zerowright.demo.github.forms import Refusal
-from zerowright.demo.github.installations import FakeInstallation
-from zerowright.demo.github.users import GHOST, MAINTAINER, OWNER, STRANGER, TRIAGER, FakeUser, Json, bot_user
-
-if TYPE_CHECKING:
-    from zerowright.demo.github.repository import FakeRepository
+from zerowright.demo.github.auth import FakeInstallation, InstallationState
+from zerowright.demo.github.repository import FakeRepository
+from zerowright.demo.github.site import FakeSite
+from zerowright.demo.github.storage import FileEdits
+from zerowright.demo.github.users import MAINTAINER, OWNER, FakeUser
+from zerowright.demo.json_values import Json
 
 
-def stamp(moment: datetime) -> str:
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-@dataclass
-class FakeDelivery:
-    guid: str
-    event: str
-    payload: Json
-    status: int | None = None  # None until a receiver has answered.
-    id: int = 0
-    redelivery: bool = False
-    delivered_at: str | None = None  # None until the attempt is over, whatever came of it.
-
-
-class World:
-    app_id = auth.APP_ID
-    installation_id = auth.INSTALLATION_ID
-    slug = "zerowright"
-    bot = bot_user(slug)
+class GitHubState(FakeSite):
+    """All that the routes read and change. `FakeGitHub` adds the HTTP server."""
 
     def __init__(self, root: Path, permissions: Mapping[str, str], events: Sequence[str]) -> None:
-        self.root = root.resolve()
-        self.permissions = dict(permissions)
-        self.events = list(events)
-        self.url = ""
-        self.private_key = auth.private_key()
-        self.webhook_secret = secrets.token_hex(20)
-        self.webhook_url: str | None = None
-        self.client_id, self.client_secret = f"Iv23{secrets.token_hex(8)}", secrets.token_hex(20)
-        self.app_owner = OWNER
-        self.manifest: Json = {}  # Empty unless the App was created from one.
-        self.visitor = MAINTAINER  # Who is signed in, in every browser.
-        self.codes: dict[str, FakeUser] = {}
-        self.deliveries: list[FakeDelivery] = []
-        self.tokens: list[auth.Token] = []
-        self.token_lifetime: float = 3600
+        super().__init__(root, permissions, events)
         self.repositories: list[FakeRepository] = []
-        self.installations = [FakeInstallation(self, self.installation_id, OWNER)]
-        self.users = {user.login: user for user in (OWNER, MAINTAINER, TRIAGER, STRANGER, self.bot)}
-        self.ids = count(3_000_000_001)  # GitHub's ids have outgrown 32 bits.
-        self._skew = timedelta()
-        self._lock = RLock()
-        self._unsent: list[FakeDelivery] = []
-        self._depth = 0
-        self._courier = ThreadPoolExecutor(1)
 
-    @property
-    def api_url(self) -> str:
-        return f"{self.url}/api/v3"
+    def create_repository(self, name: str, files: FileEdits, default_branch: str = "main") -> FakeRepository:
+        """Creates a repository with one commit and the App installed. It sends no webhook."""
+        with self.locked():
+            repo = FakeRepository(self, OWNER, name, default_branch)
+            repo.storage.commit(files, default_branch, None, "Start", MAINTAINER.login, self.now())
+            repo.heads = repo.storage.heads()
+            self.repositories.append(repo)
+        return repo
 
-    def now(self) -> datetime:
-        return (datetime.now(UTC) + self._skew).replace(microsecond=0)
+    def fork(self, repo: FakeRepository, by: FakeUser) -> FakeRepository:
+        """Forks a repository into a user's account. The App is not installed on the fork."""
+        with self.locked():
+            fork = FakeRepository(self, by, repo.name, repo.default_branch, parent=repo)
+            fork.git("fetch", str(repo.storage.path), "refs/heads/*:refs/heads/*")
+            self.repositories.append(fork)
+        return fork
 
-    def timestamp(self) -> str:
-        return stamp(self.now())
+    def find_repository(self, full_name: str) -> FakeRepository | None:
+        """Finds a repository by its present name or an earlier one."""
+        return next((repo for repo in self.repositories if full_name.lower() in repo.all_names), None)
 
-    def advance(self, seconds: float) -> None:
-        self._skew += timedelta(seconds=seconds)
+    def install(self) -> None:
+        """Installs the App on `OWNER`. Unlike on GitHub, installing again keeps the installation's id."""
+        self._set_state("active", "created")
 
-    def token(self, value: str | None) -> auth.Token:
-        for token in self.tokens:
-            if token.value == value and token.expires_at > time.time():
-                if token.installation:
-                    token.installation.refuse_if_suspended()
-                    if token.installation.state == "deleted":
-                        break
-                return token
-        raise Refusal(401, "Bad credentials")
+    def uninstall(self) -> None:
+        self._set_state("deleted", "deleted")
 
-    def personal_token(self, user: FakeUser) -> str:
-        token = auth.personal_token(user)
-        self.users[user.login] = user
-        self.tokens.append(token)
-        return token.value
+    def suspend(self) -> None:
+        self._set_state("suspended", "suspend")
 
-    def installation_on(self, account: FakeUser) -> FakeInstallation:
-        """The account's installation, made if it has none."""
-        if all(each.account != account for each in self.installations):
-            self.installations.append(FakeInstallation(self, self.installations[-1].id + 1, account))
-        return next(each for each in self.installations if each.account == account)
+    def unsuspend(self) -> None:
+        self._set_state("active", "unsuspend")
 
-    def expire_tokens(self) -> None:
-        for token in self.tokens:
-            token.expires_at = 0
+    def change_access(self, repo: FakeRepository, action: Literal["added", "removed"]) -> None:
+        """Adds a repository to its owner's installation, or removes it."""
+        with self.locked():
+            installation = self.installation_on(repo.owner)
+            repo.installation = installation if action == "added" else None
+            payload: Json = {"action": action, "repository_selection": "selected", "requester": None}
+            payload |= {"repositories_added": [], "repositories_removed": []}
+            payload[f"repositories_{action}"].append(_short_json(repo))
+            self._send_installation_event("installation_repositories", payload, installation)
 
-    def find_repository(self, full_name: str) -> "FakeRepository | None":
-        """By its present name or an earlier one."""
-        return next((repo for repo in self.repositories if full_name.lower() in repo.known_as), None)
+    def _set_state(self, state: InstallationState, action: str) -> None:
+        with self.locked():
+            installation = self.installations[0]
+            installation.state = state
+            repos = [_short_json(repo) for repo in self.repositories if repo.installation is installation]
+            payload = {"action": action, "repositories": repos}
+            self._send_installation_event("installation", payload, installation)
 
-    def author(self, user: FakeUser) -> Json:
-        return {
-            "user": None if user == GHOST else user.json(self.url),
-            "author_association": user.association,
-        }
+    def _send_installation_event(self, event: str, payload: Json, installation: FakeInstallation) -> None:
+        """GitHub sends these whether or not the App subscribes to them."""
+        sender = MAINTAINER.json(self.url)
+        self.send(event, payload | {"installation": self.installation_json(installation), "sender": sender})
 
-    def app_json(self) -> Json:
-        return {
-            "id": self.app_id,
-            "node_id": f"A_{self.app_id}",
-            "slug": self.slug,
-            "name": self.slug,
-            "owner": self.app_owner.json(self.url),
-            "description": None,
-            "external_url": self.url,
-            "html_url": f"{self.url}/apps/{self.slug}",
-            "permissions": self.permissions,
-            "events": self.events,
-        } | dict.fromkeys(("created_at", "updated_at"), self.timestamp())
 
-    @contextmanager
-    def acting(self, *, background: bool = False) -> Iterator[None]:
-        """Hold the state lock, and post the webhooks that were emitted once it is released.
-
-        The App's own requests post in the background: its receiver may be waiting for the caller.
-        """
-        with self._lock:
-            self._depth += 1
-            try:
-                yield
-            finally:
-                self._depth -= 1
-            if self._depth:
-                return
-            due, self._unsent = self._unsent, []
-        for delivery in due:
-            if background:
-                self._courier.submit(self._post, delivery)
-            else:
-                self._post(delivery)
-
-    def emit(self, event: str, payload: Json, by: FakeUser, to: FakeInstallation) -> None:
-        """Queue a webhook if the App subscribes to it. Call while `acting`."""
-        if event in self.events and to.state == "active":
-            installation = {"id": to.id, "node_id": f"I_{to.id}"}
-            self.send(event, payload | {"sender": by.json(self.url), "installation": installation})
-
-    def send(self, event: str, payload: Json, guid: str | None = None) -> FakeDelivery:
-        """Sign and post any payload as it is, subscribed or not."""
-        with self.acting():
-            again = guid is not None and any(earlier.guid == guid for earlier in self.deliveries)
-            delivery = FakeDelivery(guid or str(uuid4()), event, payload, id=next(self.ids), redelivery=again)
-            self.deliveries.append(delivery)
-            if self.webhook_url is None:
-                delivery.delivered_at = self.timestamp()
-            else:
-                self._unsent.append(delivery)
-        return delivery
-
-    def redeliver(self, delivery: FakeDelivery, guid: str | None = None) -> FakeDelivery:
-        """Post a delivery again, under its own guid unless another is given."""
-        return self.send(delivery.event, delivery.payload, guid or delivery.guid)
-
-    def wait_for_deliveries(self) -> None:
-        """Return once the webhooks for the App's own actions so far have been posted."""
-        self._courier.submit(lambda: None).result()
-
-    def _post(self, delivery: FakeDelivery) -> None:
-        if url := self.webhook_url:
-            self._attempt(delivery, url)
-        delivery.delivered_at = self.timestamp()
-
-    def _attempt(self, delivery: FakeDelivery, url: str) -> None:
-        body = json.dumps(delivery.payload, ensure_ascii=False).encode()
-        digest = hmac.new(self.webhook_secret.encode(), body, "sha256").hexdigest()
-        headers = {
-            "Content-Type": "application/json",
-            "X-GitHub-Event": delivery.event,
-            "X-GitHub-Delivery": delivery.guid,
-            "X-Hub-Signature-256": f"sha256={digest}",
-        }
-        # Like GitHub, try once and wait ten seconds.
-        with requests.Session() as session, suppress(requests.RequestException):
-            session.trust_env = False
-            delivery.status = session.post(url, body, headers=headers, timeout=10).status_code
+def _short_json(repo: FakeRepository) -> Json:
+    full = repo.json()
+    return {key: full[key] for key in ("id", "node_id", "name", "full_name", "private")}

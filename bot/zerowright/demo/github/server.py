@@ -1,0 +1,168 @@
+"""The fake GitHub's HTTP server, its record of requests, and injected faults."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Flask, Response, g, jsonify, request
+from werkzeug.exceptions import HTTPException
+
+from zerowright.demo.github import (
+    browsing,
+    graphql,
+    rest,
+    rest_app,
+    rest_ci,
+    rest_pulls,
+    rest_rules,
+    routing,
+    transport,
+)
+from zerowright.demo.github.forms import ErrorReply, not_found
+from zerowright.demo.github.world import GitHubState
+from zerowright.demo.json_values import strings_in
+from zerowright.demo.server import serving
+
+API_VERSION = "2022-11-28"
+_ROUTES = (rest, rest_app, rest_ci, rest_pulls, rest_rules)  # Importing them fills `routing.api`.
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One API request and its reply, each as JSON."""
+
+    method: str
+    path: str  # Without `/api/v3` and the query string. GraphQL's is `/graphql`.
+    request: Any
+    status: int
+    reply: Any
+    injected: bool = False  # The reply came from `fail_next`.
+
+    @property
+    def is_write(self) -> bool:
+        if self.path == "/graphql":
+            return str((self.request or {}).get("query")).lstrip().startswith("mutation")
+        return self.method != "GET" and not self.path.startswith("/app/")
+
+
+@dataclass
+class InjectedFault:
+    method: str
+    path_regex: str
+    status: int
+    headers: Mapping[str, str]
+    after_effect: bool
+
+
+class FakeGitHub(GitHubState):
+    """A GitHub with one App, served on loopback for the length of a `with` block."""
+
+    def __init__(self, root: Path, permissions: Mapping[str, str], events: Sequence[str]) -> None:
+        super().__init__(root, permissions, events)
+        self.exchanges: list[Exchange] = []
+        self._pushed: list[str] = []
+        self.pending_faults: list[InjectedFault] = []
+        self._hooks: list[tuple[str, str, Callable[[], object]]] = []
+        self._running = ExitStack()
+        self._flask = _flask_app()
+
+    def __enter__(self) -> Self:
+        self._running.callback(self._sender.shutdown, cancel_futures=True)
+        self.url = self._running.enter_context(serving(self._application))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    @property
+    def writes(self) -> list[Exchange]:
+        """The requests that count against GitHub's limit on creating content, refused ones included."""
+        return [exchange for exchange in self.exchanges if exchange.is_write]
+
+    def received_text(self) -> str:
+        """Every string in the App's request bodies, and the branches, messages and patches that it pushed."""
+        return "\n".join([*strings_in([exchange.request for exchange in self.exchanges]), *self._pushed])
+
+    def fail_next(
+        self,
+        method: str,
+        path_regex: str,
+        status: int,
+        *,
+        headers: Mapping[str, str] | None = None,
+        after_effect: bool = False,
+    ) -> None:
+        """Fails the next matching API or git request. With `after_effect`, it is carried out first."""
+        self.pending_faults.append(InjectedFault(method, path_regex, status, headers or {}, after_effect))
+
+    def before_next(self, method: str, path_regex: str, action: Callable[[], object]) -> None:
+        """Runs `action` just before the next matching request. It holds the lock, so it cannot use HTTP."""
+        self._hooks.append((method, path_regex, action))
+
+    def _application(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
+        with self._flask.request_context(environ):
+            g.github, g.pushed = self, self._pushed
+            request.get_data()  # A slow sender must not hold the lock.
+            with self.locked(background=True):
+                response = self._respond()
+        return iter(response(environ, start_response))
+
+    def _respond(self) -> Response:
+        path = re.sub(r"^/api(/v3)?(?=/)", "", request.path)
+
+        def matches(method: str, path_regex: str) -> bool:
+            return method == request.method and bool(re.search(path_regex, path))
+
+        for hook in list(self._hooks):
+            method, path_regex, action = hook
+            if matches(method, path_regex):
+                self._hooks.remove(hook)
+                action()
+        fault = next((each for each in self.pending_faults if matches(each.method, each.path_regex)), None)
+        if fault is None or fault.after_effect:
+            response = self._dispatch()
+        if fault:
+            self.pending_faults.remove(fault)
+            limited = fault.status in (403, 429) and fault.headers
+            message = "You have exceeded a secondary rate limit." if limited else "Injected failure"
+            response = _error_response(ErrorReply(fault.status, message))
+            response.headers.update(fault.headers)
+        if path != request.path:
+            sent = request.get_json(force=True, silent=True)
+            exchange = Exchange(request.method, path, sent, response.status_code, response.json, bool(fault))
+            self.exchanges.append(exchange)
+        return response
+
+    def _dispatch(self) -> Response:
+        try:
+            if request.blueprint == "rest" and request.headers.get("X-GitHub-Api-Version") != API_VERSION:
+                raise ErrorReply(400, f"Send the header X-GitHub-Api-Version: {API_VERSION}")
+            return self._flask.make_response(self._flask.dispatch_request())
+        except ErrorReply as error:
+            return _error_response(error)
+        except HTTPException as error:
+            return _error_response(
+                ErrorReply(400, "Problems parsing JSON") if error.code == 400 else not_found()
+            )
+
+
+@cache
+def _flask_app() -> Flask:
+    """Builds the Flask app. It holds no state and is slow to build, so every fake shares it."""
+    app = Flask(__name__, static_folder=None)
+    for blueprint in (routing.api, graphql.api, transport.api, rest_ci.downloads, browsing.pages):
+        app.register_blueprint(blueprint)
+    return app
+
+
+def _error_response(error: ErrorReply) -> Response:
+    response = jsonify(error.reply)
+    response.status_code = error.status
+    if error.status == 401 and request.blueprint == "git":
+        response.headers["WWW-Authenticate"] = 'Basic realm="GitHub"'
+    return response
