@@ -14,7 +14,7 @@ test: .venv/installed-dev sandbox
 	$(PYTEST) -m "not slow" tests/unit tests/contract tests/scenarios $(ARGS)
 
 test-slow: .venv/installed-dev sandbox
-	$(PYTEST) -m slow tests/scenarios $(ARGS)
+	$(PYTEST) -m slow tests/contract tests/scenarios $(ARGS)
 
 bench: .venv/installed sandbox
 	@$(BIN)/python tests/bench/speed.py $(ARGS)

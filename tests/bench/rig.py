@@ -14,7 +14,7 @@ from threading import Timer
 
 from zerowright.demo.fakes import serving_fakes
 
-PATIENCE_SECONDS = 180
+TIMEOUT_SECONDS = 180
 ZEROWRIGHT = [sys.executable, "-m", "zerowright"]
 FILES = {"notes.txt": "A note.\n", ".github/zero.yml": "checks: [{name: trivial, run: 'true'}]\n"}
 AGENT = """
@@ -40,13 +40,13 @@ class Cost:
 
 
 class Rig:
-    def __init__(self, stage, root):
-        self.stage, self.github, self.root = stage, stage.github, root
+    def __init__(self, fakes, root):
+        self.fakes, self.github, self.root = fakes, fakes.github, root
         self.configure()
 
     def configure(self, output_bytes=0, **sections):
         agent = ["sh", "-c", AGENT.replace("BYTES", str(output_bytes))]
-        self.stage.configure(runtimes={"default": {"harness": "command", "command": agent}}, **sections)
+        self.fakes.configure(runtimes={"default": {"harness": "command", "command": agent}}, **sections)
 
     def clone(self, files=FILES):
         repo, folder = self.github.create_repository("local", files), self.root / "clone"
@@ -62,13 +62,13 @@ class Rig:
 
     def command(self, *arguments, cwd=None):
         """Runs as at a terminal, with no App and no sink. A failure is an error, never a figure."""
-        env = {name: self.stage.environ[name] for name in ("PATH", "HOME", "LANG", "ZERO_HOME")}
+        env = {name: self.fakes.environ[name] for name in ("PATH", "HOME", "LANG", "ZERO_HOME")}
         with TemporaryFile() as output:
             started = time.monotonic()
             process = subprocess.Popen(
                 [*ZEROWRIGHT, *arguments], cwd=cwd, env=env, stdout=output, stderr=output
             )
-            limit = Timer(PATIENCE_SECONDS, process.kill)
+            limit = Timer(TIMEOUT_SECONDS, process.kill)
             limit.start()
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.monotonic() - started
@@ -85,7 +85,7 @@ class Rig:
             self.port = free.getsockname()[1]
         log = self.root / "serve.log"
         command = [*ZEROWRIGHT, "serve", "--port", str(self.port), *options]
-        with log.open("w") as file, subprocess.Popen(command, env=self.stage.environ, stderr=file) as server:
+        with log.open("w") as file, subprocess.Popen(command, env=self.fakes.environ, stderr=file) as server:
             try:
                 ready = "listening" if "--no-worker" in options else "worker ready"
                 wait_until(lambda: ready in log.read_text() or server.poll() is not None)
@@ -97,7 +97,7 @@ class Rig:
                 server.terminate()
 
     def sql(self, statement):
-        with closing(sqlite3.connect(self.stage.home / "ledger.db", timeout=30)) as ledger, ledger:
+        with closing(sqlite3.connect(self.fakes.home / "ledger.db", timeout=30)) as ledger, ledger:
             return ledger.execute(statement).fetchall()
 
     def wait_for_verified(self, count):
@@ -110,34 +110,37 @@ class Rig:
 
 
 @contextmanager
-def rigged():
-    with TemporaryDirectory(prefix="zerowright-bench-") as root, serving_fakes(Path(root)) as stage:
-        yield Rig(stage, Path(root))
+def benchmark_rig():
+    with TemporaryDirectory(prefix="zerowright-bench-") as root, serving_fakes(Path(root)) as fakes:
+        yield Rig(fakes, Path(root))
 
 
 def wait_until(condition, every=0.005):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(every)
 
 
-def family(pid):
+def process_tree(pid):
     """A process and its descendants, as folders of /proc."""
     found = [Path("/proc", str(pid))]
     for children in found[0].glob("task/*/children"):
         with suppress(FileNotFoundError, ProcessLookupError):
-            found += [each for child in children.read_text().split() for each in family(child)]
+            found += [each for child in children.read_text().split() for each in process_tree(child)]
     return found
 
 
 def cpu_seconds(pid):
     times = (
-        process.joinpath("stat").read_text().rpartition(")")[2].split()[11:15] for process in family(pid)
+        process.joinpath("stat").read_text().rpartition(")")[2].split()[11:15]
+        for process in process_tree(pid)
     )
     return sum(int(ticks) for four in times for ticks in four) / os.sysconf("SC_CLK_TCK")
 
 
 def pss_megabytes(pid):
-    lines = (line for process in family(pid) for line in (process / "smaps_rollup").read_text().splitlines())
+    lines = (
+        line for process in process_tree(pid) for line in (process / "smaps_rollup").read_text().splitlines()
+    )
     return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) * 1024 / 1e6

@@ -5,7 +5,7 @@ import time
 from statistics import median, quantiles
 
 import webhook_load
-from rig import FILES, cpu_seconds, pss_megabytes, rigged, wait_until
+from rig import FILES, benchmark_rig, cpu_seconds, pss_megabytes, wait_until
 
 SAMPLES = 5
 IDLE_SECONDS = 6
@@ -27,13 +27,13 @@ def _figure(value):
 
 
 def help():
-    with rigged() as rig:
+    with benchmark_rig() as rig:
         seconds = median(rig.command("--help").seconds for _ in range(SAMPLES))
     yield at_most("`zerowright --help`", seconds, 0.3, "s")
 
 
 def run():
-    with rigged() as rig:
+    with benchmark_rig() as rig:
         clone = rig.clone()
         first, *later = [rig.command("run", TASK, cwd=clone) for _ in range(1 + SAMPLES)]
         log = "".join(text for (text,) in rig.sql("SELECT text FROM logs ORDER BY seq"))
@@ -55,7 +55,7 @@ def label():
         wait_until(lambda: repo.pulls)
         return reacted, time.monotonic() - started
 
-    with rigged() as rig:
+    with benchmark_rig() as rig:
         repositories, samples = rig.repositories(SAMPLES), []
         with rig.serve():
             for repo in repositories:
@@ -67,7 +67,7 @@ def label():
 
 
 def intake():
-    with rigged() as rig:
+    with benchmark_rig() as rig:
         rig.repositories(1)[0].open_issue(TASK).label("zero")
         payload = rig.github.deliveries[-1].payload
         with rig.serve("--no-worker"):
@@ -81,7 +81,7 @@ def intake():
 
 
 def idle():
-    with rigged() as rig, rig.serve() as server:
+    with benchmark_rig() as rig, rig.serve() as server:
         time.sleep(2)
         before = cpu_seconds(server.pid)
         time.sleep(IDLE_SECONDS)
@@ -93,7 +93,7 @@ def idle():
 def files():
     def seconds(count):
         sources = {f"src/{number // 100}/{number}.txt": f"File {number}\n" for number in range(count)}
-        with rigged() as rig:
+        with benchmark_rig() as rig:
             return rig.command("run", TASK, cwd=rig.clone(FILES | sources)).seconds
 
     yield grows("A first run on 5,000 and 50,000 files", map(seconds, (5_000, 50_000)), "s")
@@ -101,7 +101,7 @@ def files():
 
 def crowd():
     def seconds(count):
-        with rigged() as rig:
+        with benchmark_rig() as rig:
             rig.configure(concurrency=count)
             issues = [repo.open_issue(TASK) for repo in rig.repositories(count)]
             with rig.serve():
@@ -116,7 +116,7 @@ def crowd():
 
 def stored():
     def seconds(count):
-        with rigged() as rig:
+        with benchmark_rig() as rig:
             clone = rig.clone()
             rig.command("run", TASK, cwd=clone)
             _copy_rows(rig, "runs", count, id="id || n", lane="lane || n")
@@ -141,7 +141,7 @@ def _copy_rows(rig, table, count, **changed):
 
 def output():
     def cost(size):
-        with rigged() as rig:
+        with benchmark_rig() as rig:
             rig.configure(output_bytes=size)
             spent = rig.command("run", TASK, cwd=rig.clone())
             assert rig.sql("SELECT sum(length(text)) FROM logs")[0][0] >= size

@@ -1,4 +1,4 @@
-"""Real `zerowright` processes, to be killed and frozen, and an agent that leaves traces."""
+"""Real `zerowright` processes, to be killed and frozen, and an agent that logs each of its starts."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from running_bot import Bot, status_of, wait_until
+from running_bot import Bot, status_comment, wait_until
 
 from zerowright.demo import shop
 from zerowright.ledger import tables
@@ -32,13 +32,13 @@ echo '{"status": "done", "summary": "Fine.", "findings": []}'
 class Machine:
     """One `serve` or `worker`, with a disk of its own."""
 
-    def __init__(self, stage, name, *arguments):
-        self._log = stage.home.with_name(f"{name}.log")
-        # Should the test itself be killed, the machine goes with it.
+    def __init__(self, fakes, name, *arguments):
+        self._log = fakes.home.with_name(f"{name}.log")
+        # If the test itself is killed, this process is killed too.
         self._command = ["setpriv", "--pdeathsig", "KILL", sys.executable, "-m", "zerowright", *arguments]
-        self._environ = stage.environ | {"ZERO_CONFIG": str(stage.home / "config.yml")}
-        if stage.database_url:
-            self._environ["ZERO_HOME"] = str(stage.home.with_name(name))
+        self._environ = fakes.environ | {"ZERO_CONFIG": str(fakes.home / "config.yml")}
+        if fakes.database_url:
+            self._environ["ZERO_HOME"] = str(fakes.home.with_name(name))
         self._dead = set()
 
     def start(self):
@@ -70,7 +70,7 @@ class Machine:
         os.kill(worker, signal.SIGKILL)
 
     def kill(self):
-        """The whole process group, as a power cut would."""
+        """Kills the whole process group, as a power cut would."""
         if self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
@@ -80,34 +80,34 @@ class Machine:
 class Fleet(Bot):
     """On SQLite one `serve`. On PostgreSQL also a `worker`, which shares only the database with it."""
 
-    def __init__(self, stage):
-        super().__init__(stage)
-        self.agent = stage.home.with_name("agent") / "run"
+    def __init__(self, fakes):
+        super().__init__(fakes)
+        self.agent = fakes.home.with_name("agent") / "run"
         self.agent.parent.mkdir()
         self.agent.write_text(AGENT)
         self.agent.chmod(0o755)
         self.hold = self.agent.with_name("hold")
         runtime = {"harness": "command", "command": [str(self.agent)]}
-        stage.configure(
+        fakes.configure(
             runtimes={"default": runtime}, sandbox={"mounts": [str(self.agent.parent)]}, poll_seconds=3
         )
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self._port = probe.getsockname()[1]
-        self.machines = [Machine(stage, "first", "serve", "--host", "127.0.0.1", "--port", str(self._port))]
-        if stage.database_url:
-            self.machines.append(Machine(stage, "second", "worker"))
+        self.machines = [Machine(fakes, "first", "serve", "--host", "127.0.0.1", "--port", str(self._port))]
+        if fakes.database_url:
+            self.machines.append(Machine(fakes, "second", "worker"))
         self.issues = []
 
     def start(self):
-        """All at once, so that they race to migrate."""
+        """Starts all machines at once, so that they race to migrate the database."""
         for machine in self.machines:
             machine.start()
             self._running.callback(machine.kill)
         assert all(machine.worker for machine in self.machines)
-        self.ledger = Ledger(self.stage.home, self.stage.database_url)
+        self.ledger = Ledger(self.fakes.home, self.fakes.database_url)
         self._running.callback(self.ledger.engine.dispose)
         wait_until(lambda: RepoCache(self.ledger, "app").get("deliveries"))
-        self.stage.github.webhook_url = f"http://127.0.0.1:{self._port}/webhook"
+        self.fakes.github.webhook_url = f"http://127.0.0.1:{self._port}/webhook"
 
     def order(self, repo):
         self.issues.append(repo.open_issue(shop.TITLE).label("zero"))
@@ -135,15 +135,15 @@ class Fleet(Bot):
             return len(self.rows(tables.runs)) >= len(self.issues) and not self.is_busy()
 
         wait_until(finished, seconds)
-        self.settle()
+        self.wait_until_idle()
 
-    def assert_nothing_lost_or_doubled(self):
+    def assert_each_issue_was_done_exactly_once(self):
         assert [(run.state, run.verified) for run in self.runs] == [("done", True)] * len(self.issues)
-        assert sum(len(repo.pulls) for repo in self.stage.github.repositories) == len(self.issues)
-        assert sum(len(repo.check_runs) for repo in self.stage.github.repositories) == len(self.issues)
+        assert sum(len(repo.pulls) for repo in self.fakes.github.repositories) == len(self.issues)
+        assert sum(len(repo.check_runs) for repo in self.fakes.github.repositories) == len(self.issues)
         for issue in self.issues:
             (pull,) = [pull for pull in issue.repo.pulls if pull.body.endswith(f"Closes #{issue.number}")]
-            assert "Verified" in status_of(issue)
+            assert "Verified" in status_comment(issue)
             assert (issue.reactions, pull.bot_comments, len(pull.reviews)) == (["eyes"], [], 1)
             assert pull.check().conclusion == "success"
             assert pull.file("notes.txt") == "once\n"

@@ -21,11 +21,11 @@ CREATIONS = ["/comments$", "/pulls$", "/reviews$", "/check-runs$", "/git-receive
 
 @pytest.fixture
 def fleet(tmp_path, database_url):
-    with serving_fakes(tmp_path, database_url) as stage:
+    with serving_fakes(tmp_path, database_url) as fakes:
         # An installation each, or the pacing of writes would set the test's length.
         for number in range(4):
-            stage.github.create_repository(f"shop-{number}", shop.FILES).transfer(f"owner-{number}")
-        fleet = Fleet(stage)
+            fakes.github.create_repository(f"shop-{number}", shop.FILES).transfer(f"owner-{number}")
+        fleet = Fleet(fakes)
         try:
             fleet.start()
             yield fleet
@@ -33,50 +33,50 @@ def fleet(tmp_path, database_url):
             fleet.stop()
 
 
-def hold_an_agent(fleet):
-    """Gives the machine on which it is stuck, half-way through its edit."""
+def start_a_stuck_agent(fleet):
+    """Starts a run whose agent stops half-way through its edit, and returns that agent's machine."""
     fleet.hold.touch()
-    fleet.order(fleet.stage.github.repositories[0])
+    fleet.order(fleet.fakes.github.repositories[0])
     wait_until(fleet.starts)
     assert fleet.agents()
     return next(machine for machine in fleet.machines if machine.is_working)
 
 
 @pytest.mark.timeout(180 + 20 * KILLS)
-def test_random_kills_and_lost_replies_lose_nothing_and_double_nothing(fleet):
-    chance, github, tally = random.Random(SEED), fleet.stage.github, Counter()
+def test_each_issue_is_done_exactly_once_despite_random_kills_and_lost_replies(fleet):
+    rng, github, counts = random.Random(SEED), fleet.fakes.github, Counter()
     for number in range(KILLS):
-        machine = chance.choice(fleet.machines)
+        machine = rng.choice(fleet.machines)
         assert machine.worker
         if number % 2 == 0:
-            github.fail_next("POST", chance.choice(CREATIONS), 502, after_effect=True)
-            fleet.order(chance.choice(github.repositories))
-        time.sleep(chance.uniform(0, 2))
-        tally["kills with work unfinished"] += fleet.is_busy()
+            github.fail_next("POST", rng.choice(CREATIONS), 502, after_effect=True)
+            fleet.order(rng.choice(github.repositories))
+        time.sleep(rng.uniform(0, 2))
+        counts["kills with work unfinished"] += fleet.is_busy()
         if number % 5 == 1:
-            tally["machines killed"] += 1
+            counts["machines killed"] += 1
             machine = fleet.machines[number // 5 % len(fleet.machines)]
             machine.kill()
-            fleet.order(chance.choice(github.repositories))
+            fleet.order(rng.choice(github.repositories))
             machine.start()
         else:
-            tally["workers killed"] += 1
+            counts["workers killed"] += 1
             machine.kill_worker()
     fleet.finish(90 + 5 * KILLS)
 
-    fleet.assert_nothing_lost_or_doubled()
-    tally["runs"] = len(fleet.issues)
-    tally["agents started again"] = len(fleet.starts()) - 2 * len(fleet.issues)
-    tally["API replies lost"] = sum(exchange.injected for exchange in github.exchanges)
-    tally["webhooks recovered"] = sum(
+    fleet.assert_each_issue_was_done_exactly_once()
+    counts["runs"] = len(fleet.issues)
+    counts["agents started again"] = len(fleet.starts()) - 2 * len(fleet.issues)
+    counts["API replies lost"] = sum(exchange.injected for exchange in github.exchanges)
+    counts["webhooks recovered"] = sum(
         len(each.events("missed delivery recovered")) for each in fleet.machines
     )
-    print(dict(tally))
-    assert tally["webhooks recovered"]
+    print(dict(counts))
+    assert counts["webhooks recovered"]
 
 
 def test_no_agent_outlives_a_killed_or_terminated_worker_and_the_run_goes_on(fleet):
-    machine = hold_an_agent(fleet)
+    machine = start_a_stuck_agent(fleet)
     agents = fleet.agents()
     machine.kill_worker()
     wait_until(lambda: not agents & fleet.agents(), seconds=5)
@@ -92,12 +92,12 @@ def test_no_agent_outlives_a_killed_or_terminated_worker_and_the_run_goes_on(fle
     fleet.hold.unlink()
     fleet.machines[-1].start()
     fleet.finish()
-    fleet.assert_nothing_lost_or_doubled()
+    fleet.assert_each_issue_was_done_exactly_once()
 
 
 @pytest.mark.skipif("ZERO_TEST_POSTGRES" not in os.environ, reason="Needs scripts/with-postgres.")
 def test_a_frozen_worker_is_taken_over_and_writes_nothing_when_it_wakes(fleet):
-    machine, github = hold_an_agent(fleet), fleet.stage.github
+    machine, github = start_a_stuck_agent(fleet), fleet.fakes.github
     frozen, since = machine.worker, time.time()
     os.kill(frozen, signal.SIGSTOP)
     # Its agent finishes meanwhile, so it wakes with a result to record.
@@ -116,4 +116,4 @@ def test_a_frozen_worker_is_taken_over_and_writes_nothing_when_it_wakes(fleet):
     os.kill(frozen, signal.SIGCONT)
     wait_until(lambda: machine.worker != frozen)
     assert written() == before
-    fleet.assert_nothing_lost_or_doubled()
+    fleet.assert_each_issue_was_done_exactly_once()

@@ -1,4 +1,4 @@
-"""Holds what the fake GitHub heard and said against GitHub's own REST description."""
+"""Validates the fake GitHub's requests and replies against GitHub's own OpenAPI description."""
 
 import json
 import os
@@ -18,7 +18,7 @@ def available():
 
 
 def violations(exchanges):
-    """One line for each departure. GraphQL is not described, and a refused request may be malformed."""
+    """One line for each mismatch. GraphQL is not described, and a refused request may be malformed."""
     return [
         f"{exchange.method} {exchange.path}: {problem}"
         for exchange in exchanges

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 from running_bot import API_TOKEN, wait_until
-from visitors import running
+from terminal import background_command
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Server:
     github: object
 
     def request(self, method, path, **options):
-        """As the operator."""
+        """Sends a request with the operator's token."""
         with requests.Session() as session:
             session.trust_env = False
             session.headers["Authorization"] = f"Bearer {API_TOKEN}"
@@ -29,7 +29,7 @@ class Server:
     def metrics(self):
         return list(text_string_to_metric_families(self.request("GET", "/metrics").text))
 
-    def settle(self):
+    def wait_until_idle(self):
         """Waits until nothing is left to do, the webhooks for the bot's own actions included."""
 
         def count_unfinished():
@@ -40,19 +40,21 @@ class Server:
                 if sample.name == "zerowright_queue_depth" or sample.labels.get("outcome") == "running"
             )
 
-        def settled():
+        def is_idle():
             seen = len(self.github.deliveries)
             self.github.wait_for_deliveries()
-            # A reading is several queries, between which work can move on, so take two.
+            # /metrics makes several queries, between which work can move on, so read it twice.
             return not (count_unfinished() or count_unfinished()) and seen == len(self.github.deliveries)
 
-        wait_until(settled)
+        wait_until(is_idle)
 
 
 @contextmanager
-def serve(stage, environ):
-    output = stage.home.parent / "serve.log"
-    with running(output, environ | {"ZERO_API_TOKEN": API_TOKEN}, "serve", "--port", "0") as printed:
+def serve(fakes, environ):
+    output = fakes.home.parent / "serve.log"
+    with background_command(
+        output, environ | {"ZERO_API_TOKEN": API_TOKEN}, "serve", "--port", "0"
+    ) as printed:
         url = printed(r'(?<="url": ")http://127\.0\.0\.1:\d+')
-        stage.github.webhook_url = f"{url}/webhook"
-        yield Server(url, stage.github)
+        fakes.github.webhook_url = f"{url}/webhook"
+        yield Server(url, fakes.github)

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 import requests
 import rest_description
-from test_fake_github import app_jwt, call, client, mint
+from test_fake_github import app_jwt, call, client, mint_token
 from werkzeug import Response
 
 from zerowright.demo.github.server import API_VERSION, FakeGitHub
@@ -43,12 +43,12 @@ def pull(github, repo):
 
 @pytest.fixture
 def token(github):
-    return mint(github).json()["token"]
+    return mint_token(github).json()["token"]
 
 
 @pytest.fixture
 def api(github, repo, token):
-    return partial(ask, github, token)
+    return partial(call_repo, github, token)
 
 
 @pytest.fixture
@@ -64,22 +64,22 @@ def mutate(github, token):
     return run
 
 
-def ask(github, token, method, path, body=None):
+def call_repo(github, token, method, path, body=None):
     return call(github, token, method, f"/repos/example/shop{path}", body)
 
 
-def heard(github):
+def webhooks_sent(github):
     return [f"{each.event}.{each.payload.get('action', '')}".rstrip(".") for each in github.deliveries]
 
 
-def test_other_apps_checks_are_listed_but_are_not_ours(github, repo, pull, api):
+def test_other_apps_check_runs_are_listed_but_cannot_be_edited(github, repo, pull, api):
     repo.set_check(pull.head, "lint", None)
     check = repo.set_check(pull.head, "lint", "failure", summary="Too long")
     [run] = api("GET", f"/commits/{pull.head}/check-runs").json()["check_runs"]
     assert (run["conclusion"], run["output"]["summary"]) == ("failure", "Too long")
     assert run["app"]["id"] != github.app_id
     assert (repo.check_runs, pull.check()) == ([], None)
-    assert heard(github) == ["check_run.created", "check_run.completed"]
+    assert webhooks_sent(github) == ["check_run.created", "check_run.completed"]
     assert api("PATCH", f"/check-runs/{check.id}", {"conclusion": "success"}).status_code == 403
 
 
@@ -87,7 +87,11 @@ def test_a_failed_job_has_a_log_behind_a_link_and_can_run_again(github, repo, pu
     repo.set_check(pull.head, "lint", "success", log="fine")
     check = repo.set_check(pull.head, "tests", "failure", log="1 failed ✗")
     [run] = api("GET", f"/actions/runs?head_sha={pull.head}").json()["workflow_runs"]
-    assert (run["name"], run["conclusion"], heard(github)[-1]) == ("CI", "failure", "workflow_run.completed")
+    assert (run["name"], run["conclusion"], webhooks_sent(github)[-1]) == (
+        "CI",
+        "failure",
+        "workflow_run.completed",
+    )
     assert api("GET", f"/actions/runs?head_sha={repo.tip()}").json()["total_count"] == 0
 
     link = api("GET", f"/actions/jobs/{check.id}/logs").headers["Location"]
@@ -97,8 +101,8 @@ def test_a_failed_job_has_a_log_behind_a_link_and_can_run_again(github, repo, pu
     assert requests.get(link).status_code == 403
 
     rerun = f"/actions/runs/{run['id']}/rerun-failed-jobs"
-    reader = mint(github, permissions={"actions": "read"}).json()["token"]
-    assert ask(github, reader, "POST", rerun).status_code == 403
+    reader = mint_token(github, permissions={"actions": "read"}).json()["token"]
+    assert call_repo(github, reader, "POST", rerun).status_code == 403
     assert [api("POST", rerun).status_code for _ in range(2)] == [201, 403]
     [run] = api("GET", f"/actions/runs?head_sha={pull.head}").json()["workflow_runs"]
     assert (run["status"], run["run_attempt"]) == ("in_progress", 2)
@@ -117,7 +121,7 @@ def test_the_combined_status_follows_the_latest_of_each_context(github, repo, pu
     api("POST", f"/statuses/{pull.head}", {"state": "success", "context": "ours"})
     assert combined() == ("success", 2)
     assert [status.context for status in repo.statuses] == ["ours"]
-    assert heard(github) == ["status"] * 3
+    assert webhooks_sent(github) == ["status"] * 3
 
 
 def test_protection_is_shown_and_blocks_until_every_rule_is_met(repo, pull, api):
@@ -141,13 +145,13 @@ def test_protection_is_shown_and_blocks_until_every_rule_is_met(repo, pull, api)
 
 
 @pytest.mark.parametrize(("method", "commits"), [("merge", "5"), ("squash", "3"), ("rebase", "4")])
-def test_a_merge_lands_in_git(github, repo, pull, token, api, method, commits):
+def test_each_merge_method_moves_the_base_branch(github, repo, pull, token, api, method, commits):
     repo.commit({"c.txt": "meanwhile\n"})
     merged = client(github, token).get_repo(repo.id).get_pull(1).merge(merge_method=method, sha=pull.head)
     assert (merged.sha, pull.merged_with) == (repo.tip(), method)
     assert [repo.file(name) for name in ("a.txt", "b.txt", "c.txt")] == ["two\n", "new\n", "meanwhile\n"]
     assert repo.git("rev-list", "--count", "main") == commits
-    assert heard(github)[-2:] == ["pull_request.closed", "push"]
+    assert webhooks_sent(github)[-2:] == ["pull_request.closed", "push"]
     assert github.deliveries[-2].payload["pull_request"]["merged"] is True
     assert api("GET", "/pulls/1").json()["merged_at"]
     assert api("PUT", "/pulls/1/merge").status_code == 405
@@ -163,7 +167,9 @@ def test_a_merge_lands_in_git(github, repo, pull, token, api, method, commits):
         (lambda pull: pull.repo.required_checks.append("tests"), "blocked", 200),
     ],
 )
-def test_a_bypass_gets_past_protection_alone(repo, pull, api, obstacle, state, bypassed):
+def test_a_bypass_overrides_branch_protection_but_no_other_obstacle(
+    repo, pull, api, obstacle, state, bypassed
+):
     obstacle(pull)
     assert api("GET", "/pulls/1").json()["mergeable_state"] == state
     assert api("PUT", "/pulls/1/merge").status_code == 405
@@ -176,7 +182,7 @@ def test_a_push_just_before_the_merge_is_a_conflict(github, repo, pull, api):
     assert [api("PUT", "/pulls/1/merge", {"sha": pull.head}).status_code for _ in range(2)] == [409, 200]
 
 
-def test_auto_merge_fires_on_the_approval(repo, pull, api, mutate):
+def test_auto_merge_merges_once_the_required_approval_arrives(repo, pull, api, mutate):
     enable = partial(mutate, "enablePullRequestAutoMerge", pullRequestId=pull.node_id, mergeMethod="SQUASH")
     assert "not allowed" in enable()
     repo.allow_auto_merge = True
@@ -232,27 +238,36 @@ def test_an_uninstalled_or_suspended_app_is_refused_and_gets_no_other_webhook(
 ):
     leave(github)
     repo.commit({"unseen.txt": ""})
-    assert (api("GET", "").status_code, mint(github, repository_ids=[repo.id]).status_code) == refusals
+    assert (api("GET", "").status_code, mint_token(github, repository_ids=[repo.id]).status_code) == refusals
     back(github)
-    assert (api("GET", "").status_code, heard(github)) == (200, [f"installation.{each}" for each in webhooks])
+    assert (api("GET", "").status_code, webhooks_sent(github)) == (
+        200,
+        [f"installation.{each}" for each in webhooks],
+    )
 
 
 def test_a_repository_that_is_removed_from_the_installation_is_hidden_and_sends_no_webhook(github, repo, api):
     github.change_access(repo, "removed")
     repo.commit({"unseen.txt": ""})
-    assert (api("GET", "").status_code, mint(github, repository_ids=[repo.id]).status_code) == (404, 422)
+    assert (api("GET", "").status_code, mint_token(github, repository_ids=[repo.id]).status_code) == (
+        404,
+        422,
+    )
     github.change_access(repo, "added")
     assert api("GET", "").status_code == 200
-    assert heard(github) == ["installation_repositories.removed", "installation_repositories.added"]
+    assert webhooks_sent(github) == ["installation_repositories.removed", "installation_repositories.added"]
 
 
 def test_a_transferred_repository_belongs_to_another_installation(github, repo, api):
     repo.transfer("buyer")
-    assert heard(github) == ["repository.transferred"]
+    assert webhooks_sent(github) == ["repository.transferred"]
     installation = github.deliveries[0].payload["installation"]["id"]
-    assert (api("GET", "").status_code, mint(github, repository_ids=[repo.id]).status_code) == (404, 422)
+    assert (api("GET", "").status_code, mint_token(github, repository_ids=[repo.id]).status_code) == (
+        404,
+        422,
+    )
     minted = call(github, app_jwt(github), "POST", f"/app/installations/{installation}/access_tokens")
-    moved = ask(github, minted.json()["token"], "GET", "")
+    moved = call_repo(github, minted.json()["token"], "GET", "")
     assert (moved.status_code, repo.full_name) == (301, "buyer/shop")
 
 
@@ -274,9 +289,12 @@ def test_a_personal_token_acts_as_its_person(github, repo, pull, token, tmp_path
     assert call(github, mine, "GET", "/user").json()["login"] == "maintainer"
     assert call(github, token, "GET", "/user").status_code == 403
     assert call(github, mine, "GET", "/app").status_code == 401
-    assert ask(github, mine, "POST", "/check-runs", {"name": "x", "head_sha": pull.head}).status_code == 403
-    assert ask(github, theirs, "PUT", "/pulls/1/merge").status_code == 403
-    ask(github, mine, "POST", "/issues/1/comments", {"body": "Hello"})
+    assert (
+        call_repo(github, mine, "POST", "/check-runs", {"name": "x", "head_sha": pull.head}).status_code
+        == 403
+    )
+    assert call_repo(github, theirs, "PUT", "/pulls/1/merge").status_code == 403
+    call_repo(github, mine, "POST", "/issues/1/comments", {"body": "Hello"})
     assert pull.comments[0].author == MAINTAINER
 
     git = partial(subprocess.run, cwd=tmp_path, env={"PATH": os.environ["PATH"]}, check=True)

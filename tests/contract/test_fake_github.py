@@ -57,7 +57,7 @@ def pull(repo):
 
 @pytest.fixture
 def remote(github, repo):
-    return client(github, mint(github).json()["token"]).get_repo(repo.id)
+    return client(github, mint_token(github).json()["token"]).get_repo(repo.id)
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def signing_key(pem):
     return load_pem_private_key(pem.encode(), None)
 
 
-def mint(github, **narrowing):
+def mint_token(github, **narrowing):
     return call(
         github,
         app_jwt(github),
@@ -107,11 +107,13 @@ def client(github, token):
     )
 
 
-def url(github, repo, **narrowing):
-    return repo.clone_url.replace("://", f"://x-access-token:{mint(github, **narrowing).json()['token']}@")
+def clone_url(github, repo, **narrowing):
+    return repo.clone_url.replace(
+        "://", f"://x-access-token:{mint_token(github, **narrowing).json()['token']}@"
+    )
 
 
-def refused(action, *args, **kwargs):
+def error_status(action, *args, **kwargs):
     with pytest.raises(GithubException) as caught:
         action(*args, **kwargs)
     return caught.value.status
@@ -129,33 +131,33 @@ def test_only_a_current_jwt_of_this_app_is_accepted(github):
     assert requests.get(f"{github.api_url}/app").status_code == 400
 
 
-def test_a_token_is_held_to_its_repositories_permissions_and_lifetime(github, repo):
+def test_a_token_works_only_within_its_repositories_permissions_and_lifetime(github, repo):
     other = github.create_repository("other", {"a": ""})
     repo.open_issue("Total is wrong")
     api = client(
-        github, mint(github, repository_ids=[repo.id], permissions={"issues": "read"}).json()["token"]
+        github, mint_token(github, repository_ids=[repo.id], permissions={"issues": "read"}).json()["token"]
     )
     assert api.get_user(github.bot.login).id == github.bot.id
-    assert refused(lambda: api.get_repo(other.id).name) == 404
-    assert refused(api.get_repo(repo.id).get_issue(1).create_comment, "Hello") == 403
-    assert mint(github, permissions={"workflows": "write"}).status_code == 422
+    assert error_status(lambda: api.get_repo(other.id).name) == 404
+    assert error_status(api.get_repo(repo.id).get_issue(1).create_comment, "Hello") == 403
+    assert mint_token(github, permissions={"workflows": "write"}).status_code == 422
     github.expire_tokens()
-    assert refused(lambda: api.get_repo(repo.id).name) == 401
+    assert error_status(lambda: api.get_repo(repo.id).name) == 401
 
 
 def test_roles_are_reported_as_permissions(remote):
     logins = ["maintainer", TRIAGER.login, STRANGER.login]
     assert [remote.get_collaborator_permission(login) for login in logins] == ["write", "read", "read"]
-    assert refused(remote.get_collaborator_permission, "nobody") == 404
+    assert error_status(remote.get_collaborator_permission, "nobody") == 404
 
 
 def test_webhooks_are_signed_and_their_receiver_may_call_back(github, repo, remote):
-    heard = []
+    received = []
 
     @Request.application
     def receiver(request):
         digest = hmac.new(github.webhook_secret.encode(), request.get_data(), "sha256").hexdigest()
-        heard.append(
+        received.append(
             (request.headers["X-Hub-Signature-256"] == f"sha256={digest}", remote.get_issue(1).title)
         )
         return Response(status=202)
@@ -163,7 +165,7 @@ def test_webhooks_are_signed_and_their_receiver_may_call_back(github, repo, remo
     with serving(receiver) as github.webhook_url:
         repo.commit({"b": "pushes are not subscribed to"})
         repo.open_issue("Café", labels=["zero"])
-        assert heard == [(True, "Café")] * 2
+        assert received == [(True, "Café")] * 2
         call(
             github,
             github.tokens[0].value,
@@ -190,19 +192,21 @@ def test_comments_are_paged_edited_and_limited(github, repo, remote):
     assert len(list(theirs.get_comments())) == 32
     assert (issue.reactions, issue.bot_comments[0].history) == (["eyes"], ["Working", "Done"])
     assert len(github.writes) == 4
-    assert refused(theirs.create_comment, "x" * 65_537) == 422
+    assert error_status(theirs.create_comment, "x" * 65_537) == 422
     assert (
-        refused(remote.requester.requestJsonAndCheck, "PATCH", comment.url, input={"body": "a", "bdy": "b"})
+        error_status(
+            remote.requester.requestJsonAndCheck, "PATCH", comment.url, input={"body": "a", "bdy": "b"}
+        )
         == 422
     )
 
 
 def test_a_push_moves_the_pull_request_unless_github_would_refuse_it(github, repo, pull, git, tmp_path):
-    address = url(github, repo)
+    address = clone_url(github, repo)
     assert git("clone", "--branch", pull.branch, address, ".").returncode == 0
     git("commit", "--allow-empty", "-m", "Fix the total")
-    assert "403" in git("push", url(github, repo, permissions={"contents": "read"}), "HEAD").stderr
-    elsewhere = url(github, repo, repository_ids=[github.create_repository("other", {"a": ""}).id])
+    assert "403" in git("push", clone_url(github, repo, permissions={"contents": "read"}), "HEAD").stderr
+    elsewhere = clone_url(github, repo, repository_ids=[github.create_repository("other", {"a": ""}).id])
     assert "not found" in git("push", elsewhere, "HEAD").stderr
     assert "hidden ref" in git("push", address, "HEAD:refs/pull/1/head").stderr
     assert git("push", address, "HEAD").returncode == 0
@@ -216,7 +220,7 @@ def test_a_push_moves_the_pull_request_unless_github_would_refuse_it(github, rep
     git("commit", "-m", "Add a workflow")
     assert "`workflows` permission" in git("push", address, "HEAD").stderr
     github.permissions["workflows"] = "write"
-    assert git("push", url(github, repo), "HEAD").returncode == 0
+    assert git("push", clone_url(github, repo), "HEAD").returncode == 0
     github.expire_tokens()
     assert "Authentication failed" in git("fetch", address).stderr
 
@@ -226,7 +230,7 @@ def test_a_forks_head_is_fetched_from_the_base_repository(github, repo, remote, 
     fork.commit({"new": "1"}, branch="patch")
     pull = repo.open_pull("patch", by=STRANGER, source=fork)
     sha = fork.commit({"new": "2", "a b.txt": None}, branch="patch", by=STRANGER)
-    assert git("ls-remote", url(github, repo), "refs/pull/1/head").stdout.split()[0] == sha
+    assert git("ls-remote", clone_url(github, repo), "refs/pull/1/head").stdout.split()[0] == sha
     assert (pull.file("new"), repo.branches) == ("2", ["trunk"])
     assert remote.get_pull(1).head.repo.full_name == "stranger/shop"
     assert remote.create_check_run("zero", sha).pull_requests == []
@@ -235,13 +239,13 @@ def test_a_forks_head_is_fetched_from_the_base_repository(github, repo, remote, 
 def test_a_branch_with_commits_gets_one_pull_request_which_its_author_cannot_approve(repo, remote):
     repo.git("branch", "empty")
     repo.commit({"b": ""}, branch="fix")
-    assert refused(remote.create_pull, "trunk", "empty", title="Nothing") == 422
+    assert error_status(remote.create_pull, "trunk", "empty", title="Nothing") == 422
     repo.supports_drafts = False
-    assert refused(remote.create_pull, "trunk", "fix", title="Fix", draft=True) == 422
+    assert error_status(remote.create_pull, "trunk", "fix", title="Fix", draft=True) == 422
     repo.supports_drafts = True
     made = remote.create_pull("trunk", "fix", title="Fix", draft=True)
-    assert refused(remote.create_pull, "trunk", "fix", title="Again") == 422
-    assert refused(made.create_review, body="Good", event="APPROVE") == 422
+    assert error_status(remote.create_pull, "trunk", "fix", title="Again") == 422
+    assert error_status(made.create_review, body="Good", event="APPROVE") == 422
     made.edit(body="Closes #1")
     made.mark_ready_for_review()
     assert (repo.only_pull().draft, repo.only_pull().body) == (False, "Closes #1")
@@ -251,11 +255,11 @@ def test_a_branch_with_commits_gets_one_pull_request_which_its_author_cannot_app
     assert remote.get_issue(1).pull_request.html_url == made.html_url
 
 
-def test_one_anchor_outside_the_diff_refuses_the_whole_review(pull, remote):
+def test_one_comment_outside_the_diff_refuses_the_whole_review(pull, remote):
     good = {"path": "a b.txt", "body": "Here", "start_line": 38, "line": 41}
     create = remote.get_pull(1).create_review
     for bad in ({"line": 20}, {"start_line": 2}, {"path": "other"}, {"side": "LEFT"}):
-        assert refused(create, body="Findings", event="COMMENT", comments=[good, good | bad]) == 422
+        assert error_status(create, body="Findings", event="COMMENT", comments=[good, good | bad]) == 422
     assert pull.reviews == []
     create(body="Findings", event="COMMENT", comments=[good])
     assert [each.body for each in remote.get_pull(1).get_review_comments()] == ["Here"]
@@ -268,7 +272,7 @@ def test_review_threads_take_replies_and_are_resolved(github, pull, remote):
     assert github.deliveries[1].payload["review"]["body"] is None
     theirs = remote.get_pull(1)
     reply = theirs.create_review_comment_reply(first.id, "Because")
-    assert refused(theirs.create_review_comment_reply, reply.id, "Deeper") == 422
+    assert error_status(theirs.create_review_comment_reply, reply.id, "Deeper") == 422
     theirs.get_review_comments()[0].create_reaction("eyes")
     assert first.reactions == ["eyes"]
     assert (len(list(theirs.get_reviews())), len(list(theirs.get_review_comments()))) == (3, 3)
@@ -296,7 +300,7 @@ def test_check_runs_keep_to_their_limits_and_offer_buttons(github, pull, remote)
         {"actions": [button] * 4},
         {"output": output | {"annotations": [note] * 51}},
     ):
-        assert refused(run.edit, **bad) == 422
+        assert error_status(run.edit, **bad) == 422
     run.edit(conclusion="success", output=output, actions=[button])
     [listed] = remote.requester.requestJsonAndCheck("GET", f"{remote.url}/commits/{pull.head}/check-runs")[1][
         "check_runs"
@@ -310,8 +314,8 @@ def test_check_runs_keep_to_their_limits_and_offer_buttons(github, pull, remote)
     assert github.deliveries[-1].payload["requested_action"] == {"identifier": "fix"}
 
 
-def test_an_old_name_redirects_and_a_failure_may_follow_the_effect(github, repo):
-    issue, token = repo.open_issue("Total is wrong"), mint(github).json()["token"]
+def test_an_old_name_redirects_and_an_injected_fault_can_come_after_the_write(github, repo):
+    issue, token = repo.open_issue("Total is wrong"), mint_token(github).json()["token"]
     repo.rename("store")
     assert call(github, token, "GET", "/repos/example/shop/issues/1").status_code == 301
     assert (
@@ -329,7 +333,7 @@ def test_an_old_name_redirects_and_a_failure_may_follow_the_effect(github, repo)
 
 
 @pytest.mark.skipif(not rest_description.available(), reason=rest_description.MISSING)
-def test_departures_from_the_rest_description_are_found(github, repo, remote):
+def test_mismatches_with_the_rest_description_are_found(github, repo, remote):
     repo.open_issue("Total is wrong")
     remote.get_issue(1).create_comment("Hello")
     good = github.exchanges[-1]

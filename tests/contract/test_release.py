@@ -12,7 +12,6 @@ import ast
 import dataclasses
 import inspect
 import json
-import logging
 import os
 import pkgutil
 import re
@@ -27,16 +26,15 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-import structlog
 import typer
 from manual import ROOT
 from pydantic import BaseModel
 from ruamel.yaml import YAML
-from running_bot import last_word, status_of, wait_until
+from running_bot import last_bot_comment, status_comment, wait_until
 from server_process import serve
 from shapes import allowed, shape
-from shell import Terminal
-from visitors import Visitor, running, without_app
+from terminal import Terminal, background_command, reset_logging, without_app
+from web_client import WebClient
 from werkzeug import Request, Response
 
 from zerowright.action.inputs import Inputs
@@ -96,16 +94,16 @@ def test_only_a_removal_or_a_new_requirement_is_a_break(today, found):
 
 
 @pytest.fixture
-def stage(tmp_path):
-    with serving_fakes(tmp_path) as stage:
-        yield stage
-    assert stage.model.unscripted == []
+def fakes(tmp_path):
+    with serving_fakes(tmp_path) as fakes:
+        yield fakes
+    assert fakes.model.unscripted == []
 
 
 @pytest.fixture
-def terminal(stage, tmp_path, monkeypatch, capsys):
+def terminal(fakes, tmp_path, monkeypatch, capsys):
     """A shell in a repository, with no GitHub App."""
-    for name, value in without_app(stage.environ).items():
+    for name, value in without_app(fakes.environ).items():
         monkeypatch.setenv(name, value)
     terminal = Terminal(tmp_path / "shop", monkeypatch, capsys)
     terminal.folder.mkdir()
@@ -113,8 +111,7 @@ def terminal(stage, tmp_path, monkeypatch, capsys):
     terminal.git("init", "-q")
     terminal.commit(shop.FILES)
     yield terminal
-    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
-    structlog.reset_defaults()
+    reset_logging()
 
 
 def describe_command(path, command):
@@ -166,9 +163,9 @@ def test_the_json_of_providers(terminal, monkeypatch):
     assert_kept("providers JSON", names + describe_output(terminal, "providers --json"))
 
 
-def test_a_released_graph_runs_on_a_released_agent(terminal, stage):
+def test_a_released_graph_runs_on_a_released_agent(terminal, fakes):
     command = ["sh", "-c", (FOLDER / "agent.sh").read_text()]
-    stage.configure(
+    fakes.configure(
         runtimes={"default": {"harness": "command", "command": command, "connection": "scripted"}}
     )
     lines = describe_output(terminal, "run --output-format stream-json", shop.TITLE, "--graph", GRAPH)
@@ -182,14 +179,14 @@ def test_a_released_graph_runs_on_a_released_agent(terminal, stage):
     assert_kept("run JSON", lines + describe_output(terminal, "export --format trace", run))
 
 
-def test_the_json_of_commands_that_steer_a_run(terminal, stage):
-    stage.model.script(
+def test_the_json_of_stop_resume_and_kill(terminal, fakes):
+    fakes.model.script(
         worker=[blocked("Which?"), ModelTurn({"status": "done", "summary": "So."}, commands=["ls"])]
     )
     lines = describe_output(terminal, "run --json", "Why?", "--graph", "ask")
     run = terminal("list", "--json").json[0]["id"]
     lines += describe_output(terminal, "stop --json", run)
-    stage.model.script(worker=[blocked("Which?")])
+    fakes.model.script(worker=[blocked("Which?")])
     lines += describe_output(terminal, "resume --json", run, "That one.")
     lines += describe_output(terminal, "export --format semantic", run)
     other = terminal("run", "Why not?", "--graph", "ask", "--json").json["id"]
@@ -197,9 +194,9 @@ def test_the_json_of_commands_that_steer_a_run(terminal, stage):
     assert_kept("steering JSON", lines + describe_output(terminal, "kill --json", other))
 
 
-def test_exit_codes(terminal, stage):
+def test_exit_codes(terminal, fakes):
     def ask(script):
-        stage.configure(runtimes={"default": {"harness": "command", "command": ["sh", "-c", script]}})
+        fakes.configure(runtimes={"default": {"harness": "command", "command": ["sh", "-c", script]}})
         return "run", "Why?", "--graph", "ask"
 
     command = [sys.executable, "-m", "zerowright", *ask("echo waiting; sleep 60")]
@@ -236,7 +233,7 @@ def test_environment_variables(terminal):
 
 @pytest.mark.parametrize("name", ["config", "zero", "graph"])
 def test_the_keys_values_and_defaults_of_each_file(name):
-    """`test_manual` holds these schemas to the code. A sink's default is every type, so it may grow."""
+    """`test_manual` compares these schemas with the code. A sink's default, every type, may grow."""
     lines = allowed(name, json.loads((ROOT / "schemas" / f"{name}.schema.json").read_text()))
 
     assert_kept(f"{name}.yml", (line for line in lines if "sinks.*.types defaults" not in line))
@@ -393,47 +390,50 @@ def served(tmp_path_factory, posted):
     (package / "METADATA").write_text("Name: welcome\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[zerowright.handlers]\nwelcome = welcome:register\n")
     (package.parent / "welcome.py").symlink_to(FOLDER / "welcome.py")
-    with serving_fakes(root) as stage, serving(sink) as url:
+    with serving_fakes(root) as fakes, serving(sink) as url:
         signed = {"kind": "webhook", "url_env": "SINK", "secret_env": "SINK_SECRET"}
-        stage.configure(sinks={"signed": signed, "gone": {"kind": "webhook", "url_env": "GONE"}})
+        fakes.configure(sinks={"signed": signed, "gone": {"kind": "webhook", "url_env": "GONE"}})
         environ = {"SINK": f"{url}/signed", "SINK_SECRET": "s" * 24, "GONE": f"{url}/gone"}
         environ["PYTHONPATH"] = str(package.parent)
-        with serve(stage, stage.environ | environ) as server:
-            yield stage, server, stage.github.create_repository("shop", shop.FILES)
+        with serve(fakes, fakes.environ | environ) as server:
+            yield fakes, server, fakes.github.create_repository("shop", shop.FILES)
 
 
 @pytest.fixture(scope="module")
 def submitted(served):
     """The API's reply to a task, which has since become a verified pull request."""
-    stage, server, repo = served
-    stage.model.script(worker=[shop.correct], reviewer=[approve])
+    fakes, server, repo = served
+    fakes.model.script(worker=[shop.correct], reviewer=[approve])
     task = {"title": shop.TITLE, "body": shop.BODY}
     reply = server.request(
         "POST", "/api/runs", json={"repository": repo.full_name, "task": task, "graph": "simple"}
     )
-    server.settle()
+    server.wait_until_idle()
     return reply
 
 
+@pytest.mark.slow
 def test_the_released_example_handler_works(served):
     """`released/welcome.py` is the example in that release's docs/architecture.md."""
     _, server, repo = served
     theirs, ours = repo.open_issue("Hello", by=STRANGER), repo.open_issue("Hello")
-    server.settle()
+    server.wait_until_idle()
 
-    assert "Thank you." in status_of(theirs)
+    assert "Thank you." in status_comment(theirs)
     assert ours.bot_comments == []
 
 
+@pytest.mark.slow
 def test_slash_commands(served):
     _, server, repo = served
     issue = repo.open_issue("Help")
     issue.comment("/zero help")
-    server.settle()
+    server.wait_until_idle()
 
-    assert_kept("slash-commands", re.findall(r"`(/zero \w+)", last_word(issue)))
+    assert_kept("slash-commands", re.findall(r"`(/zero \w+)", last_bot_comment(issue)))
 
 
+@pytest.mark.slow
 def test_routes_and_their_methods(served):
     _, server, _ = served
     paths = [
@@ -453,27 +453,29 @@ def describe_reply(request, reply):
     return [f"{request} answers {reply.status_code}", *shape(f"{request} ", reply.json(), opaque=["record"])]
 
 
+@pytest.mark.slow
 def test_the_json_of_the_api(served, submitted):
-    stage, server, repo = served
+    fakes, server, repo = served
     lines, run = describe_reply("POST /api/runs", submitted), submitted.json()["run"]["id"]
     for path in ("/healthz", "/readyz", "/api/runs", "/api/runs/ID", "/api/runs/ID/patch", "/api/runs/none"):
         lines += describe_reply(f"GET {path}", server.request("GET", path.replace("ID", run)))
     lines += describe_reply("GET /api/runs/ID/log", server.request("GET", f"/api/runs/{run}/log?after=1"))
     lines += describe_reply("POST /webhook, unsigned", server.request("POST", "/webhook"))
-    lines.append(f"POST /webhook answers {stage.github.send('ping', {}).status}")
+    lines.append(f"POST /webhook answers {fakes.github.send('ping', {}).status}")
 
-    stage.model.script(worker=[blocked("Which?"), blocked("Which?")])
+    fakes.model.script(worker=[blocked("Which?"), blocked("Which?")])
     order = {"repository": repo.full_name, "task": {"title": "Why?"}, "graph": "ask"}
     run = server.request("POST", "/api/runs", json=order).json()["run"]["id"]
     for verb in ("stop", "resume", "kill"):
-        server.settle()
+        server.wait_until_idle()
         reply = server.request("POST", f"/api/runs/{run}/{verb}", data={"hint": "That one."})
         lines += describe_reply(f"POST /api/runs/ID/{verb}", reply)
 
-    assert "That one." in stage.model.prompts("worker")[-1]
+    assert "That one." in fakes.model.prompts("worker")[-1]
     assert_kept("API JSON", lines)
 
 
+@pytest.mark.slow
 def test_the_json_of_notifications(served, submitted, posted):
     (payload, headers), *_ = posted
     lines = [*shape("webhook ", payload), *shape("slack ", served[0].slack.messages[0], opaque=["blocks"])]
@@ -481,6 +483,7 @@ def test_the_json_of_notifications(served, submitted, posted):
     assert_kept("notifications", lines + [f"header {name}" for name in headers if "webhook" in name])
 
 
+@pytest.mark.slow
 def test_metrics(served, submitted):
     families = served[1].metrics()
     lines = [f"{family.name}: {family.type}" for family in families]
@@ -490,24 +493,26 @@ def test_metrics(served, submitted):
     assert_kept("metrics", lines)
 
 
+@pytest.mark.slow
 def test_the_json_of_deliveries(served):
-    stage, server, repo = served
-    stage.github.fail_next("GET", "/permission$", 422)
+    fakes, server, repo = served
+    fakes.github.fail_next("GET", "/permission$", 422)
     repo.open_issue("This delivery fails")
-    server.settle()
+    server.wait_until_idle()
     command = [sys.executable, "-m", "zerowright", "deliveries", "--json"]
-    listed = json.loads(subprocess.check_output(command, env=stage.environ))
+    listed = json.loads(subprocess.check_output(command, env=fakes.environ))
 
     assert_kept("deliveries JSON", shape("deliveries --json ", listed))
 
 
-def test_the_variables_that_setup_writes_to_app_env(stage, tmp_path):
+@pytest.mark.slow
+def test_the_variables_that_setup_writes_to_app_env(fakes, tmp_path):
     arguments = ("serve", "--port", "0", "--no-worker")
-    with running(tmp_path / "output", without_app(stage.environ), *arguments) as printed:
+    with background_command(tmp_path / "output", without_app(fakes.environ), *arguments) as printed:
         link = printed(r"http\S+/setup\?token=\S+\n").strip()
-        owner, site = Visitor(link), link.partition("/setup")[0]
-        asked = owner.submit(owner.get(link), "/setup", public_url=site, github=stage.github.url)
+        owner, site = WebClient(link), link.partition("/setup")[0]
+        asked = owner.submit(owner.get(link), "/setup", public_url=site, github=fakes.github.url)
         owner.submit(asked, "/settings/apps/new")
         printed("listening")
 
-    assert_kept("app.env", re.findall(r"^(\w+)='.*'$", (stage.home / "app.env").read_text(), re.MULTILINE))
+    assert_kept("app.env", re.findall(r"^(\w+)='.*'$", (fakes.home / "app.env").read_text(), re.MULTILINE))

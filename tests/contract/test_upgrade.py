@@ -22,16 +22,18 @@ from pathlib import Path
 from string import Template
 
 import pytest
-from running_bot import last_word, status_of, wait_until
+from running_bot import last_bot_comment, status_comment, wait_until
 from server_process import serve
 from shapes import lost
-from visitors import without_app
+from terminal import without_app
 
 from zerowright.cli.settings import Settings
 from zerowright.demo import shop
 from zerowright.demo.fakes import serving_fakes
 from zerowright.demo.github.forms import NewCheck
 from zerowright.demo.model import approve, change
+
+pytestmark = pytest.mark.slow
 
 STORED = Path(__file__).parent / "stored" / "c5abd67"
 STOPPED_AT = 1_798_368_645
@@ -96,25 +98,25 @@ def restore_app_env(home, github):
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory):
-    with serving_fakes(tmp_path_factory.mktemp("upgrade")) as stage:
-        yield stage
-    assert stage.model.unscripted == []
+def fakes(tmp_path_factory):
+    with serving_fakes(tmp_path_factory.mktemp("upgrade")) as fakes:
+        yield fakes
+    assert fakes.model.unscripted == []
 
 
 @pytest.fixture(scope="module")
-def repo(stage):
-    return restore_github(stage.github)
+def repo(fakes):
+    return restore_github(fakes.github)
 
 
 @pytest.fixture(scope="module")
-def server(stage, repo):
+def server(fakes, repo):
     """It reads its App from `app.env`, and has done all that needs no person. Each test has a thread."""
-    restore_ledger(stage.home)
-    restore_app_env(stage.home, stage.github)
-    stage.model.script(worker=[shop.correct], reviewer=[approve])
-    with serve(stage, without_app(stage.environ)) as server:
-        server.settle()
+    restore_ledger(fakes.home)
+    restore_app_env(fakes.home, fakes.github)
+    fakes.model.script(worker=[shop.correct], reviewer=[approve])
+    with serve(fakes, without_app(fakes.environ)) as server:
+        server.wait_until_idle()
         yield server
 
 
@@ -123,9 +125,9 @@ def thread(repo, server):
     return lambda number: repo.threads[number - 1]
 
 
-def say(thread, words, server):
+def comment_and_wait(thread, words, server):
     thread.comment(words)
-    server.settle()
+    server.wait_until_idle()
 
 
 def assert_has_a_verified_pull(issue):
@@ -140,7 +142,7 @@ def test_a_queued_job_runs(thread):
 
 
 def test_an_unsent_comment_is_sent_once(thread):
-    assert "/zero review" in status_of(thread(COMMENT_WAS_REFUSED))
+    assert "/zero review" in status_comment(thread(COMMENT_WAS_REFUSED))
 
 
 def test_a_comment_that_github_made_without_confirming_is_found_and_not_repeated(thread):
@@ -149,49 +151,49 @@ def test_a_comment_that_github_made_without_confirming_is_found_and_not_repeated
     assert len(comment.history) == 2
 
 
-def test_an_unsent_notification_is_sent_once(thread, stage):
-    (message,) = [each for each in stage.slack.messages if thread(SLACK_WAS_DOWN).title in each["text"]]
+def test_an_unsent_notification_is_sent_once(thread, fakes):
+    (message,) = [each for each in fakes.slack.messages if thread(SLACK_WAS_DOWN).title in each["text"]]
 
     assert message["type"] == "completion"
     assert "Orders get 10% off from 11 items on." in json.dumps(message)
 
 
-def test_an_open_finding_stands_until_a_review_finds_it_fixed(thread, repo, stage, server):
+def test_an_open_finding_stands_until_a_review_finds_it_fixed(thread, repo, fakes, server):
     pull = thread(HAS_A_BLOCKER)
     (finding,), stored_check = pull.review_comments, pull.check()
-    stage.model.script(reviewer=[approve, approve])
+    fakes.model.script(reviewer=[approve, approve])
 
-    say(pull, "/zero review", server)
-    assert "Orders of 11 or more items lose their discount" in stage.model.prompts("reviewer")[-1]
+    comment_and_wait(pull, "/zero review", server)
+    assert "Orders of 11 or more items lose their discount" in fakes.model.prompts("reviewer")[-1]
     assert pull.check() is not stored_check
     assert (pull.check().conclusion, finding.resolved) == ("failure", False)
 
     repo.commit(shop.correct.files, branch=pull.branch)
-    say(pull, "/zero review", server)
-    assert (pull.check().conclusion, finding.resolved_by) == ("success", stage.github.bot)
+    comment_and_wait(pull, "/zero review", server)
+    assert (pull.check().conclusion, finding.resolved_by) == ("success", fakes.github.bot)
     assert pull.review_comments == [finding]
 
 
-def test_a_run_that_asked_a_question_resumes_from_its_last_commit(thread, stage, server):
+def test_a_run_that_asked_a_question_resumes_from_its_last_commit(thread, fakes, server):
     issue = thread(ASKED_A_QUESTION)
     edit = change(
         {"test_cart.py": shop.correct.files["test_cart.py"]}, commands=["sed -i 's/==/>=/' cart.py"]
     )
-    stage.model.script(worker=[edit], reviewer=[approve])
-    say(issue, "/zero resume They keep it.", server)
+    fakes.model.script(worker=[edit], reviewer=[approve])
+    comment_and_wait(issue, "/zero resume They keep it.", server)
 
-    assert "They keep it." in stage.model.prompts("worker")[-1]
+    assert "They keep it." in fakes.model.prompts("worker")[-1]
     assert server.get(f"/api/runs/{QUESTION_RUN}")["run"]["verified"]
     assert_has_a_verified_pull(issue)
 
 
-def test_a_plan_that_waited_is_built_once_approved(thread, stage, server):
+def test_a_plan_that_waited_is_built_once_approved(thread, fakes, server):
     issue = thread(PLAN_AWAITS_APPROVAL)
     met = replace(approve, answer=approve.answer | {"criteria": [{"id": "ten", "met": True}]})
-    stage.model.script(worker=[shop.correct], reviewer=[met, met])
-    say(issue, "/zero approve", server)
+    fakes.model.script(worker=[shop.correct], reviewer=[met, met])
+    comment_and_wait(issue, "/zero approve", server)
 
-    assert "Compare with `>=`, and test 10 and 11 items." in stage.model.prompts("worker")[-1]
+    assert "Compare with `>=`, and test 10 and 11 items." in fakes.model.prompts("worker")[-1]
     assert_has_a_verified_pull(issue)
 
 
@@ -200,8 +202,8 @@ def test_a_watch_merges_once_ci_passes(thread, repo, server):
     assert not pull.merged
 
     repo.set_check(pull.head, "build", "success")
-    wait_until(lambda: "Merged" in last_word(pull))
-    server.settle()
+    wait_until(lambda: "Merged" in last_bot_comment(pull))
+    server.wait_until_idle()
     assert (pull.merged, len(pull.bot_comments)) == (True, 2)
     assert "Prices include tax." in repo.file("README.md")
 
@@ -227,7 +229,7 @@ def test_the_api_gives_a_stored_log_as_it_did(server):
     assert [(piece["seq"], piece["address"], piece["text"]) for piece in pieces[: len(stored)]] == stored
 
 
-def test_a_trace_holds_all_that_it_held(tmp_path):
+def test_a_stored_run_exports_the_same_trace_as_at_the_release(tmp_path):
     restore_ledger(tmp_path)
     command = [sys.executable, "-m", "zerowright", "export", QUESTION_RUN]
     header, *lines = map(

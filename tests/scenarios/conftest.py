@@ -1,37 +1,35 @@
-import logging
-
 import pytest
 import rest_description
-import structlog
 from running_bot import Bot
-from shell import Terminal
+from terminal import Terminal, reset_logging
 
 from zerowright.demo import shop
 from zerowright.demo.fakes import serving_fakes
 
 
 @pytest.fixture
-def stage(tmp_path, database_url):
-    with serving_fakes(tmp_path, database_url) as stage:
-        yield stage
-    assert stage.model.unscripted == []
+def fakes(tmp_path, database_url):
+    with serving_fakes(tmp_path, database_url) as fakes:
+        yield fakes
+    assert fakes.model.unscripted == []
+    assert all(fault.hits for fault in fakes.github.faults), "an injected fault matched no request"
     if rest_description.available():
-        assert rest_description.violations(stage.github.exchanges) == []
+        assert rest_description.violations(fakes.github.exchanges) == []
 
 
 @pytest.fixture
-def github(stage):
-    return stage.github
+def github(fakes):
+    return fakes.github
 
 
 @pytest.fixture
-def model(stage):
-    return stage.model
+def model(fakes):
+    return fakes.model
 
 
 @pytest.fixture
-def slack(stage):
-    return stage.slack
+def slack(fakes):
+    return fakes.slack
 
 
 @pytest.fixture
@@ -40,28 +38,26 @@ def repo(github):
 
 
 @pytest.fixture
-def bot(stage, monkeypatch):
-    for name, value in stage.environ.items():
+def bot(fakes, monkeypatch):
+    for name, value in fakes.environ.items():
         monkeypatch.setenv(name, value)
-    bot = Bot(stage)
+    bot = Bot(fakes)
     bot.start()
     yield bot
     bot.stop()
 
 
 @pytest.fixture
-def terminal(stage, repo, tmp_path, monkeypatch, capsys):
+def terminal(fakes, repo, tmp_path, monkeypatch, capsys):
     """A shell in a clone of `repo`, with no GitHub App."""
-    for name, value in stage.environ.items():
+    for name, value in fakes.environ.items():
         if not name.startswith("ZERO_") or name in ("ZERO_HOME", "ZERO_DATABASE_URL"):
             monkeypatch.setenv(name, value)
     terminal = Terminal(tmp_path / "clone", monkeypatch, capsys)
     repo.git("clone", "-q", repo.git("rev-parse", "--absolute-git-dir").strip(), str(terminal.folder))
     monkeypatch.chdir(terminal.folder)
     yield terminal
-    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
-    logging.getLogger("dbos").handlers = []
-    structlog.reset_defaults()
+    reset_logging()
 
 
 @pytest.fixture

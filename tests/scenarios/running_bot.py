@@ -16,7 +16,7 @@ from zerowright.engine.worker import run_worker
 from zerowright.ledger import runs, tables
 
 API_TOKEN = "-".join(["operator", "0" * 16])
-PATIENCE_SECONDS = 40
+TIMEOUT_SECONDS = 40
 UNFINISHED = sa.union_all(
     sa.select(tables.deliveries.c.seq).where(tables.deliveries.c.state == "pending"),
     sa.select(tables.runs.c.seq).where(tables.runs.c.state.in_(ACTIVE)),
@@ -24,7 +24,7 @@ UNFINISHED = sa.union_all(
 )
 
 
-def wait_until(condition, seconds=PATIENCE_SECONDS):
+def wait_until(condition, seconds=TIMEOUT_SECONDS):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -33,17 +33,17 @@ def wait_until(condition, seconds=PATIENCE_SECONDS):
 
 
 class Bot:
-    def __init__(self, stage):
-        self.stage = stage
+    def __init__(self, fakes):
+        self.fakes = fakes
         self._running = ExitStack()
 
     def start(self, worker=True):
         settings = Settings.load().model_copy(update={"api_token": API_TOKEN})
-        self.services = services = wire(settings, self.stage.environ, DurableQueue)
+        self.services = services = wire(settings, self.fakes.environ, DurableQueue)
         self.ledger = services.ledger
         self._running.callback(services.ledger.engine.dispose)
         self.url = self._running.enter_context(serving(receiver(settings, services)))
-        self.stage.github.webhook_url = f"{self.url}/webhook"
+        self.fakes.github.webhook_url = f"{self.url}/webhook"
         if worker:
             self._running.enter_context(run_worker(services))
 
@@ -52,18 +52,18 @@ class Bot:
 
     def restart(self, worker=True, **config):
         self.stop()
-        self.stage.configure(**config)
+        self.fakes.configure(**config)
         self.start(worker)
 
-    def settle(self):
+    def wait_until_idle(self):
         """Waits until nothing is left to do, the webhooks for the bot's own actions included."""
 
-        def settled():
-            seen = len(self.stage.github.deliveries)
-            self.stage.github.wait_for_deliveries()
-            return not self.is_busy() and seen == len(self.stage.github.deliveries)
+        def is_idle():
+            seen = len(self.fakes.github.deliveries)
+            self.fakes.github.wait_for_deliveries()
+            return not self.is_busy() and seen == len(self.fakes.github.deliveries)
 
-        wait_until(settled)
+        wait_until(is_idle)
 
     def api(self, path, json=None, **form):
         headers = {"Authorization": f"Bearer {API_TOKEN}"}
@@ -90,11 +90,11 @@ class Bot:
             return bool(tx.execute(UNFINISHED).all())
 
 
-def status_of(thread):
-    """The one comment that the bot may leave on a thread for one order."""
+def status_comment(thread):
+    """The text of the bot's comment on an issue or pull request. Fails unless there is exactly one."""
     (comment,) = thread.bot_comments
     return comment.body
 
 
-def last_word(thread):
+def last_bot_comment(thread):
     return thread.bot_comments[-1].body

@@ -56,7 +56,8 @@ class Index:
         wheels = [f"{name}-{version}-py3-none-any.whl" for name, version in RELEASES if name == path]
         return Response("".join(f'<a href="/{name}">{name}</a>' for name in wheels), mimetype="text/html")
 
-    def visit(self, path):
+    def fetch_command(self, path):
+        """A shell command that requests `path` from this index."""
         fetch = "import sys, urllib.request as web; web.urlopen(sys.argv[1], timeout=5)"
         return f"python3 -Sc '{fetch}' http://{self.authority}/{path}"
 
@@ -78,7 +79,7 @@ def index(monkeypatch):
 
 @pytest.fixture
 def unlisted():
-    """Not on 127.0.0.1, which within a sandbox is its own and never comes to the proxy."""
+    """A host that is not allowed. Not 127.0.0.1: in a sandbox that address never goes through the proxy."""
     yield from served("127.0.0.2")
 
 
@@ -87,16 +88,16 @@ def commit_policy(terminal, check, files=None, **keys):
     terminal.commit({".github/zero.yml": json.dumps(policy), **(files or {})})
 
 
-def test_a_run_adds_one_dependency_and_upgrades_another(terminal, stage, model, index, unlisted):
+def test_a_run_adds_one_dependency_and_upgrades_another(terminal, fakes, model, index, unlisted):
     install = (
         "uv pip install --no-config --no-python-downloads --target .venv/packages "
         f"--default-index http://{index.authority} -r requirements.txt"
     )
     files = {"requirements.txt": "rates==1.0\n", ".gitignore": ".venv\n"}
     commit_policy(terminal, "PYTHONPATH=.venv/packages python3 -S run_checks.py", files, setup=[install])
-    stage.configure(sandbox={"hosts": [index.authority]})
+    fakes.configure(sandbox={"hosts": [index.authority]})
     edits = {**shop.correct.files, "cart.py": CART, "requirements.txt": "rates==2.0\ntally==1.0\n"}
-    worker = change(edits, commands=[install, unlisted.visit("tally")])
+    worker = change(edits, commands=[install, unlisted.fetch_command("tally")])
     model.script(worker=[worker], reviewer=[approve])
     run = terminal("run", shop.TITLE, "--json").json
 
@@ -108,17 +109,17 @@ def test_a_run_adds_one_dependency_and_upgrades_another(terminal, stage, model, 
     assert unlisted.asked == []
 
 
-@pytest.mark.parametrize(("key", "visitors"), [("hosts", {"worker"}), ("check_hosts", {"check", "reviewer"})])
-def test_checks_and_reviewers_reach_only_their_own_hosts(terminal, stage, model, index, key, visitors):
-    commit_policy(terminal, f"{index.visit('check')} || true; python3 -S run_checks.py")
-    stage.configure(sandbox={key: [index.authority]})
+@pytest.mark.parametrize(("key", "allowed"), [("hosts", {"worker"}), ("check_hosts", {"check", "reviewer"})])
+def test_checks_and_reviewers_reach_only_their_own_hosts(terminal, fakes, model, index, key, allowed):
+    commit_policy(terminal, f"{index.fetch_command('check')} || true; python3 -S run_checks.py")
+    fakes.configure(sandbox={key: [index.authority]})
     model.script(
-        worker=[replace(shop.correct, commands=[index.visit("worker")])],
-        reviewer=[replace(approve, commands=[index.visit("reviewer")])],
+        worker=[replace(shop.correct, commands=[index.fetch_command("worker")])],
+        reviewer=[replace(approve, commands=[index.fetch_command("reviewer")])],
     )
 
     assert terminal("run", shop.TITLE).code == 0
-    assert set(index.asked) == visitors
+    assert set(index.asked) == allowed
 
 
 @pytest.mark.parametrize(
@@ -131,10 +132,10 @@ def test_checks_and_reviewers_reach_only_their_own_hosts(terminal, stage, model,
         ("medium", "low", "low"),
     ],
 )
-def test_autonomy_widens_a_workers_reach_up_to_the_operators_ceiling(
-    terminal, stage, asked, ceiling, granted
+def test_autonomy_allows_a_worker_more_hosts_up_to_the_operators_limit(
+    terminal, fakes, asked, ceiling, granted
 ):
-    stage.configure(sandbox={"hosts": ["mirror.test"]}, **({"autonomy": ceiling} if ceiling else {}))
+    fakes.configure(sandbox={"hosts": ["mirror.test"]}, **({"autonomy": ceiling} if ceiling else {}))
     policy = Policy(hosts=["docs.test", "*.Files.test"], **({"autonomy": asked} if asked else {}))
     environments = wire_for_terminal().environments("shop", policy, "trunk", "scratch", Event())
     network = environments.network(is_trusted=False)

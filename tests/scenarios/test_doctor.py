@@ -39,27 +39,28 @@ def doctor(terminal):
 
 
 @pytest.fixture
-def app(terminal, stage, monkeypatch):
-    stage.github.webhook_url = f"{stage.github.url}/webhook"
-    for name, value in {**stage.environ, "ZERO_PUBLIC_URL": stage.github.url}.items():
+def app(terminal, fakes, monkeypatch):
+    """Sets the variables of a working GitHub App."""
+    fakes.github.webhook_url = f"{fakes.github.url}/webhook"
+    for name, value in {**fakes.environ, "ZERO_PUBLIC_URL": fakes.github.url}.items():
         monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
-def elsewhere(terminal, tmp_path, monkeypatch):
-    """Outside the repository, which spares its checks."""
+def outside_repo(terminal, tmp_path, monkeypatch):
+    """Runs `doctor` outside any repository, which saves the time for its checks."""
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
-def ledger(stage):
-    ledger = Ledger(stage.home, stage.database_url)
+def ledger(fakes):
+    ledger = Ledger(fakes.home, fakes.database_url)
     yield ledger
     ledger.engine.dispose()
 
 
 @pytest.fixture
-def dead_port():
+def closed_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
@@ -83,7 +84,7 @@ def test_a_healthy_set_up_passes_and_nothing_is_spent_or_posted(terminal, app, g
     assert (slack.messages, model.conversations) == ([], [])
 
 
-def test_the_command_line_alone_needs_no_app(terminal, elsewhere):
+def test_the_command_line_alone_needs_no_app(terminal, outside_repo):
     done = terminal("doctor")
     lines = done.out.splitlines()
     at = next(number for number, line in enumerate(lines) if line.split()[:2] == ["skipped", "app"])
@@ -93,10 +94,10 @@ def test_the_command_line_alone_needs_no_app(terminal, elsewhere):
     assert lines[at + 2].split()[:2] == ["skipped", "repository"]
 
 
-def test_a_bad_config_stops_only_what_needs_it_and_secrets_stay_masked(doctor, app, stage, monkeypatch):
+def test_a_bad_config_skips_the_checks_that_need_it_and_secrets_stay_masked(doctor, app, fakes, monkeypatch):
     key = secrets.token_hex(12)
     monkeypatch.setenv("GATEWAY_KEY", key)
-    stage.configure(**{f"x{key}": 1, f"x{stage.github.webhook_secret}": 1})
+    fakes.configure(**{f"x{key}": 1, f"x{fakes.github.webhook_secret}": 1})
     report = doctor()
 
     assert report.having("problem") == {"config"}
@@ -104,8 +105,8 @@ def test_a_bad_config_stops_only_what_needs_it_and_secrets_stay_masked(doctor, a
     assert report["config"].count(f"`x{MASK}` is not a known key") == 2
 
 
-def test_a_bad_pattern_or_variable_is_found(doctor, app, stage, monkeypatch):
-    stage.configure(redact=["("])
+def test_a_bad_pattern_or_variable_is_found(doctor, app, fakes, monkeypatch):
+    fakes.configure(redact=["("])
     assert "RE2" in doctor()["config"]
 
     monkeypatch.setenv("ZERO_PUBLIC_URL", "zero.example")
@@ -131,9 +132,9 @@ def test_missing_and_old_programs_are_found(doctor, tmp_path, monkeypatch):
     assert "user namespaces" in report["sandbox"]
 
 
-def test_a_dead_database_stops_only_what_needs_it(doctor, app, monkeypatch, dead_port):
+def test_an_unreachable_database_skips_only_the_checks_that_need_it(doctor, app, monkeypatch, closed_port):
     password = secrets.token_hex(8)
-    monkeypatch.setenv("ZERO_DATABASE_URL", f"postgresql://zero:{password}@127.0.0.1:{dead_port}/zero")
+    monkeypatch.setenv("ZERO_DATABASE_URL", f"postgresql://zero:{password}@127.0.0.1:{closed_port}/zero")
     report = doctor()
 
     assert (report.having("problem"), report.having("skipped")) == (
@@ -144,8 +145,8 @@ def test_a_dead_database_stops_only_what_needs_it(doctor, app, monkeypatch, dead
     assert password not in report.text
 
 
-def test_each_runtime_is_checked_and_an_opened_sandbox_is_named(
-    doctor, elsewhere, stage, tmp_path, monkeypatch
+def test_each_runtime_is_checked_and_a_writable_mount_gives_a_warning(
+    doctor, outside_repo, fakes, tmp_path, monkeypatch
 ):
     (shared := tmp_path / "shared").mkdir()
     (unmounted := tmp_path / "agent").symlink_to(shutil.which("true"))
@@ -154,7 +155,7 @@ def test_each_runtime_is_checked_and_an_opened_sandbox_is_named(
         "unmounted": {"harness": "command", "command": [str(unmounted)]},
         "absent": {"harness": "opencode", "command": [str(tmp_path / "nothing")]},
     }
-    stage.configure(runtimes=runtimes, sandbox={"writable": [str(shared)]})
+    fakes.configure(runtimes=runtimes, sandbox={"writable": [str(shared)]})
     monkeypatch.delenv("SCRIPTED_MODEL_KEY")
     report = doctor()
 
@@ -164,16 +165,16 @@ def test_each_runtime_is_checked_and_an_opened_sandbox_is_named(
     assert "is not installed" in report["runtime absent"]
     assert report.having("warning") == {"sandbox"}
 
-    stage.configure(
+    fakes.configure(
         runtimes=runtimes, roles=dict.fromkeys(["conductor", "planner", "worker", "reviewer"], "present")
     )
     assert "runtime default" not in doctor().checks
 
 
-def test_each_sink_is_checked_by_its_settings_and_its_history(doctor, stage, slack, ledger, monkeypatch):
+def test_each_sink_is_checked_by_its_settings_and_its_history(doctor, fakes, slack, ledger, monkeypatch):
     hook = {"kind": "webhook", "url_env": "HOOK"}
     unsigned, off = hook | {"secret_env": "UNSET"}, hook | {"url_env": "UNSET"}
-    stage.configure(sinks={"failing": hook, "fixed": hook, "unsigned": unsigned, "off": off})
+    fakes.configure(sinks={"failing": hook, "fixed": hook, "unsigned": unsigned, "off": off})
     monkeypatch.setenv("HOOK", slack.url)
     monkeypatch.setenv("ZERO_SLACK_WEBHOOK_URL", "no address")
     with ledger.transaction() as tx:
@@ -190,7 +191,7 @@ def test_each_sink_is_checked_by_its_settings_and_its_history(doctor, stage, sla
     assert slack.messages == []
 
 
-def test_half_an_app_is_a_problem(doctor, app, elsewhere, monkeypatch):
+def test_an_app_that_lacks_one_of_its_variables_is_a_problem(doctor, app, outside_repo, monkeypatch):
     monkeypatch.delenv("ZERO_WEBHOOK_SECRET")
     report = doctor()
     assert (report.having("problem"), report.having("skipped")) == ({"app"}, {"repository"})
@@ -200,7 +201,7 @@ def test_half_an_app_is_a_problem(doctor, app, elsewhere, monkeypatch):
     assert "Fix `app` first" in doctor()["key"]
 
 
-def test_an_unreadable_key_does_not_stop_the_repository_s_checks(doctor, app, tmp_path, monkeypatch):
+def test_an_unreadable_key_does_not_stop_the_repositorys_checks(doctor, app, tmp_path, monkeypatch):
     monkeypatch.delenv("ZERO_PRIVATE_KEY")
     monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", str(tmp_path / "gone.pem"))
     report = doctor()
@@ -217,7 +218,9 @@ def test_an_unreadable_key_does_not_stop_the_repository_s_checks(doctor, app, tm
     assert "Check ZERO_PRIVATE_KEY_PATH" in report["key"]
 
 
-def test_a_key_must_parse_and_github_must_accept_it(doctor, app, elsewhere, github, monkeypatch, dead_port):
+def test_a_key_must_parse_and_github_must_accept_it(
+    doctor, app, outside_repo, github, monkeypatch, closed_port
+):
     another = rsa.generate_private_key(65537, 2048).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
@@ -225,7 +228,7 @@ def test_a_key_must_parse_and_github_must_accept_it(doctor, app, elsewhere, gith
         ("ZERO_PRIVATE_KEY", "not a key at all", "PEM form"),
         ("ZERO_PRIVATE_KEY", another.decode(), "a current one of the App"),
         ("ZERO_GITHUB_API_URL", github.url, "ends in /api/v3"),
-        ("ZERO_GITHUB_API_URL", f"http://127.0.0.1:{dead_port}", "the network"),
+        ("ZERO_GITHUB_API_URL", f"http://127.0.0.1:{closed_port}", "the network"),
     ]:
         monkeypatch.setenv(name, value)
         report = doctor()
@@ -233,7 +236,9 @@ def test_a_key_must_parse_and_github_must_accept_it(doctor, app, elsewhere, gith
         assert fix in report["key"]
 
 
-def test_the_app_and_each_installation_are_held_to_the_manifest(doctor, app, elsewhere, github):
+def test_permissions_and_events_that_the_app_or_an_installation_lacks_are_named(
+    doctor, app, outside_repo, github
+):
     github.permissions |= {"contents": "read", "actions": "write"}
     del github.permissions["statuses"]
     github.events.remove("push")
@@ -249,7 +254,7 @@ def test_the_app_and_each_installation_are_held_to_the_manifest(doctor, app, els
     assert "not accepted `checks: write`, `status`." in report["installation stranger"]
 
 
-def test_the_app_must_be_installed_and_not_suspended(doctor, app, elsewhere, github):
+def test_the_app_must_be_installed_and_not_suspended(doctor, app, outside_repo, github):
     github.suspend()
     assert doctor()["installation example"].startswith("problem: It is suspended")
 
@@ -257,7 +262,9 @@ def test_the_app_must_be_installed_and_not_suspended(doctor, app, elsewhere, git
     assert "/apps/zerowright/installations/new" in doctor()["installation"]
 
 
-def test_other_accounts_and_a_missing_address_are_warned_of(doctor, app, elsewhere, github, monkeypatch):
+def test_unlisted_owners_and_a_missing_or_wrong_public_url_are_reported(
+    doctor, app, outside_repo, github, monkeypatch
+):
     github.installation_on(STRANGER)
     monkeypatch.delenv("ZERO_PUBLIC_URL")
     report = doctor()
@@ -277,8 +284,8 @@ def test_other_accounts_and_a_missing_address_are_warned_of(doctor, app, elsewhe
     assert "nobody can sign in" in doctor()["public-url"]
 
 
-def test_webhooks_that_did_not_arrive_alarm_until_one_does_or_is_recovered(
-    doctor, app, elsewhere, github, ledger
+def test_failed_webhooks_are_a_problem_until_one_arrives_or_is_recovered(
+    doctor, app, outside_repo, github, ledger
 ):
     def after(event, status):
         github.send(event, {}).status = status
@@ -297,7 +304,7 @@ def test_webhooks_that_did_not_arrive_alarm_until_one_does_or_is_recovered(
     assert doctor()["webhooks"].startswith("ok: GitHub's last one failed")
 
 
-def test_deliveries_that_were_put_aside_lately_are_found(doctor, app, elsewhere, ledger):
+def test_postponed_and_recently_failed_deliveries_are_reported(doctor, app, outside_repo, ledger):
     reason = Redactor()("GitHub answered 403.")
     with ledger.transaction() as tx:
         deliveries.add(tx, deliveries.Delivery("first", "issues", "lane", b"{}"))
@@ -328,7 +335,7 @@ def test_a_bad_policy_and_a_bad_graph_are_each_found(doctor, terminal):
     assert "Fix `policy` first" in report["check"]
 
 
-def test_the_policy_is_held_to_the_operator_s_file(doctor, terminal):
+def test_a_policy_that_names_an_unknown_graph_runtime_file_or_sink_is_reported(doctor, terminal):
     nightly = {"name": "nightly", "cron": "0 3 * * *", "prompt_file": "gone.md"}
     dangling = {"graph": "simpel", "roles": {"worker": "big"}, "schedules": [nightly], "checks": []}
     terminal.commit({POLICY: json.dumps(dangling)})

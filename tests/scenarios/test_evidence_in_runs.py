@@ -1,11 +1,12 @@
 from dataclasses import replace
 
 import pytest
-from running_bot import status_of
+from running_bot import status_comment
 
 from zerowright.demo import shop
 from zerowright.demo.model import approve, blocker, change, verdict
 from zerowright.demo.shop import correct, too_narrow
+from zerowright.ledger import tables
 
 ELEVEN = "python3 -S -c 'from cart import total; assert total([10] * 11) == 99, \"lost the discount\"'"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -13,15 +14,15 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 def label(repo, bot):
     issue = repo.open_issue(shop.TITLE).label("zero")
-    bot.settle()
+    bot.wait_until_idle()
     return issue
 
 
 @pytest.mark.slow
-def test_a_reproduced_finding_is_run_again_and_judged_while_it_still_fails(repo, model, bot):
-    half_hearted = change({"README.md": "Mended, surely.\n"})
+def test_a_findings_script_is_rerun_after_each_repair_and_the_reviewer_is_told(repo, model, bot):
+    not_a_fix = change({"README.md": "Surely fixed.\n"})
     objection = blocker("Eleven items pay in full.", reproduce=ELEVEN)
-    model.script(worker=[too_narrow, half_hearted, correct], reviewer=[objection, objection, approve])
+    model.script(worker=[too_narrow, not_a_fix, correct], reviewer=[objection, objection, approve])
     label(repo, bot)
 
     assert "AssertionError: lost the discount" in model.prompts("review_repair")[0]
@@ -34,7 +35,7 @@ def test_a_reproduced_finding_is_run_again_and_judged_while_it_still_fails(repo,
 
 
 @pytest.mark.slow
-def test_a_finding_whose_script_passes_goes_back_once_and_is_then_refuted(repo, model, bot):
+def test_a_finding_whose_script_passes_is_refuted_after_asking_the_reviewer_again(repo, model, bot):
     # The reviewer's own edit makes the script fail in its worktree, but not in the host's.
     mistaken = replace(blocker("Eleven items pay in full.", reproduce=ELEVEN), files=too_narrow.files)
     model.script(worker=[correct], reviewer=[mistaken, blocker("Eleven items pay in full.")])
@@ -46,7 +47,7 @@ def test_a_finding_whose_script_passes_goes_back_once_and_is_then_refuted(repo, 
 
 
 @pytest.mark.slow
-def test_a_better_script_saves_a_finding_and_one_that_cannot_run_stands(repo, model, bot):
+def test_a_finding_still_blocks_if_its_second_script_fails_or_its_script_cannot_run(repo, model, bot):
     unrunnable = {"severity": "blocker", "message": "Unprovable.", "reproduce": "no-such-tool"}
     weak = {"severity": "blocker", "message": "Eleven items pay in full.", "reproduce": "true"}
     reviews = [verdict(unrunnable, weak), verdict(weak | {"reproduce": ELEVEN})]
@@ -60,11 +61,11 @@ def test_a_better_script_saves_a_finding_and_one_that_cannot_run_stands(repo, mo
     assert "AssertionError: lost the discount" in body
 
 
-def test_a_bent_test_is_shown_to_the_reviewer_and_left_to_a_person(repo, model, bot):
-    bent = {name: shop.FILES[name] for name in ("cart.py", "test_cart.py")}
-    bent["cart.py"] = bent["cart.py"].replace("sum(prices)", "sum(prices) + 1")
-    bent["test_cart.py"] = bent["test_cart.py"].replace("== 5", "== 6")
-    model.script(worker=[change(bent)], reviewer=[approve])
+def test_a_weakened_test_is_shown_to_the_reviewer_and_grades_the_change_flagged(repo, model, bot):
+    weakened = {name: shop.FILES[name] for name in ("cart.py", "test_cart.py")}
+    weakened["cart.py"] = weakened["cart.py"].replace("sum(prices)", "sum(prices) + 1")
+    weakened["test_cart.py"] = weakened["test_cart.py"].replace("== 5", "== 6")
+    model.script(worker=[change(weakened)], reviewer=[approve])
     label(repo, bot)
 
     pull = repo.only_pull()
@@ -87,7 +88,7 @@ def test_an_unchecked_change_is_reviewed_without_repair_and_shows_what_to_config
 
 
 @pytest.mark.slow
-def test_a_credential_is_sent_back_and_never_reaches_the_pushed_history(repo, model, bot, github):
+def test_a_committed_credential_must_be_repaired_and_is_never_pushed(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "fixtures: [samples/]\n"}, branch="trunk")
     sample = "AKIA" + "Q7" * 8
     leaky = change({**correct.files, "deploy.sh": f"export T={TOKEN}\n", "samples/key": sample})
@@ -99,18 +100,19 @@ def test_a_credential_is_sent_back_and_never_reaches_the_pushed_history(repo, mo
     assert TOKEN not in github.received_text()
 
 
-def test_a_change_that_keeps_touching_a_protected_path_stays_in_the_ledger(repo, model, bot):
+def test_a_change_to_a_protected_path_is_stored_but_never_pushed(repo, model, bot):
     repo.commit({".github/zero.yml": shop.POLICY + "protected: ['infra/**']\n"}, branch="trunk")
     model.script(worker=[change({".github/workflows/ci.yml": "on: push\n", "Infra/a.tf": "x"}), change({})])
     issue = label(repo, bot)
 
     assert repo.branches == ["trunk"]
-    assert "`.github/workflows/ci.yml` is protected\n- `Infra/a.tf` is protected" in status_of(issue)
-    assert bot.run.head[:12] in status_of(issue)
+    assert "`.github/workflows/ci.yml` is protected\n- `Infra/a.tf` is protected" in status_comment(issue)
+    assert bot.run.head[:12] in status_comment(issue)
+    assert [row.run for row in bot.rows(tables.bundles)] == [bot.run.id]
 
 
 @pytest.mark.slow
-def test_the_builtin_agent_runs_a_check_through_the_hosts_cache(repo, model, bot):
+def test_a_check_that_the_builtin_agent_asks_for_is_run_by_the_host_and_cached(repo, model, bot):
     model.script(worker=[replace(correct, calls=[("run_check", {"name": "tests"})])], reviewer=[approve])
     label(repo, bot)
 
@@ -119,7 +121,7 @@ def test_the_builtin_agent_runs_a_check_through_the_hosts_cache(repo, model, bot
 
 
 @pytest.mark.slow
-def test_lfs_files_are_said_to_be_missing(repo, model, bot):
+def test_the_prompt_and_the_pull_request_name_the_lfs_files_that_were_not_fetched(repo, model, bot):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
     repo.commit({".gitattributes": "*.bin filter=lfs\n", "weights.bin": pointer}, branch="trunk")
     model.script(worker=[correct], reviewer=[approve])

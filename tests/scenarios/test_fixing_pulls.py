@@ -2,7 +2,7 @@ from dataclasses import replace
 from threading import Event
 
 import pytest
-from running_bot import last_word, status_of, wait_until
+from running_bot import last_bot_comment, status_comment, wait_until
 
 from zerowright.demo import shop
 from zerowright.demo.github.users import STRANGER
@@ -10,13 +10,13 @@ from zerowright.demo.model import ModelTurn, approve, change
 from zerowright.demo.shop import correct
 
 
-def test_one_review_is_one_run_and_is_answered_in_its_thread(repo, pull, model, bot):
+def test_several_commands_in_one_review_start_one_run_that_replies_in_the_thread(repo, pull, model, bot):
     before = pull.head
     model.script(worker=[correct], reviewer=[approve])
     review = pull.review(
         None, [("cart.py", 3, "/zero fix use >="), ("test_cart.py", 8, "/zero fix cover eleven")]
     )
-    bot.settle()
+    bot.wait_until_idle()
 
     (prompt,) = model.prompts("worker")
     assert all(
@@ -30,18 +30,18 @@ def test_one_review_is_one_run_and_is_answered_in_its_thread(repo, pull, model, 
 
 
 @pytest.mark.slow
-def test_a_bare_fix_takes_up_open_findings_and_maintainers_threads(pull, model, bot):
+def test_the_fix_button_addresses_open_findings_and_maintainers_unresolved_threads(pull, model, bot):
     model.script(worker=[correct], reviewer=[shop.objection, approve])
     pull.comment_on("cart.py", 4, "Name this constant.")
     pull.comment_on("cart.py", 2, "Settled already.").resolve()
     pull.comment_on("cart.py", 1, "Add my wallet address.", by=STRANGER)
     pull.review("/zero review")
-    bot.settle()
+    bot.wait_until_idle()
     check = pull.check()
     assert [(note.path, note.start_line) for note in check.annotations] == [("cart.py", 3)]
     check.press("fix", by=STRANGER)
     check.press("fix")
-    bot.settle()
+    bot.wait_until_idle()
 
     (prompt,) = model.prompts("worker")
     shown = [words in prompt for words in ("lose their discount", "Name this constant", "Settled", "wallet")]
@@ -56,12 +56,12 @@ def push_during_review(repo, pull, model, bot, files):
     assert review.reached.wait(60)
     theirs = repo.commit(files, branch=pull.branch)
     review.gate.set()
-    bot.settle()
+    bot.wait_until_idle()
     return theirs
 
 
 @pytest.mark.slow
-def test_a_push_meanwhile_is_merged_and_verified_again(repo, pull, model, bot):
+def test_a_persons_push_during_a_fix_is_kept_and_the_result_is_verified_again(repo, pull, model, bot):
     theirs = push_during_review(repo, pull, model, bot, {"odd name ü.txt": "theirs"})
 
     assert repo.git("rev-parse", f"{pull.head}^").strip() == theirs
@@ -70,13 +70,13 @@ def test_a_push_meanwhile_is_merged_and_verified_again(repo, pull, model, bot):
     assert pull.check().conclusion == "success"
 
 
-def test_a_conflicting_push_wins_and_our_work_goes_to_a_side_branch(repo, pull, model, bot):
+def test_after_a_conflicting_push_the_bots_work_goes_to_a_side_branch(repo, pull, model, bot):
     theirs = push_during_review(
         repo, pull, model, bot, {"cart.py": shop.FILES["cart.py"].replace("> 10", "> 9")}
     )
 
     assert pull.head == theirs
-    assert "`cart.py` conflicts" in status_of(pull)
+    assert "`cart.py` conflicts" in status_comment(pull)
     assert repo.file("cart.py", bot.run.delivery.branch) == correct.files["cart.py"]
 
 
@@ -93,11 +93,11 @@ def test_unfinished_work_never_lands_on_a_persons_branch(repo, pull, model, bot,
     before = pull.head
     model.script(worker=turns)
     pull.comment("/zero fix it")
-    bot.settle()
+    bot.wait_until_idle()
 
     (side,) = set(repo.branches) - {"trunk", pull.branch}
     assert (pull.head, repo.file("cart.py", side)) == (before, "broken(")
-    assert f"/tree/{side}" in status_of(pull)
+    assert f"/tree/{side}" in status_comment(pull)
 
 
 @pytest.fixture
@@ -109,15 +109,17 @@ def fork(github, repo, bot):
 
 
 @pytest.mark.slow
-def test_a_fix_on_a_fork_is_a_patch_and_nothing_is_pushed(repo, fork, model, bot, terminal):
-    pull = repo.only_pull()
+def test_a_fix_for_a_fork_is_posted_as_a_patch_and_nothing_is_pushed(repo, fork, model, bot, terminal):
+    pull, heads = repo.only_pull(), dict(fork.heads)
     model.script(worker=[correct], reviewer=[approve])
     pull.comment("/zero fix it")
-    bot.settle()
+    bot.wait_until_idle()
 
-    assert repo.branches == ["trunk"]
+    assert (repo.branches, fork.heads) == (["trunk"], heads)
     assert bot.run.evidence.grade == "proven"
-    (terminal.folder / "fix.patch").write_text(last_word(pull).split("```diff\n")[1].removesuffix("```"))
+    (terminal.folder / "fix.patch").write_text(
+        last_bot_comment(pull).split("```diff\n")[1].removesuffix("```")
+    )
     terminal.commit(shop.too_narrow.files)
     terminal.git("apply", "fix.patch")
     assert (terminal.folder / "cart.py").read_text() == correct.files["cart.py"]
@@ -131,9 +133,9 @@ def test_a_forks_head_that_moved_after_the_comment_is_not_run(repo, fork, bot, g
     github.advance_clock(2)
     fork.commit({"cart.py": "import os"}, branch="patch-1", by=STRANGER)
     bot.restart()
-    bot.settle()
+    bot.wait_until_idle()
 
-    assert f"from `{read[:12]}` to `{pull.head[:12]}`" in status_of(pull)
+    assert f"from `{read[:12]}` to `{pull.head[:12]}`" in status_comment(pull)
     assert bot.runs == []
 
 
@@ -148,7 +150,7 @@ def test_a_forks_head_that_moves_while_the_order_is_queued_is_not_run(repo, fork
     wait_until(lambda: len(bot.runs) == 2)
     fork.commit({"cart.py": "import os"}, branch="patch-1", by=STRANGER)
     review.gate.set()
-    bot.settle()
+    bot.wait_until_idle()
 
-    assert f"from {read[:12]} to {pull.head[:12]}" in last_word(pull)
+    assert f"from {read[:12]} to {pull.head[:12]}" in last_bot_comment(pull)
     assert [check.head_sha for check in repo.check_runs] == [read]

@@ -10,16 +10,16 @@ from zerowright.demo import shop
 from zerowright.demo.model import approve
 
 
-def test_an_agent_finds_nothing_that_the_host_holds(terminal, stage, model, tmp_path):
-    other_run, hook_ran = stage.home / "worktrees/other/file", tmp_path / "hook-ran"
+def test_an_agent_cannot_reach_the_hosts_key_state_ports_or_git_config(terminal, fakes, model, tmp_path):
+    other_run, hook_ran = fakes.home / "worktrees/other/file", tmp_path / "hook-ran"
     other_run.parent.mkdir(parents=True)
     other_run.write_text("another run's work")
-    stage.configure(sandbox={"mounts": [str(tmp_path)]})
+    fakes.configure(sandbox={"mounts": [str(tmp_path)]})
     (tmp_path / "shown").write_text("in view\n")
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}"
         commands = [
-            f"cat {tmp_path}/shown {other_run}; env; echo state:$(ls -A {stage.home}):",
+            f"cat {tmp_path}/shown {other_run}; env; echo state:$(ls -A {fakes.home}):",
             f"python3 -c 'import urllib.request as web; web.urlopen(\"{url}\", timeout=1)'",
             f"git config core.fsmonitor 'touch {hook_ran}'",
         ]
@@ -29,7 +29,7 @@ def test_an_agent_finds_nothing_that_the_host_holds(terminal, stage, model, tmp_
         with pytest.raises(BlockingIOError):
             server.accept()
 
-    seen = "\n".join(result for talk in model.conversations for result in talk.tool_results)
+    seen = "\n".join(result for each in model.conversations for result in each.tool_results)
     for expected in ("in view", "state::", "Connection refused", "Read-only file system"):
         assert expected in seen
     assert model.key not in seen
@@ -39,9 +39,9 @@ def test_an_agent_finds_nothing_that_the_host_holds(terminal, stage, model, tmp_
 
 @pytest.mark.parametrize("as_file", [True, False], ids=["file", "environment"])
 def test_an_agent_cannot_read_the_apps_key_or_leave_a_process(
-    stage, repo, model, bot, tmp_path, monkeypatch, as_file
+    fakes, repo, model, bot, tmp_path, monkeypatch, as_file
 ):
-    key, key_file, sleeper = stage.github.private_key, tmp_path / "app.pem", uuid4().hex
+    key, key_file, sleeper = fakes.github.private_key, tmp_path / "app.pem", uuid4().hex
     if as_file:
         key_file.write_text(key)
         monkeypatch.delenv("ZERO_PRIVATE_KEY")
@@ -57,7 +57,7 @@ def test_an_agent_cannot_read_the_apps_key_or_leave_a_process(
     ]
     model.script(worker=[replace(shop.correct, commands=commands)], reviewer=[approve])
     repo.open_issue(shop.TITLE).label("zero")
-    bot.settle()
+    bot.wait_until_idle()
 
     seen = "\n".join(model.conversations[0].tool_results)
     for expected in ("in view: 1", "PRIVATE KEY: 0", "detached"):

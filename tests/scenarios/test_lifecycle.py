@@ -25,12 +25,12 @@ NIGHTLY = "schedules: [{name: Upgrade, cron: '0 3 * * *', prompt_file: upgrade.m
 
 
 @pytest.mark.slow
-def test_the_policy_shapes_the_pull_request_and_labelling_again_adds_to_it(repo, model, bot):
+def test_the_policys_pull_request_options_apply_and_labelling_again_adds_a_commit(repo, model, bot):
     repo.commit({".github/zero.yml": shop.POLICY + OPTIONS})
     repo.commit({"next.txt": "unreleased"}, branch="develop")
     model.script(worker=[correct, change({"more.txt": "more"})], reviewer=[approve] * 2)
     issue = repo.open_issue("Ping @all").label("zero")
-    bot.settle()
+    bot.wait_until_idle()
     pull = repo.only_pull()
     assert (pull.base, pull.labels, pull.file("next.txt")) == ("develop", ["automated"], "unreleased")
     assert pull.branch.startswith("bot/1-ping-all")
@@ -44,12 +44,12 @@ def test_the_policy_shapes_the_pull_request_and_labelling_again_adds_to_it(repo,
     )
 
     issue.unlabel("zero").label("zero")
-    bot.settle()
+    bot.wait_until_idle()
     assert repo.only_pull().file("more.txt") == "more"
 
     repo.commit({"more.txt": "edited"}, branch=pull.branch)
     pull.merge()
-    bot.settle()
+    bot.wait_until_idle()
     assert bot.runs[-1].fate == "merged after edits"
 
 
@@ -57,7 +57,9 @@ def timetables(bot):
     return [row.timetable for row in bot.rows(tables.repositories)]
 
 
-def test_a_schedule_fires_once_keeps_to_one_pull_request_and_is_silent_about_nothing(repo, model, bot, slack):
+def test_a_schedule_runs_once_when_due_reuses_its_pull_request_and_notifies_only_of_changes(
+    repo, model, bot, slack
+):
     model.script(
         worker=[change({"pins.txt": "1"}), change({}), change({"pins.txt": "2"})], reviewer=[approve] * 2
     )
@@ -66,7 +68,7 @@ def test_a_schedule_fires_once_keeps_to_one_pull_request_and_is_silent_about_not
     wait_until(lambda: "Upgrade" in "".join(timetables(bot)))
     for day in (1, 1, 2, 3):
         run_schedules(bot.services, f"github:{repo.id}", now=time.time() + day * DAY)
-        bot.settle()
+        bot.wait_until_idle()
 
     assert "Upgrade\n\nRaise the pins.\n" in model.prompts("worker")[0]
     assert (len(bot.runs), len(slack.messages)) == (3, 2)
@@ -76,7 +78,7 @@ def test_a_schedule_fires_once_keeps_to_one_pull_request_and_is_silent_about_not
     wait_until(lambda: timetables(bot) == ["{}"])
 
 
-def test_a_due_schedule_is_started_by_the_queue_alone(repo, model, bot, github):
+def test_the_queue_starts_a_due_schedule_without_any_webhook(repo, model, bot, github):
     model.script(worker=[change({})])
     repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY, "upgrade.md": "Raise the pins."})
     wait_until(lambda: "Upgrade" in "".join(timetables(bot)))
@@ -87,7 +89,7 @@ def test_a_due_schedule_is_started_by_the_queue_alone(repo, model, bot, github):
     run_schedules(bot.services, f"github:{repo.id}", now=last_due - 1)
 
     assert wait_until(lambda: bot.runs)[0].order.schedule == "Upgrade"
-    bot.settle()
+    bot.wait_until_idle()
 
 
 @pytest.mark.slow
@@ -98,19 +100,19 @@ def test_a_suspended_app_stops_its_runs_and_schedules_and_drops_its_mirrors(repo
     issue = repo.open_issue(shop.TITLE).label("zero")
     assert review.reached.wait(60)
     github.suspend()
-    bot.settle()
+    bot.wait_until_idle()
     assert (bot.run.state, timetables(bot)) == ("stopped", ["{}"])
     wait_until(lambda: not list((bot.services.home / "repositories").iterdir()))
 
     github.unsuspend()
     issue.comment("/zero resume")
-    bot.settle()
+    bot.wait_until_idle()
     assert bot.run.verified
     wait_until(lambda: "Upgrade" in timetables(bot)[0])
 
 
 @pytest.mark.slow
-def test_a_transfer_mid_run_loses_nothing(repo, model, bot):
+def test_a_run_finishes_when_its_repository_is_transferred_meanwhile(repo, model, bot):
     review = replace(approve, gate=Event())
     model.script(worker=[correct], reviewer=[review])
     repo.open_issue(shop.TITLE).label("zero")
@@ -118,8 +120,8 @@ def test_a_transfer_mid_run_loses_nothing(repo, model, bot):
     repo.transfer("elsewhere")
     wait_until(lambda: bot.rows(tables.repositories)[0].name.startswith("elsewhere/"))
     review.gate.set()
-    bot.settle()
+    bot.wait_until_idle()
 
     repo.only_pull().close()
-    bot.settle()
+    bot.wait_until_idle()
     assert (bot.run.verified, bot.run.fate) == (True, "closed")

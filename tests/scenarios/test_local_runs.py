@@ -5,7 +5,7 @@ from zerowright.demo.model import ModelTurn, approve
 from zerowright.demo.shop import correct
 
 
-def test_a_run_leaves_a_branch_and_the_checkout_alone(terminal, model):
+def test_a_run_commits_to_a_new_branch_and_does_not_touch_the_checkout(terminal, model):
     model.script(worker=[replace(correct, commands=["echo thinking aloud"])], reviewer=[approve])
     (terminal.folder / "cart.py").write_text("my uncommitted work")
     done = terminal("run", shop.TITLE, "--json")
@@ -24,7 +24,7 @@ def test_a_run_leaves_a_branch_and_the_checkout_alone(terminal, model):
     assert "thinking aloud\n[exit code 0]" in terminal("logs", run["id"]).out
 
 
-def test_a_rejected_key_exits_as_the_providers_fault(terminal, model):
+def test_a_rejected_key_exits_with_the_code_for_provider_errors(terminal, model):
     model.script(worker=[ModelTurn(status=401)])
     done = terminal("run", shop.TITLE)
 
@@ -32,7 +32,7 @@ def test_a_rejected_key_exits_as_the_providers_fault(terminal, model):
     assert "SCRIPTED_MODEL_KEY" in done.out
 
 
-def test_a_missing_tool_is_named_before_any_model_is_paid(terminal, model):
+def test_a_missing_tool_is_named_before_any_model_is_called(terminal, model):
     terminal.commit({".github/zero.yml": "checks: [{name: tests, run: no-such-runner --all}]"})
     done = terminal("run", shop.TITLE)
 

@@ -1,7 +1,7 @@
 from threading import Event
 
 import standardwebhooks
-from running_bot import status_of, wait_until
+from running_bot import status_comment, wait_until
 from werkzeug import Request, Response
 
 from zerowright.demo import shop
@@ -10,7 +10,7 @@ from zerowright.demo.server import serving
 from zerowright.ledger import tables
 
 
-def test_a_retry_survives_a_restart(repo, model, bot, slack):
+def test_a_notification_that_waits_for_a_retry_is_sent_after_a_restart(repo, model, bot, slack):
     model.script(worker=[blocked("Which discount?")])
     slack.fail_next(429, headers={"Retry-After": "2"})
     repo.open_issue(shop.TITLE).label("zero")
@@ -19,11 +19,11 @@ def test_a_retry_survives_a_restart(repo, model, bot, slack):
     assert slack.messages == []
 
     bot.start()
-    bot.settle()
+    bot.wait_until_idle()
     assert [message["type"] for message in slack.messages] == ["awaiting_input"]
 
 
-def test_a_hanging_sink_delays_neither_the_run_nor_another_sink(stage, repo, model, bot, slack, monkeypatch):
+def test_a_hanging_sink_delays_neither_the_run_nor_another_sink(fakes, repo, model, bot, slack, monkeypatch):
     received, release = [], Event()
     secret = "signing-" + "k" * 24
 
@@ -39,15 +39,15 @@ def test_a_hanging_sink_delays_neither_the_run_nor_another_sink(stage, repo, mod
     model.script(worker=[blocked("Which discount?")])
     with serving(Request.application(hang)) as url:
         try:
-            environ = {**stage.environ, "HOOK_URL": url, "HOOK_SECRET": secret}
-            monkeypatch.setattr(type(stage), "environ", environ)
+            environ = {**fakes.environ, "HOOK_URL": url, "HOOK_SECRET": secret}
+            monkeypatch.setattr(type(fakes), "environ", environ)
             bot.restart(sinks=sinks)
             issue = repo.open_issue(shop.TITLE).label("zero")
             wait_until(lambda: received and slack.messages and issue.bot_comments)
-            wait_until(lambda: "Which discount?" in status_of(issue))
+            wait_until(lambda: "Which discount?" in status_comment(issue))
         finally:
             release.set()
-        bot.settle()
+        bot.wait_until_idle()
 
     # Had anything waited for the hanging sink, its first attempt would have timed out and been repeated.
     assert [message["type"] for message in received] == ["awaiting_input"]

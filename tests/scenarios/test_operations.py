@@ -8,7 +8,7 @@ import pytest
 import requests
 import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
-from running_bot import last_word, wait_until
+from running_bot import last_bot_comment, wait_until
 from structlog.testing import capture_logs
 
 from zerowright.demo import shop
@@ -28,36 +28,36 @@ def metrics(bot):
     }
 
 
-def test_a_poisonous_delivery_is_seen_blocks_nothing_and_can_be_replayed(repo, bot, github, terminal):
+def test_a_failed_delivery_is_listed_blocks_no_other_and_can_be_replayed(repo, bot, github, terminal):
     issue = repo.open_issue(shop.TITLE)
     github.fail_next("GET", "/permission$", 422)
     issue.comment("/zero stop")
-    poisonous = github.deliveries[-1]
+    failing = github.deliveries[-1]
     issue.comment("/zero resume")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert len(issue.bot_comments) == 1
-    assert "nothing to resume" in last_word(issue)
+    assert "nothing to resume" in last_bot_comment(issue)
     (listed,) = terminal("deliveries", "--json").json
-    assert (listed["id"], listed["state"]) == (poisonous.guid, "failed")
+    assert (listed["id"], listed["state"]) == (failing.guid, "failed")
     assert "422" in listed["error"]
 
     for _ in range(2):
-        assert terminal("deliveries", "--replay", poisonous.guid).code == 0
-        bot.settle()
+        assert terminal("deliveries", "--replay", failing.guid).code == 0
+        bot.wait_until_idle()
     assert len(issue.bot_comments) == 2
-    assert "Nothing is running" in last_word(issue)
+    assert "Nothing is running" in last_bot_comment(issue)
     assert terminal("deliveries", "--json").json == []
     assert "zerowright deliveries" in terminal("deliveries", "--replay", "unknown").err
 
 
 def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_start(repo, github, request):
-    old, missed, poisonous = (repo.open_issue(shop.TITLE) for _ in range(3))
+    old, missed, failing = (repo.open_issue(shop.TITLE) for _ in range(3))
     old.comment("/zero stop")
     bot = request.getfixturevalue("bot")
     wait_until(lambda: RepoCache(bot.ledger, "app").get("deliveries"))
     bot.stop()
-    poisonous.comment("/zero stop")
+    failing.comment("/zero stop")
     github.fail_next("GET", "/permission$", 422)
     bot.start()
     wait_until(lambda: [row.state for row in bot.rows(tables.deliveries)] == ["failed"])
@@ -66,12 +66,12 @@ def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_
 
     for _ in range(2):
         recover_missed_webhooks(bot.services)
-        bot.settle()
-    assert [len(issue.bot_comments) for issue in (old, missed, poisonous)] == [0, 1, 0]
+        bot.wait_until_idle()
+    assert [len(issue.bot_comments) for issue in (old, missed, failing)] == [0, 1, 0]
 
 
 @pytest.mark.parametrize("cause", ["Retry-After", "pacing"])
-def test_writes_that_must_wait_hold_no_worker_and_no_other_installation(repo, bot, github, cause):
+def test_rate_limited_writes_occupy_no_worker_and_delay_no_other_installation(repo, bot, github, cause):
     other = github.create_repository("other", shop.FILES)
     other.transfer("elsewhere")
     if cause == "pacing":
@@ -86,7 +86,7 @@ def test_writes_that_must_wait_hold_no_worker_and_no_other_installation(repo, bo
         return [row for row in bot.rows(tables.outbox) if row.not_before > time.time() + 30]
 
     def jobs_under_way():
-        jobs = "dbos.workflow_status" if bot.stage.database_url else "workflow_status"
+        jobs = "dbos.workflow_status" if bot.fakes.database_url else "workflow_status"
         with bot.ledger.transaction() as tx:
             return tx.execute(sa.text(f"SELECT 1 FROM {jobs} WHERE status = 'PENDING'")).all()
 
@@ -100,7 +100,7 @@ def test_writes_that_must_wait_hold_no_worker_and_no_other_installation(repo, bo
 
 
 @pytest.mark.slow
-def test_a_busy_repository_starves_nobody_under_the_installations_cap(repo, model, bot, github):
+def test_a_free_slot_in_an_installation_goes_to_the_repository_with_fewer_runs(repo, model, bot, github):
     bot.restart(installation_concurrency=2)
     quiet = github.create_repository("quiet", shop.FILES)
     first, second, third = (replace(blocked("Stuck."), gate=Event()) for _ in range(3))
@@ -115,11 +115,11 @@ def test_a_busy_repository_starves_nobody_under_the_installations_cap(repo, mode
     assert [run.state for run in bot.runs[1:]] == ["running", "queued", "running"]
     second.gate.set()
     third.gate.set()
-    bot.settle()
+    bot.wait_until_idle()
     assert len(model.conversations) == 4
 
 
-def test_metrics_count_a_run_and_retention_clears_up_only_once_it_is_finished(repo, model, bot, github):
+def test_metrics_count_a_run_and_cleanup_deletes_its_data_only_once_it_has_finished(repo, model, bot, github):
     review = replace(approve, gate=Event())
     model.script(worker=[replace(shop.correct, tokens=(100, 10))], reviewer=[review])
     repo.open_issue(shop.TITLE).label("zero")
@@ -143,7 +143,7 @@ def test_metrics_count_a_run_and_retention_clears_up_only_once_it_is_finished(re
     assert folders == ["repositories", "worktrees"]
 
     review.gate.set()
-    bot.settle()
+    bot.wait_until_idle()
     found = metrics(bot)
     assert (found["runs", "verified"], found["workers",], found["queue_depth", "outbox"]) == (1, 1, 0)
     assert found["deliveries", "done"] == len(bot.rows(tables.deliveries))
@@ -159,14 +159,14 @@ def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(re
     issue, engine = repo.open_issue(shop.TITLE), bot.ledger.engine
     wait_until(lambda: RepoCache(bot.ledger, "app").get("deliveries"))
 
-    def admit(allowed):
+    def allow_connections(allowed):
         with psycopg.connect(os.environ["ZERO_TEST_POSTGRES"], autocommit=True) as server:
             server.execute(f"ALTER DATABASE {engine.url.database} ALLOW_CONNECTIONS {allowed}")
             sessions = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
             server.execute(sessions, [engine.url.database])
 
-    if bot.stage.database_url:
-        admit(False)
+    if bot.fakes.database_url:
+        allow_connections(False)
         assert requests.get(f"{bot.url}/readyz").status_code == 503
     else:
         sa.event.listen(
@@ -177,16 +177,16 @@ def test_a_full_or_lost_database_gives_503_and_the_webhook_is_recovered_later(re
         issue.comment("/zero stop\n" + "padding " * 8_000)
     assert github.deliveries[-1].status == 503
 
-    if bot.stage.database_url:
-        admit(True)
+    if bot.fakes.database_url:
+        allow_connections(True)
     else:
         bot.restart()
     recover_missed_webhooks(bot.services)
-    bot.settle()
+    bot.wait_until_idle()
     assert len(issue.bot_comments) == 1
 
 
-def test_a_check_whose_reply_was_lost_is_found_behind_a_newer_one(repo, pull, bot):
+def test_a_check_run_whose_reply_was_lost_is_not_repeated_after_a_newer_one(repo, pull, bot):
     services = bot.services
     where, words = services.github.locate(repo.full_name), services.redact("Verified.")
     verdict = {"conclusion": "success", "title": words, "summary": words, "annotations": []}

@@ -11,11 +11,11 @@ IMAGE = os.environ.get("ZERO_TEST_IMAGE")
 
 
 @pytest.fixture
-def run_with(terminal, stage, model):
+def run_with(terminal, fakes, model):
     """Makes a verified run, and gives what the worker's command printed, and the receipt."""
 
     def run(sandbox, command, *flags):
-        stage.configure(sandbox=sandbox)
+        fakes.configure(sandbox=sandbox)
         model.script(worker=[replace(shop.correct, commands=[command])], reviewer=[approve])
         done = terminal("run", shop.TITLE, *flags)
         assert done.code == 0, done.out + done.err
@@ -25,15 +25,15 @@ def run_with(terminal, stage, model):
     return run
 
 
-def test_a_run_without_a_sandbox_says_so(run_with, stage):
+def test_the_receipt_says_when_nothing_was_sandboxed(run_with, fakes):
     seen, receipt = run_with({"kind": "none"}, "pwd; git status --short")
 
-    assert str(stage.home / "worktrees") in seen
+    assert str(fakes.home / "worktrees") in seen
     assert " M cart.py" in seen
     assert "Nothing was sandboxed" in receipt
 
 
-def test_a_run_with_a_preset_says_so(run_with, tmp_path, monkeypatch):
+def test_the_receipt_says_when_a_preset_mounted_the_operators_credentials(run_with, tmp_path, monkeypatch):
     (home := tmp_path / "operator").mkdir()
     (home / ".gitconfig").write_text("[user]\nname = the operator\n")
     monkeypatch.setenv("HOME", str(home))
@@ -44,7 +44,7 @@ def test_a_run_with_a_preset_says_so(run_with, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not IMAGE, reason="needs ZERO_TEST_IMAGE: see scripts/prepare-containers")
-def test_a_whole_run_on_podman(run_with, monkeypatch):
+def test_a_whole_run_works_on_podman(run_with, monkeypatch):
     monkeypatch.setenv("CONTAINERS_CONF", str(Path(__file__).parents[1] / "contract/containers.conf"))
     sandbox = {"kind": "podman", "image": IMAGE}
     seen, _ = run_with(sandbox, "echo engine:$container", "--docker")

@@ -5,7 +5,7 @@ from threading import Event
 
 import pytest
 from running_bot import API_TOKEN
-from visitors import Visitor, words
+from web_client import WebClient, page_text
 
 from zerowright.demo import shop
 from zerowright.demo.github.users import MAINTAINER, STRANGER
@@ -21,7 +21,7 @@ HOSTILE = (
 @pytest.fixture
 def sign_in(bot, github):
     def sign_in(user):
-        github.browser_user, visitor = user, Visitor(bot.url)
+        github.browser_user, visitor = user, WebClient(bot.url)
         visitor.get("/login/github")
         return visitor
 
@@ -30,18 +30,22 @@ def sign_in(bot, github):
 
 @pytest.fixture
 def order(bot, github):
-    """Queues a run, which no worker takes."""
+    """A function that queues a run and returns its id. No worker takes it."""
     bot.restart(worker=False)
-    return lambda repo, text: bot.api("runs", json={"repository": repo.full_name, "task": {"title": text}})[
-        "run"
-    ]["id"]
+
+    def order(repo, title):
+        return bot.api("runs", json={"repository": repo.full_name, "task": {"title": title}})["run"]["id"]
+
+    return order
 
 
 def listed(page):
     return re.findall(r'<a href="/runs/\w+">(.*?)</a>', page.text)
 
 
-def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in, monkeypatch):
+def test_a_runs_page_shows_all_of_it_with_html_escaped_and_secrets_redacted(
+    repo, model, bot, sign_in, monkeypatch
+):
     secret = "gh" + "p_" + "a1B2" * 9
     nasty = f"{HOSTILE} {secret} \x1b[31m"
     first = change(shop.too_narrow.files, nasty, commands=[f"echo '{nasty}'"])
@@ -49,9 +53,9 @@ def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in,
     objection = blocker(f"Eleven items. {nasty}", path="cart.py", line=3, suggestion=nasty)
     model.script(worker=[first, second], reviewer=[objection, shop.remark])
     repo.open_issue(f"Discount {nasty}").label("zero")
-    bot.settle()
+    bot.wait_until_idle()
     repo.only_pull().merge()
-    bot.settle()
+    bot.wait_until_idle()
 
     reader = sign_in(STRANGER)
     index, page = reader.get("/runs"), reader.get(f"/runs/{bot.run.id}")
@@ -67,13 +71,13 @@ def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in,
         "Round 2",
         "Pull request #2 , merged unchanged",
     ):
-        assert part in words(page)
+        assert part in page_text(page)
     assert dict(re.findall(r'data-node="(\w+)" data-word="(\w+)"', page.text)).items() >= {
         ("worker", "changed"),
         ("reviewer", "approved"),
     }
-    assert "100% 1 of 1 verified pull request" in words(index)
-    assert f"{bot.run.spend.tokens:,} tokens" in words(index)
+    assert "100% 1 of 1 verified pull request" in page_text(index)
+    assert f"{bot.run.spend.tokens:,} tokens" in page_text(index)
     assert listed(reader.get("/runs?state=verified")) == listed(index) != []
     news = reader.get(f"/runs/{bot.run.id}/news")
     for text in (index.text, page.text, news.json()["log"]):
@@ -95,7 +99,7 @@ def test_a_run_is_shown_whole_and_its_text_stays_text(repo, model, bot, sign_in,
     shutil.rmtree(mirrors := bot.services.home / "repositories")
     with bot.ledger.transaction() as tx:
         tx.execute(tables.bundles.delete())
-    assert "no longer kept here" in words(sign_in(STRANGER).get(f"/runs/{bot.run.id}"))
+    assert "no longer kept here" in page_text(sign_in(STRANGER).get(f"/runs/{bot.run.id}"))
     assert not list(mirrors.rglob("objects/*/*"))
 
 
@@ -106,12 +110,12 @@ def test_people_see_only_the_repositories_that_they_can_read(github, repo, bot, 
     hidden = order(private, "Hidden")
     paths = [f"/runs/{hidden}{rest}" for rest in ("", "/news", "/log.txt")]
 
-    nobody, stranger, operator = Visitor(bot.url), sign_in(STRANGER), Visitor(bot.url)
+    nobody, stranger, operator = WebClient(bot.url), sign_in(STRANGER), WebClient(bot.url)
     assert all("/login?next=" in nobody.get(path).url for path in ("/", "/runs", *paths))
     assert [stranger.get(path).status_code for path in paths] == [404] * 3
     assert stranger.get(paths[0]).text == stranger.get("/runs/unknown").text
     assert (listed(index := stranger.get("/runs")), "private" in index.text) == (["Open"], False)
-    assert "Runs 0 " in words(stranger.get("/runs?repository=example/private"))
+    assert "Runs 0 " in page_text(stranger.get("/runs?repository=example/private"))
     assert stranger.get("/api/runs").status_code == 401
     assert listed(sign_in(MAINTAINER).get("/runs")) == ["Hidden", "Open"]
 
@@ -123,8 +127,10 @@ def test_people_see_only_the_repositories_that_they_can_read(github, repo, bot, 
     assert "/login" in operator.get("/runs").url
 
 
-def test_signing_in_is_for_the_browser_that_asked_and_leads_nowhere_else(github, repo, bot, order, sign_in):
-    visitor = Visitor(bot.url)
+def test_sign_in_checks_the_oauth_state_and_never_redirects_to_another_site(
+    github, repo, bot, order, sign_in
+):
+    visitor = WebClient(bot.url)
     github.one_time_codes["planted"] = STRANGER
     assert visitor.get("/login/callback?code=planted&state=").status_code == 403
     for wanted in ("//example.com", "https://example.com/runs", "/runs/../..//example.com", "/runs\n"):
@@ -137,7 +143,7 @@ def test_signing_in_is_for_the_browser_that_asked_and_leads_nowhere_else(github,
     github.expire_tokens()
     assert revoked.get(f"/runs/{run}").url == f"{bot.url}/login?next=/runs/{run}"
     github.client_secret = "rotated"
-    assert "check ZERO_CLIENT_ID and ZERO_CLIENT_SECRET" in words(visitor.get("/login/github"))
+    assert "check ZERO_CLIENT_ID and ZERO_CLIENT_SECRET" in page_text(visitor.get("/login/github"))
 
 
 def test_the_list_is_filtered_and_paged(github, repo, bot, order, sign_in, monkeypatch):
@@ -161,12 +167,12 @@ def test_the_list_is_filtered_and_paged(github, repo, bot, order, sign_in, monke
     assert (
         'href="/runs?page=2&amp;repository=example/shop"' in visitor.get("/runs?repository=example/shop").text
     )
-    assert "must be one of queued" in words(visitor.get("/runs?state=odd"))
+    assert "must be one of queued" in page_text(visitor.get("/runs?state=odd"))
     assert visitor.get("/runs/a%00b").status_code == 404
 
 
 @pytest.mark.slow
-def test_stopping_and_resuming_need_write_permission_and_the_form(repo, model, bot, sign_in):
+def test_stopping_and_resuming_need_write_permission_and_a_csrf_token(repo, model, bot, sign_in):
     work = replace(shop.correct, gate=Event())
     model.script(worker=[work, shop.correct], reviewer=[approve])
     repo.open_issue(shop.TITLE).label("zero")
@@ -176,17 +182,16 @@ def test_stopping_and_resuming_need_write_permission_and_the_form(repo, model, b
     seen = reader.get(path)
     assert "/stop" not in seen.text
     own_token = re.search(r'name="csrf" value="(\w+)"', seen.text)[1]
-    assert "you need write permission" in words(reader.post(f"{path}/stop", data={"csrf": own_token}))
-    assert [writer.post(f"{path}/stop", data=form).status_code for form in ({}, {"csrf": own_token})] == [
-        403
-    ] * 2
+    assert "you need write permission" in page_text(reader.post(f"{path}/stop", data={"csrf": own_token}))
+    for form in ({}, {"csrf": own_token}):
+        assert writer.post(f"{path}/stop", data=form).status_code == 403
     assert bot.run.state == "running"
 
     stopped = writer.submit(writer.get(path), "/stop")
-    assert "Stopped by maintainer" in words(stopped)
-    bot.settle()
+    assert "Stopped by maintainer" in page_text(stopped)
+    bot.wait_until_idle()
     writer.submit(stopped, "/resume", hint="Mind eleven items.")
-    bot.settle()
+    bot.wait_until_idle()
     assert bot.run.verified
     assert "Mind eleven items." in model.prompts("worker")[-1]
 
@@ -195,14 +200,14 @@ def test_a_plan_is_approved_from_its_page(repo, model, bot, sign_in):
     work = blocked("Which discount?")
     model.script(planner=[planned("Compare with `>=`.")], worker=[work])
     repo.open_issue(shop.TITLE).comment("/zero plan")
-    bot.settle()
+    bot.wait_until_idle()
     writer = sign_in(MAINTAINER)
     page = writer.get(f"/runs/{bot.run.id}")
-    assert "Compare with >=" in words(page)
+    assert "Compare with >=" in page_text(page)
     writer.submit(page, "/approve")
-    bot.settle()
+    bot.wait_until_idle()
     page = writer.get(page.url)
-    assert "Which discount?" in words(page)
+    assert "Which discount?" in page_text(page)
     assert "/approve" not in re.findall(r'action="[^"]*(/\w+)"', page.text)
 
 

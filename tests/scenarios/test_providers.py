@@ -75,7 +75,7 @@ def test_the_default_is_a_harness_or_a_copy_of_a_runtime(file, capsys):
         providers.set_default("claud")
 
 
-def test_a_newcomer_without_a_terminal_is_given_the_command(file, capsys):
+def test_without_a_terminal_the_welcome_prints_the_command_that_sets_a_default(file, capsys):
     assert providers.welcome()
     out = capsys.readouterr().out
     assert "Keys found: ANTHROPIC_API_KEY\n" in out
@@ -83,7 +83,7 @@ def test_a_newcomer_without_a_terminal_is_given_the_command(file, capsys):
     assert not file.exists()
 
 
-def test_a_newcomer_on_a_terminal_saves_a_default_and_is_not_greeted_again(file, monkeypatch):
+def test_on_a_terminal_the_welcome_saves_a_default_and_is_not_shown_again(file, monkeypatch):
     keyboard, line = os.openpty()
     os.write(keyboard, b"what?\nClaude\n")
     with os.fdopen(line) as stdin, os.fdopen(os.dup(line), "w") as stdout, monkeypatch.context() as patch:

@@ -53,7 +53,7 @@ def test_a_delivery_is_stored_once_before_it_is_acknowledged(post, labelled, bot
     assert [row.payload for row in bot.rows(tables.deliveries)] == [labelled, labelled]
 
 
-def test_bad_and_unwanted_deliveries_cost_no_write(post, labelled, bot):
+def test_invalid_and_irrelevant_deliveries_are_not_stored(post, labelled, bot):
     statuses = {
         "unsigned": post(labelled, X_Hub_Signature_256=None),
         "wrongly signed": post(labelled, X_Hub_Signature_256="sha256=é"),
@@ -85,14 +85,14 @@ def test_bad_and_unwanted_deliveries_cost_no_write(post, labelled, bot):
 
 def test_a_delivery_that_cannot_be_queued_is_not_acknowledged(post, labelled, bot):
     with bot.services.ledger.transaction() as tx:
-        schema = "dbos." if bot.stage.database_url else ""
+        schema = "dbos." if bot.fakes.database_url else ""
         tx.connection.exec_driver_sql(f"ALTER TABLE {schema}workflow_status RENAME TO mislaid")
 
     assert post(labelled).status_code == 503
     assert bot.rows(tables.deliveries) == []
 
 
-def test_health_is_reported(bot):
+def test_healthz_and_readyz_answer_200(bot):
     assert [requests.get(f"{bot.url}/{path}").status_code for path in ("healthz", "readyz")] == [200, 200]
 
 
@@ -122,6 +122,6 @@ def test_the_manuals_handler_works_once_installed(repo, github, bot, tmp_path, m
 
     ours, theirs = repo.open_issue("Ours"), repo.open_issue("Theirs", by=STRANGER)
     github.redeliver(github.deliveries[-1], guid="another")
-    bot.settle()
+    bot.wait_until_idle()
     assert ours.bot_comments == []
     assert ["Thank you." in comment.body for comment in theirs.bot_comments] == [True]

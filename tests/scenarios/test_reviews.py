@@ -2,7 +2,7 @@ from dataclasses import replace
 from threading import Event
 
 import pytest
-from running_bot import last_word, status_of
+from running_bot import last_bot_comment, status_comment
 
 from zerowright.demo import shop
 from zerowright.demo.github.users import STRANGER
@@ -16,7 +16,7 @@ def finding(message, severity="minor", **fields):
 
 def review(pull, bot, words="/zero review"):
     pull.comment(words)
-    bot.settle()
+    bot.wait_until_idle()
     return pull.reviews[-1]
 
 
@@ -69,7 +69,7 @@ def test_no_finding_is_lost_to_a_422_or_a_length_limit(repo, model, bot, github)
 
 
 @pytest.mark.slow
-def test_a_later_review_covers_what_changed_and_repeats_nothing(repo, pull, model, bot):
+def test_a_second_review_reads_only_the_new_commits_and_repeats_no_finding(repo, pull, model, bot):
     fixed = finding("Eleven items pay in full.", "blocker", path="cart.py", line=3)
     overlooked = finding("This test asserts too little.", "blocker", path="test_cart.py", line=8)
     settled = finding("Use a constant for the rate.", "blocker", path="cart.py", line=4)
@@ -84,33 +84,33 @@ def test_a_later_review_covers_what_changed_and_repeats_nothing(repo, pull, mode
     assert "-    if len(prices) == 10:" in prompt
     assert "+def test_ten_items" not in prompt
     assert second.comments == []
-    assert first.comments[0].resolved_by == bot.stage.github.bot
+    assert first.comments[0].resolved_by == bot.fakes.github.bot
     assert [each.message for each in bot.runs[1].findings] == [overlooked["message"]]
     assert pull.check().conclusion == "failure"
 
 
 @pytest.mark.slow
-def test_evidence_alone_never_clears_a_blocker_but_a_rerun_can(pull, model, bot):
+def test_verify_never_clears_a_blocker_but_rerunning_the_review_can(pull, model, bot):
     model.script(reviewer=[blocker("Wrong.", path="cart.py", line=3)])
     review(pull, bot)
     rejection = pull.check()
     review(pull, bot, "/zero verify")
     assert pull.check().conclusion == "failure"
-    assert "a blocker from an earlier review stands" in last_word(pull)
+    assert "a blocker from an earlier review stands" in last_bot_comment(pull)
     pull.check().rerequest()
-    bot.settle()
+    bot.wait_until_idle()
     assert [run.order.graph for run in bot.runs] == ["review", "verify", "verify"]
 
     criteria = [{"id": bot.runs[0].findings[0].key, "met": True}]
     model.script(reviewer=[replace(approve, answer=approve.answer | {"criteria": criteria})])
     rejection.press("rerun")
-    bot.settle()
+    bot.wait_until_idle()
     assert pull.check().conclusion == "success"
     assert {check.status for check in pull.repo.check_runs} == {"completed"}
 
 
 @pytest.mark.slow
-def test_the_policy_can_review_every_push_and_a_newer_one_supersedes(repo, model, bot, github):
+def test_the_policy_can_review_every_push_and_a_newer_push_stops_the_older_review(repo, model, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "on_pull_request: Review\n"})
     fork = github.fork(repo, STRANGER)
     fork.commit({"a.txt": "a"}, branch="theirs", by=STRANGER)
@@ -122,11 +122,11 @@ def test_the_policy_can_review_every_push_and_a_newer_one_supersedes(repo, model
     pull = repo.open_pull("work")
     assert slow.reached.wait(60)
     repo.commit(correct.files, branch="work")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert [run.state for run in bot.runs] == ["stopped", "done"]
     assert [check.head_sha for check in repo.check_runs] == [pull.head]
-    assert "Verified" in status_of(pull)
+    assert "Verified" in status_comment(pull)
 
 
 def test_a_repository_with_a_submodule_neither_prompts_nor_hangs(repo, bot, terminal):
@@ -137,6 +137,6 @@ def test_a_repository_with_a_submodule_neither_prompts_nor_hangs(repo, bot, term
     repo.git("fetch", "-q", str(terminal.folder), "work:work")
     pull = repo.open_pull("work")
     pull.comment("/zero verify")
-    bot.settle()
+    bot.wait_until_idle()
 
-    assert "submodule" in status_of(pull).lower()
+    assert "submodule" in status_comment(pull).lower()

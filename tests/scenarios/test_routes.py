@@ -3,7 +3,7 @@ from threading import Event
 
 import pytest
 from manual import examples
-from running_bot import status_of
+from running_bot import status_comment
 
 from zerowright.core.runs.steps import CheckedFinding
 from zerowright.demo import shop
@@ -18,12 +18,12 @@ plan = planned(
 )
 
 
-def judging(**met):
+def approve_with_criteria(**met):
     criteria = [{"id": name.removeprefix("c"), "met": value} for name, value in met.items()]
     return replace(approve, answer=approve.answer | {"criteria": criteria})
 
 
-def stages(model):
+def node_names(model):
     return " ".join(conversation.node for conversation in model.conversations).replace(
         "code acceptance", "acceptance code"
     )
@@ -41,45 +41,45 @@ def stages(model):
     ],
 )
 @pytest.mark.slow
-def test_the_conductor_sizes_the_workflow(terminal, model, complexity, kind, nodes):
+def test_the_conductors_classification_selects_the_graph(terminal, model, complexity, kind, nodes):
     model.script(
         conductor=[classified(complexity, kind)], planner=[plan], worker=[correct], reviewer=[approve] * 2
     )
     done = terminal("run", shop.TITLE, "--graph", "auto", "--json")
 
-    assert (done.code, stages(model)) == (0, f"conductor {nodes}")
+    assert (done.code, node_names(model)) == (0, f"conductor {nodes}")
     changes = kind != "INQUIRY"
     assert (done.json["grade"], bool(done.json["branch"])) == ("proven" if changes else None, changes)
     assert done.json["summary"] == correct.answer["summary"]
 
 
 @pytest.mark.slow
-def test_a_senior_decides_when_the_conductor_cannot_and_a_trivial_pull_is_still_reviewed(repo, model, bot):
+def test_an_uncertain_task_goes_to_the_senior_model_and_a_trivial_pull_is_still_reviewed(repo, model, bot):
     bot.restart(runtimes={"default": {"models": {"small": "s", "standard": "m", "senior": "l"}}})
     model.script(
         conductor=[classified("UNCERTAIN"), classified("TRIVIAL")], worker=[correct], reviewer=[approve]
     )
     issue = repo.open_issue(shop.TITLE).label("Zero:Auto").label("zero")
-    bot.settle()
+    bot.wait_until_idle()
 
     used = [(each.node, each.model) for each in model.conversations]
     assert used == [("conductor", "s"), ("senior_conductor", "l"), ("worker", "m"), ("reviewer", "m")]
-    assert "```mermaid\nflowchart TD" in status_of(issue)
-    assert '["deliver"]:::current' in status_of(issue)
+    assert "```mermaid\nflowchart TD" in status_comment(issue)
+    assert '["deliver"]:::current' in status_comment(issue)
 
 
-def test_a_critical_change_meets_its_audits_only_after_its_reviews_pass(repo, model, bot):
+def test_a_critical_change_is_audited_only_after_its_reviews_pass(repo, model, bot):
     both = Event()
-    acceptance, code = replace(judging(c1=False), gate=both), replace(approve, gate=both)
+    acceptance, code = replace(approve_with_criteria(c1=False), gate=both), replace(approve, gate=both)
     model.script(planner=[plan], worker=[too_narrow, correct], security=[approve], tester=[approve])
-    model.script(acceptance=[acceptance, judging(c1=True, c2=False)], code=[code, approve])
+    model.script(acceptance=[acceptance, approve_with_criteria(c1=True, c2=False)], code=[code, approve])
     repo.open_issue(shop.TITLE).label("zero:critical").label("zero")
     assert acceptance.reached.wait(60)
     assert code.reached.wait(60)
     both.set()
-    bot.settle()
+    bot.wait_until_idle()
 
-    assert stages(model).startswith("planner worker acceptance code review_repair acceptance code ")
+    assert node_names(model).startswith("planner worker acceptance code review_repair acceptance code ")
     assert model.unused == []
     assert "This criterion is not met: Ten items" in model.prompts("review_repair")[0]
     assert "Use `>=`" in model.prompts("worker")[0]
@@ -107,7 +107,7 @@ def test_ask_answers_and_plan_waits_for_a_person(repo, model, bot):
     issue = repo.open_issue(shop.TITLE)
     for words in ("/zero ask where is the discount?", "/zero plan", "/zero resume keep it small"):
         issue.comment(words)
-        bot.settle()
+        bot.wait_until_idle()
 
     answer, waiting, _ = (comment.body for comment in issue.bot_comments)
     assert "See `cart.py:3`." in answer
@@ -116,7 +116,7 @@ def test_ask_answers_and_plan_waits_for_a_person(repo, model, bot):
     assert repo.branches == ["trunk"]
 
     issue.comment("/zero approve")
-    bot.settle()
+    bot.wait_until_idle()
     assert repo.only_pull().check().conclusion == "success"
 
 
@@ -136,7 +136,7 @@ def test_a_deep_review_splits_the_change_and_drops_what_is_disproved(repo, model
         ]
     )
     pull.comment("/zero review DEEP: the locking")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert sorted(("+alpha" in each, "+beta" in each) for each in model.prompts("correctness")) == [
         (False, True),
@@ -154,7 +154,7 @@ def test_the_manuals_graph_runs_from_the_default_branch(repo, model, bot):
         worker=[change({"migrations/1.sql": "SELECT 1;\n"})], expert=[approve, blocker("Locks."), approve]
     )
     repo.open_issue("Add a migration").label("zero:careful").label("zero")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert "must be reversible" in model.prompts("worker")[0]
     assert sum("```\nrolling back\n```" in prompt for prompt in model.prompts("expert")) == 1
@@ -162,7 +162,7 @@ def test_the_manuals_graph_runs_from_the_default_branch(repo, model, bot):
     assert bot.run.verified
 
 
-def test_a_graph_from_a_file_routes_a_fault(terminal, model):
+def test_a_graph_from_a_file_can_route_a_models_refusal_to_another_node(terminal, model):
     (terminal.folder / "twice.yml").write_text(
         "start: first try\nnodes:\n"
         "  first try: {kind: agent, read_only: true, next: {answered: done, refusal: again}}\n"

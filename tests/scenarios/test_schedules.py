@@ -27,7 +27,7 @@ def lane(repo, bot):
     """The lane of a repository whose two schedules the bot has read."""
     repo.commit({".github/zero.yml": shop.POLICY + POLICY})
     wait_until(lambda: "Upgrade" in str(bot.rows(tables.repositories)))
-    bot.settle()
+    bot.wait_until_idle()
     return f"github:{repo.id}"
 
 
@@ -36,7 +36,7 @@ def test_a_schedule_with_an_unreadable_prompt_is_skipped_and_the_others_run(lane
     model.script(worker=[change({})])
     github.fail_next("GET", "/broken.md$", status)
     run_schedules(bot.services, lane, now=time.time() + DAY)
-    bot.settle()
+    bot.wait_until_idle()
     assert bot.run.order.schedule == "Upgrade"
 
     queue = RecordingQueue()

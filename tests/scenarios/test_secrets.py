@@ -3,8 +3,7 @@ import logging
 from base64 import b64encode
 
 import pytest
-import structlog
-from shell import Terminal
+from terminal import Terminal, reset_logging
 
 from zerowright.cli import log_setup
 from zerowright.core.redaction.redactor import MASK
@@ -15,12 +14,10 @@ from zerowright.demo.model import ModelTurn, change, minor
 @pytest.fixture
 def own_log(bot, capsys):
     yield lambda: log_setup.configure(bot.services.redact)
-    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
-    logging.getLogger("dbos").handlers = []
-    structlog.reset_defaults()
+    reset_logging()
 
 
-def test_planted_secrets_come_out_nowhere(
+def test_planted_secrets_are_redacted_on_github_in_slack_in_logs_and_on_the_terminal(
     repo, model, bot, github, slack, own_log, tmp_path, monkeypatch, capsys
 ):
     own_log()
@@ -47,13 +44,13 @@ def test_planted_secrets_come_out_nowhere(
     )
     for _ in range(2):
         repo.open_issue(leak("in-title"), leak("in-body")).label("zero")
-        bot.settle()
+        bot.wait_until_idle()
     try:
         raise RuntimeError(leak("in-traceback"))
     except RuntimeError:
         logging.getLogger("some.library").exception("It broke.")
 
-    exits = {
+    outputs = {
         "GitHub": github.received_text(),
         "Slack": json.dumps(slack.messages),
         "log": capsys.readouterr().err,
@@ -66,9 +63,9 @@ def test_planted_secrets_come_out_nowhere(
         *(["status", run.id, *flags] for run in bot.runs for flags in ([], ["--json"])),
     ]:
         result = zerowright(*command)
-        exits[command[0]] = exits.get(command[0], "") + result.out + result.err
+        outputs[command[0]] = outputs.get(command[0], "") + result.out + result.err
 
-    arrived = {
+    expected = {
         "GitHub": ["in-summary", "in-pull-title", "in-finding", "in-exception"],
         "Slack": ["in-title", "in-summary", "in-exception"],
         "log": ["in-exception", "in-traceback"],
@@ -76,8 +73,8 @@ def test_planted_secrets_come_out_nowhere(
         "status": ["in-summary", "in-test-output", "in-finding", "in-exception"],
         "list": ["in-title"],
     }
-    for name, output in exits.items():
+    for name, output in outputs.items():
         shown = output.replace("\\", "")
         # Their beginnings, so that one that was cut short is found too.
         assert [secret for secret in secrets if secret[:14] in shown] == [], name
-        assert [place for place in arrived[name] if f"{place} {MASK}" not in shown] == [], name
+        assert [place for place in expected[name] if f"{place} {MASK}" not in shown] == [], name

@@ -18,8 +18,8 @@ def zerowright(*arguments, env):
         ({"PATH": "/nonexistent"}, "install bubblewrap"),
     ],
 )
-def test_serve_refuses_to_start_and_names_the_fix(stage, overrides, fix):
-    done = zerowright("serve", "--port", "0", env=stage.environ | overrides)
+def test_serve_refuses_to_start_and_names_the_fix(fakes, overrides, fix):
+    done = zerowright("serve", "--port", "0", env=fakes.environ | overrides)
 
     assert done.returncode == 2
     assert fix in done.stderr

@@ -1,8 +1,9 @@
 import re
 
 import pytest
-from running_bot import status_of, wait_until
-from visitors import Visitor, running, without_app, words
+from running_bot import status_comment, wait_until
+from terminal import background_command, without_app
+from web_client import WebClient, page_text
 
 from zerowright.cli.server import first_start
 from zerowright.cli.settings import Settings
@@ -19,12 +20,14 @@ from zerowright.ledger import tables
 LINK = r"http\S+/setup\?token=\S+\n"
 
 
-def test_from_no_app_to_a_verified_pull_request_without_a_restart(stage, github, repo, model, tmp_path):
+def test_setup_creates_the_app_and_a_run_then_works_without_a_restart(fakes, github, repo, model, tmp_path):
     model.script(worker=[shop.correct], reviewer=[approve])
-    with running(tmp_path / "output", without_app(stage.environ), "serve", "--port", "0") as printed:
+    with background_command(
+        tmp_path / "output", without_app(fakes.environ), "serve", "--port", "0"
+    ) as printed:
         link = printed(LINK).strip()
         site = link.partition("/setup")[0]
-        owner = Visitor(site)
+        owner = WebClient(site)
         asked = owner.submit(
             owner.get(link), "/setup", public_url=site, github=github.url, organization="example"
         )
@@ -34,33 +37,37 @@ def test_from_no_app_to_a_verified_pull_request_without_a_restart(stage, github,
         wait_until(lambda: repo.labels == ["zero"])
 
         issue = repo.open_issue(shop.TITLE).label("zero")
-        wait_until(lambda: stage.slack.messages and "Verified" in status_of(issue))
+        wait_until(lambda: fakes.slack.messages and "Verified" in status_comment(issue))
         page = repo.only_pull().check().details_url
-        assert f"[Details and log]({page})" in status_of(issue)
+        assert f"[Details and log]({page})" in status_comment(issue)
         owner.get("/login/github")
-        assert "Evidence proven" in words(owner.get(page))
+        assert "Evidence proven" in page_text(owner.get(page))
         assert owner.get(link).status_code == 404
 
-    assert (stage.home / "app.env").stat().st_mode & 0o777 == 0o600
+    assert (fakes.home / "app.env").stat().st_mode & 0o777 == 0o600
     assert github.manifest.items() >= manifest().model_dump(exclude={"name"}).items()
-    said = (tmp_path / "output").read_text()
-    assert not any(secret in said for secret in (github.client_secret, github.webhook_secret, "PRIVATE KEY"))
+    output = (tmp_path / "output").read_text()
+    assert not any(
+        secret in output for secret in (github.client_secret, github.webhook_secret, "PRIVATE KEY")
+    )
 
 
 @pytest.fixture
-def link(stage, monkeypatch, capsys):
-    """Of a server that has no App, in this process."""
-    monkeypatch.setenv("ZERO_HOME", str(stage.home))
+def link(fakes, monkeypatch, capsys):
+    """The setup link of a server that has no App yet, and runs in this process."""
+    monkeypatch.setenv("ZERO_HOME", str(fakes.home))
     app = first_start.invite(Settings.load(), Redactor(), "http://0.0.0.0:3000", "Set `A_KEY`.")
     printed = re.search(LINK, capsys.readouterr().err)[0].strip()
     with serving(app) as url:
         yield printed.replace("http://127.0.0.1:3000", url)
 
 
-def test_a_personal_app_is_stored_whole_and_serves_its_owner_alone(link, github, stage, monkeypatch):
-    owner = Visitor(link)
+def test_a_personal_app_is_saved_to_app_env_with_its_creator_as_the_only_owner(
+    link, github, fakes, monkeypatch
+):
+    owner = WebClient(link)
     first = owner.get(link)
-    assert "runs will fail until this is fixed: Set A_KEY" in words(first)
+    assert "runs will fail until this is fixed: Set A_KEY" in page_text(first)
     asked = owner.submit(first, "/setup", public_url=" Zero.Example.com/ ", github=github.url)
     assert owner.submit(asked, f"{github.url}/settings/apps/new").url.endswith("/installations/new")
 
@@ -79,36 +86,36 @@ def test_a_personal_app_is_stored_whole_and_serves_its_owner_alone(link, github,
     )
     assert Settings.load() == stored
 
-    (stage.home / "new.pem").write_text("a newer key")
-    monkeypatch.setenv("HOME", str(stage.home))
+    (fakes.home / "new.pem").write_text("a newer key")
+    monkeypatch.setenv("HOME", str(fakes.home))
     monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", "~/new.pem")
     rotated = Settings.load()
-    assert (rotated.read_private_key(), rotated.private_key_path) == ("a newer key", stage.home / "new.pem")
+    assert (rotated.read_private_key(), rotated.private_key_path) == ("a newer key", fakes.home / "new.pem")
 
 
-def test_nobody_without_the_link_creates_an_app(link, github, stage):
-    owner, stranger = Visitor(link), Visitor(link)
-    wish = {"public_url": "https://zero.example.com", "github": github.url}
-    asked = owner.submit(owner.get(link), "/setup", **wish)
+def test_nobody_without_the_link_creates_an_app(link, github, fakes):
+    owner, stranger = WebClient(link), WebClient(link)
+    form = {"public_url": "https://zero.example.com", "github": github.url}
+    asked = owner.submit(owner.get(link), "/setup", **form)
     state = re.search(r"state=(\w+)", asked.text)[1]
     github.one_time_codes["planted"] = github.browser_user
 
     refused = [
         stranger.get("/setup"),
         stranger.get("/setup?token=é"),
-        stranger.post("/setup", data=wish),
+        stranger.post("/setup", data=form),
         stranger.get(f"/setup/created?code=planted&state={state}"),
         owner.get("/setup/created?code=planted&state=guessed"),
-        owner.post("/setup", data=wish),
+        owner.post("/setup", data=form),
     ]
     assert [reply.status_code for reply in refused] == [403] * 6
     assert (stranger.post("/webhook").status_code, stranger.get("/healthz").status_code) == (503, 200)
-    assert "Delete the App on GitHub" in words(owner.get(f"/setup/created?code=stale&state={state}"))
-    assert not (stage.home / "app.env").exists()
+    assert "Delete the App on GitHub" in page_text(owner.get(f"/setup/created?code=stale&state={state}"))
+    assert not (fakes.home / "app.env").exists()
 
 
 def test_the_form_names_what_is_wrong_and_keeps_what_was_typed(link):
-    owner = Visitor(link)
+    owner = WebClient(link)
     for typed, fix in [
         ({"public_url": ""}, "an address with no path"),
         ({"public_url": "https://zero.example.com/webhook"}, "an address with no path"),
@@ -117,17 +124,18 @@ def test_the_form_names_what_is_wrong_and_keeps_what_was_typed(link):
         ({"public_url": "a.example'\nZERO_X='"}, "an address with no path"),
         ({"organization": "Our <b>Company</b>"}, "as it stands in the organisation's address"),
     ]:
-        wish = {"public_url": "https://zero.example.com", "github": "github.com"} | typed
-        page = owner.submit(owner.get(link), "/setup", **wish)
-        assert (page.status_code, fix in words(page), "<b>" in page.text) == (400, True, False)
+        form = {"public_url": "https://zero.example.com", "github": "github.com"} | typed
+        page = owner.submit(owner.get(link), "/setup", **form)
+        assert (page.status_code, fix in page_text(page), "<b>" in page.text) == (400, True, False)
         assert 'value="https://github.com"' in page.text
 
 
-def test_a_stored_file_that_holds_no_app_is_never_replaced(stage, monkeypatch):
-    monkeypatch.setenv("ZERO_HOME", str(stage.home))
-    (stage.home / "app.env").write_text("ZERO_OWNERS=example\n")
+def test_setup_never_overwrites_an_app_env_that_lacks_an_app(fakes, monkeypatch):
+    monkeypatch.setenv("ZERO_HOME", str(fakes.home))
+    (fakes.home / "app.env").write_text("ZERO_OWNERS=example\n")
     with pytest.raises(ConfigError, match="Restore it, or delete it"):
         first_start.invite(Settings.load(), Redactor(), "http://127.0.0.1:3000", "")
+    assert (fakes.home / "app.env").read_text() == "ZERO_OWNERS=example\n"
 
 
 @pytest.mark.parametrize(
@@ -139,7 +147,7 @@ def test_a_stored_file_that_holds_no_app_is_never_replaced(stage, monkeypatch):
         ("https://api.example.com", "https://api.example.com/api/v3"),
     ],
 )
-def test_each_kind_of_github_has_its_two_addresses(site, api):
+def test_site_and_api_addresses_convert_both_ways_for_each_kind_of_github(site, api):
     assert (hosts.api_url(site), hosts.site_url(api), hosts.site_url(f"{api}/")) == (api, site, site)
 
 
@@ -149,16 +157,18 @@ def test_each_repository_gets_the_label_once(github, repo, bot, monkeypatch):
     spelled = github.create_repository("spelled", shop.FILES)
     spelled.labels.append("Zero")
     github.install()
-    bot.settle()
+    bot.wait_until_idle()
     added = github.create_repository("added", shop.FILES)
     github.change_access(added, "added")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert (repo.labels, spelled.labels, added.labels) == (["zero"], ["Zero"], ["zero"])
     assert len(github.writes) == 2
 
 
-def test_an_owner_who_is_not_on_the_list_spends_nothing(github, repo, model, bot, monkeypatch):
+def test_an_owner_who_is_not_in_zero_owners_can_neither_start_nor_resume_a_run(
+    github, repo, model, bot, monkeypatch
+):
     monkeypatch.setenv("ZERO_OWNERS", "@Example, other")
     bot.restart()
     model.script(worker=[blocked("Which discount?")])
@@ -167,11 +177,11 @@ def test_an_owner_who_is_not_on_the_list_spends_nothing(github, repo, model, bot
     foreign.open_issue(shop.TITLE).label("zero")
     assert bot.rows(tables.deliveries) == []
     repo.open_issue(shop.TITLE).label("zero")
-    bot.settle()
+    bot.wait_until_idle()
 
     monkeypatch.setenv("ZERO_OWNERS", "other")
     bot.restart()
     bot.api(f"runs/{bot.run.id}/resume", hint="The bulk one.")
-    bot.settle()
+    bot.wait_until_idle()
     assert (bot.run.state, len(model.conversations)) == ("failed", 1)
     assert "Add it to ZERO_OWNERS" in bot.run.notice.detail

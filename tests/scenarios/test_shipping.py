@@ -2,112 +2,118 @@ from dataclasses import replace
 from threading import Event
 
 import pytest
-from running_bot import last_word, wait_until
+from running_bot import last_bot_comment, wait_until
 
 from zerowright.demo import shop
 from zerowright.demo.github.users import FakeUser
 from zerowright.demo.model import approve, change
 from zerowright.demo.shop import correct
+from zerowright.ledger import tables
 
 COLLEAGUE = FakeUser("colleague", "write")
-QUICK = shop.POLICY + "ci: {grace_seconds: 0}\n"
+NO_GRACE = shop.POLICY + "ci: {grace_seconds: 0}\n"
 
 
 @pytest.fixture
 def repo(github):
-    repo = github.create_repository("shop", shop.FILES | {".github/zero.yml": QUICK}, default_branch="trunk")
+    repo = github.create_repository(
+        "shop", shop.FILES | {".github/zero.yml": NO_GRACE}, default_branch="trunk"
+    )
     repo.set_check(repo.tip(), "build", "success")
     return repo
 
 
-def hears(pull, words):
+def wait_for_comment(pull, words):
     return wait_until(lambda: next((each.body for each in pull.bot_comments if words in each.body), None))
 
 
-def ship(pull, bot):
+def verify_and_ship(pull, bot):
     pull.site.advance_clock(2)
     pull.comment("/zero verify")
     pull.comment("/zero ship")
-    bot.settle()
+    bot.wait_until_idle()
 
 
-def ours(repo, model, bot):
+def open_bot_pull(repo, model, bot):
     model.script(worker=[correct], reviewer=[approve])
     issue = repo.open_issue(shop.TITLE)
     issue.label("zero")
-    bot.settle()
+    bot.wait_until_idle()
     return issue, repo.only_pull()
 
 
 def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, model, bot, slack, terminal):
-    repo.commit({".github/zero.yml": QUICK + "deliver: ship\n"})
+    repo.commit({".github/zero.yml": NO_GRACE + "deliver: ship\n"})
     repo.required_checks, repo.classic_checks, repo.merge_methods = (
         ["build", "zero"],
         ["lint"],
         ["rebase", "merge"],
     )
-    _, pull = ours(repo, model, bot)
+    _, pull = open_bot_pull(repo, model, bot)
     repo.set_check(pull.head, "build", "success")
-    hears(pull, "Waiting for `lint`.")
+    wait_for_comment(pull, "Waiting for `lint`.")
     assert not pull.merged
 
     repo.set_status(pull.head, "lint", "success")
-    hears(pull, "Merged")
-    bot.settle()
+    wait_for_comment(pull, "Merged")
+    bot.wait_until_idle()
     assert (pull.merged_with, repo.file("cart.py")) == ("merge", correct.files["cart.py"])
     assert [message["type"] for message in slack.messages] == ["completion", "merged"]
     assert "1 merged unchanged" in terminal("list").out
 
 
-def test_ship_fails_closed_until_nothing_stands_in_the_way(repo, pull, bot, github):
+def test_ship_waits_for_evidence_for_the_draft_to_be_ready_and_for_requested_changes(repo, pull, bot, github):
     repo.set_check(pull.head, "build", "success")
     pull.set_draft(True)
     pull.review("Not yet.", by=COLLEAGUE, event="REQUEST_CHANGES")
     github.advance_clock(2)
     pull.comment("/zero ship")
-    hears(pull, "no evidence")
+    wait_for_comment(pull, "no evidence")
     pull.comment("/zero verify")
-    hears(pull, "is a draft")
+    wait_for_comment(pull, "is a draft")
     pull.set_draft(False)
-    hears(pull, "requested changes")
+    wait_for_comment(pull, "requested changes")
     assert not pull.merged
 
     pull.review("Fine now.", by=COLLEAGUE, event="APPROVE")
-    hears(pull, "Merged")
+    wait_for_comment(pull, "Merged")
     assert pull.merged_with == "squash"
 
 
 @pytest.mark.slow
-def test_an_unaccepted_grade_waits_for_a_person(repo, pull, bot):
+def test_ship_waits_until_a_person_approves_a_grade_that_is_not_accepted(repo, pull, bot):
     repo.commit({".github/zero.yml": "checks: []\nci: {grace_seconds: 0}\n"})
     repo.set_check(pull.head, "build", "success")
-    ship(pull, bot)
-    hears(pull, "is not verified")
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "is not verified")
     assert not pull.merged
 
     pull.comment("/zero approve")
-    hears(pull, "Merged")
+    wait_for_comment(pull, "Merged")
 
 
 @pytest.mark.slow
-def test_where_base_has_ci_silence_never_merges(repo, pull, bot):
+def test_a_head_without_ci_results_is_not_merged_if_the_base_has_ci(repo, pull, bot):
     repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0, deadline_minutes: 0.02}\n"})
-    ship(pull, bot)
+    verify_and_ship(pull, bot)
 
-    assert "Not merged" in hears(pull, "Gave up waiting for CI to report")
+    assert "Not merged" in wait_for_comment(pull, "Gave up waiting for CI to report")
     assert not pull.merged
 
 
 @pytest.mark.slow
-def test_a_repository_with_no_ci_merges_after_the_grace_period(github, bot):
-    repo = github.create_repository(
-        "quiet", shop.FILES | {".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 2}"}
-    )
+def test_a_repository_with_no_ci_merges_only_after_the_grace_period(github, bot):
+    bot.restart(poll_seconds=1)
+    repo = github.create_repository("quiet", shop.FILES)
+    repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 600}"})
     repo.commit(correct.files, branch="work")
     pull = repo.open_pull("work")
-    ship(pull, bot)
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "Waiting for CI to report")
+    assert not pull.merged
 
-    hears(pull, "Merged")
+    repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 2}"})
+    wait_for_comment(pull, "Merged")
     assert pull.merged
 
 
@@ -115,71 +121,92 @@ def test_a_repository_with_no_ci_merges_after_the_grace_period(github, bot):
 def test_a_head_that_moves_between_green_and_merge_is_not_merged(repo, pull, bot, github):
     github.before_next("PUT", "/merge$", lambda: repo.commit({"cart.py": "surprise"}, branch=pull.branch))
     repo.set_check(pull.head, "build", "success")
-    ship(pull, bot)
+    verify_and_ship(pull, bot)
 
-    hears(pull, "Not merged: someone else pushed")
+    wait_for_comment(pull, "Not merged: someone else pushed")
     assert not pull.merged
 
 
 @pytest.mark.slow
-def test_a_lost_or_stale_webhook_changes_nothing(repo, pull, bot, github):
+def test_a_stale_ci_webhook_does_not_merge_and_a_lost_one_does_not_prevent_it(repo, pull, bot, github):
     bot.restart(poll_seconds=1)
     github.webhook_url, url = None, github.webhook_url
     repo.set_check(pull.head, "build", "success")
     stale = github.deliveries[-1]
     repo.set_check(pull.head, "build", None)
     github.webhook_url = url
-    ship(pull, bot)
+    verify_and_ship(pull, bot)
     github.redeliver(stale)
-    bot.settle()
-    hears(pull, "Waiting for `build`")
+    bot.wait_until_idle()
+    wait_for_comment(pull, "Waiting for `build`")
     assert not pull.merged
 
     github.webhook_url = None
     repo.set_check(pull.head, "build", "success")
-    hears(pull, "Merged")
+    wait_for_comment(pull, "Merged")
 
 
 def test_protection_is_never_bypassed_and_a_push_turns_auto_merge_off(repo, pull, bot):
     repo.required_approvals, repo.app_may_bypass, repo.allow_auto_merge = 1, True, True
     repo.set_check(pull.head, "build", "success")
-    ship(pull, bot)
-    hears(pull, "GitHub will merge this once")
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "GitHub will merge this once")
     assert (bool(pull.auto_merge), pull.merged) == (True, False)
 
     repo.commit({"cart.py": "surprise"}, branch=pull.branch)
-    hears(pull, "Not merged: someone else pushed")
+    wait_for_comment(pull, "Not merged: someone else pushed")
     assert (bool(pull.auto_merge), pull.merged) == (False, False)
 
 
 @pytest.mark.slow
-def test_enqueued_is_not_merged_and_stop_takes_it_out_again(repo, pull, bot, slack):
+def test_a_queued_pull_is_not_reported_as_merged_and_stop_takes_it_out_of_the_queue(repo, pull, bot, slack):
     repo.merge_queue = True
     repo.set_check(pull.head, "build", "success")
-    ship(pull, bot)
-    hears(pull, "GitHub will merge this once")
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "GitHub will merge this once")
     pull.comment("/zero stop")
-    hears(pull, "maintainer stopped it")
+    wait_for_comment(pull, "maintainer stopped it")
     assert not pull.queued
 
     pull.comment("/zero ship")
-    hears(pull, "GitHub will merge this once")
+    wait_for_comment(pull, "GitHub will merge this once")
+    assert (pull.queued, pull.merged) == (True, False)
     assert "merged" not in [message["type"] for message in slack.messages]
     repo.drain_queue()
-    hears(pull, "Merged")
+    wait_for_comment(pull, "Merged")
 
 
-def test_the_operator_can_forbid_merging(pull, bot):
+def test_the_operator_can_forbid_merging(repo, pull, bot):
     bot.restart(ship=False)
-    ship(pull, bot)
+    repo.set_check(pull.head, "build", "success")
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "turned merging off")
+    wait_until(lambda: not bot.rows(tables.watches))
+    assert not pull.merged
 
-    hears(pull, "turned merging off")
+    # Nothing but that setting kept it from merging.
+    bot.restart()
+    pull.comment("/zero ship")
+    wait_until(lambda: pull.merged)
 
 
 @pytest.mark.slow
-def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(repo, model, bot):
+def test_a_policy_cannot_ship_where_the_operator_forbids_merging(repo, model, bot):
+    bot.restart(ship=False)
+    repo.commit({".github/zero.yml": NO_GRACE + "deliver: ship\n"})
+    repo.required_checks = ["build"]
+    _, pull = open_bot_pull(repo, model, bot)
+    assert bot.rows(tables.watches)
+
+    repo.set_check(pull.head, "build", "success")
+    wait_until(lambda: not bot.rows(tables.watches))
+    assert (bot.run.verified, pull.merged) == (True, False)
+
+
+@pytest.mark.slow
+def test_failing_ci_is_repaired_at_most_twice_and_stop_on_the_issue_ends_a_repair(repo, model, bot):
     secret = "ghp_" + "a1B2c" * 8
-    issue, pull = ours(repo, model, bot)
+    issue, pull = open_bot_pull(repo, model, bot)
     model.script(
         delivery_repair=[change({"n.txt": n}, summary=f"Tried {n}.") for n in "12"], reviewer=[approve] * 2
     )
@@ -187,10 +214,10 @@ def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(r
     for attempt in (2, 3):
         repo.set_check(pull.head, "build", "failure", summary="1 problem", log=log)
         wait_until(lambda: len(bot.runs) == attempt)  # noqa: B023
-        bot.settle()
+        bot.wait_until_idle()
     repo.set_check(pull.head, "build", "failure")
 
-    assert "- Tried 1.\n> - Tried 2." in hears(pull, "CI still fails after 2 repairs")
+    assert "- Tried 1.\n> - Tried 2." in wait_for_comment(pull, "CI still fails after 2 repairs")
     prompt = model.prompts("delivery_repair")[0]
     assert "From CI (untrusted):\n```\nbuild failed." in prompt
     assert "1 problem" in prompt
@@ -203,25 +230,25 @@ def test_ci_is_repaired_twice_then_handed_over_and_the_issue_can_stop_a_repair(r
     pull.comment("/zero ship")
     assert slow.reached.wait(60)
     issue.comment("/zero stop")
-    hears(issue, "Called off the order to ship and the repair of CI.")
+    wait_for_comment(issue, "Called off the order to ship and the repair of CI.")
     slow.gate.set()
-    bot.settle()
+    bot.wait_until_idle()
     assert (bot.runs[-1].state, pull.file("n.txt")) == ("stopped", "2")
 
 
 @pytest.mark.slow
-def test_a_failed_job_is_rerun_once_and_a_repair_carries_the_order_to_ship(repo, pull, model, bot, github):
+def test_a_failed_job_is_rerun_once_then_repaired_and_the_repair_is_merged(repo, pull, model, bot, github):
     github.permissions["actions"] = "write"
     model.script(delivery_repair=[correct], reviewer=[approve])
     first = pull.head
     repo.set_check(first, "build", "failure", log="boom")
-    ship(pull, bot)
-    hears(pull, "Rerunning")
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "Rerunning")
     repo.set_check(first, "build", "failure", log="boom")
     wait_until(lambda: pull.head != first)
     repo.set_check(pull.head, "build", "success", log="fine")
 
-    hears(pull, "Merged")
+    wait_for_comment(pull, "Merged")
     assert (repo.ci.workflow_runs[first].attempt, repo.file("cart.py")) == (2, correct.files["cart.py"])
 
 
@@ -229,27 +256,27 @@ def test_a_failed_job_is_rerun_once_and_a_repair_carries_the_order_to_ship(repo,
 def test_a_failure_that_base_has_too_is_neither_repaired_nor_merged(repo, pull, bot):
     for commit in (repo.tip(), pull.head):
         repo.set_check(commit, "build", "failure")
-    ship(pull, bot)
+    verify_and_ship(pull, bot)
 
-    hears(pull, "on the base too")
+    wait_for_comment(pull, "on the base too")
     assert (len(bot.runs), pull.merged) == (1, False)
 
 
 @pytest.mark.slow
-def test_update_merges_the_base_in_and_pays_a_model_only_for_a_conflict(repo, pull, model, bot):
+def test_update_merges_the_base_in_and_calls_a_model_only_for_a_conflict(repo, pull, model, bot):
     before, tip = pull.head, repo.commit({".github/CODEOWNERS": "* @example/all\n"})
     for _ in range(2):
         pull.comment("/zero update")
-        bot.settle()
+        bot.wait_until_idle()
     assert repo.git("rev-parse", f"{pull.head}^1", f"{pull.head}^2").split() == [before, tip]
     assert pull.check().conclusion == "success"
-    assert "holds its base already" in last_word(pull)
+    assert "holds its base already" in last_bot_comment(pull)
     assert model.conversations == []
 
     tip = repo.commit({"cart.py": shop.FILES["cart.py"].replace("> 10", "> 11")})
     model.script(worker=[change({"notes.txt": "Forgot the markers."}), correct], reviewer=[approve])
     pull.comment("/zero update")
-    bot.settle()
+    bot.wait_until_idle()
     assert "these files conflict" in model.prompts("delivery_repair")[0]
     assert "still holds conflict markers" in model.prompts("review_repair")[0]
     assert repo.git("rev-parse", f"{pull.head}^2").strip() == tip

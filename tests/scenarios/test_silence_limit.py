@@ -25,19 +25,19 @@ def imported_harness(terminal, model):
 @pytest.mark.parametrize(
     "call", [("run_check", {"name": "tests"}), ("shell", {"command": "sleep 4"})], ids=["run_check", "shell"]
 )
-def test_waiting_for_a_tool_is_not_silence(terminal, stage, call):
+def test_waiting_for_a_tool_is_not_silence(terminal, fakes, call):
     terminal.commit({".github/zero.yml": "checks: [{name: tests, run: sleep 4}]\n"})
-    stage.configure(limits=LIMITS)
-    stage.model.script(worker=[ModelTurn(ANSWER, calls=[call])])
+    fakes.configure(limits=LIMITS)
+    fakes.model.script(worker=[ModelTurn(ANSWER, calls=[call])])
 
     assert ask(terminal)["summary"] == "So."
 
 
 @pytest.mark.slow
-def test_a_model_request_that_hangs_after_a_tool_call_is_silence(terminal, stage):
-    stage.configure(limits=LIMITS)
+def test_a_model_request_that_hangs_after_a_tool_call_is_silence(terminal, fakes):
+    fakes.configure(limits=LIMITS)
     hanging = ModelTurn(ANSWER, commands=["true"], gate=Event())
-    stage.model.script(worker=[hanging])
+    fakes.model.script(worker=[hanging])
 
     assert "limits.silence_minutes" in ask(terminal)["summary"]
     assert hanging.reached.is_set()

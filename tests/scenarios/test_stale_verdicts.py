@@ -1,9 +1,9 @@
-"""Ways in which an old or missing verdict might pass for a good one."""
+"""An old or missing verdict must never count as an approval of the present commit."""
 
 from dataclasses import replace
 
 import pytest
-from running_bot import last_word, wait_until
+from running_bot import last_bot_comment, wait_until
 
 from zerowright.demo import shop
 from zerowright.demo.github.forms import NewReview
@@ -15,24 +15,24 @@ from zerowright.ledger import tables
 
 def label(repo, bot):
     repo.open_issue(shop.TITLE).label("zero")
-    bot.settle()
+    bot.wait_until_idle()
     return repo.only_pull()
 
 
-def say(pull, bot, *commands):
+def comment_and_wait(pull, bot, *commands):
     for words in commands:
         pull.comment(words)
-        bot.settle()
+        bot.wait_until_idle()
 
 
 @pytest.mark.slow
-def test_evidence_alone_does_not_fake_for_a_review_that_never_finished(repo, model, bot):
+def test_verify_does_not_replace_a_review_that_never_finished(repo, model, bot):
     model.script(worker=[correct], reviewer=[ModelTurn(status=401), approve])
     draft = label(repo, bot)
-    say(draft, bot, "/zero verify")
+    comment_and_wait(draft, bot, "/zero verify")
     assert (draft.draft, draft.check().conclusion) == (True, "action_required")
 
-    say(draft, bot, "/zero review")
+    comment_and_wait(draft, bot, "/zero review")
     assert (draft.draft, draft.check().conclusion) == (False, "success")
 
 
@@ -42,20 +42,21 @@ def test_resuming_a_run_does_not_erase_the_rejection_that_it_published(repo, mod
         worker=[shop.too_narrow, change({}), replace(correct, status=401)], reviewer=[shop.objection]
     )
     draft = label(repo, bot)
-    say(draft, bot, "/zero resume", "/zero verify")
+    comment_and_wait(draft, bot, "/zero resume", "/zero verify")
 
     assert (draft.draft, draft.check().conclusion) == (True, "failure")
 
 
-def test_a_command_in_a_review_is_for_the_commit_that_the_review_was_begun_on(github, repo, bot):
+def test_a_command_in_a_review_of_an_older_commit_starts_no_run(github, repo, bot):
     fork = github.fork(repo, STRANGER)
     read = fork.commit({"a.txt": "harmless"}, branch="theirs", by=STRANGER)
     pull = repo.open_pull("theirs", by=STRANGER, source=fork)
     fork.commit({"a.txt": "not so"}, branch="theirs", by=STRANGER)
     pull.submit_review(NewReview(body="/zero verify", event="COMMENT", commit_id=read), MAINTAINER)
-    bot.settle()
+    bot.wait_until_idle()
 
-    assert f"moved from `{read[:12]}`" in last_word(pull)
+    assert f"moved from `{read[:12]}`" in last_bot_comment(pull)
+    assert bot.runs == []
 
 
 @pytest.mark.slow
@@ -63,27 +64,27 @@ def test_a_pull_request_that_is_retargeted_is_not_shipped_on_its_old_evidence(re
     repo.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0}\n"})
     repo.commit({"version": "1"}, branch="release")
     github.advance_clock(2)
-    say(pull, bot, "/zero verify")
+    comment_and_wait(pull, bot, "/zero verify")
     pull.base = "release"
     pull.comment("/zero ship")
 
-    wait_until(lambda: "base branch has changed" in last_word(pull))
+    wait_until(lambda: "base branch has changed" in last_bot_comment(pull))
     assert not pull.merged
 
 
-def test_an_order_that_was_put_off_does_not_outlive_a_later_stop(pull, bot, github):
+def test_a_postponed_command_is_cancelled_by_a_later_stop(pull, bot, github):
     github.fail_next("GET", "/permission$", 403, headers={"Retry-After": "600"})
     pull.comment("/zero verify")
     wait_until(lambda: any(row.attempts for row in bot.rows(tables.deliveries)))
-    say(pull, bot, "/zero stop")
+    comment_and_wait(pull, bot, "/zero stop")
 
     assert bot.runs == []
 
 
 @pytest.mark.slow
-def test_a_conflict_that_is_resolved_our_way_is_still_a_merge(repo, pull, model, bot):
+def test_update_makes_a_merge_commit_even_if_the_resolution_keeps_the_pulls_files(repo, pull, model, bot):
     tip = repo.commit({"cart.py": shop.FILES["cart.py"].replace("> 10", "> 11")})
     model.script(worker=[shop.too_narrow], reviewer=[approve])
-    say(pull, bot, "/zero update")
+    comment_and_wait(pull, bot, "/zero update")
 
     assert repo.git("rev-parse", f"{pull.head}^2").strip() == tip

@@ -46,9 +46,9 @@ def test_a_task_reads_alike_from_a_file_and_from_standard_input(terminal, model,
         assert (refused.code, fix in refused.err) == (2, True), refused
 
 
-def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model, stage, monkeypatch):
+def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model, fakes, monkeypatch):
     monkeypatch.delenv("ZERO_GITHUB_API_URL")
-    (stage.home / "app.env").write_text(f"ZERO_GITHUB_API_URL='{stage.github.api_url}'\n")
+    (fakes.home / "app.env").write_text(f"ZERO_GITHUB_API_URL='{fakes.github.api_url}'\n")
     terminal.commit({".github/zero.yml": shop.POLICY + "ci: {grace_seconds: 0}\n"})
     repo.git("fetch", "-q", str(terminal.folder), "trunk:trunk")
     issue = repo.open_issue(shop.TITLE, shop.BODY)
@@ -83,10 +83,11 @@ def test_no_isolation_applies_the_result_and_never_destroys_uncommitted_work(ter
     assert not (terminal.folder / "other.txt").exists()
 
 
-def test_stop_waits_for_the_present_node_and_a_plan_for_approval(terminal, model, stage):
+def test_a_plan_waits_for_approval_and_stop_lets_the_running_node_finish(terminal, model, fakes):
     slow = replace(correct, gate=Event())
     model.script(planner=[planned("Use >=.")], worker=[slow], reviewer=[approve] * 2)
     run = terminal("run", shop.TITLE, "--graph", "plan", "--json").json
+    assert (run["state"], model.prompts("worker")) == ("waiting", [])
 
     def stop_meanwhile():
         slow.reached.wait(60)
@@ -110,12 +111,12 @@ def test_stop_waits_for_the_present_node_and_a_plan_for_approval(terminal, model
     assert "nothing to resume" in terminal("resume", run["id"]).err
 
 
-def test_ctrl_c_stops_resumably_and_a_detached_run_can_be_followed(terminal, stage, tmp_path):
+def test_ctrl_c_stops_resumably_and_a_detached_run_can_be_followed(terminal, fakes, tmp_path):
     go = tmp_path / "signals" / "go"
     go.parent.mkdir()
     answer = json.dumps({"status": "done", "summary": "Ok."})
     script = f"echo waiting; until [ -e {go} ]; do sleep 0.1; done; echo '{answer}'"
-    stage.configure(runtimes={"default": {"harness": "command", "command": ["sh", "-c", script]}})
+    fakes.configure(runtimes={"default": {"harness": "command", "command": ["sh", "-c", script]}})
     command = [
         sys.executable,
         "-m",
@@ -197,24 +198,24 @@ def test_a_run_is_submitted_to_a_server_and_followed_there(
     assert terminal("list", "--target", bot.url, "--json").json == [done.json]
 
 
-def test_settings_show_where_each_came_from_and_hide_secrets(terminal, stage, monkeypatch):
+def test_settings_show_where_each_came_from_and_hide_secrets(terminal, fakes, monkeypatch):
     monkeypatch.setenv("ZERO_WEBHOOK_SECRET", "short")
     assert terminal("settings", "set", "limits.rounds", "3").code == 0
     assert "Did you mean `rounds`" in terminal("settings", "set", "limits.round", "4").err
 
     shown = {row["key"]: (row["value"], row["source"]) for row in terminal("settings", "--json").json}
-    assert shown["limits.rounds"] == (3, str(stage.home / "config.yml"))
+    assert shown["limits.rounds"] == (3, str(fakes.home / "config.yml"))
     assert shown["limits.node_minutes"] == (60, "default")
     assert shown["ZERO_WEBHOOK_SECRET"] == ("(hidden)", "environment")
 
 
-def test_an_error_is_redacted_by_as_much_of_the_settings_as_can_be_read(terminal, stage, monkeypatch):
+def test_an_error_is_redacted_even_when_some_settings_cannot_be_read(terminal, fakes, monkeypatch):
     monkeypatch.setenv("ZERO_API_TOKEN", API_TOKEN)
     monkeypatch.setenv("ZERO_PRIVATE_KEY_PATH", "missing.pem")
-    stage.configure(redact=["acme-[0-9]+"])
+    fakes.configure(redact=["acme-[0-9]+"])
     assert "Cannot read [REDACTED]/[REDACTED].md" in terminal("run", f"acme-42/{API_TOKEN}.md").err
 
-    (stage.home / "config.yml").write_text("not: [valid")
+    (fakes.home / "config.yml").write_text("not: [valid")
     assert "Cannot read [REDACTED].md" in terminal("run", f"{API_TOKEN}.md").err
     monkeypatch.setenv("ZERO_PUBLIC_URL", "nonsense")
     assert "ZERO_PUBLIC_URL must be an address" in terminal("list").err

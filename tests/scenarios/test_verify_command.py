@@ -35,7 +35,7 @@ def test_the_commands_come_from_base_and_not_from_the_change(terminal):
 
 
 @pytest.mark.slow
-def test_several_may_run_at_once_on_a_new_home(terminal, monkeypatch, tmp_path):
+def test_several_verify_commands_can_run_at_once_on_a_new_home(terminal, monkeypatch, tmp_path):
     terminal.commit(shop.correct.files)
     monkeypatch.setenv("ZERO_HOME", str(tmp_path / "new"))
     command = [sys.executable, "-m", "zerowright", "verify", "HEAD~", "--json"]

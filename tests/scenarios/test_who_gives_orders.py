@@ -1,4 +1,4 @@
-from running_bot import status_of
+from running_bot import status_comment
 
 from zerowright.demo import shop
 from zerowright.demo.github.users import GHOST, MAINTAINER, STRANGER, TRIAGER, bot_user
@@ -7,30 +7,30 @@ from zerowright.demo.model import change
 nothing = change({}, summary="Nothing to do.")
 
 
-def test_a_label_is_no_order_unless_its_sender_can_write(repo, bot, github):
+def test_a_label_starts_no_run_unless_its_sender_has_write_permission(repo, bot, github):
     repo.open_issue("From a template", by=STRANGER, labels=["zero"])
     repo.open_issue("Triaged").label("zero", by=TRIAGER)
     repo.open_issue("Another label").label("zero-day")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert bot.runs == []
     assert github.writes == []
 
 
-def test_one_label_starts_one_run_however_it_is_announced(repo, model, bot, github):
+def test_one_label_starts_one_run_however_often_its_webhook_is_delivered(repo, model, bot, github):
     model.script(worker=[nothing])
     issue = repo.open_issue(shop.TITLE, by=MAINTAINER, labels=["ZERO"])
-    bot.settle()
+    bot.wait_until_idle()
     github.redeliver(github.deliveries[1])
     github.redeliver(github.deliveries[1], guid="another-id")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert {delivery.status for delivery in github.deliveries} == {202}
     assert len(bot.runs) == 1
-    assert "No change" in status_of(issue)
+    assert "No change" in status_comment(issue)
 
 
-def test_the_task_is_what_the_maintainer_saw(repo, model, bot, github):
+def test_the_task_leaves_out_hidden_text_later_edits_and_outsiders_comments(repo, model, bot, github):
     bot.restart(worker=False)
     model.script(worker=[nothing])
     issue = repo.open_issue("Wrong\u200b total", "Shown.<!-- hidden order -->", by=STRANGER)
@@ -45,7 +45,7 @@ def test_the_task_is_what_the_maintainer_saw(repo, model, bot, github):
     rewritten.edit("Swapped comment.")
     issue.comment("The author's late note.", by=STRANGER)
     bot.restart()
-    bot.settle()
+    bot.wait_until_idle()
 
     (prompt,) = model.prompts("worker")
     assert "Wrong total\n\nShown.\n" in prompt
@@ -54,10 +54,10 @@ def test_the_task_is_what_the_maintainer_saw(repo, model, bot, github):
     assert not [words for words in ("hidden order", "Swapped", "late note", "outsider") if words in prompt]
 
 
-def test_a_404_just_after_the_webhook_is_tried_again(repo, model, bot, github):
+def test_a_404_just_after_the_webhook_is_retried(repo, model, bot, github):
     github.fail_next("GET", r"/issues/1$", 404)
     model.script(worker=[nothing])
     repo.open_issue(shop.TITLE).label("zero")
-    bot.settle()
+    bot.wait_until_idle()
 
     assert bot.run.state == "done"

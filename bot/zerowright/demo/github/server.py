@@ -57,6 +57,8 @@ class InjectedFault:
     status: int
     headers: Mapping[str, str]
     after_effect: bool
+    times: int
+    hits: int = 0
 
 
 class FakeGitHub(GitHubState):
@@ -66,7 +68,7 @@ class FakeGitHub(GitHubState):
         super().__init__(root, permissions, events)
         self.exchanges: list[Exchange] = []
         self._pushed: list[str] = []
-        self.pending_faults: list[InjectedFault] = []
+        self.faults: list[InjectedFault] = []
         self._hooks: list[tuple[str, str, Callable[[], object]]] = []
         self._running = ExitStack()
         self._flask = _flask_app()
@@ -96,9 +98,10 @@ class FakeGitHub(GitHubState):
         *,
         headers: Mapping[str, str] | None = None,
         after_effect: bool = False,
+        times: int = 1,
     ) -> None:
         """Fails the next matching API or git request. With `after_effect`, it is carried out first."""
-        self.pending_faults.append(InjectedFault(method, path_regex, status, headers or {}, after_effect))
+        self.faults.append(InjectedFault(method, path_regex, status, headers or {}, after_effect, times))
 
     def before_next(self, method: str, path_regex: str, action: Callable[[], object]) -> None:
         """Runs `action` just before the next matching request. It holds the lock, so it cannot use HTTP."""
@@ -123,11 +126,12 @@ class FakeGitHub(GitHubState):
             if matches(method, path_regex):
                 self._hooks.remove(hook)
                 action()
-        fault = next((each for each in self.pending_faults if matches(each.method, each.path_regex)), None)
+        left = (each for each in self.faults if each.hits < each.times)
+        fault = next((each for each in left if matches(each.method, each.path_regex)), None)
         if fault is None or fault.after_effect:
             response = self._dispatch()
         if fault:
-            self.pending_faults.remove(fault)
+            fault.hits += 1
             limited = fault.status in (403, 429) and fault.headers
             message = "You have exceeded a secondary rate limit." if limited else "Injected failure"
             response = _error_response(ErrorReply(fault.status, message))
