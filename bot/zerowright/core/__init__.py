@@ -1,1 +1,4 @@
-"""Types and decisions. Nothing here does I/O or reads a clock."""
+"""Types and decisions, with no I/O and no clock. Start with `order`, then `runs`.
+
+Handlers import `events`, `intents`, `order` and `routing`, so the names in those are public.
+"""

@@ -64,6 +64,7 @@ class Finding(Answer):
 
     @property
     def place(self) -> str:
+        """`path:line`, or as much of that as is known."""
         return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
 
 

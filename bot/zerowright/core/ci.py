@@ -1,4 +1,4 @@
-"""What a commit's CI comes to."""
+"""Decides whether CI on a commit is green, broken or still to be waited for."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -15,20 +15,22 @@ class CiResult:
     outcome: CiState
     output: str = ""
     job: int | None = None
-    """The Actions job whose log says more."""
+    """The Actions job whose log has the details."""
     rerun: int | None = None
-    """The workflow run that has failed on its first attempt, and could be given another."""
+    """The id of a workflow run that failed on its first attempt, and so can be rerun."""
 
 
 @dataclass(frozen=True)
 class CiStatus:
+    """The overall state of a commit's CI."""
+
     state: Literal["green", "waiting", "broken", "broken on base", "overdue"]
-    signals: Sequence[CiResult] = ()
+    results: Sequence[CiResult] = ()
     """What has failed, or is awaited."""
 
     @property
     def names(self) -> str:
-        return ", ".join(f"`{signal.name}`" for signal in self.signals[:10]) or "CI to report"
+        return ", ".join(f"`{each.name}`" for each in self.results[:10]) or "CI to report"
 
 
 def ci_status(
@@ -39,20 +41,19 @@ def ci_status(
     grace: float,
     deadline: float,
 ) -> CiStatus:
-    reported = {signal.name for signal in head}
-    pending = [
-        signal for signal in head if signal.outcome == "pending" and (not required or signal.name in required)
-    ]
+    """`waited`, `grace` and `deadline` are in seconds, counted from the start of the watch."""
+    reported = {each.name for each in head}
+    pending = [each for each in head if each.outcome == "pending" and each.name in (required or reported)]
     missing = [CiResult(name, "pending") for name in sorted(required) if name not in reported]
-    failed = [signal for signal in head if signal.outcome == "failed"]
-    old = {signal.name for signal in base if signal.outcome == "failed"}
-    names = {signal.name for signal in failed}
-    pending += [signal for signal in base if signal.outcome == "pending" and signal.name in names]
-    # A repair is better for knowing all that fails, here and on base. A missing job may never come.
+    failed = [each for each in head if each.outcome == "failed"]
+    failed_on_base = {each.name for each in base if each.outcome == "failed"}
+    names = {each.name for each in failed}
+    pending += [each for each in base if each.outcome == "pending" and each.name in names]
+    # Wait for pending jobs, so that a repair sees every failure. Missing jobs may never run.
     if failed and (not pending or waited >= deadline):
-        new = [signal for signal in failed if signal.name not in old]
+        new = [each for each in failed if each.name not in failed_on_base]
         return CiStatus("broken", new) if new else CiStatus("broken on base", failed)
-    # With no list of what must report, early green may be incomplete. Silence is green only if base is too.
+    # Without required checks, CI gets `grace` to show up. No CI at all is green only if base has none too.
     settled = bool(required) or (waited >= grace and (bool(head) or not base))
     if settled and not pending and not missing:
         return CiStatus("green")

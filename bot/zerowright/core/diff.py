@@ -1,4 +1,4 @@
-"""What a change touches, and which of its lines a review comment can be anchored to."""
+"""Parses git's diffs, to tell which lines a review comment can be anchored to."""
 
 import codecs
 import re
@@ -29,7 +29,7 @@ class FileDiff:
 
 
 def parse(diff: str) -> dict[str, FileDiff]:
-    """Read git's unified diff. Files are keyed by their new path, a deleted one by its last."""
+    """Reads git's unified diff. Files are keyed by their new path, a deleted one by its last."""
     return {path: _hunks(lines) for path, lines in sections(diff)}
 
 
@@ -45,7 +45,7 @@ def _new_path(lines: list[str]) -> str:
     for line in lines:
         if line.startswith(("rename to ", "copy to ")):
             return _unquote(line.split(" ", 2)[2])
-    # Unmoved, the file is named twice, so the middle is the only place to cut whatever the name holds.
+    # The header is `a/PATH b/PATH`. A path may hold spaces, so split it in the middle.
     both = lines[0]
     return _unquote(both[len(both) // 2 + 1 :]).removeprefix("b/")
 

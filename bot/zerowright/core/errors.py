@@ -16,7 +16,7 @@ class ConfigError(ZerowrightError):
 
 
 class RetryLater(ZerowrightError):
-    """Another service is having a bad moment. `seconds` is how long it asked us to wait."""
+    """Another service failed temporarily. `seconds` is how long it asked us to wait."""
 
     def __init__(self, message: str, seconds: float | None = None) -> None:
         super().__init__(message)

@@ -90,9 +90,9 @@ class ReviewThread(Record):
     line: int | None
     resolved: bool
     resolved_by: str | None
-    """None when it was we."""
+    """A login, or None when the App itself resolved it."""
     finding: str | None
-    """The key of the finding with which we started it."""
+    """The key of the finding, if the App started this thread with one."""
     comments: list[ThreadComment]
 
 
@@ -117,13 +117,14 @@ class PullRequest(Issue):
     base: Branch
     merged: bool | None = None
     mergeable: bool | None = None
-    """None while GitHub works it out."""
+    """None while GitHub is still computing it."""
     mergeable_state: str = "unknown"
     auto_merge_by: Annotated[
         str | None, Field(validation_alias=AliasPath("auto_merge", "enabled_by", "login"))
     ] = None
 
     def target(self, our_login: str) -> Pull:
+        """This pull request in the form that an order stores."""
         ours = self.user is not None and self.user.login == our_login
         head, base = self.head, self.base
         return Pull(
@@ -142,6 +143,8 @@ class Installation(Record):
 
 
 class Event(Record):
+    """The fields that every webhook has. Each subclass is one GitHub event."""
+
     name: ClassVar[str]
     """As in the X-GitHub-Event header."""
 
@@ -164,6 +167,7 @@ class RepositoryEvent(Event):
 
     @property
     def where(self) -> Repository:
+        """The repository in the form that orders and intents take."""
         return Repository(
             id=self.repository.id, name=self.repository.full_name, installation=self.installation.id
         )
@@ -200,6 +204,8 @@ class IssueCommentEvent(RepositoryEvent):
 
 
 class AboutPull(RepositoryEvent):
+    """Any event whose payload has a pull request."""
+
     pull_request: PullRequest
 
     @property
@@ -236,7 +242,7 @@ class CheckRun(Record):
 
     @property
     def origin(self) -> tuple[int, str] | None:
-        """For a check run of ours: its pull request, which GitHub omits for forks, and what to rerun."""
+        """For our own check run: the pull request's number (GitHub omits it for forks) and its graph."""
         found = re.fullmatch(r"(\d{1,9}) (verify|review) .+", self.external_id or "")
         return (int(found[1]), found[2]) if found and self.name == CHECK_NAME else None
 
@@ -285,6 +291,7 @@ class InstallationEvent(Event):
     repositories: list[RepositoryPayload] | None = None
 
     def located(self, repositories: list[RepositoryPayload] | None) -> list[Repository]:
+        """The repositories in the form that intents take."""
         return [
             Repository(id=each.id, name=each.full_name, installation=self.installation.id)
             for each in repositories or []

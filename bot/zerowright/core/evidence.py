@@ -1,4 +1,4 @@
-"""What the host saw when it ran the checks on a change."""
+"""Evidence: the results of running a repository's checks on a change, and the grade that they give."""
 
 from enum import StrEnum
 from typing import ClassVar, Self
@@ -34,7 +34,7 @@ class Observation(Record):
     test: str | None = None
     why: str = ""
     output: str = ""
-    """The failure's own words, cut to what a worker needs."""
+    """The failure's output, shortened for a worker's prompt."""
 
     @property
     def name(self) -> str:
@@ -42,7 +42,7 @@ class Observation(Record):
 
 
 class CheckTotals(Record):
-    """One run of one check."""
+    """The exit code, duration and test counts of one run of one check."""
 
     exit_code: int | None
     """None when it timed out, or when `setup` failed and it never ran."""
@@ -80,17 +80,18 @@ class Evidence(Record):
     head: str
     checks: list[CheckResult] = []
     fixed: list[Observation] = []
-    """Fail on base's code and pass on head's."""
+    """Tests that fail on base's code and pass on head's."""
     exercised: list[Observation] = []
-    """Pass on head, and cannot even load on base's code."""
+    """Tests that pass on head, and cannot even load on base's code."""
     broken: list[Observation] = []
     weakened: list[Observation] = []
     flaky: list[Observation] = []
     unusable: list[Observation] = []
     """Why the grade is `unchecked`, each with the fix."""
     old_failures: int = 0
+    """How many failures base has too."""
     notes: list[str] = []
-    """Plain sentences on what this evidence rests on, or could not tell."""
+    """Caveats: what this evidence assumes, or could not tell."""
 
     @property
     def sections(self) -> list[tuple[str, list[Observation]]]:
@@ -103,7 +104,7 @@ class Evidence(Record):
             "New code, exercised": self.exercised,
             "Flaky, so proving nothing": self.flaky,
         }
-        return [(heading, remarks) for heading, remarks in sections.items() if remarks]
+        return [(heading, entries) for heading, entries in sections.items() if entries]
 
     @property
     def remarks(self) -> list[str]:

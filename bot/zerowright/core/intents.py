@@ -1,4 +1,4 @@
-"""What a handler may ask for. The engine carries out all of one delivery's intents in one transaction."""
+"""What a handler can ask the engine to do. All the intents of one webhook are applied in one transaction."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from zerowright.core.order import Order, Repository, Thread
 @dataclass(frozen=True)
 class Start:
     trigger: str
-    """Names the cause. However often it arrives, one trigger starts one run."""
+    """An idempotency key: however often it arrives, one trigger starts one run."""
     order: Order
 
 
 @dataclass(frozen=True)
 class OnThread:
-    """An intent about the runs of one issue or pull request. It, too, acts once a trigger."""
+    """An intent about the runs of one issue or pull request. It is applied once for each trigger."""
 
     trigger: str
     repository: Repository
@@ -30,18 +30,18 @@ class OnThread:
 @dataclass(frozen=True)
 class Reply(OnThread):
     markdown: str
-    """The handler's own words. Nothing in them is escaped."""
+    """The comment to post. It is not escaped, so keep users' text out of it."""
 
 
 @dataclass(frozen=True)
 class ReportStatus(OnThread):
-    """Say where the thread's runs stand."""
+    """Posts the state of the thread's runs."""
 
 
 @dataclass(frozen=True)
 class Stop(OnThread):
     because: str = ""
-    """Set when an event is the cause, rather than a command that expects an answer."""
+    """The reason, when an event rather than a command stops the runs. No reply is posted then."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Approve(OnThread):
 
 @dataclass(frozen=True)
 class Ship(OnThread):
+    """Merges the pull request at `commit`, once it is verified and CI is green."""
+
     commit: str
 
 
@@ -68,7 +70,7 @@ class WakeWatch:
     number: int | None = None
     commit: str | None = None
     cancel: str = ""
-    """Why an order to ship no longer stands."""
+    """When set, the watch is cancelled for this reason."""
 
 
 @dataclass(frozen=True)
@@ -81,20 +83,22 @@ class PullClosed:
 
 @dataclass(frozen=True)
 class AddRepositories:
-    """These repositories are ours to work on, and their schedules may have changed."""
+    """Records that the App is installed on these repositories, and reads their schedules again."""
 
     installation: int
     repositories: Sequence[Repository] = ()
-    """When empty, all that we know of."""
+    """When empty, all the installation's known repositories."""
     label: str = ""
     """The label to create in each, when the App has just been installed there."""
 
 
 @dataclass(frozen=True)
 class RemoveRepositories:
+    """Stops the runs, watches and schedules of repositories that the App can no longer reach."""
+
     installation: int
     only: Collection[int] | None = None
-    """Repositories' ids. None is all of them."""
+    """The ids of the repositories. None means all."""
 
 
 @dataclass(frozen=True)

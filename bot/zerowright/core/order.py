@@ -25,12 +25,13 @@ ANONYMOUS = Identity("Zerowright", "zerowright@localhost")
 class Repository(Record):
     id: int
     name: str
-    """`owner/name` when the order was given, for people to read. Only the id outlives a rename."""
+    """`owner/name` when the order was given, for people to read. Only the id survives a rename."""
     installation: int
     """Zero when it is reached with a person's token."""
 
     @staticmethod
     def id_in(lane: str) -> int:
+        """The repository's id in a lane that `lane()` made without a number."""
         return int(lane.removeprefix("github:"))
 
     @property
@@ -38,6 +39,7 @@ class Repository(Record):
         return self.name.partition("/")[0]
 
     def lane(self, number: int | None = None) -> str:
+        """The queue key of one issue or pull request, or without a number, of the repository."""
         return f"github:{self.id}" + (f"#{number}" if number else "")
 
 
@@ -61,6 +63,7 @@ class Pull(Record):
     base: str
     fork: bool
     ours: bool
+    """Whether Zerowright opened it."""
 
 
 class Local(Record):
@@ -74,6 +77,7 @@ class Local(Record):
 
 
 def local_home(git_dir: str) -> str:
+    """The `Order.home` of a checkout on this machine."""
     return f"local:{git_dir}"
 
 
@@ -87,8 +91,9 @@ class Order(Record):
     local: Local | None = None
     pull: Pull | None = None
     closes: int | None = None
-    """The issue that a task without a thread was read from."""
+    """For a task read from an issue at a terminal, the number of that issue."""
     choices: RunOptions = RunOptions()
+    """The command line's options."""
     graph: str | None = None
     graph_file: str | None = None
     """The text of `graph`, when it came from a file on the command line."""
@@ -98,29 +103,25 @@ class Order(Record):
 
     @property
     def home(self) -> str:
-        """Runs with one home share a mirror and caches."""
+        """A key for the repository. Runs with the same key share a mirror and caches."""
         return local_home(self.local.git_dir) if self.local else self.github.lane()
 
     @property
     def lane(self) -> str | None:
-        """Runs in one lane take turns."""
+        """Runs in one lane run one at a time. None gives the run a lane of its own."""
         if self.schedule:
             return f"{self.github.lane()}/schedule/{self.schedule}"
         return self.github.lane(self.thread.number) if self.thread else None
 
     @property
     def is_inline(self) -> bool:
-        """It is moved by a process at a terminal, and not by the App's workers."""
+        """Whether the command that started the run executes it, rather than the App's workers."""
         return self.repository is None or not self.repository.installation
 
     @property
     def account(self) -> str:
-        """Whose daily budget pays."""
-        return (
-            f"installation:{self.repository.installation}"
-            if self.repository and not self.is_inline
-            else LOCAL_ACCOUNT
-        )
+        """The key of the daily budget that the run is charged to."""
+        return LOCAL_ACCOUNT if self.is_inline else f"installation:{self.github.installation}"
 
     @property
     def github(self) -> Repository:
@@ -129,13 +130,14 @@ class Order(Record):
 
     @property
     def place(self) -> str:
+        """The repository's name, for people to read."""
         if self.local:
             return PurePath(self.local.git_dir.removesuffix(".git")).name
         return self.github.name
 
 
 class Submission(Record):
-    """An order as it is sent to a server, which finds the repository and its own connections."""
+    """An order as `POST /api/runs` takes it. The server looks the repository up by its name."""
 
     task: Task
     repository: Annotated[str, Field(pattern=r"^\w[\w.-]*/[\w.-]*\w[\w.-]*$")]

@@ -1,4 +1,4 @@
-"""What the proxy variables say, read alike for our own requests and for a sandbox's."""
+"""Reads the HTTP proxy variables, in the same way for our own requests and for a sandbox's."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,11 +6,12 @@ from ipaddress import ip_address, ip_network
 
 
 def setting(environ: Mapping[str, str], name: str) -> str:
+    """A proxy variable, in lower case or else in upper case."""
     return (environ.get(name) or environ.get(name.upper(), "")).strip()
 
 
 def is_exempt(host: str, port: int, no_proxy: str) -> bool:
-    """An entry is a name with its subdomains, `host:port`, an address or a CIDR range. `*` exempts all."""
+    """Whether `no_proxy` lists the host: by domain, `host:port`, address, CIDR range or `*`."""
     from urllib import request  # Slow to import.
 
     for entry in no_proxy.split(","):

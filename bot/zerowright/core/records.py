@@ -10,13 +10,13 @@ AnyCase = Annotated[T, BeforeValidator(lambda word: word.lower() if isinstance(w
 """One of a fixed set of lower-case words, however it was typed."""
 
 OneOrMore = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-"""A list, for which a lone string may stand."""
+"""A list. A single string is read as a list of one."""
 
 EnvironmentName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 class Record(BaseModel):
-    """Data from a program. Unknown fields are ignored, so that its writer may grow."""
+    """Data that a program wrote. Unknown keys are ignored, so renaming a stored field loses its data."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 

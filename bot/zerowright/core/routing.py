@@ -1,4 +1,4 @@
-"""Which handler wants which webhook, and what a handler may ask GitHub."""
+"""Routes webhooks to handlers, and defines what a handler can ask GitHub."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ E = TypeVar("E", bound=Event)
 
 
 class Facts(Protocol):
-    """The event's repository as it is now. Webhooks come late and out of order, so handlers ask."""
+    """Reads the event's repository as it is now, since webhooks arrive late and out of order."""
 
     @property
     def login(self) -> str:
-        """Our own."""
+        """The App's own login."""
 
     def policy(self) -> Policy:
         """From the default branch. Raises `ConfigError` when it is not valid."""
@@ -66,7 +66,7 @@ class Router:
         handle: Callable[[E, Facts], Iterable[Intent]],
         when: Callable[[E], bool] = lambda _: True,
     ) -> None:
-        """`when` runs in the receiver, before anything is stored, so it must be quick and pure."""
+        """Registers a handler. `when` runs before the webhook is stored, so it must be quick and pure."""
         self._routes.append(Route(event, actions, when, handle))
 
     @property

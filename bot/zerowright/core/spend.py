@@ -1,4 +1,4 @@
-"""What a model cost."""
+"""The cost of model requests, in tokens and dollars."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""The task: what people wrote, less whatever a maintainer reading it could not have seen."""
+"""A run's task, and the removal of text that is hidden from a maintainer who reads it on GitHub."""
 
 import re
 
@@ -13,8 +13,10 @@ _LINK_AS_COMMENT = re.compile(r"^ {0,3}\[[^\]\n]{1,100}\]: *(?:#|<>)[ \t].*$", r
 
 
 class Passage(Record):
+    """Context for a task, such as a comment or a CI log."""
+
     source: str
-    """Who wrote it, or where it stood."""
+    """Who wrote it, or where it came from."""
     text: str
     trusted: bool
 
@@ -37,7 +39,7 @@ def _without_comments(text: str) -> str:
     first, *rest = text.split("<!--")
     if not rest:
         return text
-    # The parser does not say where inline code stands, so number each opener and see which ones show.
+    # The parser does not say where inline code is, so number each opener and see which ones show.
     numbered = first + "".join(f"<!--{_MARK}{index}{_MARK}{piece}" for index, piece in enumerate(rest))
     shown = {
         int(index)

@@ -1,4 +1,4 @@
-"""Small things that every text for a person needs."""
+"""Helpers that format and shorten text for people."""
 
 import re
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ def count(number: int, noun: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
+    """The first few names in backticks, and how many more there are."""
     quoted = [f"`{name}`" for name in names]
     rest = len(quoted) - _NAMES_SHOWN
     return ", ".join(quoted[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
@@ -21,7 +22,7 @@ def one_line(text: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """Redact first: a secret that is cut in half is no longer recognised."""
+    """Shortens text to `limit`. Redact it first: half a secret is no longer recognised."""
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
@@ -31,6 +32,7 @@ def backticks(text: str, at_least: int) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
+    """The text as a Markdown code block that nothing in it can close."""
     fence = backticks(text, 3)
     lines = text.rstrip("\n")
     return f"{fence}{language}\n{lines}\n{fence}"

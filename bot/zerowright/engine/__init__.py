@@ -1,1 +1,5 @@
-"""Moves runs forward, one node at a time, and sends what they have to say."""
+"""Executes runs. Start with `worker`, which gives each kind of job to one function.
+
+A trigger (`triggers`) yields intents, `actions` applies them, `runs` executes a run one step at a time, and
+`outbox` sends the results to GitHub and the sinks. Work passes between them as jobs on the `queue`.
+"""

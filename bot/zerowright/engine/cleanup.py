@@ -1,4 +1,4 @@
-"""Keeps the database and this machine's disk bounded."""
+"""Deletes old ledger rows, leftover worktrees and unused mirrors."""
 
 import time
 from collections.abc import Iterable
@@ -14,15 +14,15 @@ DAY = 24 * 3600
 def clean_up(services: Services) -> None:
     before = time.time() - services.config.retention_days * DAY
     retention.prune(services.ledger, before)
-    # Listed before the ledger is read, so that a turn which starts meanwhile is not among them.
+    # Listed before the ledger is read, so that the worktrees of a run that starts meanwhile are kept.
     scratch, folders = list(services.scratch("").glob("*")), list(services.folder("").parent.glob("*"))
     with services.ledger.transaction() as tx:
-        turns = runs.turns(tx)
+        claims = runs.turns(tx)
         in_use = {services.folder(home) for home in runs.homes_in_use(tx, since=before)}
-    # What `verify` makes belongs to no run, so only its age can tell that it was left behind.
-    left_behind = [each for each in scratch if each.name not in turns and not each.name.startswith("verify-")]
-    unused = _older(time.time() - DAY, (each for each in scratch if each.name.startswith("verify-")))
-    unused += _older(before, (each for each in folders if each not in in_use))
+    # `verify`'s worktrees belong to no run, so they are deleted by age.
+    of_verify = [each for each in scratch if each.name.startswith("verify-")]
+    left_behind = [each for each in scratch if each.name not in claims and each not in of_verify]
+    unused = _older(time.time() - DAY, of_verify) + _older(before, set(folders) - in_use)
     for path in left_behind + unused:
         remove(path)
 

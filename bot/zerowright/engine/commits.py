@@ -1,4 +1,4 @@
-"""A run's commits live in the ledger. A mirror is a cache, which this refills."""
+"""Fetches commits into a mirror. A run's own are stored in the ledger, so a mirror is only a cache."""
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.order import Order
@@ -10,14 +10,14 @@ from zerowright.workspace.mirror import Mirror
 
 
 def origin(services: Services, order: Order) -> Remote:
-    return (
-        Remote(order.local.git_dir)
-        if order.local and not order.repository
-        else services.repo(order.github).remote
-    )
+    """Where the order's commits come from: GitHub, or the checkout of a local run."""
+    if order.local and not order.repository:
+        return Remote(order.local.git_dir)
+    return services.repo(order.github).remote
 
 
 def fetch(mirror: Mirror, remote: Remote, ref: str) -> str:
+    """Returns the ref's commit. A failure to reach GitHub is raised as `RetryLater`."""
     try:
         return mirror.fetch(remote, ref)
     except MissingRef:
@@ -27,6 +27,7 @@ def fetch(mirror: Mirror, remote: Remote, ref: str) -> str:
 
 
 def restored_mirror(services: Services, run: Run) -> Mirror:
+    """The run's mirror, after fetching or unbundling any of the run's commits that it lacks."""
     mirror, pins = services.mirror(run.order.home), run.pins
     for commit in {pins.trusted, pins.start}:
         if not mirror.has(commit):

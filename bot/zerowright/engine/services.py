@@ -1,4 +1,4 @@
-"""Everything that the engine works with, wired up once a process."""
+"""The engine's dependencies. `cli.wiring` builds them, once for each process."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -43,9 +43,10 @@ class Services:
     router: Router
     sandbox: Sandbox
     hidden: Sequence[Path]
-    """The paths that no sandbox may show."""
+    """The paths that no sandbox may read."""
     sinks: Mapping[str, ConfiguredSink]
     account: Account | None
+    """The App or a personal token. None for a local run."""
     lease: Lease
     owners: frozenset[str]
     """Whose repositories the App works on. Empty allows all."""
@@ -65,19 +66,19 @@ class Services:
             raise ConfigError("This run belongs to the GitHub App. Set ZERO_APP_ID and its private key.")
         return self.account
 
-    def serves(self, owner: str) -> bool:
+    def allows_owner(self, owner: str) -> bool:
         return not self.owners or owner.lower() in self.owners
 
-    def admit(self, repository: Repository) -> Repository:
-        """As it is now: a transfer gives it another owner and installation than those in a run's order."""
+    def require_allowed(self, repository: Repository) -> Repository:
+        """Returns the repository as it is now, after any transfer. Raises if ZERO_OWNERS lacks its owner."""
         with self.ledger.transaction() as tx:
-            present = repositories.find(tx, repository.id) or repository
-        if not self.serves(present.owner):
-            raise ConfigError(f"This server does not work for {present.owner}. Add it to ZERO_OWNERS.")
-        return present
+            current = repositories.find(tx, repository.id) or repository
+        if not self.allows_owner(current.owner):
+            raise ConfigError(f"This server does not work for {current.owner}. Add it to ZERO_OWNERS.")
+        return current
 
     def repo(self, repository: Repository) -> Repo:
-        return Repo(self.github, self.admit(repository))
+        return Repo(self.github, self.require_allowed(repository))
 
     def mirror(self, repository: str) -> Mirror:
         return Mirror(self.folder(repository) / "mirror.git")
@@ -106,6 +107,7 @@ class Services:
         )
 
     def scratch(self, name: str) -> Path:
+        """The folder for the worktrees of one claim or command."""
         return self.home / "worktrees" / name
 
     @cached_property
@@ -116,5 +118,5 @@ class Services:
         return found
 
     def folder(self, repository: str) -> Path:
-        """Holds a repository's mirror and caches, all of which can be made again."""
+        """The folder of a repository's mirror and caches. `repository` is an `Order.home`."""
         return self.home / "repositories" / hashlib.sha256(repository.encode()).hexdigest()[:16]

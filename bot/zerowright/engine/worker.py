@@ -1,5 +1,6 @@
-"""A worker: it takes jobs, keeps its lease, and does the chores."""
+"""The worker: it takes jobs from the queue, renews its lease and runs the periodic tasks."""
 
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,40 +10,37 @@ from zerowright.engine.cleanup import clean_up
 from zerowright.engine.outbox.send import send_next
 from zerowright.engine.queue.durable import DurableQueue
 from zerowright.engine.queue.jobs import Job, JobKind
-from zerowright.engine.queue.lease import new_worker_id
 from zerowright.engine.queue.periodic import run_periodically
 from zerowright.engine.runs.advance import advance
 from zerowright.engine.services import Services
 from zerowright.engine.triggers.ci_watch import poll_watch
 from zerowright.engine.triggers.missed_webhooks import recover_missed_webhooks
 from zerowright.engine.triggers.schedules import run_schedules
-from zerowright.engine.triggers.webhooks import handle_next
+from zerowright.engine.triggers.webhooks import handle_next_delivery
 
 TAKE_OVER_SECONDS = 1
-TIDY_SECONDS = 3600
+CLEAN_UP_SECONDS = 3600
 
 
 @contextmanager
 def run_worker(services: Services) -> Iterator[None]:
-    queue, worker, ended = services.queue, new_worker_id(), Event()
+    queue, config, worker, ended = services.queue, services.config, secrets.token_hex(8), Event()
     assert isinstance(queue, DurableQueue)
     # The lease comes first: the others would take over the jobs of a worker that has none.
     with services.lease.held(services.ledger, services.home, worker):
         try:
-            with queue.working(worker, partial(do_job, services), services.config.concurrency):
+            with queue.consuming(worker, partial(do_job, services), config.concurrency):
                 run_periodically(queue.take_over, TAKE_OVER_SECONDS, ended)
-                run_periodically(
-                    partial(recover_missed_webhooks, services), services.config.poll_seconds, ended
-                )
-                run_periodically(partial(clean_up, services), TIDY_SECONDS, ended)
-                run_periodically(queue.prune, TIDY_SECONDS, ended)
+                run_periodically(partial(recover_missed_webhooks, services), config.poll_seconds, ended)
+                run_periodically(partial(clean_up, services), CLEAN_UP_SECONDS, ended)
+                run_periodically(queue.prune, CLEAN_UP_SECONDS, ended)
                 yield
         finally:
             ended.set()
 
 
-_WORK: dict[JobKind, Callable[[Services, str], bool]] = {
-    "deliveries": handle_next,
+_JOB_FUNCTIONS: dict[JobKind, Callable[[Services, str], bool]] = {
+    "deliveries": handle_next_delivery,
     "runs": advance,
     "outbox": send_next,
     "watches": poll_watch,
@@ -51,5 +49,5 @@ _WORK: dict[JobKind, Callable[[Services, str], bool]] = {
 
 
 def do_job(services: Services, job: Job) -> bool:
-    """True when there may be more to do."""
-    return _WORK[job.kind](services, job.lane)
+    """Does one unit of the job's work. Returns whether to call it again."""
+    return _JOB_FUNCTIONS[job.kind](services, job.lane)

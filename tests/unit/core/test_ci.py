@@ -27,5 +27,5 @@ other = CiResult("docs", "pending")
         ([bad, CiResult("docs", "failed")], [bad], [], 0, "broken"),
     ],
 )
-def test_ci_is_green_only_when_it_has_had_its_say(head, base, required, waited, state):
+def test_ci_is_green_only_once_every_expected_check_has_passed(head, base, required, waited, state):
     assert ci_status(head, base, required, waited, grace=30, deadline=600).state == state

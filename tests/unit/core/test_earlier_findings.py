@@ -2,7 +2,7 @@ from zerowright.core.runs.earlier_findings import EarlierFindings
 from zerowright.core.runs.steps import CheckedFinding
 
 
-def about(function, severity, **fields):
+def finding(function, severity, **fields):
     return CheckedFinding(
         severity=severity,
         path="a.py",
@@ -11,8 +11,11 @@ def about(function, severity, **fields):
     )
 
 
-def test_a_dismissed_finding_settles_only_what_is_alike_and_no_graver():
-    precedent = EarlierFindings(dismissed=[about("save", "minor")])
-    graver, shown = about("verify", "blocker"), about("send", "minor", script="fails")
+def test_a_dismissed_finding_hides_only_similar_findings_that_are_no_more_severe():
+    earlier = EarlierFindings(dismissed=[finding("save", "minor")])
+    more_severe, reproduced = finding("verify", "blocker"), finding("send", "minor", script="fails")
 
-    assert precedent.reconcile([about("save()", "minor"), graver, shown], {}, set()) == [graver, shown]
+    assert earlier.reconcile([finding("save()", "minor"), more_severe, reproduced], {}, set()) == [
+        more_severe,
+        reproduced,
+    ]

@@ -16,7 +16,7 @@ WORKER = {"kind": "agent", "next": {"changed": "checks", "unchanged": "done"}}
 CHECKS = {"kind": "checks", "next": {"passed": "reviewer", "failed": "worker"}}
 REVIEWER = {"kind": "reviewer", "next": {"approved": "deliver", "rejected": "worker"}}
 DELIVER = {"kind": "deliver", "next": {"delivered": "done"}}
-SOUND = {"worker": WORKER, "checks": CHECKS, "reviewer": REVIEWER, "deliver": DELIVER, "done": END}
+VALID = {"worker": WORKER, "checks": CHECKS, "reviewer": REVIEWER, "deliver": DELIVER, "done": END}
 
 
 def load(nodes, **others):
@@ -92,13 +92,13 @@ PROBLEMS = {
 @pytest.mark.parametrize("message", PROBLEMS)
 def test_a_problem_is_named_with_its_file_node_and_fix(message):
     with pytest.raises(ConfigError, match=f"^mine.yml, node .*{message}"):
-        load(SOUND | PROBLEMS[message])
+        load(VALID | PROBLEMS[message])
 
 
 def test_sub_graphs_nest_five_deep_and_no_deeper():
     def nested(depth):
         return load(
-            calls("g1"), **{f"g{n}": calls(f"g{n + 1}") if n < depth else SOUND for n in range(1, depth + 1)}
+            calls("g1"), **{f"g{n}": calls(f"g{n + 1}") if n < depth else VALID for n in range(1, depth + 1)}
         )
 
     assert len(nested(5).graphs) == 6
@@ -139,7 +139,7 @@ def test_a_nodes_name_is_never_mermaid_syntax():
 
 
 def play(workflow, outcome_of, resumes=0):
-    """Runs a graph to its rest, and gives the visits that it made and the last decision."""
+    """Runs a graph until it halts, and gives the visits that it made and the last decision."""
     steps, visits, commit = [], [], 0
     for _ in range(2_000):
         decision = decide(workflow, 5, steps, {"local": False})
@@ -172,12 +172,12 @@ def play(workflow, outcome_of, resumes=0):
                     commit=str(commit),
                 )
             )
-    raise AssertionError("it never came to rest")
+    raise AssertionError("it never halted")
 
 
 def test_a_resumed_group_runs_only_the_branch_that_gave_no_answer():
     workflow = load(
-        SOUND | {"reviewer": group("a", "b"), "a": {"kind": "reviewer"}, "b": {"kind": "reviewer"}}
+        VALID | {"reviewer": group("a", "b"), "a": {"kind": "reviewer"}, "b": {"kind": "reviewer"}}
     )
     faults = ["limit"]
     visits, decision = play(
@@ -187,7 +187,7 @@ def test_a_resumed_group_runs_only_the_branch_that_gave_no_answer():
     )
 
     assert [visit.ref.name for visit, *_ in visits] == ["worker", "checks", "a", "b", "b", "deliver"]
-    assert (decision.next.state, decision.unjudged) == ("done", False)
+    assert (decision.next.state, decision.review_missing) == ("done", False)
 
 
 def test_an_expression_that_cannot_be_evaluated_ends_the_run_with_its_node():
@@ -236,7 +236,7 @@ def graphs(draw):
     return {"n0": nodes["n0"], **nodes}
 
 
-def assert_rests_and_delivers_only_what_was_judged(workflow, data):
+def assert_halts_and_delivers_only_what_was_judged(workflow, data):
     def any_outcome(visit):
         node = visit.node
         optional = [
@@ -260,10 +260,10 @@ def assert_rests_and_delivers_only_what_was_judged(workflow, data):
 @given(graphs(), st.data())
 def test_decide_ends_on_every_valid_graph(nodes, data):
     try:
-        workflow = load(nodes, inner=SOUND)
+        workflow = load(nodes, inner=VALID)
     except ConfigError:
         assume(False)
-    assert_rests_and_delivers_only_what_was_judged(workflow, data)
+    assert_halts_and_delivers_only_what_was_judged(workflow, data)
 
 
 BUILT_IN = {name: loading.load_workflow(name, built_in()) for name in built_in()}
@@ -271,4 +271,4 @@ BUILT_IN = {name: loading.load_workflow(name, built_in()) for name in built_in()
 
 @given(st.sampled_from(sorted(BUILT_IN)), st.data())
 def test_decide_ends_on_every_built_in_graph(name, data):
-    assert_rests_and_delivers_only_what_was_judged(BUILT_IN[name], data)
+    assert_halts_and_delivers_only_what_was_judged(BUILT_IN[name], data)

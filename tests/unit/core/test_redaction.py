@@ -24,12 +24,12 @@ def noise(size, seed=0):
     return "".join(random.Random(f"{size} {seed}").choices(string.ascii_letters + string.digits, k=size))
 
 
-HELD = noise(12) + '/+ "é&' + noise(5)
+KNOWN = noise(12) + '/+ "é&' + noise(5)
 TOKEN = "ghp_" + noise(36)
 BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
 BODY = [noise(64, 1), noise(64, 2), noise(10) + "=="]
 KEY = "\n".join([BEGIN, *BODY, END])
-redact = Redactor([HELD], [r"acme-\d+"])
+redact = Redactor([KNOWN], [r"acme-\d+"])
 
 PREFIXES = ["ghp_", "ghs_1.a-", "github_pat_", "sk-ant-api03-", "sk-", "xoxb-1", "AIza", "npm_", "pypi-AgEI"]
 TOKENS = [prefix + noise(82) for prefix in [*PREFIXES, "glpat-", "hf_", "sk_live_"]]
@@ -42,7 +42,7 @@ def test_a_vendors_token_is_masked_and_blocks_a_push(token):
 
 
 @pytest.mark.parametrize(
-    "place",
+    "context",
     [
         *("redis://:@@@cache/0", "https://x.test/?a=1&access_token=@@&b=2", "curl -s -u me:@@ x"),
         *("Authorization: Basic @@", "sent Bearer @@", "export DB_PASSWORD=@@", "run --api-key @@ -v"),
@@ -51,9 +51,9 @@ def test_a_vendors_token_is_masked_and_blocks_a_push(token):
         *("token=none;password=@@", "token=login(password='@@')"),
     ],
 )
-def test_a_value_is_masked_where_its_place_gives_it_away(place):
-    text = place.replace("@@", noise(14) + "7", 1)
-    assert redact(text) == place.replace("@@", MASK, 1)
+def test_a_value_is_masked_by_its_context(context):
+    text = context.replace("@@", noise(14) + "7", 1)
+    assert redact(text) == context.replace("@@", MASK, 1)
     assert not redact.finds_credential(text)
 
 
@@ -83,38 +83,38 @@ def test_a_placeholder_does_not_block_a_push(sample):
     assert not redact.finds_credential(sample)
 
 
-@pytest.mark.parametrize("joint", ["\n", "\r\n", "\\n", " ", "\n+", "\n12:00:01 app | ", '\\n"\n  "'])
+@pytest.mark.parametrize("separator", ["\n", "\r\n", "\\n", " ", "\n+", "\n12:00:01 app | ", '\\n"\n  "'])
 @pytest.mark.parametrize("end", [[END], []])
-def test_a_private_key_is_masked_even_when_cut_short(joint, end):
-    text = joint.join([BEGIN, *BODY, *end]) + "\nThe log goes on\n"
+def test_a_private_key_is_masked_even_when_cut_short(separator, end):
+    text = separator.join([BEGIN, *BODY, *end]) + "\nThe log goes on\n"
     assert not any(line in redact(text) for line in BODY)
     assert redact(text).endswith("\nThe log goes on\n")
     assert redact.finds_credential(text)
 
 
-def test_the_parts_of_a_held_key_or_url_are_masked_alone():
-    holding = Redactor([KEY, f"https://x.test/in/{noise(20)}", f"postgres://me:{noise(9)}@db/zerowright"])
+def test_the_parts_of_a_known_key_or_url_are_masked_alone():
+    redactor = Redactor([KEY, f"https://x.test/in/{noise(20)}", f"postgres://me:{noise(9)}@db/zerowright"])
     for part in [*BODY, noise(20), noise(9)]:
-        assert holding(f"zerowright {part}") == f"zerowright {MASK}"
+        assert redactor(f"zerowright {part}") == f"zerowright {MASK}"
 
 
 @given(st.binary(max_size=7), st.binary(max_size=7), st.sampled_from([b"+/", b"-_"]))
-def test_a_held_secret_is_masked_in_base64_at_every_alignment(before, after, alphabet):
-    first, last = redact(base64.b64encode(before + HELD.encode() + after, alphabet).decode()).split(MASK)
+def test_a_known_secret_is_masked_in_base64_at_every_alignment(before, after, alphabet):
+    first, last = redact(base64.b64encode(before + KNOWN.encode() + after, alphabet).decode()).split(MASK)
     assert len(first) <= len(before) * 4 // 3 + 1
     assert len(last.rstrip("=")) <= len(after) * 4 // 3 + 2
 
 
 @given(st.text("abcXYZ012/+&%é\"\\'", min_size=8), st.sampled_from([quote, quote_plus, json.dumps, repr]))
-def test_a_held_secret_is_masked_when_escaped(secret, encode):
+def test_a_known_secret_is_masked_when_escaped(secret, encode):
     assert Redactor([secret])(encode(secret)).strip("\"'") == MASK
 
 
 @given(
-    st.sampled_from([HELD, TOKEN]), st.integers(1, 20), st.sampled_from([*"\r\0\x1b\u200b\udc80", "\x1b[0m"])
+    st.sampled_from([KNOWN, TOKEN]), st.integers(1, 20), st.sampled_from([*"\r\0\x1b\u200b\udc80", "\x1b[0m"])
 )
-def test_a_secret_split_by_something_unseen_is_masked(secret, at, unseen):
-    assert redact(f"a {secret[:at]}{unseen}{secret[at:]} b") == f"a {MASK} b"
+def test_a_secret_split_by_a_non_printing_character_is_masked(secret, at, character):
+    assert redact(f"a {secret[:at]}{character}{secret[at:]} b") == f"a {MASK} b"
 
 
 def test_every_control_and_format_character_counts_as_invisible():
@@ -122,7 +122,7 @@ def test_every_control_and_format_character_counts_as_invisible():
     assert [char for char in rest if unicodedata.category(char) in ("Cc", "Cf", "Co", "Cs")] == ["\t", "\n"]
 
 
-PIECES = [HELD, TOKEN, KEY, BEGIN, END, *BODY, MASK, "password", "token=", "Bearer ", "a://b:", "acme-1"]
+PIECES = [KNOWN, TOKEN, KEY, BEGIN, END, *BODY, MASK, "password", "token=", "Bearer ", "a://b:", "acme-1"]
 texts = st.lists(st.sampled_from([*PIECES, "\x1b[1m", *"\n\n\r :=\"'@\\a1\x1b\udc80"]), max_size=25).map(
     "".join
 )
@@ -144,7 +144,7 @@ def test_redacting_twice_changes_nothing(text):
 
 
 @pytest.mark.parametrize("shift", range(0, 60, 15))
-def test_an_endless_line_comes_out_before_it_ends_with_no_secret_halved(shift):
+def test_an_endless_line_comes_out_before_it_ends_with_no_secret_cut_in_two(shift):
     text = " " * shift + f"{TOKEN} password={noise(11)}7 " * (LONGEST_LINE // 55)
     expected = text.replace(TOKEN, MASK).replace(noise(11) + "7", MASK)
     assert redact.stream().feed(text)
@@ -156,14 +156,14 @@ def test_a_whole_line_comes_out_at_once():
 
 
 def test_only_the_oldest_transient_secrets_are_forgotten():
-    holding = Redactor([HELD])
+    redactor = Redactor([KNOWN])
     for seed in range(TRANSIENT_SECRETS + 1):
-        holding.hold(noise(20, seed), transient=True)
-    assert holding(f"{HELD} {noise(20, 0)} {noise(20, 1)}") == f"{MASK} {noise(20, 0)} {MASK}"
+        redactor.hold(noise(20, seed), transient=True)
+    assert redactor(f"{KNOWN} {noise(20, 0)} {noise(20, 1)}") == f"{MASK} {noise(20, 0)} {MASK}"
 
 
 def test_json_data_is_redacted_by_value_and_by_key():
-    data = {"password": "hunter22", "log": [HELD, 1, None, "acme-12"]}
+    data = {"password": "hunter22", "log": [KNOWN, 1, None, "acme-12"]}
     assert redact.within(data) == {"password": MASK, "log": [MASK, 1, None, MASK]}
 
 

@@ -23,10 +23,11 @@ class RunOptions(ConfigSection):
 
     @property
     def for_this_machine(self) -> bool:
+        """Whether an option is set that a remote server cannot honour."""
         return bool(self.docker or self.mounts or self.no_mounts or self.in_place)
 
     def shape(self, config: Config) -> Config:
-        """For a run at a terminal, whose user is its operator."""
+        """Applies the options to the operator's config. At a terminal, the user is the operator."""
         sandbox = config.sandbox.model_dump(exclude_unset=True)
         if self.no_mounts:
             sandbox |= {"mounts": [], "presets": [], "writable": []}
@@ -37,19 +38,16 @@ class RunOptions(ConfigSection):
         return config.choosing(self.provider, self.model).model_copy(update=changes)
 
     def require_allowed(self, config: Config) -> None:
-        """Not part of `shape`, since a run that may not go on can still be stopped."""
+        """Refuses a forbidden --ship. Not part of `apply_to_config`, so that such a run can be stopped."""
         if self.ship and not config.ship:
             raise ConfigError(
                 "--ship cannot merge while config.yml has `ship: false`. "
                 "Run `zerowright settings set ship true`, or start the run with --pr."
             )
 
-    def amend(self, policy: Policy) -> Policy:
-        pull = {
-            name: value
-            for name, value in {"base": self.pr_base, "body": self.pr_body}.items()
-            if value is not None
-        }
+    def apply_to_policy(self, policy: Policy) -> Policy:
+        given = {"base": self.pr_base, "body": self.pr_body}
+        pull = {name: value for name, value in given.items() if value is not None}
         changes = {
             "accept": [*policy.accept, *self.accept],
             "autonomy": self.autonomy or policy.autonomy,

@@ -25,6 +25,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def load(model: type[M], content: bytes, name: str) -> M:
+    """Parses and validates a file. `name` is how error messages refer to it."""
     return validate(model, parse(content, name), name)
 
 
@@ -35,7 +36,7 @@ def parse(content: bytes, name: str) -> object:
         line = content.count(b"\n", 0, found.start()) + 1
         raise ConfigError(f"{name}, line {line}, has a no-break space. Type an ordinary space there.")
     try:
-        _refuse_explosions(YAML(typ="safe", pure=True).parse(content), name)
+        _check_size(YAML(typ="safe", pure=True).parse(content), name)
         data = YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:
         problem = str(error.problem).split(" with value")[0]
@@ -65,8 +66,8 @@ def did_you_mean(word: str, choices: Sequence[str]) -> str:
     return f"Use one of: {', '.join(choices)}." if choices else "Define it first."
 
 
-def _refuse_explosions(stream: Iterator[events.Event], name: str) -> None:
-    """Counts what the document would expand to, without expanding it."""
+def _check_size(stream: Iterator[events.Event], name: str) -> None:
+    """Refuses deep nesting and alias bombs, by counting the values without expanding any alias."""
     total = 0
     anchors: dict[str, int] = {}
     opened: list[tuple[str, int]] = []
@@ -89,7 +90,7 @@ def _refuse_explosions(stream: Iterator[events.Event], name: str) -> None:
             raise ConfigError(f"{name} nests deeper than {MAX_DEPTH} levels. Flatten it.")
 
 
-_SHAPES = {
+_TYPE_ERRORS = {
     "list_type": "must be a list, such as `[first, second]`",
     "dict_type": "must be a mapping of `key: value` lines",
     "model_type": "must be a mapping of `key: value` lines",
@@ -104,11 +105,10 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     subject = f"`{key}`" if key else "the file"
     if problem["type"] == "extra_forbidden":
-        return (
-            f"{subject} is not a known key. {did_you_mean(str(location[-1]), _keys_at(model, location[:-1]))}"
-        )
-    if problem["type"] in _SHAPES:
-        return f"{subject} {_SHAPES[problem['type']]}."
+        hint = did_you_mean(str(location[-1]), _keys_at(model, location[:-1]))
+        return f"{subject} is not a known key. {hint}"
+    if problem["type"] in _TYPE_ERRORS:
+        return f"{subject} {_TYPE_ERRORS[problem['type']]}."
     message = problem["msg"].removeprefix("Value error, ").removesuffix(".")
     message = message.replace("Input should", "should")
     ending = "" if message.endswith("?") else "."

@@ -1,4 +1,4 @@
-"""CEL, for a graph's choices and maps."""
+"""Evaluates the CEL expressions of `choice` and `map` nodes."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _load_extension() -> ModuleType:
-    """Importing CEL's package would bring in a whole interactive shell."""
+    """Loads CEL's native module alone, since its package also imports an interactive shell."""
     package = find_spec("cel")
     spec = package and PathFinder.find_spec("cel.cel", package.submodule_search_locations)
     if not (spec and spec.loader):
@@ -22,12 +22,12 @@ def _load_extension() -> ModuleType:
     return extension
 
 
-# Here, under Python's import lock: the extension panics if two threads each load it.
+# At import, under Python's import lock: the extension panics if two threads each load it.
 _CEL = _load_extension()
 
 
 class ExpressionError(Exception):
-    pass
+    """An expression is not valid, fails, or gives a value of the wrong type."""
 
 
 @lru_cache(maxsize=512)
@@ -35,14 +35,13 @@ def compiled(source: str) -> "Program":
     try:
         return cast("Program", _CEL.compile(source))
     except ValueError as error:
-        raise ExpressionError(
-            f"`{source}` is not valid CEL: {str(error).partition('ERROR: ')[2].splitlines()[0]}"
-        ) from None
+        reason = str(error).partition("ERROR: ")[2].splitlines()[0]
+        raise ExpressionError(f"`{source}` is not valid CEL: {reason}") from None
 
 
-def evaluate(source: str, facts: Mapping[str, object], expected: type) -> object:
+def evaluate(source: str, variables: Mapping[str, object], expected: type) -> object:
     try:
-        value = compiled(source).execute(dict(facts))
+        value = compiled(source).execute(dict(variables))
     except (LookupError, ValueError, TypeError, RuntimeError, ArithmeticError) as error:
         raise ExpressionError(f"`{source}` cannot be evaluated: {type(error).__name__} {error}") from None
     if not isinstance(value, expected):

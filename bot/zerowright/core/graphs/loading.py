@@ -17,6 +17,8 @@ _KINDS = {get_args(kind.model_fields["kind"].annotation)[0]: kind for kind in ge
 
 @dataclass(frozen=True)
 class GraphSource:
+    """A graph's file: its name for error messages, and a function that reads it."""
+
     file: str
     read: Callable[[], bytes]
 
@@ -27,34 +29,28 @@ def load_workflow(name: str, sources: Mapping[str, GraphSource]) -> Workflow:
     graphs: dict[str, Graph] = {}
     wanted = [name]
     for _ in range(1 + MAX_DEPTH):
-        graphs |= {each: _parse(sources[each]) for each in wanted if each in sources and each not in graphs}
+        new = {each: sources[each] for each in wanted if each in sources and each not in graphs}
+        graphs |= {each: _graph(source.read(), source.file) for each, source in new.items()}
         wanted = [inner for graph in graphs.values() for inner in graph.subgraphs]
     workflow = Workflow(name=name, graphs=graphs)
     if found := problems(workflow, sorted(sources)):
-        lines = [f"{sources[each.graph].file}, node `{each.node}`: {each.fix}" for each in found]
+        lines = [f"{sources[each.graph].file}, node `{each.node}`: {each.message}" for each in found]
         raise ConfigError("\n".join(list(dict.fromkeys(lines))[: yamlfile.MAX_PROBLEMS_SHOWN]))
     return workflow
-
-
-def _parse(source: GraphSource) -> Graph:
-    return _graph(source.read(), source.file)
 
 
 @lru_cache(maxsize=64)
 def _graph(content: bytes, file: str) -> Graph:
     data = yamlfile.parse(content, file)
     if isinstance(data, dict) and isinstance(nodes := data.get("nodes"), dict):
-        data = data | {
-            "nodes": {str(name): _node(node, f"{file}, node `{name}`") for name, node in nodes.items()}
-        }
+        data["nodes"] = {str(name): _node(node, f"{file}, node `{name}`") for name, node in nodes.items()}
     return yamlfile.validate(Graph, data, file)
 
 
 def _node(data: object, where: str) -> object:
-    """Validated by itself, so that a complaint is about its kind's keys alone."""
+    """Validates a node as its own kind, so that an error does not list every other kind's keys."""
     kind = str(data.get("kind") or "").lower() if isinstance(data, dict) else ""
     if not isinstance(data, dict) or kind not in _KINDS:
-        raise ConfigError(
-            f"{where}: `kind` is missing or unknown. {yamlfile.did_you_mean(kind, list(_KINDS))}"
-        )
+        hint = yamlfile.did_you_mean(kind, list(_KINDS))
+        raise ConfigError(f"{where}: `kind` is missing or unknown. {hint}")
     return yamlfile.validate(_KINDS[kind], data | {"kind": kind}, where)

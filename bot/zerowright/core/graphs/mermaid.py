@@ -1,4 +1,4 @@
-"""Draws a graph."""
+"""Draws a graph as a Mermaid flowchart."""
 
 from collections.abc import Collection
 
@@ -6,25 +6,17 @@ from zerowright.core.graphs import nodes
 from zerowright.core.graphs.nodes import Graph
 from zerowright.core.text import clip
 
-_SHAPES = {
-    "choice": "{{}}",
-    "end": "([])",
-    "subgraph": "[[]]",
-    "wait": "[//]",
-    "parallel": "(())",
-    "map": "(())",
-}
+_SHAPES = {"choice": "{{%s}}", "end": "([%s])", "subgraph": "[[%s]]", "wait": "[/%s/]"}
+_SHAPES |= {"parallel": "((%s))", "map": "((%s))"}
 
 
 def draw(graph: Graph, current: Collection[str] = ()) -> str:
+    """The nodes named in `current` are highlighted."""
     ids = {name: f"n{index}" for index, name in enumerate(graph.nodes)}
     lines = ["flowchart TD"]
     for name, node in graph.nodes.items():
-        shape = _SHAPES.get(node.kind, "[]")
-        marked = ":::current" if name in current else ""
-        lines.append(
-            f"  {ids[name]}{shape[: len(shape) // 2]}{_label(name)}{shape[len(shape) // 2 :]}{marked}"
-        )
+        shape = _SHAPES.get(node.kind, "[%s]") % _label(name)
+        lines.append(f"  {ids[name]}{shape}{':::current' if name in current else ''}")
     for name, node in graph.nodes.items():
         lines += [
             f"  {ids[name]} -->|{_label(outcomes)}| {ids[target]}"
@@ -37,9 +29,6 @@ def draw(graph: Graph, current: Collection[str] = ()) -> str:
 
 
 def _label(text: str) -> str:
-    """Anything but a plain word goes as an entity, so that a name is never Mermaid's syntax."""
-    return (
-        '"'
-        + "".join(char if char.isalnum() or char in " _-,." else f"#{ord(char)};" for char in clip(text, 70))
-        + '"'
-    )
+    """Quotes the text and escapes its punctuation, so that Mermaid never reads it as syntax."""
+    escaped = (char if char.isalnum() or char in " _-,." else f"#{ord(char)};" for char in clip(text, 70))
+    return f'"{"".join(escaped)}"'

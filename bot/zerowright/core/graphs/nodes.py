@@ -1,4 +1,7 @@
-"""A workflow graph: named nodes, and for each outcome of a node, the node that follows."""
+"""The format of a graph: named nodes, and for each outcome of a node, the node that follows.
+
+The docstrings of classes and keys are published, in the JSON Schema and the manual's reference.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal
@@ -9,7 +12,7 @@ from zerowright.core.config.operator import Level
 from zerowright.core.records import AnyCase, ConfigSection
 
 FAULTS = ("timeout", "crash", "malformed", "refusal")
-"""Ways for an agent to give no answer. Without an edge, each brings the run to rest, resumably."""
+"""The outcomes of an agent that gave no answer. Without an edge, each halts the run until it is resumed."""
 
 MAX_NODES = 100
 MAX_BRANCHES = 16
@@ -19,14 +22,16 @@ Expression = Annotated[str, Field(min_length=1, max_length=1_000)]
 
 
 class RoutedNode(ConfigSection):
+    """A node that ends in one of several outcomes."""
+
     next: dict[AnyCase[str], Name] = {}
-    """The node that follows each outcome."""
+    """The node that follows each outcome. An optional outcome with no edge halts the run."""
     max_visits: Annotated[int, Field(ge=1, le=20)] | None = None
-    """After so many visits the node does not run, and its outcome is `exhausted`."""
+    """After this many visits the node does not run, and its outcome is `exhausted`."""
 
     @property
     def outcomes(self) -> tuple[str, ...]:
-        """Those that need an edge. The first is the one that counts as passing in a group."""
+        """The outcomes that need an edge. In a group, the first counts as passing."""
         return ("passed", "failed")
 
     @property
@@ -39,20 +44,22 @@ class RoutedNode(ConfigSection):
 
 
 class ModelNode(RoutedNode):
-    instructions: Annotated[str, Field(max_length=20_000)] = ""
-    """Added to the prompt."""
-    level: AnyCase[Level] = "standard"
+    """A node that calls a model."""
 
-    @property
-    def optional_outcomes(self) -> tuple[str, ...]:
-        return FAULTS
+    instructions: Annotated[str, Field(max_length=20_000)] = ""
+    """Text that is added to the agent's prompt."""
+    level: AnyCase[Level] = "standard"
+    """Which of the runtime's `models` to use."""
 
 
 class AgentNode(ModelNode):
+    """Runs an agent that classifies the task, plans it, answers a question or edits the code."""
+
     kind: Literal["agent"]
     role: AnyCase[Literal["conductor", "planner", "worker"]] = "worker"
+    """A `conductor` classifies the task, a `planner` writes a plan with criteria, and a `worker` edits."""
     read_only: bool = False
-    """A worker that answers a question, and whose edits go nowhere."""
+    """The worker answers a question, and its edits are discarded."""
 
     @property
     def writes(self) -> bool:
@@ -72,70 +79,76 @@ class AgentNode(ModelNode):
 
 
 class ReviewerNode(ModelNode):
-    role: ClassVar[Literal["reviewer"]] = "reviewer"
+    """Runs an agent that reviews the change. Any blocker rejects it."""
 
+    role: ClassVar[Literal["reviewer"]] = "reviewer"
+    outcomes: ClassVar = ("approved", "rejected")
+    optional_outcomes: ClassVar = FAULTS
     kind: Literal["reviewer"]
     disproves: bool = False
-    """It tries to disprove the other reviewers' findings, and its verdict replaces theirs."""
-
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        return ("approved", "rejected")
+    """The reviewer tries to disprove the other reviewers' findings, and its verdict replaces theirs."""
 
 
 class ChecksNode(RoutedNode):
+    """Runs the checks. It fails on the grade `failed`, and on a change that may not be pushed."""
+
     kind: Literal["checks"]
 
 
 class MergeNode(RoutedNode):
-    kind: Literal["merge"]
+    """Merges the base branch in. A conflict is committed with its markers, for a worker to resolve."""
 
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        return ("clean", "conflicted", "current")
+    outcomes: ClassVar = ("clean", "conflicted", "current")
+    kind: Literal["merge"]
 
 
 class GroupNode(RoutedNode):
-    need: AnyCase[Literal["all", "any"]] | Annotated[int, Field(ge=1)] = "all"
-    """How many branches must pass."""
+    """A node that runs other nodes, its branches, at the same time."""
 
-    @property
-    def optional_outcomes(self) -> tuple[str, ...]:
-        return FAULTS
+    optional_outcomes: ClassVar = FAULTS
+    need: AnyCase[Literal["all", "any"]] | Annotated[int, Field(ge=1)] = "all"
+    """How many branches must pass for the group to pass."""
 
     def quorum(self, size: int) -> int:
         return size if self.need == "all" else 1 if self.need == "any" else self.need
 
 
 class ParallelNode(GroupNode):
+    """Runs several nodes at the same time."""
+
     kind: Literal["parallel"]
     branches: Annotated[list[Name], Field(min_length=1, max_length=MAX_BRANCHES)]
-    """Nodes that run at once. They have no `next` of their own."""
+    """The nodes to run. They have no `next` of their own, and may not edit the code."""
 
 
 class MapNode(GroupNode):
+    """Runs one node for each item of a list, at the same time."""
+
+    outcomes: ClassVar = ("passed", "failed", "empty")
     kind: Literal["map"]
     over: Expression
-    """A CEL expression that gives a list."""
+    """A CEL expression that gives the list."""
     each: Name
-    """The node that runs once an item, which it finds in its prompt."""
+    """The node to run. It finds its item in its prompt."""
     max_items: Annotated[int, Field(ge=1, le=MAX_BRANCHES)] = 8
-
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        return ("passed", "failed", "empty")
+    """A longer list fails the run."""
 
 
 class ChoiceCase(ConfigSection):
     when: Expression
-    """A CEL predicate."""
+    """A CEL expression that gives true or false."""
     next: Name
+    """The node that follows when it is true."""
 
 
 class ChoiceNode(ConfigSection):
+    """Picks the next node by a condition."""
+
     kind: Literal["choice"]
     cases: Annotated[list[ChoiceCase], Field(min_length=1, max_length=30)]
+    """Tried in order. The first whose `when` is true is taken."""
     otherwise: Name
+    """The node that follows when no case is true."""
 
     @property
     def edges(self) -> dict[str, str]:
@@ -143,56 +156,51 @@ class ChoiceNode(ConfigSection):
 
 
 class WaitNode(RoutedNode):
-    kind: Literal["wait"]
+    """Pauses the run until a maintainer approves or resumes it."""
 
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        return ("approved", "resumed")
+    outcomes: ClassVar = ("approved", "resumed")
+    kind: Literal["wait"]
 
 
 class SubgraphNode(RoutedNode):
+    """Runs another graph. The outcome is the `state` of the `end` node that it reaches."""
+
+    outcomes: ClassVar = ("done",)
+    optional_outcomes: ClassVar = ("failed",)
     kind: Literal["subgraph"]
     graph: Name
-
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        return ("done",)
-
-    @property
-    def optional_outcomes(self) -> tuple[str, ...]:
-        return ("failed",)
+    """The name of a built-in graph, or of one in `.github/zero/`."""
 
 
 class DeliverNode(RoutedNode):
+    """Pushes the change and posts the verdict. `moved` and `conflict` mean that someone else pushed first."""
+
+    outcomes: ClassVar = ("delivered",)
+    optional_outcomes: ClassVar = ("moved", "conflict")
     kind: Literal["deliver"]
-
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        return ("delivered",)
-
-    @property
-    def optional_outcomes(self) -> tuple[str, ...]:
-        return ("moved", "conflict")
 
 
 class EndNode(ConfigSection):
+    """Ends the graph."""
+
+    edges: ClassVar[dict[str, str]] = {}
     kind: Literal["end"]
     state: AnyCase[Literal["done", "failed"]] = "done"
-
-    @property
-    def edges(self) -> dict[str, str]:
-        return {}
+    """The state in which the run ends. In a sub-graph, the outcome of the node that called it."""
 
 
 ActionNode = AgentNode | ReviewerNode | ChecksNode | MergeNode | DeliverNode
-"""The nodes that do something. The rest only decide what runs."""
+"""The nodes that the engine executes. The rest only decide which of these runs next."""
 Node = ActionNode | ParallelNode | MapNode | ChoiceNode | WaitNode | SubgraphNode | EndNode
 
 
 class Graph(ConfigSection):
     description: str = ""
+    """One line for `zerowright graphs list`."""
     start: Name
+    """The node that runs first."""
     nodes: Annotated[dict[Name, Annotated[Node, Field(discriminator="kind")]], Field(max_length=MAX_NODES)]
+    """The nodes, by name. Each has a `kind`, which decides its other keys."""
 
     @property
     def subgraphs(self) -> Iterator[str]:
@@ -215,6 +223,7 @@ def labelled_edges(node: Node) -> dict[str, str]:
 
 
 def writes(node: ConfigSection) -> bool:
+    """Whether the node is a worker whose edits are kept."""
     return isinstance(node, AgentNode) and node.writes
 
 

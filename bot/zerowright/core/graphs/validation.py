@@ -1,4 +1,4 @@
-"""What makes a graph unfit to run. Each problem names its node and its fix."""
+"""Checks that a graph can run. Each problem names its node and its fix."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,17 +17,15 @@ MAX_DEPTH = 5
 class GraphProblem:
     graph: str
     node: str
-    fix: str
+    message: str
 
 
 def problems(workflow: Workflow, known_graphs: Sequence[str]) -> list[GraphProblem]:
-    """In stages, since each stage relies on those before it having found nothing."""
+    """The problems of the first pass that finds any: each pass assumes that the earlier ones found none."""
 
     def in_each_graph(*checks: Callable[[Graph], Iterator[tuple[str, str]]]) -> list[GraphProblem]:
         graphs = workflow.graphs.items()
-        return [
-            GraphProblem(name, *found) for name, graph in graphs for check in checks for found in check(graph)
-        ]
+        return [GraphProblem(name, *it) for name, graph in graphs for check in checks for it in check(graph)]
 
     return (
         in_each_graph(_unknown_targets)
@@ -74,23 +72,17 @@ def _unreachable(graph: Graph) -> Iterator[tuple[str, str]]:
 def _unbounded_cycles(graph: Graph) -> Iterator[tuple[str, str]]:
     """Once every bound is used up, the edges that can still be taken must hold no cycle."""
 
-    def lasting(node: Node) -> list[str]:
+    def unbounded(node: Node) -> list[str]:
         if isinstance(node, nodes.WaitNode) or writes(node) or getattr(node, "max_visits", None):
-            return [
-                *members(node),
-                *(target for outcome, target in node.edges.items() if outcome == "exhausted"),
-            ]
+            return [*members(node), *(to for outcome, to in node.edges.items() if outcome == "exhausted")]
         return _successors(node)
 
     try:
-        TopologicalSorter({name: lasting(node) for name, node in graph.nodes.items()}).prepare()
+        TopologicalSorter({name: unbounded(node) for name, node in graph.nodes.items()}).prepare()
     except CycleError as error:
         cycle = error.args[1][::-1]
-        yield (
-            cycle[0],
-            f"the cycle {' → '.join(cycle)} has no bound. "
-            "Give one of its nodes `max_visits`, and lead `exhausted` out of it.",
-        )
+        fix = "Give one of its nodes `max_visits`, and lead `exhausted` out of it."
+        yield cycle[0], f"the cycle {' → '.join(cycle)} has no bound. {fix}"
 
 
 def _groups(graph: Graph) -> Iterator[tuple[str, str]]:
@@ -103,16 +95,11 @@ def _groups(graph: Graph) -> Iterator[tuple[str, str]]:
         for member in members(node):
             branch = graph.nodes[member]
             if not isinstance(branch, nodes.RoutedNode):
-                yield (
-                    name,
-                    f"`{member}` is a {branch.kind} node, which cannot be a branch. Put it in a sub-graph.",
-                )
+                fix = "Put it in a sub-graph."
+                yield name, f"`{member}` is a {branch.kind} node, which cannot be a branch. {fix}"
             elif branch.next or branch.max_visits or member in targets:
-                yield (
-                    member,
-                    f"it is a branch of `{name}`, which decides what follows. "
-                    "Remove its `next` and `max_visits`, and any edge to it.",
-                )
+                fix = "Remove its `next` and `max_visits`, and any edge to it."
+                yield member, f"it is a branch of `{name}`, which decides what follows. {fix}"
 
 
 def _expressions(graph: Graph) -> Iterator[tuple[str, str]]:
@@ -133,14 +120,11 @@ def _nesting(
         if not isinstance(node, nodes.SubgraphNode):
             continue
         if node.graph not in known:
-            yield GraphProblem(
-                here, name, f"there is no graph `{node.graph}`. {did_you_mean(node.graph, known)}"
-            )
+            hint = did_you_mean(node.graph, known)
+            yield GraphProblem(here, name, f"there is no graph `{node.graph}`. {hint}")
         elif len(callers) > MAX_DEPTH:
-            chain = " → ".join([*callers, node.graph])
-            yield GraphProblem(
-                here, name, f"sub-graphs nest more than {MAX_DEPTH} deep: {chain}. Inline one."
-            )
+            path = " → ".join([*callers, node.graph])
+            yield GraphProblem(here, name, f"sub-graphs nest more than {MAX_DEPTH} deep: {path}. Inline one.")
         elif deepest.get(node.graph, 0) < len(callers):
             deepest[node.graph] = len(callers)
             yield from _nesting(workflow, known, [*callers, node.graph], deepest)
@@ -154,11 +138,8 @@ def _writers_in_groups(workflow: Workflow) -> Iterator[GraphProblem]:
                 branch = workflow.graphs[owner].nodes[member]
                 if writes(branch) or isinstance(branch, nodes.DeliverNode | nodes.MergeNode | nodes.WaitNode):
                     does = "is a writer" if writes(branch) else f"is a {branch.kind} node"
-                    yield GraphProblem(
-                        graph_name,
-                        name,
-                        f"`{member}` {does}, and cannot run in parallel. Run it before or after.",
-                    )
+                    message = f"`{member}` {does}, and cannot run in parallel. Run it before or after."
+                    yield GraphProblem(graph_name, name, message)
                 elif isinstance(branch, nodes.SubgraphNode):
                     more = [(branch.graph, each) for each in workflow.graphs[branch.graph].nodes]
                     inside += [each for each in more if each not in inside]

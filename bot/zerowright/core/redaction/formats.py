@@ -1,4 +1,4 @@
-"""Secrets that their shape gives away: vendors' tokens and private keys."""
+"""Finds secrets by their format: vendors' tokens, JWTs and private keys."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _WORDS = re.compile(r"(?:[a-z]{1,15}+\d{0,4}+(?:[_.-]|\Z))++")
 
 _KEY_BEGIN = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=\\]{40,}")
-_KEY_STUB = re.compile(r"(?<![^\s\"'>-])[A-Za-z0-9+/=\\]++(?=[\s\"',;.…]*+\Z)")
+_KEY_LAST_LINE = re.compile(r"(?<![^\s\"'>-])[A-Za-z0-9+/=\\]++(?=[\s\"',;.…]*+\Z)")
 _KEY_PREAMBLE = re.compile(r"(?:\\[nr]|[\s\"'+>\\(,-])*+(?:(?:Proc-Type|DEK-Info|Version|Comment):.*)?")
 _PLAIN_WORD = re.compile(r"(?:\\[nr])*+(?:[A-Z]?[a-z]*+|[A-Z]*+|\d*+|=*+)(?:\\[nr]?)*+")
 
@@ -38,7 +38,7 @@ def searchable(text: str) -> bytes:
 
 
 def within_lines() -> re2.Options:
-    """No match crosses a line end, which is what lets a stream give out each line as it arrives."""
+    """RE2 options under which no match spans two lines, so that a stream can emit each line at once."""
     options = re2.Options()
     options.never_nl = True
     options.log_errors = False
@@ -61,7 +61,7 @@ def vendor_tokens(data: bytes) -> Iterator[Span]:
                 yield match.span(1)
 
 
-def web_tokens(data: bytes) -> Iterator[Span]:
+def jwts(data: bytes) -> Iterator[Span]:
     return (match.span() for match in compiled(_JWT).finditer(data))
 
 
@@ -77,9 +77,9 @@ class KeyState(Enum):
 
 
 def private_keys(text: str, state: KeyState = KeyState.OUTSIDE) -> tuple[list[Span], KeyState]:
-    """The bodies of private keys, and how far into one the text ends.
+    """The bodies of private keys, and whether the text ends inside one.
 
-    A key lasts while its lines look like a key's, so one that was cut short does not swallow the log.
+    A key ends at the first line that does not look like key data, so a truncated key does not mask the rest.
     """
     begins = [match.span() for match in compiled(_KEY_BEGIN).finditer(searchable(text))]
     starts = [0, *(end for _, end in begins)]
@@ -103,8 +103,8 @@ def _key_line(line: str, state: KeyState) -> tuple[list[Span], KeyState]:
         return [], following
     if not spans and _KEY_PREAMBLE.fullmatch(line):
         return [], KeyState.OUTSIDE if closed else state
-    stub = _KEY_STUB.search(line)
+    short_line = _KEY_LAST_LINE.search(line)
     shortest = 1 if spans or state is KeyState.BODY else 12
-    if stub and len(stub[0]) >= shortest and not _PLAIN_WORD.fullmatch(stub[0]):
-        spans.append(stub.span())
+    if short_line and len(short_line[0]) >= shortest and not _PLAIN_WORD.fullmatch(short_line[0]):
+        spans.append(short_line.span())
     return spans, KeyState.OUTSIDE if closed else following

@@ -1,4 +1,4 @@
-"""What can stand inside a secret without hiding it from a reader: colour codes and invisible characters."""
+"""Colour codes and invisible characters. They can split a secret, which still reads as whole on screen."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -13,12 +13,13 @@ _INVISIBLE = (
     "\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ud800-\uf8ff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb"
     "\U000110bd\U000110cd\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U0010ffff]"
 )
+_CONTROL_OR_BACKSLASH = r"[\x00-\x08\x0b-\x1f\x7f\\]"
 _CONTROL_SEQUENCE = r"[0-9;:?]{0,64}+[A-Za-z]"
 _TERMINAL_CODE = rf"\x1b(?:\[{_CONTROL_SEQUENCE}|\(B|\][^\x07\x1b\n]{{0,2000}}+(?:\x07|\x1b\\))"
-_SPELLED_OUT = rf"\\(?:(?:u001[bB]|x1[bB]|033|e)\[{_CONTROL_SEQUENCE}|u200[b-dB-D]|u0000|x00)"
+_ESCAPED = rf"\\(?:(?:u001[bB]|x1[bB]|033|e)\[{_CONTROL_SEQUENCE}|u200[b-dB-D]|u0000|x00)"
 
 INVISIBLE = re.compile(_INVISIBLE)
-UNSEEN = re.compile(rf"{_TERMINAL_CODE}|\x9b{_CONTROL_SEQUENCE}|{_SPELLED_OUT}|{_INVISIBLE}")
+NON_PRINTING = re.compile(rf"{_TERMINAL_CODE}|\x9b{_CONTROL_SEQUENCE}|{_ESCAPED}|{_INVISIBLE}")
 
 
 def without_invisible(text: str) -> str:
@@ -30,18 +31,16 @@ def without_colours(text: str) -> str:
 
 
 class FilteredText:
-    """A text less some of its characters, and the way back to the text's own offsets."""
+    """A text with a pattern's matches removed, which can map offsets back to the original."""
 
     def __init__(self, original: str, dropped: re.Pattern[str]) -> None:
         self._original = original
         self._dropped = dropped
-        plain = original.isascii() and not compiled(r"[\x00-\x08\x0b-\x1f\x7f\\]").search(
-            searchable(original)
-        )
+        plain = original.isascii() and not compiled(_CONTROL_OR_BACKSLASH).search(searchable(original))
         self.text = original if plain else dropped.sub("", original)
 
     def locate(self, spans: Iterable[Span]) -> list[Span]:
-        """Each span takes in what was dropped inside it, and nothing that was dropped beside it."""
+        """Maps spans to the original. Each includes what was removed inside it, but not beside it."""
         found = list(spans)
         if not found or len(self.text) == len(self._original):
             return found

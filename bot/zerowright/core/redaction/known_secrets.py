@@ -1,4 +1,4 @@
-"""The secrets that this process holds, found in each encoding that they commonly leak in."""
+"""Finds the secrets that this process knows, in each encoding that they commonly leak in."""
 
 import base64
 import html
@@ -24,7 +24,7 @@ _NAME_IN_URL = re.compile(r"[a-z_./-]*+\d{0,4}")
 class KnownSecrets:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._lasting: set[str] = set()
+        self._permanent: set[str] = set()
         self._transient: dict[str, None] = {}
         self._spellings: dict[str, set[str]] = {}
         self._index: _Index | None = None
@@ -37,7 +37,7 @@ class KnownSecrets:
                 if len(self._transient) > TRANSIENT_SECRETS:
                     del self._transient[next(iter(self._transient))]
             else:
-                self._lasting.add(secret)
+                self._permanent.add(secret)
             if secret not in self._spellings:
                 self._index = None
 
@@ -46,7 +46,7 @@ class KnownSecrets:
             if self._index is None:
                 self._spellings = {
                     secret: self._spellings.get(secret) or _spellings(secret)
-                    for secret in (*self._lasting, *self._transient)
+                    for secret in (*self._permanent, *self._transient)
                 }
                 self._index = _Index(set().union(*self._spellings.values()))
             index = self._index
@@ -54,7 +54,7 @@ class KnownSecrets:
 
 
 class _Index:
-    """Searches for the last few characters of every spelling at once: tokens begin alike but end apart."""
+    """Searches for the last few characters of every spelling at once: tokens often share a prefix."""
 
     def __init__(self, spellings: set[str]) -> None:
         self._by_ending: dict[bytes, list[str]] = defaultdict(list)

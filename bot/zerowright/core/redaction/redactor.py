@@ -1,4 +1,4 @@
-"""The one redactor. Whatever leaves the process is a `Redacted`, and only this module makes one."""
+"""The redactor. All text that leaves the process has the type `Redacted`, made only here."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.redaction import formats
 from zerowright.core.redaction.contexts import secrets_in_context
 from zerowright.core.redaction.formats import KeyState, Span
-from zerowright.core.redaction.invisible import INVISIBLE, UNSEEN, FilteredText
+from zerowright.core.redaction.invisible import INVISIBLE, NON_PRINTING, FilteredText
 from zerowright.core.redaction.known_secrets import KnownSecrets
 
 Redacted = NewType("Redacted", str)
@@ -22,31 +22,33 @@ LONGEST_LINE = 1 << 18
 
 _OVERLAP = 1 << 15
 _LONGEST_CONTEXT = 1 << 10
-_MOST_PASSES = 8
+_MAX_PASSES = 8
 _MASKS = re.compile(re.escape(MASK))
 
 
 class Redactor:
+    """Masks known secrets, anything in a secret's format or context, and the operator's patterns."""
+
     def __init__(self, secrets: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
         self._patterns = [_operator_pattern(pattern) for pattern in patterns]
-        self._held = KnownSecrets()
+        self._known = KnownSecrets()
         for secret in secrets:
             self.hold(secret)
 
     def hold(self, secret: str, transient: bool = False) -> None:
-        """Redact this value from now on. Of transient ones, such as minted tokens, the newest are kept."""
-        self._held.add(secret, transient)
+        """Redacts this value from now on. Of transient ones, such as minted tokens, the newest are kept."""
+        self._known.add(secret, transient)
 
     def __call__(self, text: str) -> Redacted:
         stream = self.stream()
         return Redacted(stream.feed(text) + stream.close())
 
     def assembled(self, markup: str) -> Redacted:
-        """For markup built from redacted parts. A rule that reads context could eat a closing delimiter."""
+        """For markup built from redacted parts. Skips the context rules, which could mask a delimiter."""
         return Redacted(_masked(markup, list(self._by_value(markup))))
 
     def json_line(self, data: object) -> Redacted:
-        """Each string is redacted before it is escaped. A second pass could only break the JSON."""
+        """The data as one line of JSON, with each string redacted before it is escaped."""
         line = json.dumps(self.within(data), ensure_ascii=False)
         # JSON can spell half a surrogate pair, which no database stores.
         return Redacted(line.encode(errors="replace").decode() + "\n")
@@ -54,18 +56,18 @@ class Redactor:
     def within(self, data: object) -> object:
         """JSON data with each string redacted, before any is escaped."""
         if isinstance(data, dict):
-            return {self.within(key): self._under(key, value) for key, value in data.items()}
+            return {self.within(key): self._value_of(key, value) for key, value in data.items()}
         if isinstance(data, list | tuple):
             return [self.within(item) for item in data]
         return self(data) if isinstance(data, str) else data
 
     def finds_credential(self, text: str) -> bool:
-        """Stricter than redaction: a secret that we hold, a vendor's token, or a private key with a body."""
-        for view in {text, FilteredText(text, UNSEEN).text, FilteredText(text, INVISIBLE).text}:
+        """Stricter than redaction: a known secret, a vendor's token, or a private key with a body."""
+        for view in {text, FilteredText(text, NON_PRINTING).text, FilteredText(text, INVISIBLE).text}:
             tokens = (view[start:end] for start, end in formats.vendor_tokens(formats.searchable(view)))
             key_lines = (view[start:end] for start, end in formats.private_keys(view)[0])
             if (
-                any(self._held.find(view))
+                any(self._known.find(view))
                 or not all(map(formats.is_sample, tokens))
                 or any(len(line) >= 60 and len(set(line)) >= 24 for line in key_lines)
             ):
@@ -75,8 +77,8 @@ class Redactor:
     def stream(self) -> "RedactingStream":
         return RedactingStream(self._find)
 
-    def _under(self, key: object, value: object) -> object:
-        """A key such as `password` gives its value away, as it would in the JSON text."""
+    def _value_of(self, key: object, value: object) -> object:
+        """Masks the whole value if its key is a name such as `password`, as in JSON text."""
         if not isinstance(value, str):
             return self.within(value)
         label = f'"{key}": "'
@@ -84,12 +86,12 @@ class Redactor:
         return MASK if any(start == len(label) for start, _ in spans) else self(value)
 
     def _find(self, text: str, key: KeyState) -> tuple[list[Span], KeyState]:
-        seen = FilteredText(text, UNSEEN)
-        key_spans, key = formats.private_keys(seen.text, key)
-        in_context = secrets_in_context(formats.searchable(seen.text))
-        spans = seen.locate([*key_spans, *in_context, *self._by_value(seen.text)])
-        if seen.text != text:
-            # What was dropped may be all that parts two words, or may itself carry a secret, as a link does.
+        visible = FilteredText(text, NON_PRINTING)
+        key_spans, key = formats.private_keys(visible.text, key)
+        in_context = secrets_in_context(formats.searchable(visible.text))
+        spans = visible.locate([*key_spans, *in_context, *self._by_value(visible.text)])
+        if visible.text != text:
+            # What was removed may have separated two words, or may hold a secret, as a terminal link can.
             spans += self._by_value(text)
             stripped = FilteredText(text, INVISIBLE)
             spans += stripped.locate(self._by_value(stripped.text))
@@ -97,9 +99,9 @@ class Redactor:
 
     def _by_value(self, text: str) -> Iterator[Span]:
         data = formats.searchable(text)
-        yield from self._held.find(text)
+        yield from self._known.find(text)
         yield from formats.vendor_tokens(data)
-        yield from formats.web_tokens(data)
+        yield from formats.jwts(data)
         for pattern in self._patterns:
             # RE2 refuses lone surrogates. Each becomes one `?`, so the offsets hold.
             matches = pattern.finditer(text.encode(errors="replace").decode())
@@ -107,20 +109,20 @@ class Redactor:
 
 
 class RedactingStream:
-    """Redacts text that arrives in pieces, by holding back the line that is still open."""
+    """Redacts text that arrives in pieces, by buffering the unfinished line."""
 
     def __init__(self, find: Callable[[str, KeyState], tuple[list[Span], KeyState]]) -> None:
         self._find = find
         self._key = KeyState.OUTSIDE
-        self._open: list[str] = []
-        self._open_size = 0
+        self._buffer: list[str] = []
+        self._buffered = 0
 
     def feed(self, text: str) -> Redacted:
-        self._open.append(text)
-        self._open_size += len(text)
-        if "\n" not in text and self._open_size < LONGEST_LINE:
+        self._buffer.append(text)
+        self._buffered += len(text)
+        if "\n" not in text and self._buffered < LONGEST_LINE:
             return Redacted("")
-        text, at, done = "".join(self._open), 0, []
+        text, at, done = "".join(self._buffer), 0, []
         while True:
             window = text[at : at + LONGEST_LINE]
             lines = window[: window.rfind("\n") + 1]
@@ -128,19 +130,19 @@ class RedactingStream:
                 break
             spans, self._key = self._find(lines or window, self._key)
             piece = lines or window[: _safe_cut(spans)]
-            done.append(self._settled(piece, [span for span in spans if span[0] < len(piece)]))
+            done.append(self._mask_fully(piece, [span for span in spans if span[0] < len(piece)]))
             at += len(piece)
-        self._open, self._open_size = [window], len(window)
+        self._buffer, self._buffered = [window], len(window)
         return Redacted("".join(done))
 
     def close(self) -> Redacted:
-        rest, key = "".join(self._open), self._key
-        self._open, self._open_size, self._key = [], 0, KeyState.OUTSIDE
-        return Redacted(self._settled(rest, self._find(rest, key)[0]) if rest else "")
+        rest, key = "".join(self._buffer), self._key
+        self._buffer, self._buffered, self._key = [], 0, KeyState.OUTSIDE
+        return Redacted(self._mask_fully(rest, self._find(rest, key)[0]) if rest else "")
 
-    def _settled(self, text: str, spans: list[Span]) -> str:
-        """A mask changes how its neighbours read, so look again: a second redaction must find nothing."""
-        for _ in range(_MOST_PASSES):
+    def _mask_fully(self, text: str, spans: list[Span]) -> str:
+        """Masks until nothing new is found, since a mask can change how the text around it matches."""
+        for _ in range(_MAX_PASSES):
             masked = _masked(text, spans)
             if masked == text:
                 break
@@ -150,12 +152,12 @@ class RedactingStream:
 
 
 def joined(pieces: Iterable[Redacted]) -> Redacted:
-    """For pieces that are each whole, such as lines."""
+    """Joins redacted pieces. Only for pieces that no secret can span, such as whole lines."""
     return Redacted("".join(pieces))
 
 
 def _safe_cut(spans: list[Span]) -> int:
-    """Where to end a window so that no secret is halved, or parted from the name that gives it away."""
+    """Where to end a window so that no secret is cut in two, or separated from its key."""
     cut = LONGEST_LINE - _OVERLAP
     for start, end in sorted(spans):
         if start < max(cut, LONGEST_LINE - _OVERLAP + _LONGEST_CONTEXT):

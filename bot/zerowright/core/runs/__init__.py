@@ -1,1 +1,1 @@
-"""."""
+"""A run's state (`run`), its history (`steps`) and what it does next (`decide`). Start there."""

@@ -18,11 +18,13 @@ from zerowright.core.runs.variables import variables
 
 MAX_MOVES = 20_000
 _NO_ANSWER = ("limit", *FAULTS)
-_WAITS = ("blocked", "limit", "timeout")
+_PAUSING_OUTCOMES = ("blocked", "limit", "timeout")
 
 
 @dataclass(frozen=True)
 class NodeRef:
+    """Identifies one visit to a node."""
+
     graph: str
     name: str
     address: str
@@ -33,7 +35,7 @@ class NodeRef:
 
     @property
     def label(self) -> str:
-        """The name, told apart from its siblings under a map."""
+        """The name, with the item's number under a map, as in `reviewer[2]`."""
         return self.name + self.suffix
 
 
@@ -45,68 +47,78 @@ class Visit:
 
 @dataclass(frozen=True)
 class Halt:
-    """The run rests here, until a person's answer is recorded as the step at `address`."""
+    """The run ends or pauses here. Recording a step at `address`, as a resume does, lets it go on."""
 
     address: str
     state: Literal["waiting", "done", "failed"]
     cause: str
     """The outcome that led here, or `approval` at a wait node."""
     problem: str = ""
+    """What is wrong with the graph, when that is the cause."""
 
 
 @dataclass(frozen=True)
 class Decision:
+    """The visits to make next or the halt, and what the walk found on its way there."""
+
     next: list[Visit] | Halt
     last: NodeRef | None
     """The latest node that ran."""
     outvoted: frozenset[str]
     """The reviewers whose rejection a quorum overruled."""
-    unjudged: bool
-    """Some reviewer that has had a turn has given no verdict since the last edit."""
+    review_missing: bool
+    """A reviewer that ran earlier has given no verdict since the last edit."""
     trail: Mapping[NodeRef, str]
-    """Each visit so far, in order, with its outcome. That is empty where the run has yet to leave."""
+    """Each visit so far, in order, with its outcome. The outcome is empty for a visit in progress."""
 
 
 def decide(
-    workflow: Workflow, max_rounds: int, history: Sequence[Step], about: Mapping[str, object]
+    workflow: Workflow, max_rounds: int, history: Sequence[Step], run_variables: Mapping[str, object]
 ) -> Decision:
-    walk = _Walk(workflow, max_rounds, {step.address: step for step in history}, about)
+    """`run_variables` are added to `run` in the graph's expressions."""
+    walk = _Walk(workflow, max_rounds, {step.address: step for step in history}, run_variables)
     try:
         walk.graph(workflow.name, NodeRef(workflow.name, "", ""), exits=())
-    except _Pause as rest:
-        unjudged = not all(walk.judged.values())
-        return Decision(rest.next, walk.last, frozenset(walk.outvoted), unjudged, walk.trail)
-    raise AssertionError("a graph with no exit can only come to rest")
+    except _Pause as pause:
+        review_missing = not all(walk.has_verdict.values())
+        return Decision(pause.next, walk.last, frozenset(walk.outvoted), review_missing, walk.trail)
+    raise AssertionError("the root graph has no exits, so its walk always pauses")
 
 
 def as_item(value: object) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
-    )
+    """An item of a map's list, as text."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
 
 
 @dataclass
 class _Pause(Exception):
+    """Unwinds the walk at the first visit that has no recorded step."""
+
     next: list[Visit] | Halt
 
 
+@dataclass
 class _Walk:
-    def __init__(
-        self, workflow: Workflow, max_rounds: int, recorded: Mapping[str, Step], about: Mapping[str, object]
-    ) -> None:
-        self.workflow, self.max_rounds, self.recorded, self.about = workflow, max_rounds, recorded, about
-        self.seen: list[Step] = []
+    """Replays the recorded steps through the graph."""
+
+    workflow: Workflow
+    max_rounds: int
+    recorded: Mapping[str, Step]
+    run_variables: Mapping[str, object]
+
+    def __post_init__(self) -> None:
+        self.replayed: list[Step] = []
         self.trail: dict[NodeRef, str] = {}
         self.last: NodeRef | None = None
         self.cause = ""
         self.outvoted: set[str] = set()
-        self.judged: dict[str, bool] = {}
+        self.has_verdict: dict[str, bool] = {}
         self.rounds = self.moves = self.resumes = 0
 
     def graph(self, name: str, caller: NodeRef, exits: Sequence[str]) -> str:
-        """Returns the state of the end node reached, if it is one of `exits`. Any other is a halt."""
+        """Walks one graph, and returns the state of its end node. A state that is not in `exits` halts."""
         graph, prefix = self.workflow.graphs[name], f"{caller.address}/" if caller.address else ""
         visits: Counter[str] = Counter()
         bounded: Counter[tuple[str, int]] = Counter()
@@ -123,8 +135,8 @@ class _Walk:
                 self._halt(Halt(ref.address, node.state, self.cause))
                 here = previous
             elif isinstance(node, nodes.ChoiceNode):
-                holding = (case for case in node.cases if self._evaluate(case.when, bool, ref))
-                here = self.trail[ref] = next((case.next for case in holding), node.otherwise)
+                matching = (case for case in node.cases if self._evaluate(case.when, bool, ref))
+                here = self.trail[ref] = next((case.next for case in matching), node.otherwise)
             else:
                 bounded[here, self.resumes] += 1
                 outcome = self.trail[ref] = self._bounded(ref, node, bounded[here, self.resumes])
@@ -150,20 +162,20 @@ class _Walk:
             self._halt(Halt(ref.address, "waiting", "approval"))
             self.cause = self.recorded[ref.address].outcome
         else:
-            self.cause = self._act(ref, cast(ActionNode, node))
+            self.cause = self._replay(ref, cast(ActionNode, node))
         return self.cause
 
-    def _act(self, ref: NodeRef, node: ActionNode) -> str:
+    def _replay(self, ref: NodeRef, node: ActionNode) -> str:
         step = self.recorded.get(ref.address)
         if step is None:
             raise _Pause([Visit(ref, node)])
-        if self.seen and step.commit != self.seen[-1].commit:
-            self.judged = dict.fromkeys(self.judged, False)
+        if self.replayed and step.commit != self.replayed[-1].commit:
+            self.has_verdict = dict.fromkeys(self.has_verdict, False)
         if isinstance(node, nodes.ReviewerNode):
-            self.judged[ref.name] = step.outcome in node.outcomes
+            self.has_verdict[ref.name] = step.outcome in node.outcomes
             self.outvoted.discard(ref.label)
         self.rounds += nodes.writes(node)
-        self.seen.append(step)
+        self.replayed.append(step)
         self.last = ref
         return step.outcome
 
@@ -171,18 +183,17 @@ class _Walk:
         branches = self._branches(ref, node)
         if not branches:
             return "empty"
-        first, need = len(self.seen), node.quorum(len(branches))
+        first, need = len(self.replayed), node.quorum(len(branches))
         outcomes: dict[NodeRef, str] = {}
         for attempt in range(1, MAX_MOVES):
             # After a resume, only the branches that gave no answer run again.
-            outcomes |= self._together(
-                [each for each in branches if outcomes.get(each, "limit") in _NO_ANSWER], attempt
-            )
+            unanswered = [each for each in branches if outcomes.get(each, "limit") in _NO_ANSWER]
+            outcomes |= self._branch_outcomes(unanswered, attempt)
             passed = sum(outcome == "passed" for outcome in outcomes.values())
             faults = sorted((each for each in outcomes.values() if each in _NO_ANSWER), key=_NO_ANSWER.index)
             if passed >= need:
-                self.outvoted |= {step.node for step in self.seen[first:] if step.outcome == "rejected"}
-                self.judged |= {each.name: True for each in branches if each.name in self.judged}
+                self.outvoted |= {step.node for step in self.replayed[first:] if step.outcome == "rejected"}
+                self.has_verdict |= {each.name: True for each in branches if each.name in self.has_verdict}
                 return "passed"
             if passed + len(faults) < need and "limit" not in faults:
                 return "failed"
@@ -197,9 +208,8 @@ class _Walk:
         assert isinstance(node, nodes.MapNode)
         items = cast(list[object], self._evaluate(node.over, list, ref))
         if len(items) > node.max_items:
-            raise self._broken(
-                ref, f"`{node.over}` gave {len(items)} items. Raise `max_items` from {node.max_items}"
-            )
+            problem = f"`{node.over}` gave {len(items)} items. Raise `max_items` from {node.max_items}"
+            raise self._graph_error(ref, problem)
         return [
             replace(
                 ref,
@@ -211,52 +221,45 @@ class _Walk:
             for number, item in enumerate(items, 1)
         ]
 
-    def _together(self, branches: Sequence[NodeRef], attempt: int) -> dict[NodeRef, str]:
+    def _branch_outcomes(self, branches: Sequence[NodeRef], attempt: int) -> dict[NodeRef, str]:
         """Each branch's outcome, as `passed`, `failed` or its fault."""
-        outcomes, rests = {}, []
+        outcomes, pauses = {}, []
         for branch in branches:
             node = cast(nodes.RoutedNode, self.workflow.graphs[branch.graph].nodes[branch.name])
             self._enter(branch)
             try:
-                outcome = self.trail[branch] = self._outcome(
-                    replace(branch, address=f"{branch.address}#{attempt}"), node, ("done", "failed", *FAULTS)
-                )
-            except _Pause as rest:
-                rests.append(rest.next)
+                ref = replace(branch, address=f"{branch.address}#{attempt}")
+                outcome = self.trail[branch] = self._outcome(ref, node, ("done", "failed", *FAULTS))
+            except _Pause as pause:
+                pauses.append(pause.next)
             else:
                 passed = outcome in (node.outcomes[0], "empty")
                 outcomes[branch] = outcome if outcome in _NO_ANSWER else "passed" if passed else "failed"
-        if rests:
-            raise _Pause([visit for rest in rests if isinstance(rest, list) for visit in rest] or rests[0])
+        if pauses:
+            raise _Pause([visit for each in pauses if isinstance(each, list) for visit in each] or pauses[0])
         return outcomes
 
     def _halt_on(self, outcome: str, address: str) -> None:
-        self._halt(Halt(address, "waiting" if outcome in _WAITS else "failed", outcome))
+        self._halt(Halt(address, "waiting" if outcome in _PAUSING_OUTCOMES else "failed", outcome))
 
     def _halt(self, halt: Halt) -> None:
-        """Returns only where a person has answered, which also renews the rounds and visits."""
+        """Pauses, unless the run was resumed here. A resume resets the counts of rounds and visits."""
         if halt.address not in self.recorded:
             raise _Pause(halt)
         self.rounds, self.resumes = 0, self.resumes + 1
 
     def _evaluate(self, source: str, expected: type, ref: NodeRef) -> object:
         try:
-            return evaluate(source, variables(self.workflow, self.seen, self.about), expected)
+            return evaluate(source, variables(self.workflow, self.replayed, self.run_variables), expected)
         except ExpressionError as error:
-            raise self._broken(ref, str(error)) from None
+            raise self._graph_error(ref, str(error)) from None
 
     def _enter(self, ref: NodeRef) -> None:
         self.trail[ref] = ""
         self.moves += 1
         if self.moves > MAX_MOVES:
-            raise self._broken(ref, f"the run has passed {MAX_MOVES:,} nodes. Lower some `max_visits`")
+            raise self._graph_error(ref, f"the run has passed {MAX_MOVES:,} nodes. Lower some `max_visits`")
 
-    def _broken(self, ref: NodeRef, problem: str) -> _Pause:
-        return _Pause(
-            Halt(
-                f"{ref.address}!",
-                "failed",
-                "broken",
-                f"Graph `{ref.graph}`, node `{ref.name}`: {problem}.",
-            )
-        )
+    def _graph_error(self, ref: NodeRef, problem: str) -> _Pause:
+        problem = f"Graph `{ref.graph}`, node `{ref.name}`: {problem}."
+        return _Pause(Halt(f"{ref.address}!", "failed", "broken", problem))

@@ -7,15 +7,15 @@ from zerowright.core.answers import Finding
 from zerowright.core.records import Record
 from zerowright.core.runs.steps import CheckedFinding
 
-ALIKE = 0.8
+MIN_SIMILARITY = 0.8
 
 
 class EarlierFindings(Record):
     commit: str | None = None
-    """The one that was last reviewed."""
+    """The commit that was last reviewed."""
     open: list[CheckedFinding] = []
     dismissed: list[CheckedFinding] = []
-    """Their threads were resolved by a person."""
+    """The findings whose threads a maintainer resolved."""
     review_owed: bool = False
     """An agent's change is on the pull request, and no review has finished since."""
 
@@ -28,7 +28,7 @@ class EarlierFindings(Record):
     ) -> list[CheckedFinding]:
         """The findings that stand now: the new ones, and the open ones that are not fixed.
 
-        `fixed` is the reviewer's word on open findings, by key. Where it gives none, a finding
+        `fixed` is the reviewer's verdict on open findings, by key. Where it gives none, a finding
         counts as fixed only if its file changed: being overlooked once must not clear a blocker.
         """
         standing = []
@@ -38,10 +38,10 @@ class EarlierFindings(Record):
             if again or not fixed.get(old.key, changed):
                 severity = "blocker" if any(each.severity == "blocker" for each in again) else old.severity
                 standing.append(old.model_copy(update={"posted": True, "severity": severity}))
-        return [*standing, *(finding for finding in found if not self._knows(finding))]
+        return [*standing, *(finding for finding in found if not self._is_known(finding))]
 
-    def _knows(self, finding: CheckedFinding) -> bool:
-        """Likeness alone does not settle a finding that is graver, or better shown, than one dismissed."""
+    def _is_known(self, finding: CheckedFinding) -> bool:
+        """One that resembles a dismissed finding is still new if it is more severe, or was reproduced."""
         return any(alike(finding, old) for old in self.open) or any(
             finding.key == old.key
             or (
@@ -54,8 +54,8 @@ class EarlierFindings(Record):
 
 
 def alike(one: Finding, other: Finding) -> bool:
-    """Lines shift between commits, so only the file and the words are compared."""
+    """Whether two findings say the same. Lines shift between commits, so they are not compared."""
     if one.path != other.path:
         return False
     words = [finding.message.casefold().split()[:100] for finding in (one, other)]
-    return SequenceMatcher(None, words[0], words[1]).ratio() >= ALIKE
+    return SequenceMatcher(None, words[0], words[1]).ratio() >= MIN_SIMILARITY

@@ -1,4 +1,4 @@
-"""Says why a run came to rest, and what to do next."""
+"""The messages that tell a person what a run is doing, or why it ended and what to do next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ _FAULTS = {
 
 @dataclass(frozen=True)
 class Ending:
+    """What to show when a run ends or pauses, and the type of notification to send."""
+
     type: NotificationType
     notice: Notice
 
@@ -36,54 +38,44 @@ def ending_at(run: Run, halt: Halt) -> Ending:
     if halt.cause == "conflict":
         return _conflict(run)
     if halt.problem:
-        advice = "Fix the graph, and give the order again."
-        notice = Notice(
-            headline="The graph cannot go on.",
-            detail=halt.problem,
-            advice=advice,
-            exit_code=ConfigError.exit_code,
-        )
+        headline, advice = "The graph cannot go on.", "Fix the graph, and give the order again."
+        exit_code = ConfigError.exit_code
+        notice = Notice(headline=headline, detail=halt.problem, advice=advice, exit_code=exit_code)
         return Ending("error", notice)
     if halt.cause == "current" and not run.changed:
         return Ending("completion", Notice(headline="The branch holds its base already.", exit_code=0))
     if halt.cause == "answered" and not run.changed:
-        return Ending("completion", Notice(headline="Answered.", detail=run.last_words, exit_code=0))
+        return Ending("completion", Notice(headline="Answered.", detail=run.last_summary, exit_code=0))
     if not run.changed and not run.evidence:
         advice = f"If a change is needed, say which: `{run.command('resume')} what to change`."
-        return Ending(
-            "completion", Notice(headline="No change was made.", detail=run.last_words, advice=advice)
-        )
+        notice = Notice(headline="No change was made.", detail=run.last_summary, advice=advice)
+        return Ending("completion", notice)
     if halt.state == "failed":
         return Ending("verify_failed", _unverified(run, halt))
     return completed(run)
 
 
 def error_ending(run: Run, error: ZerowrightError) -> Ending:
-    """The ending of a run that met trouble outside any node."""
+    """The ending of a run that raised an error for which its graph has no outcome."""
     advice = f"Once that is fixed, `{run.command('resume')}` continues."
     headline = "The run could not go on." if run.pinned else "The run could not start."
-    return Ending(
-        "error", Notice(headline=headline, detail=str(error), advice=advice, exit_code=error.exit_code)
-    )
+    notice = Notice(headline=headline, detail=str(error), advice=advice, exit_code=error.exit_code)
+    return Ending("error", notice)
 
 
 def _question(run: Run) -> Notice:
     advice = f"Answer with `{run.command('resume')} your answer`."
-    return Notice(headline="Blocked: the worker has a question.", detail=run.last_words, advice=advice)
+    return Notice(headline="Blocked: the worker has a question.", detail=run.last_summary, advice=advice)
 
 
 def _approval(run: Run) -> Notice:
-    advice = (
-        f"`{run.command('approve')}` goes ahead. `{run.command('resume')} your changes` asks for changes."
-    )
+    approve, resume = run.command("approve"), run.command("resume")
+    advice = f"`{approve}` goes ahead. `{resume} your changes` asks for changes."
     if run.plan is None or run.changed:
         return Notice(headline="Waiting for approval.", detail=run.summary, advice=advice)
     criteria = "\n".join(f"- {criterion.priority}: {criterion.text}" for criterion in run.plan.criteria)
-    return Notice(
-        headline="A plan waits for approval.",
-        detail=f"{run.plan.plan}\n\nCriteria:\n\n{criteria}",
-        advice=advice,
-    )
+    detail = f"{run.plan.plan}\n\nCriteria:\n\n{criteria}"
+    return Notice(headline="A plan waits for approval.", detail=detail, advice=advice)
 
 
 def _fault(run: Run, halt: Halt) -> Ending:
@@ -115,13 +107,13 @@ def _unverified(run: Run, halt: Halt) -> Notice:
     stalled = halt.cause == "unchanged"
     progress = ", and the last repair brought nothing new" if stalled else ""
     return Notice(
-        headline=f"Verification failed{after}: {_reason(run)}{progress}.",
-        detail=run.last_words if stalled else "",
+        headline=f"Verification failed{after}: {_failure_reason(run)}{progress}.",
+        detail=run.last_summary if stalled else "",
         advice=f"Take the work over, or steer another attempt with `{run.command('resume')} a hint`.",
     )
 
 
-def _reason(run: Run) -> str:
+def _failure_reason(run: Run) -> str:
     if run.violations:
         return "the change may not be pushed"
     if run.evidence and run.evidence.grade is Grade.FAILED:
@@ -130,13 +122,9 @@ def _reason(run: Run) -> str:
         return f"{count(blockers, 'blocker')} from review"
     if run.rejected:
         return "a blocker from an earlier review stands"
-    if run.unjudged:
+    if run.review_missing:
         return "a reviewer has not judged the last edit"
-    return (
-        "the branch kept moving"
-        if any(merge.by_someone_else for merge in run.results(Merged))
-        else "the graph ended it"
-    )
+    return "the branch kept moving" if run.branch_moved else "the graph ended it"
 
 
 def completed(run: Run) -> Ending:
@@ -144,26 +132,24 @@ def completed(run: Run) -> Ending:
     if run.evidence is None:
         return Ending("completion", Notice(headline="Not verified: this graph runs no checks."))
     grade = run.evidence.grade
-    if run.sound:
+    if run.head_passes:
         accepted = f", accepted by {run.accepted_by}" if run.accepted_by else ""
         approvals = f", and approved by {count(len(run.reviews), 'reviewer')}" if run.reviews else ""
-        return Ending(
-            "completion", Notice(headline=f"Verified: graded {grade}{accepted}{approvals}.", exit_code=0)
-        )
-    if run.rejected or run.violations or run.unjudged or grade is Grade.FAILED:
+        headline = f"Verified: graded {grade}{accepted}{approvals}."
+        return Ending("completion", Notice(headline=headline, exit_code=0))
+    if run.rejected or run.violations or run.review_missing or grade is Grade.FAILED:
         advice = "`/zero fix` works on it, and `/zero review` looks again." if run.order.pull else ""
-        return Ending(
-            "verify_failed", Notice(headline=f"Verification failed: {_reason(run)}.", advice=advice)
-        )
+        headline = f"Verification failed: {_failure_reason(run)}."
+        return Ending("verify_failed", Notice(headline=headline, advice=advice))
     advice = "Read the receipt."
     if run.order.repository:
         advice += " `/zero approve` on the pull request accepts this commit."
-    return Ending(
-        "awaiting_input", Notice(headline=f"Not verified: graded {grade}. {grade.meaning}", advice=advice)
-    )
+    headline = f"Not verified: graded {grade}. {grade.meaning}"
+    return Ending("awaiting_input", Notice(headline=headline, advice=advice))
 
 
 def progress_notice(run: Run, visits: Sequence[Visit]) -> Notice:
+    """The status to show while these visits run."""
     node, names = visits[0].node, list(dict.fromkeys(visit.ref.name for visit in visits))
     who = f"{names[0]} is" if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]} are"
     rounds = run.rounds
@@ -176,19 +162,15 @@ def progress_notice(run: Run, visits: Sequence[Visit]) -> Notice:
     elif not isinstance(node, AgentNode):
         words = f"{who} reviewing"
     elif node.writes:
-        rounds, words = rounds + 1, f"{who} working{_on_what(run)}"
+        rounds, words = rounds + 1, f"{who} working{_repair_subject(run)}"
     else:
-        words = (
-            f"{who} "
-            + {"conductor": "sizing the task", "planner": "planning", "worker": "reading the code"}[node.role]
-        )
-    return Notice(
-        headline=f"Round {rounds}: {words}." if rounds else f"{words}.",
-        advice=f"`{run.command('stop')}` stops it.",
-    )
+        doing = {"conductor": "sizing the task", "planner": "planning", "worker": "reading the code"}
+        words = f"{who} {doing[node.role]}"
+    headline = f"Round {rounds}: {words}." if rounds else f"{words}."
+    return Notice(headline=headline, advice=f"`{run.command('stop')}` stops it.")
 
 
-def _on_what(run: Run) -> str:
+def _repair_subject(run: Run) -> str:
     if run.rejected:
         return " on what the review rejected"
     return " on what the checks found" if run.violations or (run.evidence and run.evidence.broken) else ""

@@ -1,10 +1,12 @@
-"""A run as the ledger holds it, and all that follows from its history."""
+"""A run as the ledger stores it, and what follows from its steps: its head, grade, findings and verdict."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import ConfigDict, Field
 
 from zerowright.core.answers import Criterion
 from zerowright.core.config.operator import RunLimits
@@ -36,18 +38,23 @@ PullOutcome = Literal["merged unchanged", "merged after edits", "closed"]
 
 
 def pull_outcome(proposed: str, final: str, merged: bool) -> PullOutcome:
-    """Any later commit is an edit, whether a person, a `/zero fix` or a repair made it."""
+    """How a pull request ended. Any commit after the run's own counts as an edit, whoever made it."""
     if not merged:
         return "closed"
     return "merged unchanged" if final == proposed else "merged after edits"
 
 
 class Pins(Record):
+    """What a run fixes when it starts, so that later pushes and settings do not change it."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     default_branch: str
     trusted: str
     """The default branch's commit, from which the policy, graphs and instructions were read."""
     base_branch: str
     base: str
+    """The commit that the change is compared with."""
     start: str
     """The commit on which work begins."""
     branch: str | None = None
@@ -58,7 +65,7 @@ class Pins(Record):
     author: Identity
     instructions: str = ""
     notes: list[str] = []
-    precedent: EarlierFindings = EarlierFindings()
+    earlier_findings: Annotated[EarlierFindings, Field(alias="precedent")] = EarlierFindings()
     accepted_by: str | None = None
     """Who accepted the grade of `start` in an earlier run."""
 
@@ -72,13 +79,13 @@ R = TypeVar("R", bound=StepResult)
 
 
 class Notice(Record):
-    """Where a run stands, for a person."""
+    """A run's status message."""
 
     headline: str
     detail: str = ""
-    """An agent's or a tool's own words."""
+    """Text from an agent or a tool. It is escaped wherever it is shown."""
     advice: str = ""
-    """What to do next. Ours alone, so it may hold Markdown."""
+    """What to do next. Never untrusted text, so it may hold Markdown."""
     exit_code: int = NOT_VERIFIED
     """What a command that waited for the run exits with."""
 
@@ -89,14 +96,16 @@ class Run:
     lane: str
     state: RunState
     epoch: int
+    """Raised by each claim, stop and resume. A worker whose epoch is old can no longer write."""
     order: Order
     pinned: Pins | None
     steps: list[Step]
     notice: Notice
     spend: Spend
     fate: PullOutcome | None
+    """How the pull request that it opened ended."""
     stopping: str | None
-    """Who asked that it stop once its present node has finished."""
+    """Who asked for it to stop after its current node."""
     created: float
     updated: float
 
@@ -115,7 +124,7 @@ class Run:
 
     @property
     def head(self) -> str:
-        """Empty until the run has started."""
+        """The run's latest commit. Empty until the run has started."""
         return (self.steps and self.steps[-1].commit) or (self.pinned.start if self.pinned else "")
 
     @property
@@ -128,26 +137,27 @@ class Run:
 
     @property
     def parents(self) -> list[str]:
-        """Each round replaces the last one's commit, so nothing that was rejected is ever pushed."""
+        """The next commit's parents. A round replaces the last one's commit, so that is never pushed."""
         return next((step.parents for step in reversed(self.steps) if step.parents), [self.pins.start])
 
     @property
     def rounds(self) -> int:
+        """How many times a worker has finished editing."""
         return len(self.results(Worked))
 
     @property
-    def setbacks(self) -> int:
-        """How many commits the checks or a reviewer turned back."""
+    def failed_rounds(self) -> int:
+        """How many commits failed the checks or were rejected by a reviewer."""
         return len({step.commit for step in self.steps if step.outcome in ("failed", "rejected")})
 
     @cached_property
     def decision(self) -> Decision:
-        about = {"local": self.order.repository is None, "on_pull_request": self.order.pull is not None}
-        return decide(self.pins.workflow, self.pins.limits.rounds, self.steps, about)
+        variables = {"local": self.order.repository is None, "on_pull_request": self.order.pull is not None}
+        return decide(self.pins.workflow, self.pins.limits.rounds, self.steps, variables)
 
     @property
     def whereabouts(self) -> tuple[Graph, set[str]]:
-        """The graph in which the run is, or last was, and the nodes there that are or were last at work."""
+        """The graph that the run is in, and the names of the nodes that are running or ran last."""
         upcoming, last = self.decision.next, self.decision.last
         refs = [visit.ref for visit in upcoming] if isinstance(upcoming, list) else [last] if last else []
         name = refs[0].graph if refs else self.pins.workflow.name
@@ -159,7 +169,7 @@ class Run:
 
     @property
     def criteria(self) -> list[tuple[Criterion, bool | None]]:
-        """Each with whether it is met: None when no reviewer said, and false when any one says so."""
+        """Each criterion, with whether it is met: false if any reviewer says so, None if none said."""
         said = [verdict for review in self.reviews.values() for verdict in review.criteria]
         return [
             (criterion, min((verdict.met for verdict in said if verdict.id == criterion.id), default=None))
@@ -168,26 +178,24 @@ class Run:
 
     @property
     def evidence(self) -> Evidence | None:
-        examined = self.latest(Graded, self.head)
-        return examined.evidence if examined else None
+        graded = self.latest(Graded, self.head)
+        return graded.evidence if graded else None
 
     @property
     def violations(self) -> list[Observation]:
-        examined = self.latest(Graded, self.head)
-        return examined.violations if examined else []
+        """What keeps the head commit from being pushed."""
+        graded = self.latest(Graded, self.head)
+        return graded.violations if graded else []
 
     @cached_property
     def reviews(self) -> dict[str, Reviewed]:
-        """Each reviewer's last word on the head commit. A blocker that a quorum overruled is minor."""
+        """Each reviewer's latest review of the head commit. An outvoted reviewer's blockers are minor."""
         reviews: dict[str, Reviewed] = {}
         for step in self.steps:
             if step.commit == self.head and isinstance(step.result, Reviewed):
-                reviews = {
-                    name: review for name, review in reviews.items() if name not in step.result.replaces
-                }
-                reviews[step.node] = (
-                    step.result.overruled if step.node in self.decision.outvoted else step.result
-                )
+                reviews = {name: each for name, each in reviews.items() if name not in step.result.replaces}
+                is_outvoted = step.node in self.decision.outvoted
+                reviews[step.node] = step.result.downgraded if is_outvoted else step.result
         return reviews
 
     @property
@@ -205,8 +213,8 @@ class Run:
 
     @property
     def as_published(self) -> "Run | None":
-        """The run as it was when it last put a verdict on a pull request. A resumed one has moved on."""
-        if self.published:
+        """The run as it was when it last posted a verdict on a pull request, or None if it never did."""
+        if self.published_commit:
             return self
         for end, step in reversed(list(enumerate(self.steps, 1))):
             if isinstance(step.result, Delivered) and step.result.pull:
@@ -215,19 +223,19 @@ class Run:
 
     @property
     def precedent(self) -> EarlierFindings:
-        """The last review on the pull request, which for a resumed run is its own."""
+        """The findings of the pull request's last review. For a resumed run, that may be its own."""
         if (then := self.as_published) and then.reviews:
-            return self.pins.precedent.model_copy(update={"commit": then.head, "open": then.findings})
-        return self.pins.precedent
+            return self.pins.earlier_findings.model_copy(update={"commit": then.head, "open": then.findings})
+        return self.pins.earlier_findings
 
     @property
-    def unjudged(self) -> bool:
-        """An agent's edit, in this run or an earlier one, has not had the review that it was due."""
-        return self.decision.unjudged or (self.pins.precedent.review_owed and not self.reviews)
+    def review_missing(self) -> bool:
+        """Whether an agent's edit, in this run or an earlier one, still lacks a review."""
+        return self.decision.review_missing or (self.pins.earlier_findings.review_owed and not self.reviews)
 
     @property
     def rejected(self) -> bool:
-        """Evidence alone never clears a blocker, so until there is a review, the last one stands."""
+        """Whether a blocker stands. Until the head is reviewed, the last review's blockers count."""
         if not self.reviews:
             return self.precedent.blocks
         return any(review.blockers for review in self.reviews.values())
@@ -245,13 +253,10 @@ class Run:
         return self.evidence.grade in self.pins.policy.accept or self.accepted_by is not None
 
     @property
-    def grade_needs_a_person(self) -> bool:
-        unaccepted = (
-            self.evidence is not None
-            and self.evidence.grade is not Grade.FAILED
-            and not self.grade_is_accepted
-        )
-        return unaccepted and not self.rejected
+    def grade_needs_approval(self) -> bool:
+        """Whether the grade is one that only `/zero approve` can accept, and no blocker stands."""
+        can_be_accepted = self.evidence is not None and self.evidence.grade is not Grade.FAILED
+        return can_be_accepted and not (self.grade_is_accepted or self.rejected)
 
     @property
     def conflicts(self) -> list[str]:
@@ -259,13 +264,18 @@ class Run:
         return [path for merge in self.results(Merged) if merge.base for path in merge.conflicts]
 
     @property
-    def sound(self) -> bool:
-        """Nothing known so far speaks against the head commit."""
-        return self.grade_is_accepted and not (self.violations or self.rejected or self.unjudged)
+    def branch_moved(self) -> bool:
+        """Whether someone else pushed to the run's branch while it worked."""
+        return any(merge.by_someone_else for merge in self.results(Merged))
+
+    @property
+    def head_passes(self) -> bool:
+        """Whether the head commit meets every condition of `verified`, though the run may not be done."""
+        return self.grade_is_accepted and not (self.violations or self.rejected or self.review_missing)
 
     @property
     def verified(self) -> bool:
-        return self.state == "done" and self.sound
+        return self.state == "done" and self.head_passes
 
     @property
     def delivery(self) -> Delivered | None:
@@ -273,12 +283,13 @@ class Run:
 
     @property
     def pull_lane(self) -> str | None:
+        """The lane of the pull request that the run delivered to."""
         pull = self.delivery and self.delivery.pull
         return self.order.github.lane(pull.number) if pull else None
 
     @property
-    def published(self) -> str | None:
-        """The head commit, once its verdict stands on a pull request."""
+    def published_commit(self) -> str | None:
+        """The head commit, once its verdict is posted on a pull request."""
         delivery = self.latest(Delivered, self.head)
         return self.head if delivery and delivery.pull else None
 
@@ -294,22 +305,24 @@ class Run:
 
     @property
     def summary(self) -> str:
-        """The words of the worker that wrote the head commit."""
+        """The summary of the worker that wrote the head commit."""
         work = self.results(Worked, self.head)[:1] or self.results(Worked)[-1:]
-        return work[0].summary if work else self.last_words
+        return work[0].summary if work else self.last_summary
 
     @property
-    def last_words(self) -> str:
-        said = (step.result for step in reversed(self.steps) if isinstance(step.result, Worked | Answered))
-        return next((result.summary for result in said), "")
+    def last_summary(self) -> str:
+        """The latest summary from any worker, even one that changed nothing."""
+        results = (step.result for step in reversed(self.steps))
+        return next((each.summary for each in results if isinstance(each, Worked | Answered)), "")
 
     @property
     def hints(self) -> list[Resumed]:
+        """The resumes that came with a hint for the agents."""
         return [resumed for resumed in self.results(Resumed) if resumed.hint]
 
     @property
     def overview(self) -> dict[str, object]:
-        """The run, for a program."""
+        """The run as `--json` and the API give it."""
         why = f"{self.notice.headline} {self.notice.detail}".strip()
         return {
             "id": self.id,
@@ -322,19 +335,19 @@ class Run:
         }
 
     def branch(self, title: Redacted) -> str:
+        """The branch to push to: the pull request's, or a new one that is named after the task."""
         if self.pins.branch:
             return self.pins.branch
         number = self.order.thread.number if self.order.thread else ""
         words = re.findall("[a-z0-9]+", f"{number} {title}".lower())[:7]
-        return self.pins.policy.pull_request.branch_prefix + "-".join(
-            [*(word[:20] for word in words), self.id[:4]]
-        )
+        slug = "-".join([*(word[:20] for word in words), self.id[:4]])
+        return self.pins.policy.pull_request.branch_prefix + slug
 
     def command(self, verb: str) -> str:
-        """How the person who started this run tells it to `verb`."""
+        """The slash-command or shell command for `verb`, depending on where the run was started."""
         return f"/zero {verb}" if self.order.thread else f"zerowright {verb} {self.id}"
 
 
 def as_published(runs: Iterable[Run]) -> list[Run]:
-    """Those that have put a verdict on a pull request, each as it was then."""
+    """The runs that have posted a verdict on a pull request, each as it was then."""
     return [then for run in runs if (then := run.as_published)]

@@ -41,7 +41,7 @@ class Graded(Record):
     violations: list[Observation] = []
     """Protected paths and credentials, which keep a commit from being pushed."""
     parts: list[list[str]] = []
-    """The changed files, in shares that one reviewer can read."""
+    """The changed files, in groups that are small enough for one reviewer."""
 
 
 class CheckedFinding(Finding):
@@ -50,10 +50,11 @@ class CheckedFinding(Finding):
     script: Literal["fails", "passes", "cannot run"] | None = None
     output: str = ""
     posted: bool = False
-    """An earlier review of the pull request said this already."""
+    """An earlier review of the pull request has posted this already."""
 
     @property
     def key(self) -> str:
+        """The id by which prompts and review threads refer to this finding."""
         return hashlib.sha256(f"{self.path} {self.message}".encode(errors="replace")).hexdigest()[:8]
 
     @property
@@ -75,7 +76,8 @@ class Reviewed(Record):
     criteria: list[CriterionVerdict] = []
 
     @property
-    def overruled(self) -> "Reviewed":
+    def downgraded(self) -> "Reviewed":
+        """This review with its blockers made minor."""
         minor = [finding.model_copy(update={"severity": "minor"}) for finding in self.findings]
         return self.model_copy(update={"findings": minor})
 
@@ -103,6 +105,7 @@ class Delivered(Record):
 class Merged(Record):
     kind: Literal["merged"] = "merged"
     theirs: str
+    """The commit that was merged in."""
     by_someone_else: bool = False
     """`theirs` was pushed to our own branch, rather than being the base branch's tip."""
     base: str | None = None
@@ -111,11 +114,15 @@ class Merged(Record):
 
 
 class Accepted(Record):
+    """A maintainer accepted a `flagged` or `unchecked` grade."""
+
     kind: Literal["accepted"] = "accepted"
     by: str
 
 
 class Fault(Record):
+    """An agent gave no answer."""
+
     kind: Literal["fault"] = "fault"
     cause: FaultKind
     message: str
@@ -126,7 +133,7 @@ class Resumed(Record):
     by: str
     hint: str = ""
     spent: Spend = Spend()
-    """What the run had cost by then. Its budget starts afresh from here."""
+    """What the run had cost by then. Its budget counts from here."""
 
 
 StepResult = (
@@ -146,13 +153,13 @@ StepResult = (
 
 class Step(Record):
     address: str
-    """Which visit this was, as in `reviewer#2`. A run has one step an address."""
+    """Which visit this was, as in `reviewer#2`. It is unique within a run."""
     node: str
     outcome: str
     result: Annotated[StepResult, Field(discriminator="kind")]
     commit: str
     """The run's head after this step. What the step found holds for this commit alone."""
     parents: list[str] = []
-    """Set when the branch moved: what later commits are built on."""
+    """Set when the branch moved: the parents of the run's later commits."""
     spend: Spend = Spend()
     seconds: float = 0

@@ -6,13 +6,13 @@ from zerowright.core.graphs.nodes import Workflow
 from zerowright.core.runs.steps import Classified, Graded, Planned, Reviewed, Step, Worked
 
 
-def variables(workflow: Workflow, steps: Sequence[Step], about: Mapping[str, object]) -> dict[str, object]:
+def variables(workflow: Workflow, steps: Sequence[Step], run: Mapping[str, object]) -> dict[str, object]:
     """Everything has a value from the start, so that no expression needs to ask whether a node has run."""
     task = {"complexity": "", "type": ""}
     criteria: list[object] = []
     change: dict[str, object] = {"grade": "", "files": [], "parts": []}
-    idle = {"outcome": "", "summary": ""}
-    nodes = {name: idle for graph in workflow.graphs.values() for name in graph.nodes}
+    not_run = {"outcome": "", "summary": ""}
+    nodes = {name: not_run for graph in workflow.graphs.values() for name in graph.nodes}
     findings: dict[str, int] = {}
     for step in steps:
         match step.result:
@@ -20,9 +20,9 @@ def variables(workflow: Workflow, steps: Sequence[Step], about: Mapping[str, obj
                 task = {"complexity": found.complexity, "type": found.type}
             case Planned() as planned:
                 criteria = [criterion.model_dump() for criterion in planned.criteria]
-            case Graded() as examined:
-                files = [path for part in examined.parts for path in part]
-                change = {"grade": examined.evidence.grade.value, "files": files, "parts": examined.parts}
+            case Graded() as graded:
+                files = [path for part in graded.parts for path in part]
+                change = {"grade": graded.evidence.grade.value, "files": files, "parts": graded.parts}
                 findings = {}
             case Reviewed() as review:
                 findings[step.node] = len(review.findings)
@@ -32,6 +32,6 @@ def variables(workflow: Workflow, steps: Sequence[Step], about: Mapping[str, obj
         "task": task,
         "plan": {"criteria": criteria},
         "change": change | {"findings": sum(findings.values())},
-        "run": {**about, "rounds": rounds},
+        "run": {**run, "rounds": rounds},
         "nodes": nodes,
     }

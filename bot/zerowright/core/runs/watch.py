@@ -1,4 +1,4 @@
-"""A watch sees one commit of a pull request through CI and, when ordered to, on to its merge."""
+"""A watch tracks CI on a pull request's head commit, and merges it if `/zero ship` was given."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ REPAIR_GRAPH = "repair"
 
 class Watch(Record):
     key: str
-    """Names its status comment."""
+    """Identifies its status comment in the outbox."""
     repository: Repository
     thread: Thread
     by: str
@@ -24,12 +24,12 @@ class Watch(Record):
     """The head before our push, which GitHub may go on showing for a moment."""
     since: float
     repairs: list[str] = []
-    """The runs that CI's failures started."""
+    """The ids of the runs that were started to repair CI."""
     awaits_repair: bool = False
     handed_over: bool = False
-    """To auto-merge or the merge queue, either of which must be called off if anything changes."""
+    """Auto-merge or the merge queue has the pull request. That must be cancelled if anything changes."""
     cancelled: str = ""
-    """Why the order no longer stands."""
+    """The reason, once the watch is cancelled."""
 
     @property
     def lane(self) -> str:
@@ -37,23 +37,20 @@ class Watch(Record):
 
 
 def merge_blocker(pull: PullRequest, runs: Sequence[Run], reviews: Sequence[Review]) -> str | None:
-    """What, beside CI, keeps the head from being merged. `runs` are the pull request's, the newest first."""
+    """Why the head cannot be merged, CI aside, or None. `runs` are the pull request's, newest first."""
     head = pull.head.sha
-    judged = next((run for run in as_published(runs) if run.head == head), None)
-    if judged is None:
+    run = next((each for each in as_published(runs) if each.head == head), None)
+    if run is None:
         return f"There is no evidence for `{head[:12]}`. `/zero review` gets it."
-    if not judged.verified:
+    if not run.verified:
         return f"`{head[:12]}` is not verified. The check `zero` says why."
-    if judged.pins.base_branch != pull.base.ref:
+    if run.pins.base_branch != pull.base.ref:
         return "The base branch has changed since it was verified. `/zero review` judges it again."
     if pull.draft:
         return "The pull request is a draft."
     deciding = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
-    latest = {
-        review.user.login: review.state.upper()
-        for review in reviews
-        if review.user and review.state.upper() in deciding
-    }
+    decisive = [review for review in reviews if review.state.upper() in deciding]
+    latest = {review.user.login: review.state.upper() for review in decisive if review.user}
     if "CHANGES_REQUESTED" in latest.values():
         return "A reviewer has requested changes."
     if pull.mergeable is False or pull.mergeable_state in ("dirty", "behind"):

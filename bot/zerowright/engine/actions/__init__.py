@@ -1,1 +1,1 @@
-"""."""
+"""Applies intents, inside the caller's transaction. Start with `apply`."""

@@ -1,27 +1,11 @@
-"""Carries out intents. Webhooks, the command line and schedules all enter the engine here."""
+"""Applies intents. Webhooks, the command line and schedules all enter the engine here."""
 
 from itertools import takewhile
 from typing import assert_never
 
 import structlog
 
-from zerowright.core.intents import (
-    AddRepositories,
-    Answerable,
-    Approve,
-    ForgetTriggers,
-    Intent,
-    OnThread,
-    PullClosed,
-    RemoveRepositories,
-    Reply,
-    ReportStatus,
-    Resume,
-    Ship,
-    Start,
-    Stop,
-    WakeWatch,
-)
+from zerowright.core import intents
 from zerowright.core.order import Repository, Thread
 from zerowright.core.redaction.redactor import Redacted
 from zerowright.core.runs.run import ACTIVE, Run, pull_outcome
@@ -32,7 +16,7 @@ from zerowright.engine.actions.installations import add_repositories, remove_rep
 from zerowright.engine.actions.stop_resume import resume_run, stop_run
 from zerowright.engine.outbox.post import post_in_lane
 from zerowright.engine.outbox.status import set_status, update_queued
-from zerowright.engine.queue.jobs import Job
+from zerowright.engine.queue.jobs import Job, Queue
 from zerowright.engine.services import Services
 from zerowright.github import writes
 from zerowright.ledger import runs, triggers
@@ -41,27 +25,29 @@ from zerowright.ledger.database import Transaction
 log = structlog.get_logger()
 
 
-def apply_intent(services: Services, tx: Transaction, intent: Intent) -> None:
+def apply_intent(services: Services, tx: Transaction, intent: intents.Intent) -> None:
     match intent:
-        case Start():
+        case intents.Start():
             start_run(services, tx, intent)
-        case ForgetTriggers():
+        case intents.ForgetTriggers():
             triggers.forget(tx, intent.prefix)
-        case AddRepositories():
-            add_repositories(services, tx, intent)
-        case RemoveRepositories():
+        case intents.AddRepositories():
+            add_repositories(services.queue, tx, intent)
+        case intents.RemoveRepositories():
             remove_repositories(services, tx, intent)
-        case WakeWatch():
+        case intents.WakeWatch():
             watches.wake_or_cancel(services, tx, intent)
-        case PullClosed():
-            _record_fate(tx, intent)
+        case intents.PullClosed():
+            _record_pull_outcome(tx, intent)
         case _ if triggers.is_new(tx, intent.trigger):
-            _react(services, tx, intent.trigger, intent.repository, intent.thread)
-            if answer := _answer(services, tx, intent):
-                _reply(services, tx, intent, answer)
+            _react(services.queue, tx, intent.trigger, intent.repository, intent.thread)
+            if reply := _apply_to_thread(services, tx, intent):
+                comment = writes.PostComment.on(intent.repository, intent.thread, reply)
+                post_in_lane(services.queue, tx, intent.lane, f"{intent.trigger}/reply", comment)
 
 
-def start_run(services: Services, tx: Transaction, intent: Start) -> Run | None:
+def start_run(services: Services, tx: Transaction, intent: intents.Start) -> Run | None:
+    """Creates and queues the run. Returns None if this trigger has started one before."""
     if not triggers.is_new(tx, intent.trigger):
         return None
     order = intent.order
@@ -72,85 +58,71 @@ def start_run(services: Services, tx: Transaction, intent: Start) -> Run | None:
             if older.order.automatic and older.id != run.id:
                 stop_run(services, tx, older, "Superseded by a newer push.", resumable=False)
     if order.thread:
-        _react(services, tx, intent.trigger, order.github, order.thread)
+        _react(services.queue, tx, intent.trigger, order.github, order.thread)
     set_status(services, tx, run.id, run.state, run.notice)
     update_queued(services, tx, run.lane)
     services.queue.put(tx, Job("runs", run.lane))
     return run
 
 
-def _answer(services: Services, tx: Transaction, intent: Answerable) -> Redacted | None:
-    here = runs.concerning(tx, intent.lane)
+def _apply_to_thread(services: Services, tx: Transaction, intent: intents.Answerable) -> Redacted | None:
+    """Applies an intent about a thread, and returns the reply to post there, if any."""
+    thread_runs = runs.concerning(tx, intent.lane)
     match intent:
-        case Reply():
-            words = intent.markdown
-        case ReportStatus():
-            return services.render("report", runs=here[:10])
-        case Stop():
-            words = _stop(services, tx, here, intent)
-        case Resume():
-            words = _resume(services, tx, here, intent)
-        case Approve():
-            words = approve(services, tx, here, intent)
+        case intents.Reply():
+            reply = intent.markdown
+        case intents.ReportStatus():
+            return services.render("report", runs=thread_runs[:10])
+        case intents.Stop():
+            reply = _stop(services, tx, thread_runs, intent)
+        case intents.Resume():
+            reply = _resume(services, tx, thread_runs, intent)
+        case intents.Approve():
+            reply = approve(services, tx, thread_runs, intent)
             watches.wake(services, tx, intent.lane)
-        case Ship():
-            words = watches.ship(services, tx, intent)
+        case intents.Ship():
+            reply = watches.ship(services, tx, intent)
         case _:
             assert_never(intent)
-    return services.redact(words) or None
+    return services.redact(reply) or None
 
 
-def _stop(services: Services, tx: Transaction, here: list[Run], intent: Stop) -> str:
+def _stop(services: Services, tx: Transaction, thread_runs: list[Run], intent: intents.Stop) -> str:
     headline = f"Stopped: {intent.because}." if intent.because else f"Stopped by {intent.by}."
-    stopped = sum(stop_run(services, tx, run, headline) for run in here)
-    theirs = {intent.lane, *(run.pull_lane for run in here if run.pull_lane)}
+    stopped = sum(stop_run(services, tx, run, headline) for run in thread_runs)
+    lanes = {intent.lane, *(run.pull_lane for run in thread_runs if run.pull_lane)}
     why = intent.because or f"{intent.by} stopped it"
-    ended = [
-        each
-        for lane in sorted(theirs)
-        for each in watches.cancel_with_repairs(services, tx, lane, why, headline)
-    ]
+    ended: list[str] = []
+    for lane in sorted(lanes):
+        ended += watches.cancel_with_repairs(services, tx, lane, why, headline)
     if intent.because:
         return ""
-    if ended and not stopped:
-        return f"Called off {' and '.join(dict.fromkeys(ended))}."
-    return (
-        f"Stopped {count(stopped, 'run')}. `/zero resume` continues."
-        if stopped
-        else "Nothing is running here."
-    )
+    if stopped:
+        return f"Stopped {count(stopped, 'run')}. `/zero resume` continues."
+    return f"Called off {' and '.join(dict.fromkeys(ended))}." if ended else "Nothing is running here."
 
 
-def _resume(services: Services, tx: Transaction, here: list[Run], intent: Resume) -> str:
-    """The latest runs that were stopped together, or else the latest that can go on."""
-    ordered = [run for run in here if not run.order.automatic] or here
+def _resume(services: Services, tx: Transaction, thread_runs: list[Run], intent: intents.Resume) -> str:
+    """Resumes the latest runs that were stopped together, or else the latest that can go on."""
+    ordered = [run for run in thread_runs if not run.order.automatic] or thread_runs
     chosen = list(takewhile(lambda run: run.state == "stopped", ordered))
     chosen = [run for run in chosen if run.notice == chosen[0].notice]
     chosen = chosen or [run for run in ordered if run.state == "waiting"][:1] or ordered[:1]
     resumed = [run for run in reversed(chosen) if resume_run(services, tx, run, intent.by, intent.hint)]
     if resumed:
         return f"Resumed {', '.join(f'`{run.id}`' for run in resumed)}. The status comment above follows it."
-    if any(run.state in ACTIVE for run in here):
+    if any(run.state in ACTIVE for run in thread_runs):
         return "The run here is still going. To steer it, `/zero stop` and then `/zero resume your hint`."
     return "There is nothing to resume here. `/zero fix` starts a new run."
 
 
-def _record_fate(tx: Transaction, closed: PullClosed) -> None:
-    opened_it = [
-        run
-        for run in runs.concerning(tx, closed.repository.lane(closed.number))
-        if run.published and not run.order.pull
-    ]
-    if opened_it:
-        runs.set_fate(tx, opened_it[0].id, pull_outcome(opened_it[0].head, closed.head, closed.merged))
+def _record_pull_outcome(tx: Transaction, closed: intents.PullClosed) -> None:
+    pull_runs = runs.concerning(tx, closed.repository.lane(closed.number))
+    if opener := next((run for run in pull_runs if run.published_commit and not run.order.pull), None):
+        runs.set_fate(tx, opener.id, pull_outcome(opener.head, closed.head, closed.merged))
 
 
-def _react(services: Services, tx: Transaction, trigger: str, repository: Repository, thread: Thread) -> None:
+def _react(queue: Queue, tx: Transaction, trigger: str, repository: Repository, thread: Thread) -> None:
     if thread.subject:
         reaction = writes.AddReaction(repository=repository, subject=thread.subject)
-        post_in_lane(services, tx, repository.lane(thread.number), f"{trigger}/reaction", reaction)
-
-
-def _reply(services: Services, tx: Transaction, intent: OnThread, body: Redacted) -> None:
-    comment = writes.PostComment.on(intent.repository, intent.thread, body)
-    post_in_lane(services, tx, intent.lane, f"{intent.trigger}/reply", comment)
+        post_in_lane(queue, tx, repository.lane(thread.number), f"{trigger}/reaction", reaction)

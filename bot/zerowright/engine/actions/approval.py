@@ -1,4 +1,4 @@
-"""`/zero approve`: a person accepts what waits, or one commit's `flagged` or `unchecked` grade."""
+"""`/zero approve`: approves a waiting run, or accepts one commit's `flagged` or `unchecked` grade."""
 
 from zerowright.core.evidence import Grade
 from zerowright.core.intents import Approve
@@ -14,49 +14,40 @@ from zerowright.ledger import runs
 from zerowright.ledger.database import Transaction
 
 
-def approve(services: Services, tx: Transaction, here: list[Run], intent: Approve) -> str:
-    """Returns the answer to whoever asked. `here` are the thread's runs, the newest first."""
-    if waiting := next(filter(awaits_approval, here), None):
+def approve(services: Services, tx: Transaction, thread_runs: list[Run], intent: Approve) -> str:
+    """Returns the reply to post. `thread_runs` are newest first."""
+    if waiting := next(filter(awaits_approval, thread_runs), None):
         resume_run(services, tx, waiting, intent.by, "", outcome="approved")
         return f"Approved. `{waiting.id}` goes ahead, and its status comment above follows it."
     if intent.commit is None:
-        return (
-            "Nothing here waits for approval. To accept a grade, write `/zero approve` on the pull request."
-        )
+        advice = "To accept a grade, write `/zero approve` on the pull request."
+        return f"Nothing here waits for approval. {advice}"
     commit = f"`{intent.commit[:12]}`"
-    run = next((run for run in here if run.published == intent.commit), None)
+    run = next((run for run in thread_runs if run.published_commit == intent.commit), None)
     if run is None or run.evidence is None:
         return f"There is no evidence for {commit} yet. `/zero review` or `/zero verify` gets it."
     grade = run.evidence.grade
     if grade is Grade.FAILED:
         return f"{commit} is graded `failed`, which nobody can accept. `/zero fix` repairs it."
     if run.grade_is_accepted:
-        return f"The grade of {commit} needs no approval. {_what_stands(run, here)}".strip()
+        return f"The grade of {commit} needs no approval. {_review_problem(run, thread_runs)}".strip()
 
-    step = Step(
-        address=f"accepted@{run.head}",
-        node="",
-        outcome="accepted",
-        result=Accepted(by=intent.by),
-        commit=run.head,
-    )
+    address, result = f"accepted@{run.head}", Accepted(by=intent.by)
+    step = Step(address=address, node="", outcome="accepted", result=result, commit=run.head)
     runs.append(tx, run.id, step)
     run = runs.load(tx, run.id)
     accepted = f"`{intent.by}` accepted the grade `{grade}` for {commit}, and that commit alone."
-    if obstacle := _what_stands(run, here):
-        return f"{accepted} {obstacle}"
+    if problem := _review_problem(run, thread_runs):
+        return f"{accepted} {problem}"
     run = set_status(services, tx, run.id, "done", completed(run).notice)
     for name, write in verdicts.updated_writes(services.render, run, intent.thread.number).items():
-        post_for_run(services, tx, run, f"{step.address}/{name}", write)
+        post_for_run(services.queue, tx, run, f"{address}/{name}", write)
     return f"{accepted} The check is green."
 
 
-def _what_stands(run: Run, here: list[Run]) -> str:
-    reviewed = next((each for each in as_published(here) if each.reviews), None)
+def _review_problem(run: Run, thread_runs: list[Run]) -> str:
+    reviewed = next((each for each in as_published(thread_runs) if each.reviews), None)
     if run.rejected or (reviewed and reviewed.rejected):
         return "A review's blocker still stands: fix it or resolve its thread, then `/zero review`."
-    return (
-        ""
-        if run.state == "done" and not run.unjudged
-        else "Its review did not finish: `/zero review` gets one."
-    )
+    is_reviewed = run.state == "done" and not run.review_missing
+    return "" if is_reviewed else "Its review did not finish: `/zero review` gets one."

@@ -1,11 +1,11 @@
-"""The App comes to a repository, or leaves it."""
+"""Handles the App being installed on repositories, or removed from them."""
 
 from functools import partial
 
 from zerowright.core.intents import AddRepositories, RemoveRepositories
 from zerowright.engine.actions.stop_resume import stop_run
 from zerowright.engine.outbox.post import post_in_lane
-from zerowright.engine.queue.jobs import Job
+from zerowright.engine.queue.jobs import Job, Queue
 from zerowright.engine.services import Services
 from zerowright.github import writes
 from zerowright.ledger import repositories, runs, watches
@@ -14,23 +14,23 @@ from zerowright.workspace.folder import remove
 
 LABELS_AT_ONCE = 20
 LABEL_SECONDS = 30
-"""Between the rest, so that a large installation's labels leave most of its hourly writes to runs."""
+"""The delay between further labels, so that they use little of an installation's hourly write limit."""
 
 
-def add_repositories(services: Services, tx: Transaction, intent: AddRepositories) -> None:
-    arrived = intent.repositories or repositories.of_installation(tx, intent.installation)
-    for number, repository in enumerate(arrived, 1):
+def add_repositories(queue: Queue, tx: Transaction, intent: AddRepositories) -> None:
+    added = intent.repositories or repositories.of_installation(tx, intent.installation)
+    for number, repository in enumerate(added, 1):
         lane = repository.lane()
         repositories.note(tx, repository)
-        services.queue.put(tx, Job("schedules", lane))
+        queue.put(tx, Job("schedules", lane))
         if intent.label:
             label = writes.CreateLabel(repository=repository, name=intent.label)
             delay = max(0, number - LABELS_AT_ONCE) * LABEL_SECONDS
-            post_in_lane(services, tx, lane, f"{lane}/label", label, delay)
+            post_in_lane(queue, tx, lane, f"{lane}/label", label, delay)
 
 
 def remove_repositories(services: Services, tx: Transaction, intent: RemoveRepositories) -> None:
-    """A repository that was transferred belongs to another installation by now, and is not among these."""
+    """Skips a transferred repository, which the ledger lists under its new installation by now."""
     for repository in repositories.of_installation(tx, intent.installation):
         if intent.only is None or repository.id in intent.only:
             home = repository.lane()

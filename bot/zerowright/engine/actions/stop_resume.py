@@ -1,4 +1,4 @@
-"""Stopping and resuming a run, from wherever the order comes."""
+"""Stops and resumes runs, for slash-commands, the command line and the API alike."""
 
 from zerowright.core.runs.decide import Halt
 from zerowright.core.runs.run import Notice, Run
@@ -11,7 +11,7 @@ from zerowright.ledger.database import Transaction
 
 
 def stop_run(services: Services, tx: Transaction, run: Run, headline: str, resumable: bool = True) -> bool:
-    """Raising the epoch kills the sandbox, wherever it runs, and fences off all that the node would write."""
+    """False if the run has ended. Raises its epoch, so its worker kills the sandbox and writes no more."""
     if not runs.take_back(tx, run.id, ("queued", "running", "waiting")):
         return False
     advice = f"Finished work is kept. `{run.command('resume')}` continues." if resumable else ""
@@ -29,27 +29,15 @@ def awaits_approval(run: Run) -> bool:
 def resume_run(
     services: Services, tx: Transaction, run: Run, by: str, hint: str, outcome: str = "resumed"
 ) -> bool:
+    """False if the run cannot be resumed."""
     if not run.resumable or not runs.take_back(tx, run.id, (run.state,)):
         return False
-    decision = run.decision.next if run.pinned else None
-    if isinstance(decision, Halt) and (
-        decision.problem or (decision.cause == "approval" and run.state == "stopped")
-    ):
-        decision = None
-    # Anywhere but at a halt, `decide` passes this step by, and only its hint is read.
-    address = decision.address if isinstance(decision, Halt) else f"resumed@{run.epoch}"
-    commit = run.head if run.pinned else ""
-    runs.append(
-        tx,
-        run.id,
-        Step(
-            address=address,
-            node="",
-            outcome=outcome,
-            result=Resumed(by=by, hint=hint, spent=run.spend),
-            commit=commit,
-        ),
-    )
+    # `decide` reads this step only if it has a halt's address. Anywhere else, only its hint is used.
+    address, halt = f"resumed@{run.epoch}", run.decision.next if run.pinned else None
+    if isinstance(halt, Halt) and not (halt.problem or (halt.cause == "approval" and run.state == "stopped")):
+        address = halt.address
+    result, commit = Resumed(by=by, hint=hint, spent=run.spend), run.head if run.pinned else ""
+    runs.append(tx, run.id, Step(address=address, node="", outcome=outcome, result=result, commit=commit))
     outbox.retry_failed(tx, run.id, run.lane)
     set_status(services, tx, run.id, "queued", Notice(headline=f"{outcome.capitalize()} by {by}."))
     update_queued(services, tx, run.lane)

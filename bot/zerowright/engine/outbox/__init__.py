@@ -1,1 +1,1 @@
-"""."""
+"""Writes to GitHub and notifications. `post` stores one, and `send` sends it after the commit."""

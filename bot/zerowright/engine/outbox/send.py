@@ -17,12 +17,13 @@ from zerowright.ledger.outbox import OutboxEntry
 from zerowright.workspace.mirror import Mirror
 
 IN_FLIGHT_SECONDS = 10
-"""GitHub may work on a dead worker's request for this long. To look for its result sooner could miss it."""
+"""How long GitHub may take over a dead worker's request. A retry waits this long, to see its result."""
 
 log = structlog.get_logger()
 
 
 def send_next(services: Services, lane: str) -> bool:
+    """Sends the lane's oldest pending entry. Returns whether there may be more to send now."""
     with services.ledger.transaction() as tx:
         entry = outbox.first_pending(tx, lane)
         if entry is None:
@@ -30,11 +31,10 @@ def send_next(services: Services, lane: str) -> bool:
         if (wait := entry.not_before - time.time()) > 0:
             services.queue.put(tx, Job("outbox", lane, wait))
             return False
-        envelope = OutboxPayload.model_validate_json(entry.effect)
-        installation = (
-            None if isinstance(envelope.effect, Notify) else envelope.effect.repository.installation
-        )
-        if envelope.awaited and entry.run and runs.state_of(tx, entry.run) not in ACTIVE:
+        payload = OutboxPayload.model_validate_json(entry.effect)
+        effect = payload.effect
+        installation = None if isinstance(effect, Notify) else effect.repository.installation
+        if payload.awaited and entry.run and runs.state_of(tx, entry.run) not in ACTIVE:
             # Resuming the run sends it after all.
             outbox.mark_failed(tx, entry, services.redact("The run was stopped."))
             return True
@@ -44,9 +44,9 @@ def send_next(services: Services, lane: str) -> bool:
             return False
         outbox.count_attempt(tx, entry, IN_FLIGHT_SECONDS)
     services.lease.check()
-    made, failure = WriteResult(), None
+    result, failure = WriteResult(), None
     try:
-        made = _perform(services, entry, envelope.effect)
+        result = _perform(services, entry, effect)
     except UNAVAILABLE:
         raise
     except Exception as error:
@@ -56,7 +56,7 @@ def send_next(services: Services, lane: str) -> bool:
 
     with services.ledger.transaction() as tx:
         if failure is None:
-            outbox.mark_sent(tx, entry, made.model_dump_json())
+            outbox.mark_sent(tx, entry, result.model_dump_json())
         elif (delay := backoff(failure, entry.attempts + 1)) is None:
             outbox.mark_failed(tx, entry, services.redact(str(failure)))
         else:
@@ -65,7 +65,7 @@ def send_next(services: Services, lane: str) -> bool:
             if installation and isinstance(failure, RetryLater) and failure.seconds:
                 rate_limits.hold(tx, installation, delay)
             return False
-        if envelope.awaited:
+        if payload.awaited:
             services.queue.put(tx, Job("runs", lane))
     return True
 
@@ -83,6 +83,6 @@ def _perform(services: Services, entry: OutboxEntry, effect: Effect) -> WriteRes
             run = runs.load(tx, entry.run)
         return restored_mirror(services, run)
 
-    made = WriteResult.model_validate_json(entry.result) if entry.result else None
+    result = WriteResult.model_validate_json(entry.result) if entry.result else None
     repo = services.repo(effect.repository)
-    return effect.perform(WriteAttempt(repo, mirror, entry.key, made, unsure=entry.attempts > 0))
+    return effect.perform(WriteAttempt(repo, mirror, entry.key, result, unsure=entry.attempts > 0))

@@ -1,6 +1,4 @@
-"""Tells people where a run stands: in the ledger, in its status comment, and through the sinks."""
-
-from dataclasses import replace
+"""Reports a run's status: in the ledger, in its status comment and to the sinks."""
 
 import structlog
 
@@ -22,53 +20,46 @@ log = structlog.get_logger()
 
 
 def set_status(services: Services, tx: Transaction, run_id: str, state: RunState, notice: Notice) -> Run:
-    run = runs.set_state(
-        tx, run_id, state, notice.model_copy(update={"detail": services.redact(notice.detail)})
-    )
+    """Stores the run's state and edits its status comment. An ended run lets a held-back one start."""
+    notice = notice.model_copy(update={"detail": services.redact(notice.detail)})
+    run = runs.set_state(tx, run_id, state, notice)
     if state not in ACTIVE and not run.order.is_inline:
         for lane in runs.held_back(tx, run.order.account, limit=1):
             services.queue.put(tx, Job("runs", lane))
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
     if thread := run.order.thread:
         status = writes.PostComment.on(run.order.github, thread, services.render("status", run=run))
-        # A comment a push would bury the conversation, so runs that nobody asked for share one.
+        # Automatic runs share one comment, or each push would add another.
         key = f"{run.lane}/status" if run.order.automatic else outbox_key(run, "status")
-        post_in_lane(services, tx, run.lane, key, status)
+        post_in_lane(services.queue, tx, run.lane, key, status)
     return run
 
 
 def update_queued(services: Services, tx: Transaction, lane: str) -> None:
+    """Tells each queued run in the lane how many are ahead of it."""
     for ahead, run_id in enumerate(runs.in_line(tx, lane)):
         if ahead:
-            notice = Notice(
-                headline=f"Queued behind {count(ahead, 'run')} here.", advice="`/zero stop` stops them all."
-            )
-            set_status(services, tx, run_id, "queued", notice)
+            headline, advice = f"Queued behind {count(ahead, 'run')} here.", "`/zero stop` stops them all."
+            set_status(services, tx, run_id, "queued", Notice(headline=headline, advice=advice))
 
 
-def set_watch_status(
-    services: Services,
-    tx: Transaction,
-    watch: Watch,
-    here: list[Run],
-    notice: Notice,
-    kind: NotificationType | None,
-) -> None:
+def set_watch_status(services: Services, tx: Transaction, watch: Watch, notice: Notice) -> None:
     log.info(notice.headline, lane=watch.lane)
     status = writes.PostComment.on(watch.repository, watch.thread, services.render("watch", notice=notice))
-    post_in_lane(services, tx, watch.lane, f"{watch.key}/status", status)
-    if kind and here:
-        notify(services, tx, replace(here[0], notice=notice), kind, name=f"{watch.key}/{kind}")
+    post_in_lane(services.queue, tx, watch.lane, f"{watch.key}/status", status)
 
 
 def notify(services: Services, tx: Transaction, run: Run, kind: NotificationType, name: str) -> None:
+    """Posts a notification to each sink that wants it, once for each `name`."""
     if run.order.schedule and kind == "completion" and not run.changed:
         return
     notification = _notification(services.redact, run, kind)
     chosen = run.pins.policy.notify if run.pinned else None
     for sink, configured in services.sinks.items():
         if configured.config.wants(run.order.place, kind) and (chosen is None or sink in [*chosen, TERMINAL]):
-            post_for_run(services, tx, run, f"{name}/{sink}", Notify(sink=sink, notification=notification))
+            post_for_run(
+                services.queue, tx, run, f"{name}/{sink}", Notify(sink=sink, notification=notification)
+            )
 
 
 def _notification(redact: Redactor, run: Run, kind: NotificationType) -> Notification:
@@ -76,11 +67,9 @@ def _notification(redact: Redactor, run: Run, kind: NotificationType) -> Notific
     links = {f"#{order.thread.number}": order.thread.url} if order.thread else {}
     if run.delivery and run.delivery.pull and not order.pull:
         links = {f"Pull request #{run.delivery.pull.number}": run.delivery.pull.url, **links}
-    facts = (
-        {"Grade": run.evidence.grade.value, "Review": count(len(run.findings), "finding")}
-        if run.evidence
-        else {}
-    )
+    facts = {}
+    if run.evidence:
+        facts = {"Grade": run.evidence.grade.value, "Review": count(len(run.findings), "finding")}
     if run.spend.tokens:
         facts["Spend"] = str(run.spend)
     return Notification(

@@ -13,7 +13,7 @@ MAX_ANNOTATIONS = 50
 
 
 def pull_write(render: Renderer, run: Run, verdict: Notice, verified: bool) -> writes.OpenPull:
-    """Only a run that was ordered on an issue opens one. Any other brings the receipt up to date."""
+    """Opens the pull request, or for a run that was ordered on one, updates its receipt."""
     return writes.OpenPull(
         repository=run.order.github,
         branch=run.branch(render.title(run.order.task.title)),
@@ -52,15 +52,12 @@ def check_run_write(
 
 
 def updated_writes(render: Renderer, run: Run, number: int) -> dict[str, writes.AnyWrite]:
-    """For a run at rest whose verdict has changed."""
-    stated: dict[str, writes.AnyWrite] = {
-        "check": check_run_write(render, run, number, run.notice, run.verified)
-    }
-    if run.order.pull is None or run.order.pull.ours:
-        stated["pull"] = pull_write(render, run, run.notice, run.verified).model_copy(
-            update={"description": None}
-        )
-    return stated
+    """The writes that update the verdict of a run that has ended, by their names in the outbox."""
+    check = check_run_write(render, run, number, run.notice, run.verified)
+    if run.order.pull and not run.order.pull.ours:
+        return {"check": check}
+    pull = pull_write(render, run, run.notice, run.verified)
+    return {"check": check, "pull": pull.model_copy(update={"description": None})}
 
 
 def _description(render: Renderer, run: Run) -> Redacted:

@@ -1,4 +1,4 @@
-"""The queue on DBOS, which keeps jobs across crashes and machines. It knows lanes, and nothing of runs."""
+"""The server's queue. It is built on DBOS, which keeps jobs across crashes and machines."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -15,11 +15,11 @@ from zerowright.engine.queue.periodic import run_periodically
 from zerowright.ledger.database import Ledger, Transaction
 
 APPLICATION = "zerowright"
-# Stored jobs name these two, so changing either would strand them at an upgrade.
+# Stored jobs name these two, so changing either would orphan them at an upgrade.
 WORKFLOW = "work"
 VERSION = "1"
 
-DOORBELL_SECONDS = 0.05
+WAKE_SECONDS = 0.05
 POLL_SECONDS = 3
 SHORT_JOBS_AT_ONCE = 16
 KEEP_FINISHED = timedelta(hours=1)
@@ -30,7 +30,7 @@ log = structlog.get_logger()
 class DurableQueue:
     def __init__(self, ledger: Ledger) -> None:
         self._engine = ledger.engine
-        self._jobs = "workflow_status" if self._engine.dialect.name == "sqlite" else "dbos.workflow_status"
+        self._table = "workflow_status" if self._engine.dialect.name == "sqlite" else "dbos.workflow_status"
         self._url = ledger.engine.url.render_as_string(hide_password=False)
         run_dbos_database_migrations(self._url)
         self._client = DBOSClient(
@@ -50,7 +50,7 @@ class DurableQueue:
         self._client.enqueue_in_transaction(tx.connection, options, job.kind, job.lane)
 
     @contextmanager
-    def working(self, worker: str, work: Callable[[Job], bool], concurrency: int) -> Iterator[None]:
+    def consuming(self, worker: str, work: Callable[[Job], bool], concurrency: int) -> Iterator[None]:
         """Takes jobs until the block ends. `work` is called again for as long as it returns true."""
         DBOS(
             config={
@@ -71,7 +71,7 @@ class DurableQueue:
             try:
                 return work(Job(kind, lane))
             except Exception:
-                # Jobs deal with their own failures, so this is the database's. The job must outlast it.
+                # Jobs handle their own errors, so the database is probably down. Retry until it is back.
                 log.exception("job failed; trying again", kind=kind, lane=lane)
                 time.sleep(POLL_SECONDS)
                 return not ended.is_set()
@@ -89,17 +89,17 @@ class DurableQueue:
                     kind, partition_concurrency=1, worker_concurrency=limit, polling_interval_sec=POLL_SECONDS
                 )
             self._seen = set()
-            run_periodically(self._ring, DOORBELL_SECONDS, ended)
+            run_periodically(self._wake_changed_queues, WAKE_SECONDS, ended)
             yield
         finally:
             ended.set()
             DBOS.destroy(destroy_registry=True)
 
     def take_over(self) -> None:
-        """Queues again the jobs of whoever is no longer among the workers, however it came by them."""
+        """Requeues the unfinished jobs of every worker that is no longer in the `workers` table."""
         with self._engine.connect() as connection:
             rows = connection.exec_driver_sql(
-                f"SELECT DISTINCT executor_id FROM {self._jobs} "
+                f"SELECT DISTINCT executor_id FROM {self._table} "
                 "WHERE status = 'PENDING' AND executor_id NOT IN (SELECT id FROM workers)"
             )
             dead = list(rows.scalars())
@@ -114,11 +114,11 @@ class DurableQueue:
         ):
             self._client.delete_workflows([each.workflow_id for each in old])
 
-    def _ring(self) -> None:
-        """DBOS's own poll costs too much to be frequent. This query is cheap, and wakes it on a change."""
+    def _wake_changed_queues(self) -> None:
+        """Wakes each queue whose jobs have changed. This query is much cheaper than DBOS's own poll."""
         with closing(self._engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
             cursor.execute(
-                f"SELECT queue_name, status, count(*), max(created_at) FROM {self._jobs} "
+                f"SELECT queue_name, status, count(*), max(created_at) FROM {self._table} "
                 "WHERE status IN ('ENQUEUED', 'PENDING') GROUP BY queue_name, status"
             )
             now = {tuple(row) for row in cursor.fetchall()}

@@ -1,4 +1,4 @@
-"""The queue of a run that someone waits for at a terminal: the same jobs, done in this process."""
+"""Jobs, their retry delays, and the in-process queue that runs them for a command at a terminal."""
 
 import time
 from collections.abc import Callable
@@ -13,10 +13,14 @@ JobKind = Literal["deliveries", "runs", "outbox", "watches", "schedules"]
 MAX_ATTEMPTS = 16
 LONGEST_BACKOFF = 600
 LONGEST_WAIT = 3600
+SHORT_DELAY_SECONDS = 5
+POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class Job:
+    """A request to look for work of one kind in one lane. Jobs of a kind and lane run one at a time."""
+
     kind: JobKind
     lane: str
     delay: float = 0
@@ -31,14 +35,9 @@ def backoff(error: Exception, attempt: int) -> float | None:
     """How long to wait after the `attempt`-th failure in a row, or None to give up."""
     if not isinstance(error, RetryLater) or attempt >= MAX_ATTEMPTS:
         return None
-    return min(
-        LONGEST_WAIT,
-        error.seconds if error.seconds is not None else min(LONGEST_BACKOFF, 0.25 * 3 ** (attempt - 1)),
-    )
-
-
-LINGER_SECONDS = 5
-NAP_SECONDS = 0.2
+    if error.seconds is not None:
+        return min(LONGEST_WAIT, error.seconds)
+    return float(min(LONGEST_BACKOFF, 0.25 * 3 ** (attempt - 1)))
 
 
 class InlineQueue:
@@ -49,15 +48,15 @@ class InlineQueue:
         tx.after_commit.append(lambda: self._due.update({job: time.monotonic() + job.delay}))
 
     def drain(self, work: Callable[[Job], bool], needed: Callable[[], bool]) -> None:
-        """Once nothing is `needed`, only a short wait is worth it: a dead sink must not hold the shell."""
+        """Runs jobs until none is left. Unless `needed`, it skips long delays, such as a failing sink's."""
         while self._due:
             job, due = min(self._due.copy().items(), key=lambda entry: entry[1])
             wait = due - time.monotonic()
-            if wait > LINGER_SECONDS and not needed():
+            if wait > SHORT_DELAY_SECONDS and not needed():
                 return
             if wait > 0:
-                # In short naps, since an interruption brings a job that is due at once.
-                time.sleep(min(wait, NAP_SECONDS))
+                # Sleep briefly, since Ctrl-C adds a job that is due at once.
+                time.sleep(min(wait, POLL_SECONDS))
                 continue
             del self._due[job]
             while work(job):

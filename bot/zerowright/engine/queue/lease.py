@@ -1,7 +1,6 @@
-"""A worker may act only while the others can see that it is alive."""
+"""A worker's lease. Heartbeats renew it, and other workers take over the jobs of one that has expired."""
 
 import os
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from zerowright.engine.queue.periodic import run_periodically
 from zerowright.ledger import workers
 from zerowright.ledger.database import Ledger
 
-BEAT_SECONDS = 2
+HEARTBEAT_SECONDS = 2
 VALID_SECONDS = 15
 DEAD_SECONDS = 20
 """Later than the lease ends, so that the old holder has stopped before a new one starts."""
@@ -29,20 +28,20 @@ class Lease:
         self._renewed: float | None = None
 
     def check(self) -> None:
-        """Called before each commit and each request. Exiting kills our agents, and we are restarted."""
+        """Exits if the lease has expired, which kills its agents. Called before each commit and request."""
         if self._renewed is not None and time.monotonic() - self._renewed > VALID_SECONDS:
             log.error("worker was frozen or cut off from the database; exiting")
             os._exit(1)
 
     @contextmanager
     def held(self, ledger: Ledger, home: Path, worker: str) -> Iterator[None]:
-        """Beats, and gives up any worker that has stopped beating."""
+        """Sends heartbeats until the block ends, and removes workers that have stopped sending theirs."""
         ended = Event()
 
-        def beat() -> None:
+        def heartbeat() -> None:
             started = time.monotonic()
             with ledger.transaction() as tx:
-                # Behind the writes of many busy runs, the lease would lapse.
+                # Queued behind the writes of many busy runs, the lease would expire.
                 tx.jump_the_queue()
                 alive = workers.beat(tx, worker)
             self._renewed = started if alive else float("-inf")
@@ -54,7 +53,8 @@ class Lease:
             with ledger.transaction() as tx:
                 workers.join(tx, worker)
             self._renewed = time.monotonic()
-            threads = [run_periodically(beat, BEAT_SECONDS, ended), run_periodically(self.check, 1, ended)]
+            tasks = {heartbeat: HEARTBEAT_SECONDS, self.check: 1}
+            threads = [run_periodically(task, seconds, ended) for task, seconds in tasks.items()]
             try:
                 yield
             finally:
@@ -65,17 +65,13 @@ class Lease:
 
 
 def remove_dead_workers(ledger: Ledger, home: Path) -> None:
-    """The kernel frees a dead process's lock, so this machine's dead need not be silent for long first."""
+    """Removes workers with no recent heartbeat, and at once local ones whose file lock is free."""
     gone = [file for file in _locks(home).iterdir() if _is_free(file)]
     with ledger.transaction() as tx:
-        tx.jump_the_queue()  # The next beat waits for this.
+        tx.jump_the_queue()  # The next heartbeat waits for this.
         workers.give_up(tx, DEAD_SECONDS, gone=[file.name for file in gone])
     for file in gone:
         file.unlink(missing_ok=True)
-
-
-def new_worker_id() -> str:
-    return secrets.token_hex(8)
 
 
 def _locks(home: Path) -> Path:

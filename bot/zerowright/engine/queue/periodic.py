@@ -9,14 +9,14 @@ log = structlog.get_logger()
 
 
 def run_periodically(task: Callable[[], object], seconds: float, ended: Event) -> Thread:
-    """Now, and then again and again, whatever it raises."""
+    """Calls `task` in a thread, now and then every `seconds`, until `ended`. Errors are logged."""
 
     def loop() -> None:
         while not ended.is_set():
             try:
                 task()
             except Exception as error:
-                log.warning("a chore failed", reason=f"{type(error).__name__}: {error}")
+                log.warning("a periodic task failed", reason=f"{type(error).__name__}: {error}")
                 ended.wait(1)
             ended.wait(seconds)
 

@@ -1,1 +1,1 @@
-"""."""
+"""Executes a run, one step for each job. Start with `advance`."""

@@ -1,4 +1,4 @@
-"""Moves the run whose turn it is one step on."""
+"""Executes the next step of the first run in a lane."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -22,30 +22,31 @@ from zerowright.engine.services import Services
 from zerowright.ledger import runs
 from zerowright.ledger.database import UNAVAILABLE
 
-MAX_AT_ONCE = 4
+MAX_PARALLEL_VISITS = 4
 
 log = structlog.get_logger()
 
 
 def advance(services: Services, lane: str) -> bool:
+    """Claims the run and executes one step. Returns whether there may be more to do now."""
     with services.ledger.transaction() as tx:
-        line = runs.in_line(tx, lane)
-        if not line or not runs.may_start(tx, line[0], services.config.installation_concurrency):
+        run_ids = runs.in_line(tx, lane)
+        if not run_ids or not runs.may_start(tx, run_ids[0], services.config.installation_concurrency):
             return False
-        is_starting = runs.state_of(tx, line[0]) == "queued"
-        run = runs.claim(tx, line[0])
+        is_starting = runs.state_of(tx, run_ids[0]) == "queued"
+        run = runs.claim(tx, run_ids[0])
         if run and not run.order.is_inline and is_starting:
-            # Two runs that end together wake the same lane, so whoever starts passes the word on.
+            # Two runs that end together wake the same lane, so each run that starts wakes the next.
             for other in runs.held_back(tx, run.order.account, limit=1):
                 services.queue.put(tx, Job("runs", other))
     if run is None:
-        return len(line) > 1
+        return len(run_ids) > 1
     claim = RunClaim(services, run)
     with structlog.contextvars.bound_contextvars(run=run.id), claim.held():
         try:
             return _try_step(claim)
         except Cancelled:
-            # If it is still ours, the database was briefly out of reach. Whoever stops a run wakes its lane.
+            # Retry if the claim still holds: the database was briefly down. A stop queues its own job.
             with services.ledger.transaction() as tx:
                 return runs.holds(tx, run)
 
@@ -58,7 +59,7 @@ def _try_step(claim: RunClaim) -> bool:
     except (Cancelled, *UNAVAILABLE):
         raise
     except Exception as error:
-        return _recover(claim, error)
+        return _postpone_or_fail(claim, error)
     return True
 
 
@@ -71,21 +72,21 @@ def _step(claim: RunClaim) -> None:
         pin(claim)
     elif not isinstance(upcoming := run.decision.next, Halt):
         if not run.order.is_inline:
-            claim.services.admit(run.order.github)
-        claim.say(progress_notice(run, upcoming))
+            claim.services.require_allowed(run.order.github)
+        claim.set_notice(progress_notice(run, upcoming))
         _visit_all(claim, upcoming)
-    elif deliver.would_lose_work(run):
+    elif deliver.has_undelivered_change(run):
         claim.record(deliver.keep_unfinished_work(claim, upcoming))
     else:
         _end(claim, upcoming.state, ending_at(run, upcoming))
 
 
 def _visit_all(claim: RunClaim, visits: list[Visit]) -> None:
-    """Each is recorded as it ends, so that a crash costs only those still under way."""
+    """Runs visits in parallel. Each is recorded as it ends, so a crash loses only the unfinished ones."""
     if len(visits) == 1:
         _visit(claim, visits[0])
         return
-    with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
+    with ThreadPoolExecutor(MAX_PARALLEL_VISITS) as pool:
         futures = [pool.submit(copy_context().run, _visit, claim, visit) for visit in visits]
     for future in futures:
         future.result()
@@ -107,7 +108,7 @@ def _visit(claim: RunClaim, visit: Visit) -> None:
     claim.record(step.model_copy(update={"seconds": time.monotonic() - started}))
 
 
-def _recover(claim: RunClaim, error: Exception) -> bool:
+def _postpone_or_fail(claim: RunClaim, error: Exception) -> bool:
     with claim.fenced() as tx:
         if (delay := backoff(error, runs.count_attempt(tx, claim.run.id))) is not None:
             log.warning("run postponed", reason=str(error), seconds=delay)
@@ -115,9 +116,8 @@ def _recover(claim: RunClaim, error: Exception) -> bool:
             return False
     if not isinstance(error, ZerowrightError):
         log.exception("run crashed")
-        error = ZerowrightError(
-            f"An internal error ({type(error).__name__}). Zerowright's log has the details."
-        )
+        name = type(error).__name__
+        error = ZerowrightError(f"An internal error ({name}). Zerowright's log has the details.")
     _end(claim, "failed", error_ending(claim.run, error))
     return True
 

@@ -1,4 +1,4 @@
-"""One worker's hold on one run, from raising its epoch until the next step is recorded."""
+"""A worker's exclusive claim on a run. It lasts for one step, and all the step's writes go through it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,18 +21,17 @@ from zerowright.engine.services import Services
 from zerowright.environment.environments import Environments
 from zerowright.evidence import push_guard
 from zerowright.github.writes import WriteResult
-from zerowright.ledger import outbox as letters
-from zerowright.ledger import runs
+from zerowright.ledger import outbox, runs
 from zerowright.ledger.database import Transaction
 from zerowright.workspace.folder import remove
 from zerowright.workspace.mirror import Mirror
 
-WATCH_SECONDS = 0.2
+POLL_SECONDS = 0.2
 MAX_MESSAGE = 4_000
 
 
 class WaitingForOutbox(Exception):
-    """The run needs something sent first. The outbox wakes it, so it holds no worker meanwhile."""
+    """The run needs something sent first. It frees its worker, and the outbox queues it again."""
 
 
 @dataclass
@@ -43,8 +42,8 @@ class RunClaim:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Kills the turn's sandboxes once the run is stopped or taken over, and leaves no worktree."""
-        Thread(target=self._watch, daemon=True).start()
+        """Sets `cancel` if the run is stopped or taken over, and deletes the worktrees at the end."""
+        Thread(target=self._cancel_when_lost, daemon=True).start()
         try:
             yield
         finally:
@@ -53,6 +52,7 @@ class RunClaim:
 
     @contextmanager
     def fenced(self) -> Iterator[Transaction]:
+        """A transaction that raises `Cancelled` if the claim has been lost."""
         with self.services.ledger.transaction() as tx:
             runs.fence(tx, self.run)
             yield tx
@@ -63,52 +63,42 @@ class RunClaim:
 
     @cached_property
     def environments(self) -> Environments:
-        run = self.run
-        environments = self.services.environments(
-            run.order.home, run.pins.policy, run.pins.trusted, self._name, self.cancel
-        )
+        run, services, pins = self.run, self.services, self.run.pins
+        base = services.environments(run.order.home, pins.policy, pins.trusted, self._name, self.cancel)
         # A resume often follows a change to the machine, so it starts a new job.
         job = f"{run.id}/{len(run.results(Resumed))}"
-        return replace(environments, mirror=restored_mirror(self.services, run), job=job)
+        return replace(base, mirror=restored_mirror(services, run), job=job)
 
     @property
     def mirror(self) -> Mirror:
         return self.environments.mirror
 
     def violations(self) -> list[Observation]:
-        """What our own commit does that no push may carry."""
-        run = self.run
-        found = push_guard.violations(
-            self.mirror, run.pins.policy, self.services.redact, run.parents, run.head
-        )
+        """Why the head may not be pushed: protected paths, credentials or conflict markers."""
+        run, redact = self.run, self.services.redact
+        found = push_guard.violations(self.mirror, run.pins.policy, redact, run.parents, run.head)
         return found + push_guard.unresolved(self.mirror, run.head, run.conflicts)
 
     def commit_message(self, title: str, summary: str) -> Redacted:
         render, credit = self.services.render, self.run.order.credit
         trailer = f"Co-authored-by: {credit.name} <{credit.email}>" if credit else ""
-        return render.redact(
-            "\n\n".join(filter(None, [render.title(title), render.plain(summary, MAX_MESSAGE), trailer]))
-        )
+        paragraphs = [render.title(title), render.plain(summary, MAX_MESSAGE), trailer]
+        return render.redact("\n\n".join(filter(None, paragraphs)))
 
-    def say(self, notice: Notice) -> None:
+    def set_notice(self, notice: Notice) -> None:
         if notice != self.run.notice:
             with self.fenced() as tx:
                 set_status(self.services, tx, self.run.id, "running", notice)
 
     def step(self, ref: NodeRef, outcome: str, result: StepResult, commit: str | None = None) -> Step:
-        return Step(
-            address=ref.address,
-            node=ref.label,
-            outcome=outcome,
-            result=result,
-            commit=commit or self.run.head,
-        )
+        commit = commit or self.run.head
+        return Step(address=ref.address, node=ref.label, outcome=outcome, result=result, commit=commit)
 
     def record(self, step: Step) -> None:
-        is_new = step.commit not in {self.run.pins.start, *(earlier.commit for earlier in self.run.steps)}
-        bundle = (
-            self.mirror.bundle(step.commit, [self.run.pins.start, self.run.pins.trusted]) if is_new else None
-        )
+        """Stores the step, with a git bundle of its commit if that is new."""
+        pins = self.run.pins
+        is_new = step.commit not in {pins.start, *(earlier.commit for earlier in self.run.steps)}
+        bundle = self.mirror.bundle(step.commit, [pins.start, pins.trusted]) if is_new else None
         with self.fenced() as tx:
             if bundle:
                 runs.keep_bundle(tx, self.run.id, step.commit, bundle)
@@ -116,14 +106,14 @@ class RunClaim:
             if isinstance(step.result, Delivered) and step.result.pull:
                 runs.link_pull(tx, self.run.id, self.run.order.github.lane(step.result.pull.number))
                 if self.run.changed:
-                    watches.follow_push(self.services, tx, self.run, step.result.pull)
+                    watches.follow_push(tx, self.run, step.result.pull, self.services.config.ship)
 
     def send(self, name: str, effect: Effect) -> WriteResult:
-        """Raises `WaitingForOutbox` until it is sent. The calling node then starts over."""
+        """Returns the write's result. Until it is sent, raises `WaitingForOutbox`; the node reruns."""
         with self.fenced() as tx:
-            entry = letters.find(tx, outbox_key(self.run, name))
+            entry = outbox.find(tx, outbox_key(self.run, name))
             if entry is None:
-                post_for_run(self.services, tx, self.run, name, effect, awaited=True)
+                post_for_run(self.services.queue, tx, self.run, name, effect, awaited=True)
         if entry is None or entry.state == "pending":
             raise WaitingForOutbox
         if entry.state == "failed":
@@ -134,9 +124,9 @@ class RunClaim:
     def _name(self) -> str:
         return f"{self.run.id}-{self.run.epoch}"
 
-    def _watch(self) -> None:
+    def _cancel_when_lost(self) -> None:
         try:
-            while not self.cancel.wait(WATCH_SECONDS):
+            while not self.cancel.wait(POLL_SECONDS):
                 with self.services.ledger.transaction() as tx:
                     if not runs.holds(tx, self.run):
                         return

@@ -38,6 +38,7 @@ def at_commit(mirror: Mirror, commit: str) -> dict[str, GraphSource]:
 
 
 def name_of(path: str) -> str | None:
+    """The graph that a repository's file defines, or None if the path is not a graph's."""
     file = PurePosixPath(path)
     is_graph = str(file.parent) == GRAPHS_FOLDER and file.suffix.lower() in (".yml", ".yaml")
     return file.stem.lower() if is_graph else None

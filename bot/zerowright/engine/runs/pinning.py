@@ -1,5 +1,6 @@
-"""The start of a run: it fixes its commits, policy and graph, all from the default branch."""
+"""The first step of a run: fixes its commits, and reads its policy and graph from the default branch."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from zerowright.agents.runtimes import harness_for
@@ -10,16 +11,17 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.graphs import loading
 from zerowright.core.graphs.loading import GraphSource
 from zerowright.core.graphs.nodes import AgentNode, ChecksNode, MergeNode, ModelNode, ReviewerNode, Workflow
-from zerowright.core.order import Order
-from zerowright.core.runs.run import Pins
+from zerowright.core.order import Order, Pull
+from zerowright.core.runs.earlier_findings import EarlierFindings
+from zerowright.core.runs.run import Pins, Run, as_published
+from zerowright.core.runs.steps import Delivered
 from zerowright.core.text import clip
 from zerowright.engine.commits import fetch
 from zerowright.engine.runs import graph_sources
 from zerowright.engine.runs.claim import RunClaim
-from zerowright.engine.runs.pull_pinning import existing_pull, pin_to_pull
-from zerowright.engine.services import Services
 from zerowright.environment.detection import detect
 from zerowright.evidence.collect import missing_tools
+from zerowright.github.repo import Repo
 from zerowright.ledger import runs
 from zerowright.workspace.git import MissingRef, Remote
 from zerowright.workspace.mirror import Mirror
@@ -43,7 +45,7 @@ def pin(claim: RunClaim) -> None:
         except MissingRef:
             raise ConfigError(f"The repository is empty. Push a first commit to `{branch}`.") from None
     policy, detected = policy_at(mirror, trusted)
-    policy = order.choices.amend(policy)
+    policy = order.choices.apply_to_policy(policy)
     pins = Pins(
         default_branch=branch,
         trusted=trusted,
@@ -57,8 +59,8 @@ def pin(claim: RunClaim) -> None:
         instructions=_instructions(mirror, trusted),
         notes=detected,
     )
-    if repo and (pull := order.pull or existing_pull(claim, repo)):
-        pins = pin_to_pull(claim, repo, pull, pins)
+    if repo and (pull := order.pull or _existing_pull(claim, repo)):
+        pins = _pin_to_pull(claim, repo, pull, pins)
     elif repo and (base := policy.pull_request.base):
         tip = fetch(mirror, repo.remote, f"refs/heads/{base}")
         pins = pins.model_copy(update={"base_branch": base, "base": tip, "start": tip})
@@ -68,7 +70,7 @@ def pin(claim: RunClaim) -> None:
         pins = pins.model_copy(update={"base": mirror.merge_base(tip, trusted)})
     # A merge is usually clean, and then needs no model.
     if pins.workflow.has(ModelNode) and not pins.workflow.has(MergeNode):
-        _require_runtimes(services, claim.config, pins)
+        _require_runtimes(claim.config, services.environ, pins)
         if pins.workflow.has(ChecksNode):
             _require_tools(replace(claim, run=replace(claim.run, pinned=pins)))
     with claim.fenced() as tx:
@@ -76,12 +78,12 @@ def pin(claim: RunClaim) -> None:
 
 
 def policy_at(mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
-    """The policy, completed by detection, and what was detected."""
+    """The commit's policy, with missing `setup` and `checks` detected, and notes on what was detected."""
     return detect.complete(Policy.parse(mirror.read(commit, POLICY_PATH, yamlfile.MAX_BYTES)), mirror, commit)
 
 
 def _require_tools(claim: RunClaim) -> None:
-    """The run on base is needed anyway. Making it first keeps a doomed run from costing money."""
+    """Fails before any model is paid if the checks lack a tool. Their run on base is needed anyway."""
     if missing := missing_tools(claim.environments, claim.run.pins.trusted):
         raise ConfigError(
             f"The checks need {', '.join(f'`{name}`' for name in missing)}, which the sandbox lacks. "
@@ -96,18 +98,70 @@ def _workflow(mirror: Mirror, trusted: str, order: Order, policy: Policy) -> Wor
     return loading.load_workflow(name, sources)
 
 
-def _require_runtimes(services: Services, config: Config, pins: Pins) -> None:
-    """A reviewer's missing key should not come to light after the worker has been paid."""
+def _require_runtimes(config: Config, environ: Mapping[str, str], pins: Pins) -> None:
+    """Fails now if any node's runtime is unusable, rather than after the worker has cost money."""
     for graph in pins.workflow.graphs.values():
         for name, node in graph.nodes.items():
             if isinstance(node, AgentNode | ReviewerNode):
-                harness_for(
-                    config.runtime_for(name, node.role, pins.policy.roles),
-                    services.config,
-                    services.environ,
-                )
+                harness_for(config.runtime_for(name, node.role, pins.policy.roles), config, environ)
 
 
 def _instructions(mirror: Mirror, commit: str) -> str:
     content = next(filter(None, (mirror.read(commit, name) for name in INSTRUCTION_FILES)), b"")
     return clip(content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), MAX_INSTRUCTIONS)
+
+
+def _existing_pull(claim: RunClaim, repo: Repo) -> Pull | None:
+    """The open pull request from an earlier run of this issue or schedule. A later run adds to it."""
+    with claim.services.ledger.transaction() as tx:
+        earlier = runs.concerning(tx, claim.run.lane)
+    links = (delivery.pull for run in earlier for delivery in run.results(Delivered) if delivery.pull)
+    pull = repo.pull(link.number) if (link := next(links, None)) else None
+    return pull.target(repo.login) if pull and pull.state == "open" else None
+
+
+def _pin_to_pull(claim: RunClaim, repo: Repo, pull: Pull, pins: Pins) -> Pins:
+    mirror = claim.services.mirror(claim.run.order.home)
+    # A fork's branch is not in this repository, but its pull request's ref is.
+    ref = f"refs/pull/{pull.number}/head" if pull.fork else f"refs/heads/{pull.branch}"
+    head = fetch(mirror, repo.remote, ref)
+    if pull.fork and head != pull.head:
+        raise ConfigError(
+            f"The fork's head moved from {pull.head[:12]} to {head[:12]} after the order, "
+            "so nothing was run. Read the new commit, then give the order again."
+        )
+    lane = claim.run.order.github.lane(pull.number)
+    is_default = pull.base == pins.default_branch
+    base = pins.trusted if is_default else fetch(mirror, repo.remote, f"refs/heads/{pull.base}")
+    with claim.services.ledger.transaction() as tx:
+        # From now on, commands and events on the pull request apply to this run too.
+        runs.link_pull(tx, claim.run.id, lane)
+        earlier = as_published(runs.concerning(tx, lane))
+    changes = {
+        "base_branch": pull.base,
+        "base": mirror.merge_base(base, head),
+        "start": head,
+        "branch": pull.branch,
+        "earlier_findings": _earlier_findings(repo, pull, earlier),
+        "accepted_by": next(filter(None, (run.accepted_by for run in earlier if run.head == head)), None),
+    }
+    return pins.model_copy(update=changes)
+
+
+def _earlier_findings(repo: Repo, pull: Pull, earlier: list[Run]) -> EarlierFindings:
+    reviewed = [run for run in earlier if run.reviews]
+    latest = next((run for run in earlier if run.rounds or run.reviews), None)
+    owed = latest is not None and (latest.review_missing or not latest.reviews)
+    if not reviewed:
+        return EarlierFindings(review_owed=owed)
+    ours = {thread.finding: thread for thread in repo.threads(pull.number) if thread.finding}
+    # The author of a pull request may resolve its threads too, but only a maintainer can dismiss a finding.
+    resolvers = {key: thread.resolved_by for key, thread in ours.items() if thread.resolved}
+    dismissed = {key for key, login in resolvers.items() if login and repo.can_write(login)}
+    all_findings = {finding.key: finding for run in reviewed for finding in run.findings}
+    return EarlierFindings(
+        review_owed=owed,
+        commit=reviewed[0].head,
+        open=[finding for finding in reviewed[0].findings if finding.key not in dismissed],
+        dismissed=[finding for key, finding in all_findings.items() if key in dismissed],
+    )

@@ -1,4 +1,4 @@
-"""Posts the long texts of a delivery, the review and the patch, losing nothing to GitHub's limits."""
+"""Posts a delivery's review, patch and labels, splitting long texts to fit GitHub's limits."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,10 +22,8 @@ class Publisher:
 
     def review(self, number: int) -> None:
         run, render = self.claim.run, self.claim.services.render
-        paths = [finding.path for finding in run.findings if finding.path]
-        changed = {change.path for change in self.claim.mirror.changes(run.base, run.head)}.intersection(
-            paths
-        )
+        paths = {finding.path for finding in run.findings}
+        changed = [each.path for each in self.claim.mirror.changes(run.base, run.head) if each.path in paths]
         hunks = diff.parse(self.claim.mirror.diff(run.base, run.head, sorted(changed))) if changed else {}
         layout = lay_out(render, run, hunks)
         if self._review("review", number, layout).declined:
@@ -34,14 +32,14 @@ class Publisher:
         self._comments("review", number, layout.pages[1:])
         self._resolve_fixed(number)
 
-    def decorate(self, number: int) -> None:
+    def labels_and_reviewers(self, number: int) -> None:
         run = self.claim.run
         options = run.pins.policy.pull_request
         if options.labels or options.reviewers:
             write = writes.AddLabelsAndReviewers(
                 repository=run.order.github, number=number, labels=options.labels, reviewers=options.reviewers
             )
-            self._post("decorate", write)
+            self._post_unawaited("decorate", write)
 
     def patch(self) -> Literal["posted", "unfit"]:
         run = self.claim.run
@@ -51,31 +49,25 @@ class Publisher:
         return "posted" if pages else "unfit"
 
     def _review(self, name: str, number: int, layout: ReviewLayout) -> writes.WriteResult:
-        run = self.claim.run
+        run, body = self.claim.run, layout.pages[0]
         review = writes.PostReview(
-            repository=run.order.github,
-            number=number,
-            commit=run.head,
-            body=layout.pages[0],
-            comments=layout.comments,
+            repository=run.order.github, number=number, commit=run.head, body=body, comments=layout.comments
         )
         return self.send(name, review)
 
     def _comments(self, name: str, number: int, pages: list[Redacted]) -> None:
         for index, page in enumerate(pages):
-            self.send(
-                f"{name}-{index}",
-                writes.PostComment(repository=self.claim.run.order.github, number=number, body=page),
-            )
+            comment = writes.PostComment(repository=self.claim.run.order.github, number=number, body=page)
+            self.send(f"{name}-{index}", comment)
 
     def _resolve_fixed(self, number: int) -> None:
         run = self.claim.run
-        status = {finding.key for review in run.reviews.values() for finding in review.findings}
-        if fixed := [finding.key for finding in run.precedent.open if finding.key not in status]:
+        standing = {finding.key for review in run.reviews.values() for finding in review.findings}
+        if fixed := [finding.key for finding in run.precedent.open if finding.key not in standing]:
             resolve = writes.ResolveThreads(repository=run.order.github, number=number, findings=fixed)
-            self._post(f"{self.address}/resolve", resolve)
+            self._post_unawaited(f"{self.address}/resolve", resolve)
 
-    def _post(self, name: str, write: writes.AnyWrite) -> None:
-        """For what is no reason to fail the run, and so is not awaited."""
+    def _post_unawaited(self, name: str, write: writes.AnyWrite) -> None:
+        """Posts a write without waiting for it, so its failure does not fail the run."""
         with self.claim.fenced() as tx:
-            post_for_run(self.claim.services, tx, self.claim.run, name, write)
+            post_for_run(self.claim.services.queue, tx, self.claim.run, name, write)

@@ -1,7 +1,7 @@
-"""One look at a watched pull request. It reads GitHub afresh, so the order of webhooks does not matter."""
+"""Polls a watched pull request. Each poll reads GitHub again, so the order of webhooks does not matter."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import structlog
@@ -19,7 +19,7 @@ from zerowright.core.runs.watch import MAX_REPAIRS, REPAIR_GRAPH, Watch, merge_b
 from zerowright.core.task import Passage, Task
 from zerowright.core.text import clip
 from zerowright.engine.actions.apply import start_run
-from zerowright.engine.outbox.status import set_watch_status
+from zerowright.engine.outbox.status import notify, set_watch_status
 from zerowright.engine.queue.jobs import Job
 from zerowright.engine.services import Services
 from zerowright.github import ci, merging
@@ -27,9 +27,9 @@ from zerowright.github.api import GitHubError
 from zerowright.github.repo import Repo
 from zerowright.ledger import runs, watches
 
-SOON = 1
+MIN_POLL_SECONDS = 1
 LAG_SECONDS = 60
-LIFETIME = 3 * 24 * 3600
+LIFETIME_SECONDS = 3 * 24 * 3600
 MAX_FAILURES_SHOWN = 5
 
 log = structlog.get_logger()
@@ -37,39 +37,26 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class _Next:
+    """What one poll decided. A `watch` of None ends the watch."""
+
     watch: Watch | None
-    """None ends it."""
     notice: Notice | None = None
-    tell: NotificationType | None = None
+    notification: NotificationType | None = None
     again_in: float | None = None
     repair: Order | None = None
 
 
 def poll_watch(services: Services, lane: str) -> bool:
+    """Waits, repairs CI, merges or ends the watch. Returns true if the watch changed during the poll."""
     with services.ledger.transaction() as tx:
-        stored, here = watches.find(tx, lane), runs.concerning(tx, lane)
+        stored, pull_runs = watches.find(tx, lane), runs.concerning(tx, lane)
     if stored is None:
         return False
     watch, poll = stored.watch, services.config.poll_seconds
     try:
-        step = _Poll(services, services.repo(watch.repository), watch, here).next()
+        step = _Poll(services, services.repo(watch.repository), watch, pull_runs).next()
     except Exception as error:
-        log.warning(
-            "watch postponed", lane=lane, reason=str(error), exc_info=not isinstance(error, ZerowrightError)
-        )
-        wait = getattr(error, "seconds", None) or min(poll, max(SOON, time.time() - watch.since))
-        lasts = time.time() - watch.since < LIFETIME
-        headline = "Shipping is held up." if lasts else "Not merged: three days have passed."
-        says = (
-            watch.ship
-            and isinstance(error, ZerowrightError)
-            and not (lasts and isinstance(error, RetryLater))
-        )
-        step = _Next(
-            watch if lasts else None,
-            Notice(headline=headline, detail=str(error)) if says else None,
-            again_in=wait,
-        )
+        step = _after_error(watch, error, poll)
 
     # The slow poll covers a lost webhook. One is queued at a time, however often webhooks wake us.
     now, delay = time.time(), min(poll, poll if step.again_in is None else step.again_in)
@@ -77,17 +64,27 @@ def poll_watch(services: Services, lane: str) -> bool:
     with services.ledger.transaction() as tx:
         if not watches.replace(tx, stored, step.watch, now + delay if needs_poll else stored.due):
             return True
-        if (
-            step.watch
-            and step.repair
-            and (run := start_run(services, tx, Start(f"{watch.key}/repair/{watch.commit}", step.repair)))
-        ):
+        trigger = f"{watch.key}/repair/{watch.commit}"
+        if step.watch and step.repair and (run := start_run(services, tx, Start(trigger, step.repair))):
             watches.put(tx, step.watch.model_copy(update={"repairs": [*watch.repairs, run.id]}))
         if step.notice:
-            set_watch_status(services, tx, watch, here, step.notice, step.tell)
+            set_watch_status(services, tx, watch, step.notice)
+            if (kind := step.notification) and pull_runs:
+                notify(services, tx, replace(pull_runs[0], notice=step.notice), kind, f"{watch.key}/{kind}")
         if step.watch and needs_poll:
             services.queue.put(tx, Job("watches", lane, delay))
     return False
+
+
+def _after_error(watch: Watch, error: Exception, poll_seconds: float) -> _Next:
+    expected, age = isinstance(error, ZerowrightError), time.time() - watch.since
+    log.warning("watch postponed", lane=watch.lane, reason=str(error), exc_info=not expected)
+    expired = age >= LIFETIME_SECONDS
+    headline = "Not merged: three days have passed." if expired else "Shipping is held up."
+    is_reported = watch.ship and expected and (expired or not isinstance(error, RetryLater))
+    notice = Notice(headline=headline, detail=str(error)) if is_reported else None
+    wait = getattr(error, "seconds", None) or min(poll_seconds, max(MIN_POLL_SECONDS, age))
+    return _Next(None if expired else watch, notice, again_in=wait)
 
 
 @dataclass
@@ -107,14 +104,14 @@ class _Poll:
         if any(run.state in ACTIVE for run in self.runs):
             return self._wait("Waiting for the run here to finish.")
         if pull.head.sha == watch.replaced and self._waited < LAG_SECONDS:
-            return _Next(watch, again_in=SOON)
+            return _Next(watch, again_in=MIN_POLL_SECONDS)
         if pull.head.sha != watch.commit:
             return self._cancel("someone else pushed")
         if watch.awaits_repair:
-            return self._hand_over("CI fails, and the repair could not fix it.")
-        if self._waited > LIFETIME:
+            return self._ask_maintainer("CI fails, and the repair could not fix it.")
+        if self._waited > LIFETIME_SECONDS:
             return self._cancel("three days have passed")
-        return self._by_ci()
+        return self._act_on_ci()
 
     @cached_property
     def pull(self) -> PullRequest:
@@ -132,22 +129,22 @@ class _Poll:
     def _waited(self) -> float:
         return time.time() - self.watch.since
 
-    def _by_ci(self) -> _Next:
+    def _act_on_ci(self) -> _Next:
         head, base = (ci.signals(self.repo, commit) for commit in (self.watch.commit, self.pull.base.sha))
         grace, deadline = self._policy.ci.grace_seconds, self._policy.ci.deadline_minutes * 60
         status = ci_status(head, base, self._rules.required, self._waited, grace, deadline)
         if status.state == "broken":
             return self._repair(status, head)
         if status.state == "waiting":
-            milestone = grace if self._waited < grace else deadline
-            return self._wait(f"Waiting for {status.names}.", again_in=milestone - self._waited)
+            until = grace if self._waited < grace else deadline
+            return self._wait(f"Waiting for {status.names}.", again_in=until - self._waited)
         if not self.watch.ship:
             return _Next(None)
         if status.state == "green":
             return self._merge()
         if status.state == "overdue":
-            return self._hand_over(f"Gave up waiting for {status.names}.")
-        return self._hand_over(f"CI fails here and on the base too: {status.names}.")
+            return self._ask_maintainer(f"Gave up waiting for {status.names}.")
+        return self._ask_maintainer(f"CI fails here and on the base too: {status.names}.")
 
     def _merge(self) -> _Next:
         if reason := merge_blocker(self.pull, self.runs, self.repo.reviews(self.pull.number)):
@@ -155,36 +152,32 @@ class _Poll:
         if self.watch.handed_over:
             return _Next(self.watch)
         if self.pull.mergeable is None:
-            return _Next(self.watch, again_in=max(SOON, self._waited / 10))
+            return _Next(self.watch, again_in=max(MIN_POLL_SECONDS, self._waited / 10))
         with self.services.ledger.transaction() as tx:
             if (now := watches.find(tx, self.watch.lane)) is None or now.watch != self.watch:
                 return _Next(self.watch)
         try:
             asked = merging.merge(self.repo, self.pull, self._rules, self._policy.merge_method)
         except GitHubError as error:
-            return self._wait(
-                "GitHub will not merge it yet: the base branch's rules are not met.", detail=str(error)
-            )
+            why = "GitHub will not merge it yet: the base branch's rules are not met."
+            return self._wait(why, detail=str(error))
         if asked == "asked":
             return _Next(self.watch, again_in=0)
         notice = Notice(headline="Shipping: GitHub will merge this once the base branch's rules allow it.")
         return _Next(self.watch.model_copy(update={"handed_over": True}), notice)
 
     def _repair(self, status: CiStatus, head: list[CiResult]) -> _Next:
-        if ci.rerun(self.repo, [signal for signal in head if signal.outcome == "failed"]):
+        if ci.rerun(self.repo, [result for result in head if result.outcome == "failed"]):
             return self._wait(f"Rerunning {status.names}, in case it is flaky.")
         if self.pull.is_fork:
-            return self._hand_over(f"CI fails, and Zerowright cannot push to a fork: {status.names}.")
+            return self._ask_maintainer(f"CI fails, and Zerowright cannot push to a fork: {status.names}.")
         if len(self.watch.repairs) >= MAX_REPAIRS:
-            return self._hand_over(f"CI still fails after {MAX_REPAIRS} repairs: {status.names}.")
-        earlier = next(
-            (run.order.task for run in reversed(self.runs) if run.published), Task(title=self.pull.title)
-        )
-        failures = [self._failure(signal) for signal in status.signals[:MAX_FAILURES_SHOWN]]
+            return self._ask_maintainer(f"CI still fails after {MAX_REPAIRS} repairs: {status.names}.")
+        tasks = (run.order.task for run in reversed(self.runs) if run.published_commit)
+        task = next(tasks, Task(title=self.pull.title))
+        failures = [self._failure(result) for result in status.results[:MAX_FAILURES_SHOWN]]
         order = Order(
-            task=earlier.model_copy(
-                update={"instruction": "Make CI pass.", "context": [*earlier.context, *failures]}
-            ),
+            task=task.model_copy(update={"instruction": "Make CI pass.", "context": task.context + failures}),
             by=self.watch.by,
             credit=self.watch.credit,
             repository=self.watch.repository,
@@ -193,34 +186,29 @@ class _Poll:
             graph=REPAIR_GRAPH,
             choices=self.runs[-1].order.choices if self.runs else RunOptions(),
         )
-        waiting = self._wait(f"Repairing {status.names}.")
-        return _Next(
-            self._called_off().model_copy(update={"awaits_repair": True}), waiting.notice, repair=order
-        )
+        notice = self._wait(f"Repairing {status.names}.").notice
+        return _Next(self.watch.model_copy(update={"awaits_repair": True}), notice, repair=order)
 
-    def _failure(self, signal: CiResult) -> Passage:
+    def _failure(self, result: CiResult) -> Passage:
         redact = self.services.redact
-        tail = ci.log_tail(self.repo, signal.job, redact) if signal.job else ""
-        text = "\n\n".join(filter(None, [f"{signal.name} failed.", clip(redact(signal.output), 6_000), tail]))
+        tail = ci.log_tail(self.repo, result.job, redact) if result.job else ""
+        text = "\n\n".join(filter(None, [f"{result.name} failed.", clip(redact(result.output), 6_000), tail]))
         return Passage(source="CI", text=text, trusted=False)
 
     def _wait(self, why: str, again_in: float | None = None, detail: str = "") -> _Next:
-        """Following CI is silent. Only an order to ship has a status to keep."""
+        """Keeps watching. Only a watch that ships has a status comment to update."""
         notice = Notice(headline=f"Shipping: {why}", detail=detail, advice="`/zero stop` calls it off.")
-        return _Next(self._called_off(), notice if self.watch.ship else None, again_in=again_in)
+        return _Next(self._cancel_auto_merge(), notice if self.watch.ship else None, again_in=again_in)
 
     def _cancel(self, why: str) -> _Next:
-        self._called_off()
+        self._cancel_auto_merge()
         notice = Notice(headline=f"Not merged: {why}.", advice="`/zero ship` gives the order again.")
         return _Next(None, notice if self.watch.ship else None)
 
-    def _hand_over(self, why: str) -> _Next:
-        self._called_off()
-        tried = [
-            f"- {run.last_words or run.notice.headline}"
-            for run in reversed(self.runs)
-            if run.id in self.watch.repairs
-        ]
+    def _ask_maintainer(self, why: str) -> _Next:
+        self._cancel_auto_merge()
+        repairs = [run for run in reversed(self.runs) if run.id in self.watch.repairs]
+        tried = [f"- {run.last_summary or run.notice.headline}" for run in repairs]
         notice = Notice(
             headline=f"Not merged: {why}" if self.watch.ship else why,
             detail="\n".join(["What the repairs found:", "", *tried]) if tried else "",
@@ -228,8 +216,8 @@ class _Poll:
         )
         return _Next(None, notice, "awaiting_input")
 
-    def _called_off(self) -> Watch:
-        """Whatever keeps us from merging must keep GitHub from merging on our behalf."""
+    def _cancel_auto_merge(self) -> Watch:
+        """Whatever keeps us from merging must also keep auto-merge and the merge queue from doing so."""
         if self.watch.handed_over or (self.watch.ship and self.pull.auto_merge_by == self.repo.login):
             merging.call_off(self.repo, self.pull)
             self.watch = self.watch.model_copy(update={"handed_over": False})

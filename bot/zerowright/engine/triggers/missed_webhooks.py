@@ -1,4 +1,4 @@
-"""GitHub never sends a webhook twice, so we ask it for those that did not reach us."""
+"""Fetches the webhooks that did not reach us from GitHub's delivery log, since GitHub never retries one."""
 
 import json
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ OVERLAP = timedelta(minutes=10)
 log = structlog.get_logger()
 
 
-class _Listed(Record):
+class _ListedDelivery(Record):
     id: int
     guid: str
     event: str
@@ -33,21 +33,21 @@ class _Listed(Record):
 
 class _Bookmark(Record):
     history: int = 0
-    """The last delivery from before our first start. It and all before it are none of our business."""
+    """The id of the last delivery before the App's first start. It and all older ones are ignored."""
     read_to: datetime | None = None
 
 
 def recover_missed_webhooks(services: Services) -> None:
     assert isinstance(services.github, App)
     api, repo_cache = services.github.api, RepoCache(services.ledger, "app")
-    listed = map(_Listed.model_validate, api.pages(DELIVERIES))
+    listed = map(_ListedDelivery.model_validate, api.pages(DELIVERIES))
     if (stored := repo_cache.get("deliveries")) is None:
         newest = next(listed, None)
         repo_cache.put("deliveries", _Bookmark(history=newest.id if newest else 0).model_dump_json())
         return
     mark = _Bookmark.model_validate_json(stored)
 
-    def is_unread(each: _Listed) -> bool:
+    def is_unread(each: _ListedDelivery) -> bool:
         return each.id > mark.history and (mark.read_to is None or each.delivered_at > mark.read_to - OVERLAP)
 
     unread = list(takewhile(is_unread, listed))
@@ -55,12 +55,11 @@ def recover_missed_webhooks(services: Services) -> None:
         if each.status_code != HTTPStatus.ACCEPTED and each.event in services.router.events:
             _recover(services, api, each)
     if unread:
-        repo_cache.put(
-            "deliveries", _Bookmark(history=mark.history, read_to=unread[0].delivered_at).model_dump_json()
-        )
+        mark = _Bookmark(history=mark.history, read_to=unread[0].delivered_at)
+        repo_cache.put("deliveries", mark.model_dump_json())
 
 
-def _recover(services: Services, api: Api, listed: _Listed) -> None:
+def _recover(services: Services, api: Api, listed: _ListedDelivery) -> None:
     with services.ledger.transaction() as tx:
         if deliveries.is_stored(tx, listed.guid):
             return

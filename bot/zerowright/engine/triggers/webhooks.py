@@ -1,4 +1,4 @@
-"""The way in: a webhook is stored, and later put to its handlers."""
+"""Stores each webhook as it arrives, and later passes it to its handlers and applies their intents."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,9 +16,9 @@ from zerowright.engine.actions.apply import apply_intent
 from zerowright.engine.queue.jobs import Job, backoff
 from zerowright.engine.services import Services
 from zerowright.github.api import GitHubError
-from zerowright.github.repo import Repo
+from zerowright.github.repo import Account, Repo
 from zerowright.ledger import deliveries, repositories
-from zerowright.ledger.database import UNAVAILABLE, Transaction
+from zerowright.ledger.database import UNAVAILABLE, Ledger, Transaction
 from zerowright.ledger.deliveries import Delivery
 
 log = structlog.get_logger()
@@ -27,12 +27,12 @@ log = structlog.get_logger()
 def receive(
     services: Services, guid: str, event: str, body: bytes, payload: Mapping[str, object]
 ) -> Literal["stored", "duplicate", "ignored"]:
-    """An event that no handler wants, or a stranger's, costs no write."""
+    """Stores and queues a webhook, unless no handler wants it or ZERO_OWNERS lacks its owner."""
     matches = services.router.match(event, payload)
     if not matches:
         return "ignored"
     lane, owner = matches[0].event.lane, matches[0].event.owner
-    if not services.serves(owner):
+    if not services.allows_owner(owner):
         log.warning("delivery ignored: its owner is not in ZERO_OWNERS", delivery=guid, owner=owner)
         return "ignored"
 
@@ -45,11 +45,11 @@ def receive(
     return services.group_commit(store)
 
 
-def handle_next(services: Services, lane: str) -> bool:
+def handle_next_delivery(services: Services, lane: str) -> bool:
     with services.ledger.transaction() as tx:
         delivery = deliveries.next_due(tx, lane)
         if delivery is None and (wait := deliveries.until_due(tx, lane)) is not None:
-            # This may be the very job that was meant for it, come early by another machine's clock.
+            # This may be the job for a postponed delivery, early because machines' clocks differ.
             services.queue.put(tx, Job("deliveries", lane, wait))
     if delivery is None:
         return False
@@ -76,7 +76,9 @@ def _ask_handlers(services: Services, delivery: Delivery) -> list[Intent]:
             with services.ledger.transaction() as tx:
                 repositories.note(tx, match.event.where)
         try:
-            intents += match.route.handle(match.event, LiveFacts(services, match.event))
+            intents += match.route.handle(
+                match.event, LiveFacts(services.github, services.ledger, match.event)
+            )
         except GitHubError as error:
             # A webhook can arrive before the API knows of what it announces.
             raise RetryLater(str(error)) if error.status == HTTPStatus.NOT_FOUND else error from None
@@ -97,16 +99,15 @@ def _postpone_or_fail(services: Services, delivery: Delivery, error: Exception) 
 
 
 class LiveFacts(Repo):
-    def __init__(self, services: Services, event: Event) -> None:
-        # An installation's events are about no one repository, and GitHub would know none by this id.
-        nowhere = Repository(id=0, name="", installation=event.installation.id)
-        super().__init__(services.github, event.where if isinstance(event, RepositoryEvent) else nowhere)
-        self._ledger = services.ledger
-        self._lane = event.lane
+    """The `Facts` that handlers get: GitHub's API, and the ledger's earlier webhooks."""
+
+    def __init__(self, account: Account, ledger: Ledger, event: Event) -> None:
+        # An installation's events have no repository. No real one has this id.
+        placeholder = Repository(id=0, name="", installation=event.installation.id)
+        super().__init__(account, event.where if isinstance(event, RepositoryEvent) else placeholder)
+        self._ledger, self._lane = ledger, event.lane
 
     def earlier(self, event: type[E]) -> Sequence[E]:
         with self._ledger.transaction() as tx:
-            return [
-                event.model_validate_json(payload)
-                for payload in deliveries.handled(tx, self._lane, event.name)
-            ]
+            payloads = deliveries.handled(tx, self._lane, event.name)
+        return [event.model_validate_json(payload) for payload in payloads]

@@ -1,1 +1,1 @@
-"""One module a kind of node. Each runs one visit and returns the step to record."""
+"""One module for each kind of node. Its `run` executes one visit, and returns the step to record."""

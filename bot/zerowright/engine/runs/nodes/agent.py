@@ -1,9 +1,12 @@
-"""An agent classifies, plans, answers or edits. Only a worker's edits are kept, and the host commits them."""
+"""The `agent` node: classifies, plans, answers or edits. The host commits a worker's edits."""
+
+from functools import partial
 
 from zerowright.core.answers import ConductorAnswer, PlannerAnswer, WorkerAnswer
 from zerowright.core.errors import AgentFault
 from zerowright.core.graphs.nodes import AgentNode
 from zerowright.core.runs.decide import NodeRef
+from zerowright.core.runs.run import Run
 from zerowright.core.runs.steps import Answered, Classified, Graded, Planned, Step, Worked
 from zerowright.engine.runs.claim import RunClaim
 from zerowright.engine.runs.prompting.ask_agent import AgentCall
@@ -25,55 +28,49 @@ def _classify(call: AgentCall) -> Step:
     claim, head = call.claim, call.claim.run.head
     files = sorted(claim.mirror.files(head), key=lambda path: (path.count("/"), path))[:FILES_SHOWN]
     with claim.environments.environment(head, set_up=False) as environment:
-        answer = call.ask(environment, "conductor", ConductorAnswer, lambda: head, files=sorted(files))
+        answer = call.ask(environment, "conductor", ConductorAnswer, files=sorted(files))
     outcome = "uncertain" if answer.complexity == "UNCERTAIN" else "classified"
     return call.step(outcome, Classified(complexity=answer.complexity, type=answer.type))
 
 
 def _plan(call: AgentCall) -> Step:
-    head = call.claim.run.head
-    with call.claim.environments.environment(head) as environment:
-        answer = call.ask(environment, "planner", PlannerAnswer, lambda: head)
+    with call.claim.environments.environment(call.claim.run.head) as environment:
+        answer = call.ask(environment, "planner", PlannerAnswer)
     return call.step("planned", Planned(plan=answer.plan, criteria=answer.criteria))
 
 
 def _answer(call: AgentCall) -> Step:
-    head = call.claim.run.head
-    with call.claim.environments.environment(head) as environment:
-        answer = call.ask(environment, "answer", WorkerAnswer, lambda: head)
+    with call.claim.environments.environment(call.claim.run.head) as environment:
+        answer = call.ask(environment, "answer", WorkerAnswer)
     return call.step("answered" if answer.status == "done" else "blocked", Answered(summary=answer.summary))
 
 
 def _edit(call: AgentCall) -> Step:
     claim, run = call.claim, call.claim.run
-    template = "repair" if run.setbacks else "worker"
+    template = "repair" if run.failed_rounds else "worker"
     with claim.environments.environment(run.head, online=True) as environment:
+        commit_for_check = partial(_commit, claim, environment, "Trial")
         try:
-            answer = call.ask(
-                environment, template, WorkerAnswer, lambda: _commit(claim, environment, "Trial", "")
-            )
+            answer = call.ask(environment, template, WorkerAnswer, commit_for_check)
         except AgentFault as fault:
-            return call.faulted(fault, _commit(claim, environment, f"Unfinished: {run.title}", ""))
+            return call.faulted(fault, _commit(claim, environment, f"Unfinished: {run.title}"))
         commit = _commit(claim, environment, answer.title or run.title, answer.summary)
-    outcome = (
-        "blocked" if answer.status == "blocked" else "unchanged" if commit in _judged(claim) else "changed"
-    )
+    progress = "unchanged" if commit in _known_commits(run) else "changed"
+    outcome = "blocked" if answer.status == "blocked" else progress
     return call.step(outcome, Worked(summary=answer.summary, title=answer.title), commit)
 
 
-def _judged(claim: RunClaim) -> list[str]:
-    """The commits to which it is no progress to return."""
+def _known_commits(run: Run) -> list[str]:
+    """The start and the commits that were graded. Returning to one of these counts as `unchanged`."""
     # Resolving every conflict our way gives the starting tree, but as a merge it is progress.
-    start = [] if claim.run.conflicts else [claim.run.pins.start]
-    return [*start, *(examined.evidence.head for examined in claim.run.results(Graded))]
+    start = [] if run.conflicts else [run.pins.start]
+    return [*start, *(graded.evidence.head for graded in run.results(Graded))]
 
 
-def _commit(claim: RunClaim, environment: Environment, title: str, summary: str) -> str:
-    """A tree that the run has had before keeps its commit, and with that its verdicts."""
-    tree = environment.worktree.snapshot()
-    for earlier in _judged(claim):
+def _commit(claim: RunClaim, environment: Environment, title: str, summary: str = "") -> str:
+    """Commits the worktree. A tree that the run has had before keeps its commit, and so its verdicts."""
+    run, tree = claim.run, environment.worktree.snapshot()
+    for earlier in _known_commits(run):
         if claim.mirror.tree(earlier) == tree:
             return earlier
-    return claim.mirror.commit(
-        tree, claim.run.parents, claim.commit_message(title, summary), claim.run.pins.author
-    )
+    return claim.mirror.commit(tree, run.parents, claim.commit_message(title, summary), run.pins.author)

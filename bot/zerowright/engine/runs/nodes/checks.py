@@ -1,4 +1,4 @@
-"""The host runs the checks. No model has a say."""
+"""The `checks` node: runs the checks on base and head, and grades the change. No model is involved."""
 
 from zerowright.core.evidence import Grade
 from zerowright.core.runs.decide import NodeRef
@@ -9,15 +9,9 @@ from zerowright.evidence.collect import collect_evidence
 
 
 def run(claim: RunClaim, ref: NodeRef) -> Step:
-    run = claim.run
-    evidence = collect_evidence(claim.environments, run.base, run.head).noting(
-        [*claim.environments.notes, *run.pins.notes]
-    )
-    result = Graded(
-        evidence=evidence,
-        violations=claim.violations(),
-        parts=split_for_review(claim.mirror.changes(run.base, run.head)),
-    )
-    return claim.step(
-        ref, "failed" if evidence.grade is Grade.FAILED or result.violations else "passed", result
-    )
+    run, environments = claim.run, claim.environments
+    evidence = collect_evidence(environments, run.base, run.head)
+    evidence = evidence.noting([*environments.notes, *run.pins.notes])
+    violations, parts = claim.violations(), split_for_review(claim.mirror.changes(run.base, run.head))
+    outcome = "failed" if evidence.grade is Grade.FAILED or violations else "passed"
+    return claim.step(ref, outcome, Graded(evidence=evidence, violations=violations, parts=parts))

@@ -1,6 +1,7 @@
-"""Hands the work over. Where it goes depends on where the order came from, and on how the run ended."""
+"""The `deliver` node: publishes the change as a pull request, a branch or a patch, with its verdict."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from zerowright.core.graphs.nodes import DeliverNode
 from zerowright.core.runs.decide import Halt, NodeRef
@@ -16,7 +17,7 @@ from zerowright.workspace.git import MergeConflict, Remote
 
 
 def run(claim: RunClaim, ref: NodeRef, node: DeliverNode) -> Step:
-    run, delivery = claim.run, _Delivery(claim, ref.address, ref.name)
+    run, delivery = claim.run, _Delivery(claim, ref)
     if run.changed and (violations := claim.violations()):
         return delivery.step(Delivered(withheld=violations))
     if not run.order.repository:
@@ -28,33 +29,33 @@ def run(claim: RunClaim, ref: NodeRef, node: DeliverNode) -> Step:
             return delivery.as_patch()
         if pull.branch == run.pins.default_branch:
             return delivery.as_side_branch()
-    return delivery.as_pull(completed(run).notice, verified=run.sound) or delivery.merge_theirs(node)
+    return delivery.as_pull(completed(run).notice, verified=run.head_passes) or delivery.merge_their_push(
+        node
+    )
 
 
-def would_lose_work(run: Run) -> bool:
+def has_undelivered_change(run: Run) -> bool:
     return run.changed and not run.latest(Delivered, run.head)
 
 
 def keep_unfinished_work(claim: RunClaim, halt: Halt) -> Step:
-    """However a run comes to rest, its change is handed over, though never onto a person's branch."""
-    run, delivery = claim.run, _Delivery(claim, f"{halt.address}/salvage", "salvage")
+    """Publishes the change of a run that halts before `deliver`, but never to a person's branch."""
+    run, delivery = claim.run, _Delivery(claim, NodeRef("", "salvage", f"{halt.address}/salvage"))
     if violations := claim.violations():
         return delivery.step(Delivered(withheld=violations))
     if not run.order.repository:
         return delivery.as_local_branch()
     if run.order.pull:
         return delivery.as_patch() if run.order.pull.fork else delivery.as_side_branch()
-    judged = halt.state == "failed" and run.evidence
-    return (
-        judged and delivery.as_pull(ending_at(run, halt).notice, verified=False)
-    ) or delivery.as_side_branch()
+    is_judged = halt.state == "failed" and run.evidence
+    draft = delivery.as_pull(ending_at(run, halt).notice, verified=False) if is_judged else None
+    return draft or delivery.as_side_branch()
 
 
 @dataclass(frozen=True)
 class _Delivery:
     claim: RunClaim
-    address: str
-    node: str
+    ref: NodeRef
 
     def as_local_branch(self) -> Step:
         run = self.claim.run
@@ -79,57 +80,43 @@ class _Delivery:
             return None
         if run.order.local:
             self.as_local_branch()
-        theirs, thread = run.order.pull, run.order.thread
-        if theirs is None or theirs.ours:
+        pull, thread = run.order.pull, run.order.thread
+        if pull is None or pull.ours:
             opened = publisher.send("pull", verdicts.pull_write(render, run, verdict, verified))
-        link = (
-            PullLink(number=thread.number, url=thread.url)
-            if theirs and thread
-            else PullLink(number=opened.id, url=opened.url)
-        )
+        number, url = (thread.number, thread.url) if pull and thread else (opened.id, opened.url)
         if not run.pins.branch:
-            publisher.decorate(link.number)
+            publisher.labels_and_reviewers(number)
         if run.reviews:
-            publisher.review(link.number)
-        publisher.send("check", verdicts.check_run_write(render, run, link.number, verdict, verified))
+            publisher.review(number)
+        publisher.send("check", verdicts.check_run_write(render, run, number, verdict, verified))
+        link = PullLink(number=number, url=url)
         return self.step(Delivered(branch=self._branch, pull=link), parents=[run.head])
 
-    def merge_theirs(self, node: DeliverNode) -> Step:
-        """Our change goes on top of what they pushed, as a new commit that must be verified again."""
+    def merge_their_push(self, node: DeliverNode) -> Step:
+        """Puts our change on top of what someone else pushed, as a new commit to be verified again."""
         run, mirror, services = self.claim.run, self.claim.mirror, self.claim.services
         remote = origin(services, run.order)
         theirs = fetch(mirror, remote, f"refs/heads/{self._branch}")
-        # After a rewrite, merging would bring back what they took out.
+        merged = partial(Merged, theirs=theirs, by_someone_else=True)
+        # After a force-push, merging would bring back the commits that they removed.
         if "moved" not in node.next or not mirror.is_ancestor(run.parents[0], theirs):
-            return self.step(Merged(theirs=theirs, by_someone_else=True), "conflict")
+            return self.step(merged(), "conflict")
         try:
             tree = mirror.tree(mirror.merge(run.head, theirs, "Merge", run.pins.author))
         except MergeConflict as conflict:
-            return self.step(
-                Merged(theirs=theirs, by_someone_else=True, conflicts=conflict.paths), "conflict"
-            )
-        parents = [theirs, *run.parents[1:]]
-        commit = mirror.commit(
-            tree, parents, self.claim.commit_message(run.title, run.summary), run.pins.author
-        )
+            return self.step(merged(conflicts=conflict.paths), "conflict")
+        parents, message = [theirs, *run.parents[1:]], self.claim.commit_message(run.title, run.summary)
+        commit = mirror.commit(tree, parents, message, run.pins.author)
         base = mirror.merge_base(fetch(mirror, remote, f"refs/heads/{run.pins.base_branch}"), commit)
-        moved = self.step(Merged(theirs=theirs, by_someone_else=True, base=base), "moved", parents=parents)
+        moved = self.step(merged(base=base), "moved", parents=parents)
         return moved.model_copy(update={"commit": commit})
 
     def step(self, result: StepResult, outcome: str = "delivered", parents: list[str] | None = None) -> Step:
-        head = self.claim.run.head
-        return Step(
-            address=self.address,
-            node=self.node,
-            outcome=outcome,
-            result=result,
-            commit=head,
-            parents=parents or [],
-        )
+        return self.claim.step(self.ref, outcome, result).model_copy(update={"parents": parents or []})
 
     @property
     def _publisher(self) -> Publisher:
-        return Publisher(self.claim, self.address)
+        return Publisher(self.claim, self.ref.address)
 
     @property
     def _branch(self) -> str:
@@ -137,6 +124,5 @@ class _Delivery:
 
     def _push(self, name: str, branch: str) -> writes.WriteResult:
         run = self.claim.run
-        return self._publisher.send(
-            name, writes.PushBranch(repository=run.order.github, commit=run.head, branch=branch)
-        )
+        push = writes.PushBranch(repository=run.order.github, commit=run.head, branch=branch)
+        return self._publisher.send(name, push)

@@ -1,4 +1,4 @@
-"""Merges the base branch in. A conflict is committed with its markers, for a worker to resolve."""
+"""The `merge` node: merges the base branch in. A conflict is committed with its markers."""
 
 from zerowright.core.runs.decide import NodeRef
 from zerowright.core.runs.steps import Merged, Step
@@ -17,14 +17,8 @@ def run(claim: RunClaim, ref: NodeRef) -> Step:
         tree = mirror.tree(mirror.merge(run.head, tip, "Merge", run.pins.author))
     except MergeConflict as conflict:
         tree, conflicts = conflict.tree, conflict.paths
-    parents = [*run.parents, tip]
-    commit = mirror.commit(
-        tree, parents, claim.commit_message(f"Merge {run.pins.base_branch}", ""), run.pins.author
-    )
-    step = claim.step(
-        ref,
-        "conflicted" if conflicts else "clean",
-        Merged(theirs=tip, base=tip, conflicts=conflicts),
-        commit,
-    )
+    parents, message = [*run.parents, tip], claim.commit_message(f"Merge {run.pins.base_branch}", "")
+    commit = mirror.commit(tree, parents, message, run.pins.author)
+    result = Merged(theirs=tip, base=tip, conflicts=conflicts)
+    step = claim.step(ref, "conflicted" if conflicts else "clean", result, commit)
     return step.model_copy(update={"parents": parents})

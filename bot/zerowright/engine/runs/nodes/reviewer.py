@@ -1,4 +1,4 @@
-"""A reviewer judges the head commit afresh, in a worktree that is thrown away."""
+"""The `reviewer` node: a new agent judges the head commit, in a worktree that is then discarded."""
 
 from collections.abc import Collection, Sequence
 
@@ -24,23 +24,17 @@ def run(claim: RunClaim, ref: NodeRef, node: ReviewerNode) -> Step:
 
 
 def _disprove(call: AgentCall) -> Reviewed:
-    """A finding falls only to the reviewer's express word."""
+    """Asks a reviewer to disprove the others' findings. One that it does not mention stands."""
     run = call.claim.run
     with call.claim.environments.environment(run.head) as environment:
-        answer = call.ask(environment, "skeptic", ReviewerAnswer, lambda: run.head, findings=run.findings)
+        answer = call.ask(environment, "skeptic", ReviewerAnswer, findings=run.findings)
     disproved = {verdict.id for verdict in answer.criteria if verdict.met}
     others = run.reviews.values()
+    refuted = [each.model_copy(update={"script": None}) for each in run.findings if each.key in disproved]
     return Reviewed(
         summary=answer.summary,
         findings=[finding for finding in run.findings if finding.key not in disproved],
-        refuted=[
-            *(
-                finding.model_copy(update={"script": None})
-                for finding in run.findings
-                if finding.key in disproved
-            ),
-            *(finding for review in others for finding in review.refuted),
-        ],
+        refuted=refuted + [finding for review in others for finding in review.refuted],
         left_out=[file for review in others for file in review.left_out],
         criteria=[verdict for review in others for verdict in review.criteria],
         replaces=list(run.reviews),
@@ -54,14 +48,14 @@ def _review(call: AgentCall) -> Reviewed:
     rechecked = [reproduce(finding) for finding in _reproduced_before(run, call.ref.label)]
     still_failing = [finding for finding in rechecked if finding.script == "fails"]
     since = _last_reviewed(claim) or run.base
-    change = review_diff(claim.mirror, run.pins.trusted, since, run.head, _share(run, call.ref))
+    change = review_diff(claim.mirror, run.pins.trusted, since, run.head, _files_of_part(run, call.ref))
     criteria = run.plan.criteria if run.plan else []
 
     with claim.environments.environment(run.head) as environment:
 
         def ask(refuted: Sequence[CheckedFinding]) -> Reviewed:
             values = {**vars(change), "still_failing": still_failing, "refuted": refuted, "since": since}
-            answer = call.ask(environment, "reviewer", ReviewerAnswer, lambda: run.head, **values)
+            answer = call.ask(environment, "reviewer", ReviewerAnswer, **values)
             findings = [reproduce(finding) for finding in answer.findings]
             return _split_refuted(answer.summary, findings, answer.criteria)
 
@@ -107,10 +101,10 @@ def _split_refuted(summary: str, found: list[CheckedFinding], criteria: list[Cri
     return Reviewed(summary=summary, findings=standing, refuted=refuted, criteria=criteria)
 
 
-def _share(run: Run, ref: NodeRef) -> list[str]:
+def _files_of_part(run: Run, ref: NodeRef) -> list[str]:
     """Under a map over `change.parts`, the files of this reviewer's part."""
-    examined = run.latest(Graded, run.head)
-    return next((part for part in (examined.parts if examined else []) if as_item(part) == ref.item), [])
+    graded = run.latest(Graded, run.head)
+    return next((part for part in (graded.parts if graded else []) if as_item(part) == ref.item), [])
 
 
 def _reproduced_before(run: Run, node: str) -> list[CheckedFinding]:

@@ -1,4 +1,4 @@
-"""Puts a prompt to the agent that the operator chose for a node."""
+"""Renders a prompt, and runs it on the agent that the operator chose for the node."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,11 +31,9 @@ _PROMPTS = jinja2.Environment(
 _PROMPTS.filters.update(fenced=fenced, clip=clip)
 
 
-def render_prompt(name: str, **values: object) -> str:
-    return _PROMPTS.get_template(f"{name}.md").render(values)
-
-
 class AgentCall:
+    """The agent of one visit to a node. It can be asked more than once, and its spend adds up."""
+
     def __init__(self, claim: RunClaim, ref: NodeRef, node: AgentNode | ReviewerNode) -> None:
         self.claim, self.ref, self.node = claim, ref, node
         self.meter = BudgetMeter(claim)
@@ -51,29 +49,31 @@ class AgentCall:
         environment: Environment,
         template: str,
         answer: type[A],
-        commit: Callable[[], str],
+        commit_for_check: Callable[[], str] | None = None,
         **values: object,
     ) -> A:
-        """`commit` gives the commit that the agent means when it asks for a check."""
+        """Raises `AgentFault` if there is no answer. Checks run on `commit_for_check()`, or the head."""
         run, environments = self.claim.run, self.claim.environments
-        # Once there is evidence, its notes say what is absent.
+        # Notes on what the worktree lacks, such as submodules. Evidence, once it exists, repeats them.
         absent = [] if run.evidence else environments.mirror.absent(run.head)
-        values |= {"node": self.node, "item": self.ref.item, "absent": absent}
-        self.meter.admit()
+        values |= {"run": run, "node": self.node, "item": self.ref.item, "absent": absent}
+        values["setup_failure"] = environment.setup_failure
+        commit = commit_for_check or (lambda: run.head)
+        self.meter.require_budget()
         log = NodeLog(self.claim, self.ref.address)
         timer = SilenceTimer(log, run.pins.limits.silence_minutes)
         with log.open(), timer.running(self.claim.cancel) as cancel:
             assignment = Assignment(
                 role=self.node.role,
                 node=self.ref.name,
-                prompt=render_prompt(template, run=run, setup_failure=environment.setup_failure, **values),
+                prompt=_PROMPTS.get_template(f"{template}.md").render(values),
                 answer=answer,
                 sandbox=environment.sandbox,
                 spec=replace(environment.spec, cancel=cancel),
                 seconds=run.pins.limits.node_minutes * 60,
                 log=Transcript(self.claim.services.redact, log.write, timer.keep),
                 spend=self.meter.charge,
-                admit=self.meter.admit,
+                admit=self.meter.require_budget,
                 run_check=lambda name: run_check(environments, commit(), name),
                 memory=self._memory(),
             )
@@ -95,7 +95,7 @@ class AgentCall:
     def _level(self) -> Level:
         level = self._runtime.level or self.node.level
         if self._runtime.escalate and writes(self.node):
-            return LEVELS[min(LEVELS.index(level) + self.claim.run.setbacks, len(LEVELS) - 1)]
+            return LEVELS[min(LEVELS.index(level) + self.claim.run.failed_rounds, len(LEVELS) - 1)]
         return level
 
     def _memory(self) -> SavedConversation | None:

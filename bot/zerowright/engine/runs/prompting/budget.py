@@ -19,12 +19,12 @@ class BudgetMeter:
         with self.claim.services.ledger.transaction() as tx:
             spending.charge(tx, self.claim.run.id, self.claim.run.order.account, spend)
 
-    def admit(self) -> None:
-        """Asked before a request rather than after, so that an answer that was paid for is never lost."""
+    def require_budget(self) -> None:
+        """Raises once a budget is spent. Called before a request, so that no paid-for answer is lost."""
         run, limits = self.claim.run, self.claim.run.pins.limits
         with self.claim.services.ledger.transaction() as tx:
             total, today = spending.of_run(tx, run.id), spending.in_last_day(tx, run.order.account)
-        # The day's limits are the operator's as they are now, so that raising them frees a parked run.
+        # The day's limits are the operator's as they are now, so that raising them lets a paused run go on.
         daily = self.claim.services.config.limits
         before = resumed.spent if (resumed := run.latest(Resumed)) else Spend()
         renew, wait = "Resuming grants as much again.", "Resume later, or have the operator raise it."

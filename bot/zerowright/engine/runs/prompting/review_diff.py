@@ -1,4 +1,4 @@
-"""How much of a change a reviewer is handed. It can read the rest in its worktree."""
+"""Chooses how much of a change's diff goes into a reviewer's prompt. The rest is in its worktree."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,17 +12,8 @@ MAX_LINES = 5_000
 PART_LINES = 600
 MAX_PARTS = 8
 MAX_CHARACTERS = 300_000
-_GENERATED = (
-    "*.lock",
-    "*-lock.json",
-    "*-lock.yaml",
-    "go.sum",
-    "*.min.js",
-    "*.min.css",
-    "*.map",
-    "*_pb2.py",
-    "*.pb.go",
-)
+_LOCK_FILES = ("*.lock", "*-lock.json", "*-lock.yaml", "go.sum")
+_GENERATED = (*_LOCK_FILES, "*.min.js", "*.min.css", "*.map", "*_pb2.py", "*.pb.go")
 
 
 @dataclass(frozen=True)
@@ -32,27 +23,25 @@ class ReviewDiff:
 
 
 def split_for_review(changes: Sequence[FileChange]) -> list[list[str]]:
-    """Neighbouring files together, in at most `MAX_PARTS` shares of about equal size."""
+    """Splits the files into at most `MAX_PARTS` parts of about equal size, keeping neighbours together."""
     sizes = {change.path: 1 + min(_size(change), MAX_FILE_LINES) for change in changes}
-    share = max(PART_LINES, sum(sizes.values()) / MAX_PARTS)
-    shares: dict[int, list[str]] = {}
+    part_size = max(PART_LINES, sum(sizes.values()) / MAX_PARTS)
+    parts: dict[int, list[str]] = {}
     before = 0
     for path in sorted(sizes):
-        shares.setdefault(int(before / share), []).append(path)
+        parts.setdefault(int(before / part_size), []).append(path)
         before += sizes[path]
-    return list(shares.values())
+    return list(parts.values())
 
 
 def review_diff(mirror: Mirror, trusted: str, base: str, head: str, only: Collection[str] = ()) -> ReviewDiff:
-    changes = sorted(
-        (change for change in mirror.changes(base, head) if not only or change.path in only), key=_size
-    )
-    # By the default branch's attributes, or a change could declare itself generated.
+    changes = [change for change in mirror.changes(base, head) if not only or change.path in only]
+    # Read .gitattributes from the default branch, or a change could mark itself as generated.
     marked = mirror.generated(trusted, [change.path for change in changes])
     shown: list[str] = []
     left_out: dict[str, str] = {}
     lines = 0
-    for change in changes:
+    for change in sorted(changes, key=_size):
         if change.binary:
             left_out[change.path] = "binary"
         elif change.path in marked or any(map(PurePosixPath(change.path).match, _GENERATED)):
