@@ -1,4 +1,8 @@
-"""One short module a GitHub event. The bot finds `register` through its entry point."""
+"""Turns GitHub's webhooks into intents, which the engine applies. There is one module for each event.
+
+Start at `issues` for the `zero` label, and at `commands` for the `/zero` commands. The bot finds `register`
+through the `zerowright.handlers` entry point.
+"""
 
 from zerowright.core.routing import Router
 from zerowright_handlers import (

@@ -1,4 +1,4 @@
-"""The buttons on our check run are commands, and pass the same gate."""
+"""The buttons on our check run act as slash-commands, and need the same permission."""
 
 from collections.abc import Iterator
 
@@ -16,23 +16,18 @@ def register(router: Router) -> None:
         "requested_action",
         "rerequested",
         when=lambda event: bool(event.check_run.origin),
-        handle=pressed,
+        handle=on_button,
     )
 
 
-def pressed(event: CheckRunEvent, facts: Facts) -> Iterator[Intent]:
+def on_button(event: CheckRunEvent, facts: Facts) -> Iterator[Intent]:
     check, button = event.check_run, event.requested_action
     assert check.origin
     number, rerun = check.origin
     verb = "fix" if button and button.identifier == "fix" else rerun
     pull = facts.pull(number)
     thread = Thread(number=number, url=pull.html_url)
-    # A press has no id of its own. It is a new one if the pull request has seen anything since the last.
-    source = CommandSource(
-        event,
-        f"check/{check.id}/{verb}/{pull.updated_at.timestamp():.0f}",
-        thread,
-        pull.updated_at,
-        head=check.head_sha,
-    )
+    # A press has no id. It counts as a new one if the pull request was updated since the last press.
+    key = f"check/{check.id}/{verb}/{pull.updated_at.timestamp():.0f}"
+    source = CommandSource(event, key, thread, pull.updated_at, head=check.head_sha)
     return run_command(source, SlashCommand(verb, ""), facts)

@@ -1,4 +1,4 @@
-"""Whatever CI finishes on a commit, a watch may be waiting for it. Forks' events name no pull request."""
+"""Wakes a commit's watches when a CI job on it ends. By commit, since a fork's events name no PR."""
 
 from zerowright.core.events import CHECK_NAME, CheckRunEvent, StatusEvent, WorkflowRunEvent
 from zerowright.core.intents import WakeWatch

@@ -1,22 +1,26 @@
-"""The slash-commands. Dispatch, suggestions and help all come from this one table."""
+"""The slash-commands. To add one, add an entry to `COMMANDS`: dispatch, suggestions and help all read it."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from zerowright.core.intents import Approve, Intent, Reply, ReportStatus, Resume, Ship, Start, Stop
 from zerowright.core.order import Order
 from zerowright.core.routing import Facts
 from zerowright_handlers import parsing, tasks
-from zerowright_handlers.gate import head_moved, may_order
 from zerowright_handlers.parsing import CommandSource, SlashCommand, Typo
+from zerowright_handlers.permissions import may_give_orders, refusal_if_head_moved
 
 
 @dataclass(frozen=True)
 class CommandSpec:
+    """One command: its row in `/zero help`, and what it does."""
+
     arguments: str
-    does: str
-    act: Callable[[CommandSource, str, Facts], Intent]
+    description: str
+    to_intent: Callable[[CommandSource, str, Facts], Intent]
+    """Called with where the command was given, the text after its verb, and the facts."""
     needs_pull: bool = False
 
 
@@ -24,105 +28,97 @@ def parse(body: str | None) -> SlashCommand | Typo | None:
     return parsing.parse(body, COMMANDS)
 
 
-def run_command(source: CommandSource, said: SlashCommand | Typo | None, facts: Facts) -> Iterator[Intent]:
+def run_command(source: CommandSource, command: SlashCommand | Typo | None, facts: Facts) -> Iterator[Intent]:
+    """Checks the sender's permission, and yields the command's intent or a reply that says why not."""
     sender = source.event.sender
-    if said is None:
+    if command is None:
         return
-    if not may_order(sender, facts):
+    if not may_give_orders(sender, facts):
         if not sender.is_bot:
-            # Always the same trigger, so that a thread gets this once, whoever asks and how often.
-            yield _decline(
-                replace(source, name="refusal"), "Only people with write permission can give orders."
-            )
-    elif isinstance(said, Typo):
-        hint = f"Did you mean `/zero {said.nearest}`?" if said.nearest else "`/zero help` lists them."
+            # A fixed key, so that a thread gets this reply once, whoever asks and however often.
+            once = replace(source, key="refusal")
+            yield _decline(once, "Only people with write permission can give orders.")
+    elif isinstance(command, Typo):
+        hint = (
+            f"Did you mean `/zero {command.suggestion}`?"
+            if command.suggestion
+            else "`/zero help` lists them."
+        )
         yield _decline(source, f"That is not a command. {hint}")
-    elif COMMANDS[said.verb].needs_pull and source.issue:
-        yield _decline(source, f"`/zero {said.verb}` works on a pull request.")
+    elif COMMANDS[command.verb].needs_pull and source.issue:
+        yield _decline(source, f"`/zero {command.verb}` works on a pull request.")
     else:
-        yield COMMANDS[said.verb].act(source, said.text, facts)
+        yield COMMANDS[command.verb].to_intent(source, command.text, facts)
 
 
 def _decline(source: CommandSource, why: str) -> Reply:
-    """An answer without the reaction that marks a command as accepted."""
-    return Reply(*replace(source, thread=source.thread.model_copy(update={"subject": None})).origin, why)
+    """A reply without the reaction that marks a command as accepted."""
+    thread = source.thread.model_copy(update={"subject": None})
+    return Reply(*replace(source, thread=thread).origin, why)
 
 
 def _review(source: CommandSource, text: str, facts: Facts) -> Intent:
-    deep = re.match(r"deep(?![^\s,.:])[\s,.:]*", text, re.IGNORECASE)
-    return (
-        _start("review-deep")(source, text[deep.end() :], facts)
-        if deep
-        else _start("review")(source, text, facts)
-    )
+    if deep := re.match(r"deep(?![^\s,.:])[\s,.:]*", text, re.IGNORECASE):
+        return _start("review-deep", source, text[deep.end() :], facts)
+    return _start("review", source, text, facts)
 
 
 def _ask(source: CommandSource, text: str, facts: Facts) -> Intent:
-    return (
-        _start("ask")(source, text, facts)
-        if text
-        else _decline(source, "Ask what? Write `/zero ask your question`.")
+    if not text:
+        return _decline(source, "Ask what? Write `/zero ask your question`.")
+    return _start("ask", source, text, facts)
+
+
+def _start(graph: str | None, source: CommandSource, text: str, facts: Facts) -> Intent:
+    """Starts a run of `graph`. If that is None, a `zero:NAME` label picks the graph, or else the policy."""
+    trigger, repository, thread, by = source.origin
+    if source.issue:
+        task, target = tasks.issue_task(source.issue, facts, approved_at=source.written_at), None
+        labelled = tasks.labelled_graph(source.issue)
+    else:
+        pull = facts.pull(thread.number)
+        if pull.state != "open":
+            return _decline(source, "This pull request is closed. Reopen it first.")
+        if pull.is_fork and (refusal := refusal_if_head_moved(source, pull, facts)):
+            return _decline(source, refusal)
+        task, target = tasks.pull_task(pull, facts), pull.target(facts.login)
+        labelled = tasks.labelled_graph(pull)
+        if graph is None and not text and not source.context:
+            text, task = tasks.ADDRESS_REVIEWS, tasks.with_open_threads(task, pull, facts)
+    order = Order(
+        task=task.model_copy(update={"instruction": text, "context": [*task.context, *source.context]}),
+        by=by,
+        credit=source.event.sender.identity,
+        repository=repository,
+        thread=thread,
+        pull=target,
+        graph=graph or labelled,
     )
-
-
-def _start(graph: str | None) -> Callable[[CommandSource, str, Facts], Intent]:
-    """With no `graph`, a `zero:NAME` label picks it, and else the policy."""
-
-    def act(source: CommandSource, text: str, facts: Facts) -> Intent:
-        trigger, repository, thread, by = source.origin
-        if source.issue:
-            task, target = tasks.issue_task(source.issue, facts, approved_at=source.at), None
-            labelled = tasks.labelled_graph(source.issue)
-        else:
-            pull = facts.pull(thread.number)
-            if pull.state != "open":
-                return _decline(source, "This pull request is closed. Reopen it first.")
-            if pull.is_fork and (refusal := head_moved(source, pull, facts)):
-                return _decline(source, refusal)
-            task, target = tasks.pull_task(pull, facts), pull.target(facts.login)
-            labelled = tasks.labelled_graph(pull)
-            if graph is None and not text and not source.context:
-                text, task = tasks.ADDRESS_REVIEWS, tasks.with_open_threads(task, pull, facts)
-        task = task.model_copy(update={"instruction": text, "context": [*task.context, *source.context]})
-        return Start(
-            trigger,
-            Order(
-                task=task,
-                by=by,
-                credit=source.event.sender.identity,
-                repository=repository,
-                thread=thread,
-                pull=target,
-                graph=graph or labelled,
-            ),
-        )
-
-    return act
+    return Start(trigger, order)
 
 
 def _approve(source: CommandSource, _text: str, facts: Facts) -> Intent:
     if source.issue:
         return Approve(*source.origin, commit=None)
-    return _for_the_head_they_saw(Approve, source, facts)
+    return _for_head(Approve, source, facts)
 
 
-def _for_the_head_they_saw(intent: type[Approve | Ship], source: CommandSource, facts: Facts) -> Intent:
+def _for_head(intent: type[Approve | Ship], source: CommandSource, facts: Facts) -> Intent:
+    """The intent for the pull request's head commit, unless that changed after the command was written."""
     pull = facts.pull(source.thread.number)
-    refusal = head_moved(source, pull, facts)
+    refusal = refusal_if_head_moved(source, pull, facts)
     return _decline(source, refusal) if refusal else intent(*source.origin, commit=pull.head.sha)
 
 
 def _update(source: CommandSource, _text: str, facts: Facts) -> Intent:
     if facts.pull(source.thread.number).is_fork:
         return _decline(source, "Zerowright cannot push to a fork, so its author must merge the base in.")
-    return _start("update")(source, "", facts)
+    return _start("update", source, "", facts)
 
 
 def _help(source: CommandSource, _text: str, _facts: Facts) -> Intent:
-    rows = [
-        f"| `{f'/zero {verb} {entry.arguments}'.strip()}` | {entry.does} |"
-        for verb, entry in COMMANDS.items()
-    ]
+    usages = {f"/zero {verb} {spec.arguments}".strip(): spec for verb, spec in COMMANDS.items()}
+    rows = [f"| `{usage}` | {spec.description} |" for usage, spec in usages.items()]
     return Reply(*source.origin, "\n".join(["| Command | Does |", "|---|---|", *rows]))
 
 
@@ -131,7 +127,7 @@ COMMANDS = {
         "[text]",
         "On an issue, what the label does. On a pull request, changes its branch as told; "
         "with no text, addresses open findings and review threads",
-        _start(None),
+        partial(_start, None),
     ),
     "review": CommandSpec(
         "[deep] [focus]",
@@ -139,9 +135,11 @@ COMMANDS = {
         _review,
         needs_pull=True,
     ),
-    "verify": CommandSpec("", "Evidence alone: no model, no spend", _start("verify"), needs_pull=True),
+    "verify": CommandSpec(
+        "", "Evidence alone: no model, no spend", partial(_start, "verify"), needs_pull=True
+    ),
     "ask": CommandSpec("text", "Answers from the code, and changes nothing", _ask),
-    "plan": CommandSpec("[text]", "Posts a plan, and waits for approval", _start("plan")),
+    "plan": CommandSpec("[text]", "Posts a plan, and waits for approval", partial(_start, "plan")),
     "approve": CommandSpec(
         "",
         "Accepts what waits for a person: a plan, or this commit's `flagged` or `unchecked` grade",
@@ -153,7 +151,7 @@ COMMANDS = {
     "ship": CommandSpec(
         "",
         "Merges once verified and CI is green, repairing CI on the way",
-        lambda source, _, facts: _for_the_head_they_saw(Ship, source, facts),
+        lambda source, _, facts: _for_head(Ship, source, facts),
         needs_pull=True,
     ),
     "stop": CommandSpec("", "Stops at once", lambda source, *_: Stop(*source.origin)),

@@ -1,4 +1,4 @@
-"""Where the App is installed, and what each repository's default branch schedules."""
+"""Keeps the list of the App's repositories up to date, with the schedules on their default branches."""
 
 from collections.abc import Iterator
 
@@ -15,36 +15,35 @@ from zerowright_handlers.issues import LABEL
 
 
 def register(router: Router) -> None:
-    router.on(InstallationEvent, "created", "unsuspend", handle=installed)
-    router.on(
-        InstallationEvent,
-        "deleted",
-        "suspend",
-        handle=lambda event, _: [RemoveRepositories(event.installation.id)],
-    )
-    router.on(InstallationRepositoriesEvent, handle=selection_changed)
-    router.on(RepositoryChangedEvent, "renamed", "transferred", "edited", "unarchived", handle=changed)
-    router.on(RepositoryChangedEvent, "deleted", "archived", handle=gone)
+    router.on(InstallationEvent, "created", "unsuspend", handle=on_installed)
+    router.on(InstallationEvent, "deleted", "suspend", handle=on_uninstalled)
+    router.on(InstallationRepositoriesEvent, handle=on_selection_changed)
+    router.on(RepositoryChangedEvent, "renamed", "transferred", "edited", "unarchived", handle=on_changed)
+    router.on(RepositoryChangedEvent, "deleted", "archived", handle=on_removed)
     router.on(
         PushEvent,
         when=lambda event: event.ref == f"refs/heads/{event.repository.default_branch}",
-        handle=changed,
+        handle=on_changed,
     )
 
 
-def installed(event: InstallationEvent, _facts: Facts) -> Iterator[Intent]:
+def on_installed(event: InstallationEvent, _facts: Facts) -> Iterator[Intent]:
     yield AddRepositories(event.installation.id, event.located(event.repositories), LABEL)
 
 
-def selection_changed(event: InstallationRepositoriesEvent, _facts: Facts) -> Iterator[Intent]:
+def on_uninstalled(event: InstallationEvent, _facts: Facts) -> Iterator[Intent]:
+    yield RemoveRepositories(event.installation.id)
+
+
+def on_selection_changed(event: InstallationRepositoriesEvent, _facts: Facts) -> Iterator[Intent]:
     yield RemoveRepositories(event.installation.id, only=[each.id for each in event.repositories_removed])
     if event.repositories_added:
         yield AddRepositories(event.installation.id, event.located(event.repositories_added), LABEL)
 
 
-def changed(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
+def on_changed(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
     yield AddRepositories(event.installation.id, [event.where])
 
 
-def gone(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
+def on_removed(event: RepositoryEvent, _facts: Facts) -> Iterator[Intent]:
     yield RemoveRepositories(event.installation.id, only=[event.repository.id])

@@ -1,4 +1,4 @@
-"""A new comment on an issue or in a pull request's conversation may hold a command. An edit never does."""
+"""Runs the command in a new comment on an issue or a pull request. Edited comments are ignored."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,11 @@ from zerowright_handlers.parsing import CommandSource
 
 def register(router: Router) -> None:
     router.on(
-        IssueCommentEvent, "created", when=lambda event: bool(parse(event.comment.body)), handle=command
+        IssueCommentEvent, "created", when=lambda event: bool(parse(event.comment.body)), handle=on_comment
     )
 
 
-def command(event: IssueCommentEvent, facts: Facts) -> Iterator[Intent]:
+def on_comment(event: IssueCommentEvent, facts: Facts) -> Iterator[Intent]:
     issue, comment = event.issue, event.comment
     thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/comments/{comment.id}")
     on_issue = issue if issue.pull_request is None else None

@@ -1,4 +1,4 @@
-"""A maintainer's `zero` label is an order. Removing it, or closing the issue, stops the work."""
+"""A maintainer's `zero` label starts a run. Removing the label, or closing the issue, stops it."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -7,68 +7,66 @@ from zerowright.core.events import IssuesEvent
 from zerowright.core.intents import ForgetTriggers, Intent, Start, Stop
 from zerowright.core.order import Order, Thread
 from zerowright.core.routing import Facts, Router
-from zerowright_handlers.gate import may_order
+from zerowright_handlers.permissions import may_give_orders
 from zerowright_handlers.tasks import issue_task, labelled_graph
 
 LABEL = "zero"
-SAME_MOMENT = timedelta(seconds=5)
+_CREATION_WINDOW = timedelta(seconds=5)
 
 
 def register(router: Router) -> None:
-    router.on(IssuesEvent, "opened", when=lambda event: event.issue.has_label(LABEL), handle=start)
-    router.on(IssuesEvent, "labeled", when=names_our_label, handle=start)
-    router.on(IssuesEvent, "unlabeled", when=names_our_label, handle=unlabeled)
-    router.on(IssuesEvent, "closed", handle=closed)
+    router.on(IssuesEvent, "opened", when=lambda event: event.issue.has_label(LABEL), handle=on_labeled)
+    router.on(IssuesEvent, "labeled", when=is_zero_label, handle=on_labeled)
+    router.on(IssuesEvent, "unlabeled", when=is_zero_label, handle=on_unlabeled)
+    router.on(IssuesEvent, "closed", handle=on_closed)
 
 
-def names_our_label(event: IssuesEvent) -> bool:
+def is_zero_label(event: IssuesEvent) -> bool:
     return event.label is not None and event.label.name.casefold() == LABEL
 
 
-def start(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
-    # Issue templates apply labels for strangers, so the label alone is no order.
-    if not may_order(event.sender, facts):
+def on_labeled(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
+    # An issue template applies its labels for anyone, so the sender's permission is checked.
+    if not may_give_orders(event.sender, facts):
         return
-    issue, now = event.issue, facts.issue(event.issue.number)
-    if now.state == "open" and now.has_label(LABEL):
+    issue, current = event.issue, facts.issue(event.issue.number)
+    if current.state == "open" and current.has_label(LABEL):
         yield ForgetTriggers(f"{event.lane}/unlabeled/")
         task = issue_task(issue, facts, approved_at=issue.updated_at)
         thread = Thread(number=issue.number, url=issue.html_url, subject=f"issues/{issue.number}")
-        yield Start(
-            trigger(event),
-            Order(
-                task=task,
-                by=event.sender.login,
-                credit=event.sender.identity,
-                repository=event.where,
-                thread=thread,
-                graph=labelled_graph(issue),
-            ),
+        order = Order(
+            task=task,
+            by=event.sender.login,
+            credit=event.sender.identity,
+            repository=event.where,
+            thread=thread,
+            graph=labelled_graph(issue),
         )
+        yield Start(_trigger(event), order)
 
 
-def unlabeled(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
-    # If it is back already, this news is late, and the run under way may be the new label's.
+def on_unlabeled(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
+    # If the label is back, this webhook is late, and the current run may belong to the new label.
     if not facts.issue(event.issue.number).has_label(LABEL):
-        yield stop(event, "the label was removed")
+        yield _stop(event, "the label was removed")
     yield ForgetTriggers(f"{event.lane}/label/")
 
 
-def closed(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
+def on_closed(event: IssuesEvent, facts: Facts) -> Iterator[Intent]:
     if facts.issue(event.issue.number).state != "open":
-        yield stop(event, "the issue was closed")
+        yield _stop(event, "the issue was closed")
 
 
-def stop(event: IssuesEvent, because: str) -> Stop:
+def _stop(event: IssuesEvent, because: str) -> Stop:
     issue = event.issue
     thread = Thread(number=issue.number, url=issue.html_url)
-    return Stop(
-        f"{event.lane}/{event.action}/{issue.updated_at}", event.where, thread, event.sender.login, because
-    )
+    trigger = f"{event.lane}/{event.action}/{issue.updated_at}"
+    return Stop(trigger, event.where, thread, event.sender.login, because)
 
 
-def trigger(event: IssuesEvent) -> str:
-    """An issue created with the label sends `opened` and `labeled`, a moment apart, for one order."""
+def _trigger(event: IssuesEvent) -> str:
+    """An issue created with the label sends both `opened` and `labeled`. They get the same trigger."""
     issue = event.issue
-    moment = issue.created_at if issue.updated_at - issue.created_at < SAME_MOMENT else issue.updated_at
-    return f"{event.lane}/label/{moment.timestamp():.0f}"
+    is_new = issue.updated_at - issue.created_at < _CREATION_WINDOW
+    labelled_at = issue.created_at if is_new else issue.updated_at
+    return f"{event.lane}/label/{labelled_at.timestamp():.0f}"

@@ -26,13 +26,15 @@ class SlashCommand:
 
 @dataclass(frozen=True)
 class Typo:
-    nearest: str | None
+    """`/zero` followed by a word that is not a command."""
+
+    suggestion: str | None
 
 
 def parse(body: str | None, verbs: Collection[str]) -> SlashCommand | Typo | None:
-    """The first command alone counts. Its text is all that follows it."""
+    """Finds the first command in a comment. Everything after its verb is its text."""
     body = (body or "").removeprefix("\ufeff")
-    start = next(_spoken(body), None) if _CANDIDATE.search(body) else None
+    start = next(_command_offsets(body), None) if _CANDIDATE.search(body) else None
     if start is None:
         return None
     word = _VERB.match(body, start)
@@ -43,39 +45,39 @@ def parse(body: str | None, verbs: Collection[str]) -> SlashCommand | Typo | Non
     return SlashCommand(verb, body[word.end() :].strip())
 
 
-def _spoken(body: str) -> Iterator[int]:
-    """Where each `/zero` ends that starts a line, and is neither quoted, code nor hidden."""
-    # The parser does not say where inline text stands, so each candidate carries its own offset.
-    numbered = _CANDIDATE.sub(
-        lambda found: f"{found[0]}{_MARK}{found.end()}{_MARK}", body.replace(_MARK, "?")
-    )
+def _command_offsets(body: str) -> Iterator[int]:
+    """The end offset of each `/zero` that starts a line, outside quotes, code and HTML comments."""
+    # The Markdown parser gives no offsets for inline text, so each candidate is marked with its own.
+    body = body.replace(_MARK, "?")
+    marked = _CANDIDATE.sub(lambda found: f"{found[0]}{_MARK}{found.end()}{_MARK}", body)
     depth = 0
-    for block in MarkdownIt().parse(numbered):
+    for block in MarkdownIt().parse(marked):
         for token in block.children or [block]:
             if token.tag == "blockquote":
                 depth += token.nesting
             elif token.type.startswith("html_"):
-                depth = max(
-                    0, depth + sum(-1 if closes else 1 for closes in _QUOTING_TAG.findall(token.content))
-                )
+                opened = sum(-1 if closes else 1 for closes in _QUOTING_TAG.findall(token.content))
+                depth = max(0, depth + opened)
             elif token.type == "text" and not depth:
                 yield from map(int, re.findall(rf"/zero{_MARK}(\d+){_MARK}", token.content, re.IGNORECASE))
 
 
 @dataclass(frozen=True)
 class CommandSource:
+    """Where and when a command was given: in a comment, in a review, or with a button."""
+
     event: RepositoryEvent
-    name: str
-    """Tells it from all else that was said on the thread, as in `comment/345`."""
+    key: str
+    """Identifies the command within its thread, as in `comment/345`."""
     thread: Thread
-    at: datetime
+    written_at: datetime
     issue: Issue | None = None
-    """As it stood then. None on a pull request."""
+    """The issue as it was when the command was written. None on a pull request."""
     head: str | None = None
-    """The pull request's head as the speaker saw it, where GitHub tells us."""
+    """The pull request's head commit as the sender saw it, if GitHub says."""
     context: list[Passage] = field(default_factory=list)
 
     @property
     def origin(self) -> tuple[str, Repository, Thread, str]:
-        """What every intent about a thread begins with."""
-        return f"{self.event.lane}/{self.name}", self.event.where, self.thread, self.event.sender.login
+        """The trigger, repository, thread and sender: the first arguments of every `OnThread` intent."""
+        return f"{self.event.lane}/{self.key}", self.event.where, self.thread, self.event.sender.login

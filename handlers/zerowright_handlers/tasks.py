@@ -16,24 +16,27 @@ _LINKED_ISSUE = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d
 
 
 def issue_task(issue: Issue, facts: Facts, approved_at: datetime) -> Task:
+    """The issue with its maintainers' comments, and those that its author wrote up to `approved_at`."""
     passages: list[Passage] = []
-    spec = MAX_COMMENT_CHARACTERS
-    # When a thread is too long, its latest words are the ones that count.
+    characters_left = MAX_COMMENT_CHARACTERS
+    # If the comments are too long, the newest are kept.
     for comment in reversed(facts.comments(issue.number)):
-        if passage := _passage(comment, issue, facts, approved_at):
-            spec -= len(passage.text)
-            if spec < 0:
+        if passage := _comment_passage(comment, issue, facts, approved_at):
+            characters_left -= len(passage.text)
+            if characters_left < 0:
                 break
             passages.append(passage)
     return Task(title=without_invisible(issue.title), body=visible_text(issue.body), context=passages[::-1])
 
 
 def labelled_graph(issue: Issue) -> str | None:
+    """The NAME of a `zero:NAME` label, if there is one."""
     names = (label.name.casefold() for label in issue.labels)
     return next((name.removeprefix("zero:").strip() for name in names if name.startswith("zero:")), None)
 
 
 def pull_task(pull: PullRequest, facts: Facts) -> Task:
+    """The pull request's title and body, with the issues that it says it closes."""
     body = visible_text(pull.body)
     numbers = list(dict.fromkeys(_LINKED_ISSUE.findall(body)))[:MAX_LINKED_ISSUES]
     linked = [
@@ -44,7 +47,7 @@ def pull_task(pull: PullRequest, facts: Facts) -> Task:
         )
         for issue in filter(None, (facts.find_issue(int(number)) for number in numbers))
     ]
-    # The body of one of ours holds the worker's own account, which no reviewer may see.
+    # The body of our own pull request holds the worker's summary, which no reviewer may see.
     return Task(
         title=without_invisible(pull.title),
         body="" if pull.target(facts.login).ours else body,
@@ -53,7 +56,7 @@ def pull_task(pull: PullRequest, facts: Facts) -> Task:
 
 
 def with_open_threads(task: Task, pull: PullRequest, facts: Facts) -> Task:
-    """What maintainers wrote in unresolved threads. Our own findings reach the worker from the ledger."""
+    """Adds what maintainers wrote in unresolved threads. Our findings reach the worker from the ledger."""
     passages = [
         Passage(
             source=f"{comment.login}, on {thread.path}:{thread.line or '?'}",
@@ -68,11 +71,11 @@ def with_open_threads(task: Task, pull: PullRequest, facts: Facts) -> Task:
     return task.model_copy(update={"context": [*task.context, *passages]})
 
 
-def inline_context(comment: ReviewComment, everything: list[ReviewComment], facts: Facts) -> list[Passage]:
-    """The lines that a comment is on, and its thread up to there."""
+def inline_context(comment: ReviewComment, all_comments: list[ReviewComment], facts: Facts) -> list[Passage]:
+    """The diff hunk that a review comment is on, and its thread up to that comment."""
     lines = "-".join(str(line) for line in (comment.start_line, comment.line) if line)
     place = f"{comment.path}:{lines}" if lines else comment.path
-    thread = [each for each in everything if each.thread == comment.thread and each.id <= comment.id]
+    thread = [each for each in all_comments if each.thread == comment.thread and each.id <= comment.id]
     return [
         Passage(source=f"the diff at {place}", text=comment.diff_hunk[-4_000:], trusted=False),
         *(
@@ -87,7 +90,7 @@ def inline_context(comment: ReviewComment, everything: list[ReviewComment], fact
     ]
 
 
-def _passage(comment: Comment, issue: Issue, facts: Facts, approved_at: datetime) -> Passage | None:
+def _comment_passage(comment: Comment, issue: Issue, facts: Facts, approved_at: datetime) -> Passage | None:
     author, text = comment.user, visible_text(comment.body)
     if author is None or author.is_bot or not text:
         return None

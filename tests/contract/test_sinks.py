@@ -18,12 +18,11 @@ from zerowright.core.notification import Link, Notification, SinkConfig
 from zerowright.demo.server import serving
 from zerowright.demo.slack import FakeSlack
 from zerowright.sinks.configured import configured_sinks, secrets, terminal
-from zerowright.sinks.http import SecretUrl
-from zerowright.sinks.transport import proxy_for
+from zerowright.sinks.http import SecretUrl, proxy_for
 
 PATH = "/hooks/private_path"
 LINK = {"label": "Pull request #2", "url": "https://github.test/acme/shop/pull/2"}
-NEWS = Notification(
+NOTIFICATION = Notification(
     type="completion",
     subject="acme/shop#1: Fix the cart",
     message="Verified.",
@@ -36,7 +35,7 @@ SIGNED = {"ci": SinkConfig(kind="webhook", url_env="URL", secret_env="SECRET")}
 
 class Server:
     def __init__(self):
-        self.requests, self.reply, self.over = [], Response("ok"), Event()
+        self.requests, self.reply, self.stopped = [], Response("ok"), Event()
 
     def receive(self, request):
         request.get_data()
@@ -44,7 +43,7 @@ class Server:
         return self.reply
 
     def forever(self, chunk, pause):
-        while not self.over.wait(pause):
+        while not self.stopped.wait(pause):
             yield chunk
 
 
@@ -54,7 +53,7 @@ def server():
     with serving(Request.application(server.receive)) as server.origin:
         server.url = server.origin + PATH
         yield server
-        server.over.set()
+        server.stopped.set()
 
 
 @pytest.fixture
@@ -78,14 +77,14 @@ def failure(url, environ=None, seconds=10):
     return raised.value
 
 
-def saying(words):
+def filled_with(words):
     links = [Link(label=words, url=f"https://github.test/{words[:40]}")] * 12
     facts = {f"{n}{words}": words for n in range(12)}
     return Notification(type="error", subject=words, message=words, summary=words, facts=facts, links=links)
 
 
 def test_slack_gets_the_payload_and_readable_blocks():
-    message = to_slack(NEWS)
+    message = to_slack(NOTIFICATION)
     header, *rest = message.pop("blocks")
     assert message == {
         "text": f"acme/shop#1: Fix the cart: Verified. {LINK['url']}",
@@ -100,13 +99,13 @@ def test_slack_gets_the_payload_and_readable_blocks():
 
 
 def test_no_field_pings_or_loads_an_image():
-    sent = json.dumps(to_slack(saying("><!channel> <@U1> @everyone @\u200bhere ![a](//x.test) <#C1>")))
+    sent = json.dumps(to_slack(filled_with("><!channel> <@U1> @everyone @\u200bhere ![a](//x.test) <#C1>")))
     assert not re.search(r"<[!@#]|@\w|@\\u200b|\]\(", sent)
 
 
 @pytest.mark.parametrize("character", "&<@x😀")
 def test_slacks_limits_hold_after_escaping(character):
-    message = to_slack(saying(character * 50_000))  # The fake refuses a block that is too long.
+    message = to_slack(filled_with(character * 50_000))  # The fake refuses a block that is too long.
     assert len(message["text"].encode("utf-16-le")) <= 2 * 2_000
     assert not re.search("&(?!amp;|lt;)", json.dumps(message))
 
@@ -117,13 +116,13 @@ def test_a_webhook_is_signed_and_keeps_its_id(server, encoded):
     standard = "whsec_" + base64.b64encode(plain.encode()).decode()
     sink = configured_sinks(SIGNED, {"URL": server.url, "SECRET": standard if encoded else plain})["ci"].sink
     for key in ("run/ci.ü@1", "run/ci.ü@1", "run/ci.ü@2"):
-        sink.send(NEWS, key)
+        sink.send(NOTIFICATION, key)
 
     first, again, other = server.requests
     assert first.headers["webhook-id"] == again.headers["webhook-id"] != other.headers["webhook-id"]
     assert standardwebhooks.Webhook(standard).verify(first.data, dict(first.headers)) == {
         "text": f"acme/shop#1: Fix the cart: Verified. {LINK['url']}",
-        **NEWS.model_dump(include={"type", "message", "summary", "links"}),
+        **NOTIFICATION.model_dump(include={"type", "message", "summary", "links"}),
     }
 
 
@@ -138,7 +137,7 @@ def test_a_webhook_without_a_secret_is_unsigned_and_omits_what_is_absent(server)
     ("status", "header", "seconds"),
     [(429, "7", 7), (429, "soon", None), (429, "-1", None), (500, "", None), (503, formatdate(0), 0)],
 )
-def test_a_busy_sink_is_tried_again_when_it_says(server, status, header, seconds):
+def test_a_busy_sink_is_retried_after_its_retry_after(server, status, header, seconds):
     server.reply = Response("", status, {"Retry-After": header})
     error = failure(server.url)
     assert (type(error), error.seconds, len(server.requests)) == (RetryLater, seconds, 1)
@@ -150,7 +149,7 @@ def test_retry_after_may_be_a_date(server):
 
 
 @pytest.mark.parametrize(
-    ("status", "body", "said"),
+    ("status", "body", "expected"),
     [
         (400, "invalid_payload", "400 invalid_payload."),
         (410, "channel_is_archived", "410 channel_is_archived."),
@@ -160,14 +159,14 @@ def test_retry_after_may_be_a_date(server):
         (307, "", "never followed"),
     ],
 )
-def test_a_refusal_or_a_redirect_is_final(server, status, body, said):
+def test_a_refusal_or_a_redirect_is_final(server, status, body, expected):
     server.reply = Response(body, status, {"Location": server.url + "/elsewhere"})
     error = failure(server.url)
     assert (type(error), len(server.requests)) == (ZerowrightError, 1)
-    assert said in str(error)
+    assert expected in str(error)
 
 
-def test_a_sink_that_is_down_silent_or_dripping_is_tried_again(server, closed_port):
+def test_a_sink_that_is_down_silent_or_slow_is_retried(server, closed_port):
     server.reply = Response(server.forever("x", 0.05), 400)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         errors = [
@@ -217,7 +216,7 @@ def test_the_surrounding_proxy_and_netrc_are_ignored(server, closed_port, monkey
 
 def test_the_terminal_gets_one_notification_and_one_bell():
     stream = io.StringIO()
-    terminal(stream).sink.send(saying("a\a\x1b\\\x9c\nb"), "key")
+    terminal(stream).sink.send(filled_with("a\a\x1b\\\x9c\nb"), "key")
     assert stream.getvalue() == "\x1b]9;Zerowright: a\\ b (a\\ b)\x1b\\\a"
 
 
@@ -234,13 +233,13 @@ def test_a_blank_address_is_off_and_a_defined_slack_replaces_the_default():
         *[("SECRET", secret) for secret in ("", "whsec_", "whsec_hidden!")],
     ],
 )
-def test_a_bad_value_is_refused_by_name_alone(name, value):
+def test_a_bad_value_is_refused_by_its_variable_and_never_shown(name, value):
     with pytest.raises(ConfigError, match=name) as raised:
         configured_sinks(SIGNED, {"URL": "https://chat.test/x", "SECRET": "plain", name: value})
     assert "hidden" not in str(raised.value)
 
 
-def test_every_address_and_signing_secret_is_a_secret():
+def test_every_url_and_signing_secret_is_given_to_the_redactor():
     environ = {"URL": "a\n", "SECRET": "whsec_b", "ZERO_SLACK_WEBHOOK_URL": "c", "OTHER": "d"}
     assert sorted(secrets(SIGNED, environ)) == ["a", "b", "c"]
 
@@ -253,6 +252,6 @@ def test_a_sink_is_filtered_by_repository_and_type():
 
 
 @pytest.mark.parametrize("wrong", [{"url_env": "https://chat.test/x"}, {"secret_env": "SECRET"}])
-def test_a_file_holds_no_address_and_slack_no_signing_secret(wrong):
+def test_the_config_refuses_a_literal_url_and_a_signing_secret_for_slack(wrong):
     with pytest.raises(ValidationError):
         SinkConfig(**{"kind": "slack", "url_env": "URL", **wrong})

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from trackers import EMAIL, PAGE, TITLE, TOKEN, Trackers, basic
+from trackers import EMAIL, PAGE, TITLE, TOKEN, FakeTrackers, basic
 
 from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
 from zerowright.demo.server import serving
 from zerowright.sources.address import parse_remote
 from zerowright.sources.azure import AzureTracker
-from zerowright.sources.base import MOST_PAGES
+from zerowright.sources.client import MAX_PAGES
 from zerowright.sources.detect import find, github_repository, secrets
 from zerowright.sources.github import GitHubTracker
 from zerowright.sources.gitlab import GitLabTracker
@@ -46,86 +46,86 @@ def loopback_only(monkeypatch):
 
 
 @contextmanager
-def started():
-    trackers = Trackers()
+def serving_trackers():
+    trackers = FakeTrackers()
     with serving(trackers.app) as trackers.url:
         yield trackers
 
 
 @pytest.fixture
-def home():
-    with started() as trackers:
+def trackers():
+    with serving_trackers() as trackers:
         yield trackers
 
 
 @pytest.fixture
-def elsewhere():
-    with started() as trackers:
+def other_site():
+    with serving_trackers() as trackers:
         trackers.public = True
         yield trackers
 
 
-def ask(home, text, remote=None, **changes):
+def fetch(trackers, text, remote=None, **changes):
     environ = {
         **dict.fromkeys(LINKS, TOKEN),
-        "ZERO_GITHUB_API_URL": f"{home.url}/api/v3",
-        "GITLAB_HOST": home.url,
-        "JIRA_BASE_URL": f"{home.url}/jira/",
+        "ZERO_GITHUB_API_URL": f"{trackers.url}/api/v3",
+        "GITLAB_HOST": trackers.url,
+        "JIRA_BASE_URL": f"{trackers.url}/jira/",
         "JIRA_EMAIL": EMAIL,
-        "AZURE_DEVOPS_URL": f"{home.url}/acme",
-        "LINEAR_API_URL": f"{home.url}/graphql",
+        "AZURE_DEVOPS_URL": f"{trackers.url}/acme",
+        "LINEAR_API_URL": f"{trackers.url}/graphql",
         **changes,
     }
-    remote = remote and remote.format(url=home.url)
-    return find(text.format(url=home.url), remote, environ, lambda: environ["GH_TOKEN"])
+    remote = remote and remote.format(url=trackers.url)
+    return find(text.format(url=trackers.url), remote, environ, lambda: environ["GH_TOKEN"])
 
 
-def never():
+def unused_token():
     raise AssertionError("The token was not needed.")
 
 
 @each_tracker
-def test_an_issue_becomes_a_task_with_its_visible_comments_in_order(home, variable):
-    task = ask(home, LINKS[variable]).task
+def test_an_issue_becomes_a_task_with_its_visible_comments_in_order(trackers, variable):
+    task = fetch(trackers, LINKS[variable]).task
     assert (task.title, task.body) == (TITLE, BODIES.get(variable, PLAIN))
     assert [(each.source, each.text, each.trusted) for each in task.context] == [
-        ("Comment by reporter", text, False) for text in home.comments
+        ("Comment by reporter", text, False) for text in trackers.comments
     ]
 
 
 @each_tracker
-def test_paging_is_bounded(home, variable):
-    home.comments = [f"comment {index}" for index in range(50)]
-    assert len(ask(home, LINKS[variable]).task.context) == MOST_PAGES * PAGE
+def test_paging_is_bounded(trackers, variable):
+    trackers.comments = [f"comment {index}" for index in range(50)]
+    assert len(fetch(trackers, LINKS[variable]).task.context) == MAX_PAGES * PAGE
 
 
 @each_tracker
 @pytest.mark.parametrize("token", ["", "expired-value", "expired-value\nmore", "expired-value…"])
-def test_a_missing_or_bad_credential_is_named_and_never_shown(home, variable, token):
+def test_a_missing_or_bad_credential_is_named_and_never_shown(trackers, variable, token):
     with pytest.raises(ConfigError, match=variable) as error:
-        ask(home, LINKS[variable], **{variable: token})
+        fetch(trackers, LINKS[variable], **{variable: token})
     assert "expired-value" not in str(error.value)
 
 
 @each_tracker
-def test_a_missing_issue_names_the_credential(home, variable):
+def test_a_missing_issue_names_the_credential(trackers, variable):
     with pytest.raises(ConfigError, match=f"(does not exist|not found).*{variable}"):
-        ask(home, LINKS[variable].replace("7", "8"))
+        fetch(trackers, LINKS[variable].replace("7", "8"))
 
 
 @each_tracker
-def test_a_redirect_is_not_followed(home, elsewhere, variable):
-    home.answer = "", 307, {"Location": elsewhere.url}
+def test_a_redirect_is_not_followed(trackers, other_site, variable):
+    trackers.answer = "", 307, {"Location": other_site.url}
     with pytest.raises(ConfigError, match="redirect"):
-        ask(home, LINKS[variable])
-    assert not elsewhere.authorizations
+        fetch(trackers, LINKS[variable])
+    assert not other_site.authorizations
 
 
 @pytest.mark.parametrize("variable", ["GH_TOKEN", "GITLAB_TOKEN", "AZURE_DEVOPS_EXT_PAT"])
-def test_a_paging_link_cannot_lead_elsewhere(home, elsewhere, variable):
-    home.next_link = elsewhere.url
-    assert len(ask(home, LINKS[variable]).task.context) == 3
-    assert not elsewhere.authorizations
+def test_a_paging_link_cannot_lead_elsewhere(trackers, other_site, variable):
+    trackers.next_link = other_site.url
+    assert len(fetch(trackers, LINKS[variable]).task.context) == 3
+    assert not other_site.authorizations
 
 
 @pytest.mark.parametrize(
@@ -136,17 +136,17 @@ def test_a_paging_link_cannot_lead_elsewhere(home, elsewhere, variable):
         ("AZURE_DEVOPS_EXT_PAT", "AZURE_DEVOPS_URL"),
     ],
 )
-def test_another_origin_gets_no_credential(home, elsewhere, variable, setting, tmp_path, monkeypatch):
+def test_another_origin_gets_no_credential(trackers, other_site, variable, setting, tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text(f"default login maintainer password {TOKEN}")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    link = LINKS[variable].format(url=elsewhere.url)
-    assert ask(home, link).task.title == TITLE
-    elsewhere.public = False
+    link = LINKS[variable].format(url=other_site.url)
+    assert fetch(trackers, link).task.title == TITLE
+    other_site.public = False
     with pytest.raises(ConfigError, match=setting):
-        ask(home, link)
+        fetch(trackers, link)
     with pytest.raises(ConfigError, match=setting):
-        ask(home, link, **{setting: elsewhere.url.replace("http", "https")})
-    assert set(elsewhere.authorizations) == {None}
+        fetch(trackers, link, **{setting: other_site.url.replace("http", "https")})
+    assert set(other_site.authorizations) == {None}
 
 
 @pytest.mark.parametrize(
@@ -166,8 +166,8 @@ def test_another_origin_gets_no_credential(home, elsewhere, variable, setting, t
         ("{url}/jira/secure/RapidBoard.jspa?rapidView=1&selectedIssue=SHOP-7", None, {}, None),
     ],
 )
-def test_only_a_github_issue_of_this_repository_can_be_closed(home, text, remote, changes, closes):
-    found = ask(home, text, remote, **changes)
+def test_only_a_github_issue_of_this_repository_can_be_closed(trackers, text, remote, changes, closes):
+    found = fetch(trackers, text, remote, **changes)
     assert (found.task.title, found.github) == (TITLE, closes)
 
 
@@ -182,9 +182,9 @@ def test_only_a_github_issue_of_this_repository_can_be_closed(home, text, remote
         ("{url}/groups/acme/-/work_items/7", None, "belongs to a group"),
     ],
 )
-def test_a_reference_that_cannot_be_used_says_why(home, text, remote, message):
+def test_a_reference_that_cannot_be_used_says_why(trackers, text, remote, message):
     with pytest.raises(ConfigError, match=message):
-        ask(home, text, remote)
+        fetch(trackers, text, remote)
 
 
 @each_tracker
@@ -197,10 +197,10 @@ def test_a_reference_that_cannot_be_used_says_why(home, text, remote, message):
         ("[]", ZerowrightError, "not an issue"),
     ],
 )
-def test_a_strange_answer_is_a_message(home, variable, answer, error, message):
-    home.answer = answer
+def test_an_unexpected_reply_gives_a_clear_error(trackers, variable, answer, error, message):
+    trackers.answer = answer
     with pytest.raises(error, match=message):
-        ask(home, LINKS[variable])
+        fetch(trackers, LINKS[variable])
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_a_strange_answer_is_a_message(home, variable, answer, error, message):
     ["", "UTF-8", "SHA-256", "Fix #7", "http://[", "https://example.com/acme/shop/issues/7", "acme/..#7"],
 )
 def test_ordinary_text_is_left_alone(text):
-    assert find(text, "git@github.com:acme/shop.git", {}, never) is None
+    assert find(text, "git@github.com:acme/shop.git", {}, unused_token) is None
 
 
 def test_ordinary_text_imports_no_client():
@@ -237,7 +237,7 @@ def test_a_remote_belongs_only_to_its_own_github(remote, api, expected):
 
 
 @given(st.sampled_from(["", "https://", "ssh://git@", "git@"]), st.text("ab@:/.[]#?%1 \n"))
-def test_no_other_remote_passes_for_github(prefix, rest):
+def test_no_other_remote_is_taken_for_github(prefix, rest):
     assert github_repository(prefix + rest, "https://api.github.com") is None
 
 
@@ -248,7 +248,7 @@ AZURE_ITEM = "https://dev.azure.com/acme/web/_workitems/edit/7"
     ("forge", "remote", "expected"),
     [
         (
-            GitHubTracker({}, never, None),
+            GitHubTracker({}, unused_token, None),
             "git@github.com:acme/shop.git",
             "https://github.com/acme/shop/issues/7",
         ),
@@ -267,8 +267,8 @@ AZURE_ITEM = "https://dev.azure.com/acme/web/_workitems/edit/7"
         (AzureTracker({}), "https://acme.visualstudio.com/DefaultCollection/web/_git/shop", AZURE_ITEM),
     ],
 )
-def test_a_remote_says_where_its_issues_are(forge, remote, expected):
-    assert forge.link(parse_remote(remote), 7).url == expected
+def test_an_issue_link_is_derived_from_the_remote(forge, remote, expected):
+    assert forge.issue_link(parse_remote(remote), 7).url == expected
 
 
 def test_the_redactor_learns_credentials_as_they_are_sent():

@@ -17,13 +17,13 @@ def basic(user):
     return "Basic " + b64encode(f"{user}:{TOKEN}".encode()).decode()
 
 
-class Trackers:
+class FakeTrackers:
     def __init__(self):
         self.url = ""
         self.comments = ["one", "two", "three"]
         self.public = False
         self.answer = None
-        """Given in place of every reply."""
+        """If set, this is the reply to every request."""
         self.next_link = None
         self.authorizations = []
         self.app = app = Flask(__name__)
@@ -42,44 +42,44 @@ class Trackers:
         self.authorizations.append(request.headers.get("Authorization"))
         return self.answer
 
-    def _admit(self, *accepted, refusal=401):
+    def _require_authorization(self, *accepted, refusal=401):
         if not self.public and request.headers.get("Authorization") not in accepted:
             abort(self.app.response_class("<html>Sign in</html>", refusal))
 
-    def _linked(self, items):
+    def _page_with_link(self, items):
         page = int(request.args["page"])
         link = self.next_link or f"{request.base_url}?page={page + 1}"
         headers = {"Link": f'<{link}>; rel="next"'} if page * PAGE < len(items) else {}
         return items[(page - 1) * PAGE : page * PAGE], headers
 
     def github_issue(self, owner, name, number):
-        self._admit(f"Bearer {TOKEN}")
+        self._require_authorization(f"Bearer {TOKEN}")
         issue = {"title": TITLE, "body": MARKDOWN}
         return {7: issue, 9: issue | {"pull_request": {"merged_at": None}}}.get(number) or abort(404)
 
     def github_comments(self, owner, name):
-        self._admit(f"Bearer {TOKEN}")
-        return self._linked([{"user": {"login": "reporter"}, "body": text} for text in self.comments])
+        self._require_authorization(f"Bearer {TOKEN}")
+        return self._page_with_link([{"user": {"login": "reporter"}, "body": text} for text in self.comments])
 
     def gitlab_issue(self):
-        self._admit(f"Bearer {TOKEN}")
+        self._require_authorization(f"Bearer {TOKEN}")
         if "acme%2Fweb%2Fshop" not in request.environ["RAW_URI"]:
             abort(404)
         return {"title": TITLE, "description": MARKDOWN, "user_notes_count": len(self.comments)}
 
     def gitlab_notes(self):
-        self._admit(f"Bearer {TOKEN}")
+        self._require_authorization(f"Bearer {TOKEN}")
         notes = [{"author": {"username": "reporter"}, "body": text} for text in self.comments]
         notes += [{"body": "changed the milestone", "system": True}, {"body": "staff only", "internal": True}]
-        return self._linked(notes if request.args.get("sort") == "asc" else notes[::-1])
+        return self._page_with_link(notes if request.args.get("sort") == "asc" else notes[::-1])
 
     def jira_issue(self):
-        self._admit(basic(EMAIL), f"Bearer {TOKEN}")
+        self._require_authorization(basic(EMAIL), f"Bearer {TOKEN}")
         rendered = {"description": HTML} if request.args.get("expand") == "renderedFields" else None
         return {"fields": {"summary": TITLE, "description": "h2. Seen"}, "renderedFields": rendered}
 
     def jira_comments(self):
-        self._admit(basic(EMAIL), f"Bearer {TOKEN}")
+        self._require_authorization(basic(EMAIL), f"Bearer {TOKEN}")
         field = "renderedBody" if request.args.get("expand") == "renderedBody" else "body"
         comments = [
             {"author": {"displayName": "reporter"}, field: f"<p>{text}</p>"} for text in self.comments
@@ -89,7 +89,7 @@ class Trackers:
         return {"startAt": start, "total": len(comments), "comments": comments[start : start + PAGE]}
 
     def azure_item(self):
-        self._admit(basic(""), refusal=203)
+        self._require_authorization(basic(""), refusal=203)
         fields = {
             "System.Title": TITLE,
             "System.Description": HTML,
@@ -102,7 +102,7 @@ class Trackers:
         }
 
     def azure_comments(self):
-        self._admit(basic(""), refusal=203)
+        self._require_authorization(basic(""), refusal=203)
         texts = self.comments if request.args.get("order") == "asc" else self.comments[::-1]
         start = int(request.args.get("continuationToken", 0))
         comments = [

@@ -33,6 +33,8 @@ _HOSTS_KEY = "setup-hosts"
 
 @dataclass(frozen=True)
 class Environment:
+    """One worktree and its sandbox. `setup_failure` is the message to show if `setup` failed."""
+
     sandbox: Sandbox
     spec: SandboxSpec
     worktree: Worktree
@@ -116,6 +118,7 @@ class Environments:
 
     @cached_property
     def machine_key(self) -> str:
+        """A cache key for all that affects a check's result, apart from the tree and the commands."""
         machine = fingerprint.cached_machine_key(self.job or secrets.token_hex(), self.sandbox, self.environ)
         return fingerprint.digest(machine, sorted(self.check_hosts))
 

@@ -15,6 +15,8 @@ _ROW_NUMBER = re.compile(r"(?<=[A-Za-z_])\d+(?=[-\]])")
 
 
 class Comparison:
+    """Each public method lists the tests of one kind. A test that was moved counts as the same test."""
+
     def __init__(self, results: SideResults) -> None:
         self._results, self._observe = results, results.about_test
         self._base, self._head = results.base.cases, results.head.cases

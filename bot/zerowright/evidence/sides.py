@@ -46,6 +46,7 @@ class SideResults:
 
 
 def merge_reruns(check: Check, outcomes: OutcomesBySide) -> SideResults:
+    """Merges each side's outcomes into one, and lists the tests that were flaky between them."""
     random_ids = _random_ids(outcomes)
     stable = {side: [_with_stable_ids(each, random_ids) for each in outcomes[side]] for side in outcomes}
     merged = {side: _merge(stable[side]) for side in outcomes}

@@ -1,1 +1,5 @@
-"""App authentication, the API client and the Markdown that we post."""
+"""Talks to GitHub: authentication, reading a repository, and everything that we post.
+
+Start at `repo.Repo` for reads and `writes` for writes. Both use `api.Api`, authenticated by `app.App` or
+`personal_token.PersonalToken`. `render.Renderer` turns `templates/` into the Markdown that is posted.
+"""

@@ -1,12 +1,13 @@
-"""Requests to GitHub through PyGithub, with its surprises turned off.
+"""Sends requests to GitHub through PyGithub, with its retries and sleeps turned off.
 
-Left alone, it resends a POST after a 5xx, sleeps through rate limits, and takes a redirected write
-for a success. Here each request is made once, and the caller hears how it went.
+By default PyGithub resends a POST after a 5xx, sleeps through rate limits, and treats a redirected write
+as a success. Here these raise `RetryLater`, and the caller decides.
 """
 
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
 
@@ -16,56 +17,66 @@ API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
 MAX_PAGES = 100
 
+_Query = Mapping[str, object] | None
+_Headers = dict[str, Any]
+
 
 class GitHubError(ZerowrightError):
-    """GitHub refused, and would refuse again."""
+    """GitHub refused a request, and retrying will not help."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
+@contextmanager
+def ignoring(*statuses: HTTPStatus) -> Iterator[None]:
+    """Like `contextlib.suppress`, for a `GitHubError` with one of these statuses."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.status not in statuses:
+            raise
+
+
 class Api:
     def __init__(
-        self, url: str, token: Callable[[bool], str], quota_left: Callable[[int], None] = lambda _: None
+        self, url: str, token: Callable[[bool], str], on_quota: Callable[[int], None] = lambda _: None
     ) -> None:
-        """`token(renew)` gives the credential; `renew` is true after GitHub rejected the last one."""
+        """`token(renew)` returns the credential. `renew` is true after GitHub rejected the previous one."""
         self._url = url.rstrip("/")
         self._token = token
-        self._quota_left = quota_left
+        self._on_quota = on_quota
 
     def get(self, path: str, **query: object) -> Any:
         return self._request("GET", path, query, None)[1]
 
     def find(self, path: str) -> Any:
-        """None where there is no such thing."""
-        try:
+        """Like `get`, but returns None if the resource does not exist."""
+        with ignoring(HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
             return self.get(path)
-        except GitHubError as error:
-            if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
-                return None
-            raise
+        return None
 
     def send(self, method: str, path: str, **body: object) -> Any:
         return self._request(method, path, None, body)[1]
 
-    def pages(self, path: str, inside: str | None = None, **query: object) -> Iterator[Any]:
-        """Every item of a paged list, which some replies hold `inside` an object."""
+    def pages(self, path: str, key: str | None = None, **query: object) -> Iterator[Any]:
+        """Yields every item of a paged list. Give `key` if each page is an object that holds the list."""
         from requests.utils import parse_header_links
 
-        parameters: Mapping[str, object] | None = {"per_page": PAGE_SIZE, **query}
+        parameters: _Query = {"per_page": PAGE_SIZE, **query}
         for _ in range(MAX_PAGES):
             headers, reply = self._request("GET", path, parameters, None)
-            yield from reply[inside] if inside else reply
+            yield from reply[key] if key else reply
             links = parse_header_links(headers.get("link", ""))
-            following = [link["url"] for link in links if link.get("rel") == "next"]
-            if not following:
+            next_urls = [link["url"] for link in links if link.get("rel") == "next"]
+            if not next_urls:
                 return
-            path, parameters = following[0], None
+            path, parameters = next_urls[0], None
 
     def location(self, path: str) -> str:
-        """Where a download is, for an endpoint that redirects to it."""
-        status, headers, text = self._exchange(self._token(False), "GET", path, None, None)
+        """The URL of the download to which this endpoint redirects."""
+        status, headers, text = self._send_once(self._token(False), "GET", path, None, None)
         if status != HTTPStatus.FOUND:
             raise _error(f"GET {path}", status, headers, text)
         return str(headers["location"])
@@ -75,33 +86,28 @@ class Api:
         reply = self.send("POST", url, query=query, variables=variables)
         if errors := reply.get("errors"):
             message = f"GitHub refused a GraphQL request: {errors[0].get('message')}"
-            raise (
-                RetryLater(message, 60)
-                if errors[0].get("type") == "RATE_LIMITED"
-                else GitHubError(422, message)
-            )
+            is_rate_limit = errors[0].get("type") == "RATE_LIMITED"
+            raise RetryLater(message, 60) if is_rate_limit else GitHubError(422, message)
         return reply["data"]
 
-    def _request(
-        self, method: str, path: str, query: Mapping[str, object] | None, body: object
-    ) -> tuple[dict[str, Any], Any]:
-        status, headers, text = self._exchange(self._token(False), method, path, query, body)
+    def _request(self, method: str, path: str, query: _Query, body: object) -> tuple[_Headers, Any]:
+        status, headers, text = self._send_once(self._token(False), method, path, query, body)
         if status == HTTPStatus.UNAUTHORIZED:
-            status, headers, text = self._exchange(self._token(True), method, path, query, body)
+            status, headers, text = self._send_once(self._token(True), method, path, query, body)
         if "x-ratelimit-remaining" in headers and headers.get("x-ratelimit-resource", "core") == "core":
-            self._quota_left(int(headers["x-ratelimit-remaining"]))
+            self._on_quota(int(headers["x-ratelimit-remaining"]))
         if status >= HTTPStatus.MULTIPLE_CHOICES:
             raise _error(f"{method} {path}", status, headers, text)
         return headers, json.loads(text) if text else None
 
-    def _exchange(
-        self, token: str, method: str, path: str, query: Mapping[str, object] | None, body: object
-    ) -> tuple[int, dict[str, Any], str]:
-        # Slow to import, and a run at a terminal never asks GitHub.
+    def _send_once(
+        self, token: str, method: str, path: str, query: _Query, body: object
+    ) -> tuple[int, _Headers, str]:
+        # Slow to import, and a run at a terminal never calls GitHub.
         import requests
         from github import Auth, Github
 
-        # A client each time, since threads that share one can send each other's requests.
+        # A new client for each request, since threads that share one can send each other's requests.
         client = Github(
             base_url=self._url,
             auth=Auth.AppAuthToken(token) if token else None,
@@ -120,7 +126,7 @@ class Api:
 
 
 def _error(request: str, status: int, headers: Mapping[str, Any], text: str) -> ZerowrightError:
-    message = f"GitHub answered {status} to {request}: {_complaint(text)}"
+    message = f"GitHub answered {status} to {request}: {_error_message(text)}"
     if status in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
         if str(headers.get("retry-after")).isdigit():
             return RetryLater(message, int(headers["retry-after"]))
@@ -134,12 +140,11 @@ def _error(request: str, status: int, headers: Mapping[str, Any], text: str) -> 
     return GitHubError(status, message)
 
 
-def _complaint(text: str) -> str:
+def _error_message(text: str) -> str:
     try:
         reply = json.loads(text)
-        details = [
-            item.get("message", item) if isinstance(item, dict) else item for item in reply.get("errors", [])
-        ]
+        errors = reply.get("errors", [])
+        details = [error.get("message", error) if isinstance(error, dict) else error for error in errors]
         return "; ".join(str(part) for part in [reply["message"], *details])
     except (ValueError, KeyError, AttributeError):
         return "no explanation"

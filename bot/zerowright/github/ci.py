@@ -10,56 +10,43 @@ from typing import Any
 from zerowright.core.ci import CiResult, CiState
 from zerowright.core.events import CHECK_NAME
 from zerowright.core.redaction.redactor import Redacted, Redactor
-from zerowright.github.api import GitHubError
+from zerowright.github.api import GitHubError, ignoring
 from zerowright.github.repo import Repo
 
 LOG_LINES = 150
-_CHUNK = 1 << 16
+_CHUNK_BYTES = 1 << 16
 _CHUNKS_KEPT = 32
 _CHUNKS_READ = 3_000
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 def signals(repo: Repo, commit: str) -> list[CiResult]:
-    """Check suites are left out: one with no runs can stay queued for ever."""
-    api, at = repo.api, f"{repo.path}/commits/{commit}"
-    runs = sorted(
-        api.pages(f"{repo.path}/actions/runs", "workflow_runs", head_sha=commit), key=lambda run: run["id"]
-    )
+    """The CI results on a commit, except ours. Check suites are skipped: an empty one can stay queued."""
+    api, commit_path = repo.api, f"{repo.path}/commits/{commit}"
+    listed = api.pages(f"{repo.path}/actions/runs", "workflow_runs", head_sha=commit)
+    runs = sorted(listed, key=lambda run: run["id"])
     latest = list({(run["workflow_id"], run["event"]): run for run in runs}.values())
     # A workflow that ran again for the same commit leaves its cancelled jobs behind.
     superseded = {run.get("check_suite_id") for run in runs if run not in latest} - {None}
-    checks = api.pages(f"{at}/check-runs", "check_runs")
-    found = [
-        _check_run(check) for check in checks if (check.get("check_suite") or {}).get("id") not in superseded
-    ]
-    for status in api.pages(f"{at}/status", "statuses"):
-        outcome: CiState = (
-            "pending"
-            if status["state"] == "pending"
-            else "passed"
-            if status["state"] == "success"
-            else "failed"
-        )
-        found.append(CiResult(status["context"], outcome, status["description"] or ""))
-    return [signal for signal in [*found, *map(_workflow_run, latest)] if signal.name != CHECK_NAME]
+    checks = api.pages(f"{commit_path}/check-runs", "check_runs")
+    current = [check for check in checks if (check.get("check_suite") or {}).get("id") not in superseded]
+    statuses = api.pages(f"{commit_path}/status", "statuses")
+    found = [*map(_check_run, current), *map(_commit_status, statuses), *map(_workflow_run, latest)]
+    return [result for result in found if result.name != CHECK_NAME]
 
 
 def rerun(repo: Repo, failed: Sequence[CiResult]) -> bool:
-    """False when there is nothing to rerun, or the App lacks `actions: write`."""
-    workflow_runs = [signal.rerun for signal in failed if signal.rerun]
-    try:
-        for number in workflow_runs:
-            repo.api.send("POST", f"{repo.path}/actions/runs/{number}/rerun-failed-jobs")
-    except GitHubError as error:
-        if error.status != HTTPStatus.FORBIDDEN:
-            raise
-        return False
-    return bool(workflow_runs)
+    """Reruns the failed jobs. Returns False if there is none to rerun, or the App lacks `actions: write`."""
+    workflow_runs = [result.rerun for result in failed if result.rerun]
+    with ignoring(HTTPStatus.FORBIDDEN):
+        for run_id in workflow_runs:
+            repo.api.send("POST", f"{repo.path}/actions/runs/{run_id}/rerun-failed-jobs")
+        return bool(workflow_runs)
+    return False
 
 
 def log_tail(repo: Repo, job: int, redact: Redactor) -> Redacted:
-    """The lines that lead up to the last error. After it comes only the runner's cleaning up."""
+    """A job's log up to its last error, cut to `LOG_LINES`. What follows that is the runner's clean-up."""
     import requests  # Slow to import, and a run at a terminal has no CI.
 
     try:
@@ -67,7 +54,7 @@ def log_tail(repo: Repo, job: int, redact: Redactor) -> Redacted:
         link = repo.api.location(f"{repo.path}/actions/jobs/{job}/logs")
         with requests.get(link, stream=True, timeout=30) as reply:
             reply.raise_for_status()
-            kept = deque(islice(reply.iter_content(_CHUNK), _CHUNKS_READ), maxlen=_CHUNKS_KEPT)
+            kept = deque(islice(reply.iter_content(_CHUNK_BYTES), _CHUNKS_READ), maxlen=_CHUNKS_KEPT)
     except (GitHubError, requests.RequestException):
         return redact("(The job's log could not be fetched.)")
     text = _TIMESTAMP.sub("", b"".join(kept).decode(errors="replace"))
@@ -80,16 +67,21 @@ def log_tail(repo: Repo, job: int, redact: Redactor) -> Redacted:
 def _check_run(check: Any) -> CiResult:
     output = "\n".join(filter(None, (check["output"].get(part) for part in ("title", "summary", "text"))))
     is_job = (check.get("app") or {}).get("slug") == "github-actions"
-    return CiResult(check["name"], _outcome(check), output, job=check["id"] if is_job else None)
+    return CiResult(check["name"], _state(check), output, job=check["id"] if is_job else None)
+
+
+def _commit_status(status: Any) -> CiResult:
+    states: dict[str, CiState] = {"pending": "pending", "success": "passed"}
+    return CiResult(status["context"], states.get(status["state"], "failed"), status["description"] or "")
 
 
 def _workflow_run(run: Any) -> CiResult:
-    """It shows a workflow that is queued, or has jobs still to come, before any check run does."""
+    """A workflow run shows that jobs are queued or still to come, before they have check runs."""
     first_attempt = run["id"] if run.get("run_attempt", 1) == 1 else None
-    return CiResult(f"workflow {run['name']}", _outcome(run), rerun=first_attempt)
+    return CiResult(f"workflow {run['name']}", _state(run), rerun=first_attempt)
 
 
-def _outcome(run: Any) -> CiState:
+def _state(run: Any) -> CiState:
     if run["status"] != "completed":
         return "pending"
     return "passed" if run["conclusion"] in ("success", "neutral", "skipped") else "failed"

@@ -1,4 +1,4 @@
-"""`app.yml`, and GitHub's manifest flow, which creates the App from it."""
+"""Loads `app.yml`, and finishes GitHub's manifest flow, which creates the App from it."""
 
 from importlib import resources
 from typing import Annotated
@@ -34,8 +34,6 @@ def manifest() -> Manifest:
 
 
 def claim(api_url: str, code: str) -> CreatedApp:
-    """The code is its own credential. It is good once, within an hour."""
-    anonymous = Api(api_url, lambda _renew: "")
-    return CreatedApp.model_validate(
-        anonymous.send("POST", f"/app-manifests/{quote(code, safe='')}/conversions")
-    )
+    """Exchanges the code from GitHub's redirect for the new App's secrets. It works once, within an hour."""
+    anonymous, path = Api(api_url, lambda _renew: ""), f"/app-manifests/{quote(code, safe='')}/conversions"
+    return CreatedApp.model_validate(anonymous.send("POST", path))

@@ -1,4 +1,4 @@
-"""Makes other people's text inert on GitHub: it pings nobody, closes nothing and loads nothing."""
+"""Escapes untrusted text for GitHub, so that it mentions nobody, closes no issue and loads no image."""
 
 import re
 from itertools import groupby
@@ -12,9 +12,9 @@ from zerowright.core.text import backticks, fenced, one_line
 
 WORD_JOINER = "\u2060"
 
-# Neither decodes an entity or an escape, which could spell a secret that the redactor never saw.
+# Neither parser decodes entities or escapes: decoding could produce a secret that the redactor never saw.
 _BLOCKS = MarkdownIt("zero").enable(["blockquote", "code", "fence", "heading", "list"]).disable("inline")
-_SPANS = MarkdownIt("zero").enable(["backticks", "emphasis"])
+_INLINE = MarkdownIt("zero").enable(["backticks", "emphasis"])
 
 _MARKUP = re.compile(r"[\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITY = re.compile(r"&(?=#|\w+;)")
@@ -23,9 +23,10 @@ _AUTOLINK = re.compile(r":(?=//)|(?<=www)\.", re.IGNORECASE)
 _JOINS_ON_THE_LEFT = re.compile(r"""(?![(\["'])[!-~]""")
 _JOINS_ON_THE_RIGHT = re.compile(r"""[.,;:!?)\]"']*+[!-~]""")
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
-# GitHub stops counting at 80 backticks around a span and 255 in a fence. We find our markers in the source.
+# Long runs of backticks, since GitHub stops counting at 80 around a span and at 255 in a fence.
+# And our own markers, since we search for them in the Markdown source, code included.
 _UNSAFE_IN_CODE = re.compile("`{40}(?=`)|<!--(?= zerowright)")
-_CLOSING = re.compile(
+_CLOSING_KEYWORD = re.compile(
     r"(?<![a-z])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:*_`~\[(>\\]++"
     r"(?=(?:[\w.\\-]{1,200}+/[\w.\\-]{1,200}+)?#\d|gh-\d|https?\\?://\S{1,300}?/(?:issues|pull)/\d)",
     re.IGNORECASE,
@@ -34,62 +35,65 @@ _LANGUAGE = re.compile(r"(?!suggestion|mermaid|math|geojson|topojson|stl)[\w+-]{
 
 
 def plain(text: str) -> str:
-    """For titles and commit messages, which are not Markdown but do ping and close."""
-    return _closes_nothing(_MENTION.sub("@" + WORD_JOINER, without_invisible(text)))
+    """Escapes a title or commit message. These are not Markdown, but can mention people and close issues."""
+    return _disable_closing(_MENTION.sub("@" + WORD_JOINER, without_invisible(text)))
 
 
-def text(words: str) -> str:
-    """One line, shown as it was written."""
-    return _closes_nothing(_starts_no_block(_escape(one_line(without_invisible(words)))))
+def text(source: str) -> str:
+    """Escapes plain text as one line that is shown as it was written."""
+    return _disable_closing(_escape_block_start(_escape(one_line(without_invisible(source)))))
 
 
-def code(words: str) -> str:
-    words = _literal(one_line(without_invisible(words))) or " "
-    ticks = backticks(words, 1)
-    return f"{ticks} {words} {ticks}" if "`" in words else f"{ticks}{words}{ticks}"
+def code(source: str) -> str:
+    """Formats text as an inline code span."""
+    source = _escape_in_code(one_line(without_invisible(source))) or " "
+    ticks = backticks(source, 1)
+    return f"{ticks} {source} {ticks}" if "`" in source else f"{ticks}{source}{ticks}"
 
 
-def block(words: str, language: str = "") -> str:
-    return fenced(_literal(without_invisible(words)), language if _LANGUAGE.fullmatch(language) else "")
+def block(source: str, language: str = "") -> str:
+    """Formats text as a fenced code block. A language that GitHub acts on, such as `mermaid`, is dropped."""
+    language = language if _LANGUAGE.fullmatch(language) else ""
+    return fenced(_escape_in_code(without_invisible(source)), language)
 
 
 def prose(markdown: str) -> str:
-    """Keeps paragraphs, lists, emphasis and code. Links, images, HTML and headings become text."""
-    return _closes_nothing(_blocks(SyntaxTreeNode(_BLOCKS.parse(without_invisible(markdown)))))
+    """Keeps paragraphs, lists, emphasis and code. Links, images, HTML and headings become plain text."""
+    return _disable_closing(_blocks(SyntaxTreeNode(_BLOCKS.parse(without_invisible(markdown)))))
 
 
 def sentence(markdown: str) -> str:
-    """Emphasis and code on one line, for a place where a block would break out."""
-    return _closes_nothing(_starts_no_block(_spans(one_line(without_invisible(markdown)))))
+    """Like `prose`, but on one line with only emphasis and code, as for a list item or a table cell."""
+    return _disable_closing(_escape_block_start(_inline(one_line(without_invisible(markdown)))))
 
 
 def quote(markdown: str) -> str:
-    """Prose, set apart so that it cannot pass for our own words."""
+    """`prose` in a block quote, so that it cannot be mistaken for Zerowright's own words."""
     return _indent(prose(markdown), "> ", "> ")
 
 
-def _closes_nothing(words: str) -> str:
-    """Also inside code, which becomes plain text when a pull request's body is its commit message."""
-    return _CLOSING.sub(r"\g<0>issue ", words)
+def _disable_closing(source: str) -> str:
+    """Turns "fixes #1" into "fixes issue #1". In code too: a PR's body may become a commit message."""
+    return _CLOSING_KEYWORD.sub(r"\g<0>issue ", source)
 
 
-def _literal(words: str) -> str:
-    return _closes_nothing(_UNSAFE_IN_CODE.sub(r"\g<0>" + WORD_JOINER, words))
+def _escape_in_code(source: str) -> str:
+    return _disable_closing(_UNSAFE_IN_CODE.sub(r"\g<0>" + WORD_JOINER, source))
 
 
-def _starts_no_block(line: str) -> str:
+def _escape_block_start(line: str) -> str:
     return _BLOCK_START.sub(r"\1\\\2", line)
 
 
-def _escape(words: str, before_markup: bool = False) -> str:
-    *rest, last = words.split(" ")
+def _escape(source: str, before_markup: bool = False) -> str:
+    *rest, last = source.split(" ")
     return " ".join([*map(_escape_word, rest), _escape_word(last, before_markup)])
 
 
 def _escape_word(word: str, before_markup: bool = False) -> str:
     escaped = _ENTITY.sub("&amp;", word).replace("<", "&lt;").replace(">", "&gt;")
     escaped = _MARKUP.sub(r"\\\g<0>", escaped).replace("@", "@" + WORD_JOINER)
-    # A bare address runs on to the next space, and would swallow an escape or the backtick that opens code.
+    # An autolink extends to the next space, so it would take in an escape or the backtick that opens code.
     return _AUTOLINK.sub(r"\\\g<0>", escaped) if before_markup or escaped != word else word
 
 
@@ -113,10 +117,10 @@ def _block(node: SyntaxTreeNode) -> str:
             return _blocks(node)
 
 
-def _spans(line: str) -> str:
-    (parsed,) = _SPANS.parseInline(line)
+def _inline(line: str) -> str:
+    (parsed,) = _INLINE.parseInline(line)
     tokens = [token for token in parsed.children or [] if token.content or token.markup]
-    _spell_out_emphasis_within_words(tokens)
+    _escape_emphasis_within_words(tokens)
     runs = [(is_text, list(run)) for is_text, run in groupby(tokens, lambda token: token.type == "text")]
     return "".join(
         _escape("".join(token.content for token in run), before_markup=run is not runs[-1][1])
@@ -126,8 +130,8 @@ def _spans(line: str) -> str:
     )
 
 
-def _spell_out_emphasis_within_words(tokens: list[Token]) -> None:
-    """Its marks vanish on the page, which would join the halves of a keyword or a secret."""
+def _escape_emphasis_within_words(tokens: list[Token]) -> None:
+    """Its marks would vanish when rendered, which could join the halves of a keyword or a secret."""
     texts = ["", *(token.content if token.type == "text" else "" for token in tokens), ""]
     opened = []
     for index, token in enumerate(tokens):

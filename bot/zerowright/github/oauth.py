@@ -1,4 +1,4 @@
-"""Signing in with GitHub, and what the person who did may see there."""
+"""Signs a person in with GitHub's OAuth flow, and looks up their access to a repository."""
 
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -25,12 +25,12 @@ class OAuthClient:
         return bool(self.client_id and self.client_secret)
 
     def sign_in_url(self, state: str, callback: str | None) -> str:
-        query = {"client_id": self.client_id, "state": state} | (
-            {"redirect_uri": callback} if callback else {}
-        )
+        query = {"client_id": self.client_id, "state": state}
+        query |= {"redirect_uri": callback} if callback else {}
         return f"{site_url(self.api_url)}/login/oauth/authorize?{urlencode(query)}"
 
     def token(self, code: str, callback: str | None) -> str:
+        """Exchanges the code from GitHub's redirect for the person's access token."""
         form = {"client_id": self.client_id, "client_secret": self.client_secret, "code": code}
         try:
             reply = requests.post(
@@ -42,7 +42,7 @@ class OAuthClient:
             ).json()
         except requests.RequestException:
             raise RetryLater("GitHub did not answer. Sign in again in a moment.") from None
-        # A refusal, too, comes with status 200.
+        # GitHub answers 200 even when it refuses.
         if "access_token" not in reply:
             raise ConfigError(
                 f"GitHub refused the sign-in: {reply.get('error')}. If a second try fails too, "
@@ -54,7 +54,7 @@ class OAuthClient:
         return str(self._api(token).get("/user")["login"])
 
     def access(self, token: str, repository: int) -> RepoAccess:
-        """Asked with the person's own token, so browsing spends none of the App's quota."""
+        """Uses the person's own token, so that browsing spends none of the App's quota."""
         try:
             found = self._api(token).get(f"/repositories/{repository}")
         except GitHubError as error:

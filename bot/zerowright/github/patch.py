@@ -1,4 +1,4 @@
-"""A change as comments, for a fork, to which we cannot push."""
+"""Formats a patch as comments, for a pull request from a fork, to which we cannot push."""
 
 from zerowright.core.redaction.redactor import Redacted
 from zerowright.github.render import Renderer
@@ -8,15 +8,13 @@ MAX_PAGES = 5
 
 
 def patch_pages(render: Renderer, patch: str) -> list[Redacted]:
-    """None at all when it would not apply as posted: too long, or altered by redaction."""
-    pieces = [""]
+    """One body for each comment. Empty if the patch is too long, or if redaction would alter it."""
+    chunks = [""]
     for line in patch.removesuffix("\n").split("\n"):
-        if len(pieces[-1]) + len(line) >= PAGE_CHARACTERS:
-            pieces.append("")
-        pieces[-1] += line + "\n"
-    blocks = [render.verbatim(piece, "diff") for piece in pieces[: MAX_PAGES + 1]]
-    if len(blocks) > MAX_PAGES or not all(blocks) or max(map(len, pieces)) > PAGE_CHARACTERS:
+        if len(chunks[-1]) + len(line) >= PAGE_CHARACTERS:
+            chunks.append("")
+        chunks[-1] += line + "\n"
+    blocks = [render.verbatim(chunk, "diff") for chunk in chunks[: MAX_PAGES + 1]]
+    if len(blocks) > MAX_PAGES or not all(blocks) or max(map(len, chunks)) > PAGE_CHARACTERS:
         return []
-    return [
-        render("patch", block=block, part=part, parts=len(blocks)) for part, block in enumerate(blocks, 1)
-    ]
+    return [render("patch", block=block, part=n, parts=len(blocks)) for n, block in enumerate(blocks, 1)]

@@ -1,4 +1,4 @@
-"""A person's or a workflow's token, for runs that start at a terminal rather than in the App."""
+"""The `Account` of a person's or a workflow's token, for runs that start at a terminal or in the Action."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -7,9 +7,9 @@ from http import HTTPStatus
 from zerowright.core.errors import ConfigError
 from zerowright.core.events import RepositoryPayload, User
 from zerowright.core.order import Repository
-from zerowright.github.api import Api, GitHubError
+from zerowright.github.api import Api, GitHubError, ignoring
 
-_ACTIONS = User(login="github-actions[bot]", id=41898282, type="Bot")
+_ACTIONS_BOT = User(login="github-actions[bot]", id=41898282, type="Bot")
 
 
 class PersonalToken:
@@ -39,10 +39,6 @@ class PersonalToken:
 
     @cached_property
     def _user(self) -> User:
-        try:
+        with ignoring(HTTPStatus.FORBIDDEN):  # A workflow's token belongs to no person.
             return User.model_validate(self._api.get("/user"))
-        except GitHubError as error:
-            # A workflow's token belongs to no person.
-            if error.status == HTTPStatus.FORBIDDEN:
-                return _ACTIONS
-            raise
+        return _ACTIONS_BOT

@@ -1,4 +1,4 @@
-"""Fills the Markdown templates. A value is redacted, then cut, then escaped, unless it is our own markup."""
+"""Renders the Markdown templates. Each value is redacted, truncated and escaped, unless it is `Markup`."""
 
 from collections.abc import Callable
 
@@ -30,39 +30,42 @@ class Renderer:
         )
         self._templates.filters.update(
             code=self._filter(markdown.code, 300),
-            cell=self._filter(lambda words: markdown.code(words).replace("|", "\\|"), 200),
+            cell=self._filter(lambda text: markdown.code(text).replace("|", "\\|"), 200),
             block=self._filter(markdown.block, 6_000),
             prose=self._filter(markdown.prose, 8_000),
             sentence=self._filter(markdown.sentence, 600),
             quote=self._filter(markdown.quote, 8_000),
             counted=count,
             page=lambda run: Markup(self.page(run)),
-            picture=lambda run: Markup(fenced(mermaid.draw(*run.whereabouts), "mermaid")),
+            diagram=lambda run: Markup(fenced(mermaid.draw(*run.whereabouts), "mermaid")),
         )
 
     def __call__(self, template: str, **values: object) -> Redacted:
+        """Renders `templates/TEMPLATE.md`, cut to the length that GitHub accepts."""
         body = self._templates.get_template(f"{template}.md").render(values)
         whole: str = self.redact.assembled(body).strip()
         if len(whole) > MAX_BODY:
-            # At a line's end, where no code span is open.
+            # Cut at the end of a line, where no code span is open.
             whole = whole[:MAX_BODY].rpartition("\n")[0] + "\n…"
         return self.redact.assembled(whole)
 
     def page(self, run: Run) -> str:
-        """Empty when people cannot reach this server."""
+        """The URL of the run's web page. Empty if this server has no public URL."""
         return self._public_url and f"{self._public_url}/runs/{run.id}"
 
     def verbatim(self, code: str, language: str) -> Markup | None:
-        """Code that someone will apply, so it is shown exactly as written or not at all."""
+        """A code block that someone will apply. None if it cannot be shown exactly as written."""
         # GitHub stops counting a fence's backticks at 255.
-        fits = self.redact(code) == code and "`" * 250 not in code
-        return Markup(fenced(code, language)) if fits else None
+        is_exact = self.redact(code) == code and "`" * 250 not in code
+        return Markup(fenced(code, language)) if is_exact else None
 
-    def title(self, words: str) -> Redacted:
-        return self.plain(one_line(self.redact(words)), MAX_TITLE)
+    def title(self, text: str) -> Redacted:
+        """Redacts, truncates and escapes text as the title of a pull request, commit or check run."""
+        return self.plain(one_line(self.redact(text)), MAX_TITLE)
 
-    def plain(self, words: str, limit: int) -> Redacted:
-        return self.redact(markdown.plain(clip(self.redact(words), limit)))
+    def plain(self, text: str, limit: int) -> Redacted:
+        """Redacts, truncates and escapes text that is not Markdown, such as a commit message."""
+        return self.redact(markdown.plain(clip(self.redact(text), limit)))
 
     def _filter(self, escape: Callable[..., str], default_limit: int) -> Callable[..., Markup]:
         def apply(value: object, *arguments: str, limit: int = default_limit) -> Markup:

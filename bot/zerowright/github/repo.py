@@ -1,4 +1,4 @@
-"""One repository on GitHub, as it is now."""
+"""Reads a repository's current state from GitHub."""
 
 import base64
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from zerowright.workspace.git import Remote
 
 
 class Account(Protocol):
-    """Who we are to GitHub: the App, or at a terminal, the owner of a token."""
+    """The identity that we use on GitHub: the App, or the owner of a token."""
 
     @property
     def login(self) -> str: ...
@@ -28,7 +28,7 @@ class Account(Protocol):
     def token(self, repository: Repository, renew: bool = False) -> str: ...
 
     def locate(self, name: str) -> Repository:
-        """Raises `ConfigError` when `owner/name` is out of this account's reach."""
+        """Looks up `owner/name`. Raises `ConfigError` if this account has no access to it."""
 
 
 class RepoDetails(Record):
@@ -42,13 +42,13 @@ class RepoDetails(Record):
 
 
 class Repo:
-    """Make one for each job: it remembers what it was told, and that soon goes stale."""
+    """One repository. Make a new one for each job, since it caches details and permissions."""
 
-    def __init__(self, app: Account, repository: Repository) -> None:
-        self.api = app.api_for(repository)
-        self._app = app
+    def __init__(self, account: Account, repository: Repository) -> None:
+        self.api = account.api_for(repository)
+        self._account = account
         self._repository = repository
-        self._writers: dict[str, bool] = {}
+        self._can_write: dict[str, bool] = {}
 
     @cached_property
     def details(self) -> RepoDetails:
@@ -56,25 +56,29 @@ class Repo:
 
     @property
     def path(self) -> str:
+        """The prefix of the repository's API paths, with its current name."""
         return f"/repos/{self.details.full_name}"
 
     @property
     def remote(self) -> Remote:
-        return Remote(self.details.clone_url, lambda: self._app.token(self._repository, renew=True))
+        """The repository as a git remote, with a new token for each git command."""
+        return Remote(self.details.clone_url, lambda: self._account.token(self._repository, renew=True))
 
     @property
     def login(self) -> str:
-        """Ours."""
-        return self._app.login
+        """The login of our own account."""
+        return self._account.login
 
     @property
     def author(self) -> Identity:
-        return self._app.user(self.api).identity
+        """The name and email address for our commits."""
+        return self._account.user(self.api).identity
 
     def can_write(self, login: str) -> bool:
-        if login not in self._writers:
-            self._writers[login] = self._permission(login) in ("admin", "write")
-        return self._writers[login]
+        if login not in self._can_write:
+            reply = self.api.find(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
+            self._can_write[login] = bool(reply) and reply["permission"] in ("admin", "write")
+        return self._can_write[login]
 
     def issue(self, number: int) -> Issue:
         return Issue.model_validate(self.api.get(f"{self.path}/issues/{number}"))
@@ -84,33 +88,24 @@ class Repo:
         return Issue.model_validate(reply) if reply else None
 
     def comments(self, number: int) -> Sequence[Comment]:
-        return [
-            Comment.model_validate(item) for item in self.api.pages(f"{self.path}/issues/{number}/comments")
-        ]
+        return list(map(Comment.model_validate, self.api.pages(f"{self.path}/issues/{number}/comments")))
 
     def pull(self, number: int) -> PullRequest:
         return PullRequest.model_validate(self.api.get(f"{self.path}/pulls/{number}"))
 
     def reviews(self, number: int) -> Sequence[Review]:
-        return [Review.model_validate(item) for item in self.api.pages(f"{self.path}/pulls/{number}/reviews")]
+        return list(map(Review.model_validate, self.api.pages(f"{self.path}/pulls/{number}/reviews")))
 
     def review_comments(self, number: int) -> Sequence[ReviewComment]:
-        return [
-            ReviewComment.model_validate(item)
-            for item in self.api.pages(f"{self.path}/pulls/{number}/comments")
-        ]
+        return list(map(ReviewComment.model_validate, self.api.pages(f"{self.path}/pulls/{number}/comments")))
 
     def threads(self, number: int) -> Sequence[ReviewThread]:
         return list(list_threads(self.api, self.pull(number).node_id, self.login))
 
     def file(self, path: str) -> bytes | None:
-        """From the default branch."""
+        """A file's content on the default branch. None if there is no such file."""
         file = self.api.find(f"{self.path}/contents/{quote(path)}")
         return base64.b64decode(file.get("content", "")) if isinstance(file, dict) else None
 
     def policy(self) -> Policy:
         return Policy.parse(self.file(POLICY_PATH))
-
-    def _permission(self, login: str) -> str:
-        reply = self.api.find(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
-        return str(reply["permission"]) if reply else "none"

@@ -1,4 +1,4 @@
-"""Lays findings out as one review, within what GitHub accepts."""
+"""Formats a run's findings as one pull request review, within GitHub's limits."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ MAX_SUGGESTION_LINES = 15
 @dataclass(frozen=True)
 class ReviewLayout:
     pages: list[Redacted]
-    """The review's body, then as many comments as the rest of it needs."""
+    """The review's body, followed by the bodies of the comments that hold what did not fit in it."""
     comments: list[InlineComment]
 
 
 def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> ReviewLayout:
-    """With an empty `diff` nothing can be anchored, and every finding goes into the body."""
+    """Puts findings on lines of `diff` into inline comments, and all others into the review's body."""
     findings = run.findings
     comments: list[InlineComment] = []
     reviews = run.reviews.values()
@@ -43,21 +43,22 @@ def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> ReviewL
             parts.append(body)
     if refuted := [finding for review in reviews for finding in review.refuted]:
         parts.append(render("folded", findings=refuted, what="refuted on a closer look"))
-    if repaired := _repaired(run, findings):
-        parts.append(render("folded", findings=repaired, what="from earlier reviews, not raised again"))
+    if dropped := _not_raised_again(run, findings):
+        parts.append(render("folded", findings=dropped, what="from earlier reviews, not raised again"))
     return ReviewLayout([render.redact.assembled(page) for page in _pages(parts)], comments)
 
 
-def _repaired(run: Run, standing: Sequence[CheckedFinding]) -> list[CheckedFinding]:
+def _not_raised_again(run: Run, current: Sequence[CheckedFinding]) -> list[CheckedFinding]:
     rechecked = [finding for review in run.reviews.values() for finding in review.rechecked]
     blockers = [finding for review in run.results(Reviewed) for finding in review.blockers]
     earlier = [finding.model_copy(update={"script": None}) for finding in [*run.precedent.open, *blockers]]
-    raised = {finding.key for finding in standing}
+    raised = {finding.key for finding in current}
     distinct = {finding.key: finding for finding in [*earlier, *rechecked]}
     return [finding for key, finding in distinct.items() if key not in raised]
 
 
 def _anchor(finding: Finding, diff: Mapping[str, FileDiff]) -> tuple[str, int] | None:
+    """The finding's path and line, if the diff shows that line. GitHub accepts a comment on no other."""
     path, line = finding.path, finding.line
     if path and line and path in diff and any(line in hunk for hunk in diff[path].hunks):
         return path, line

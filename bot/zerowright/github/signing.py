@@ -1,4 +1,4 @@
-"""The App's private key, and the JWTs that it signs."""
+"""Signs the App's JWTs with its private key."""
 
 import time
 from functools import lru_cache
@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from zerowright.core.errors import ConfigError
 
-CLOCK_DRIFT = 60
-JWT_LIFETIME = 540
+CLOCK_DRIFT_SECONDS = 60
+JWT_LIFETIME_SECONDS = 540
 
 
 class JwtSigner:
@@ -20,7 +20,7 @@ class JwtSigner:
 
     def jwt(self) -> str:
         now = int(time.time())
-        claims = {"iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFETIME, "iss": self._id}
+        claims = {"iat": now - CLOCK_DRIFT_SECONDS, "exp": now + JWT_LIFETIME_SECONDS, "iss": self._id}
         return jwt.encode(claims, self._key, algorithm="RS256")
 
 

@@ -1,4 +1,4 @@
-"""Review threads, which only GraphQL can list and resolve."""
+"""Lists and resolves review threads, which only the GraphQL API can do."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,8 @@ _THREADS = """query($id: ID!, $cursor: String) { node(id: $id) { ... on PullRequ
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }"
 
 
-def marker(finding_key: str) -> str:
+def finding_marker(finding_key: str) -> str:
+    """The hidden first line of our inline comment, which says which finding the thread is about."""
     return f"<!-- zerowright finding {finding_key} -->"
 
 
@@ -36,10 +37,9 @@ def resolve(api: Api, thread_id: str) -> None:
 
 
 def _thread(node: Any, our_login: str) -> ReviewThread:
-    comments = [
-        ThreadComment(login=_login(each["author"]), body=each["body"]) for each in node["comments"]["nodes"]
-    ]
-    marked = re.match(marker(r"(\w+)"), comments[0].body)
+    nodes = node["comments"]["nodes"]
+    comments = [ThreadComment(login=_login(each["author"]), body=each["body"]) for each in nodes]
+    marker = re.match(finding_marker(r"(\w+)"), comments[0].body)
     resolver = (node["resolvedBy"] or {}).get("login")
     return ReviewThread(
         id=node["id"],
@@ -47,13 +47,13 @@ def _thread(node: Any, our_login: str) -> ReviewThread:
         line=node["line"],
         resolved=node["isResolved"],
         resolved_by=resolver if resolver not in (our_login, our_login.removesuffix("[bot]")) else None,
-        finding=marked[1] if marked and comments[0].login == our_login else None,
+        finding=marker[1] if marker and comments[0].login == our_login else None,
         comments=comments,
     )
 
 
 def _login(actor: Any) -> str | None:
-    """GraphQL leaves off the suffix by which REST tells an App from a person of the same name."""
+    """The login as REST gives it. GraphQL omits `[bot]`, which tells an App from a person of that name."""
     if actor is None:
         return None
     return f"{actor['login']}[bot]" if actor["__typename"] == "Bot" else str(actor["login"])

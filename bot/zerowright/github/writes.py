@@ -1,4 +1,7 @@
-"""Everything that we write to GitHub. Each write takes only redacted text, and is safe to repeat."""
+"""Everything that we write to GitHub. Each write takes only redacted text, and is safe to repeat.
+
+The outbox stores writes and their results as JSON, so fields and `kind` tags must keep their names.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from zerowright.core.order import Repository, Thread
 from zerowright.core.records import Record
 from zerowright.core.redaction.redactor import Redacted
 from zerowright.github import threads
-from zerowright.github.api import GitHubError
+from zerowright.github.api import GitHubError, ignoring
 from zerowright.github.repo import Repo
 from zerowright.workspace.git import BranchMoved, GitError, PushRefused
 from zerowright.workspace.mirror import Mirror
@@ -25,12 +28,12 @@ BUTTONS = [
 
 
 class WriteResult(Record):
-    """What a write made: a comment's id, or a pull request's number, and where to see it."""
+    """What a write created: a comment's id or a pull request's number, and its URL."""
 
     id: int = 0
     url: str = ""
     declined: bool = False
-    """GitHub said no in a way that the sender expects, and has an answer to."""
+    """Nothing was written, for a reason that the caller expects and handles."""
 
     @classmethod
     def of(cls, reply: Any) -> "WriteResult":
@@ -39,20 +42,23 @@ class WriteResult(Record):
 
 @dataclass(frozen=True)
 class WriteAttempt:
+    """What the outbox gives a write when it sends it."""
+
     repo: Repo
     mirror: Callable[[], Mirror]
-    """Gives a mirror that holds the run's commits."""
+    """Returns a mirror that holds the run's commits."""
     key: str
-    made: WriteResult | None
-    """What an earlier revision of this write made."""
+    """The outbox entry's key. It goes into a hidden marker, by which a retry finds what was posted."""
+    earlier: WriteResult | None
+    """The result of the previous revision of this write, if there was one."""
     unsure: bool
-    """An earlier attempt may have reached GitHub, though we never heard back."""
+    """An earlier attempt may have reached GitHub, although no reply arrived."""
 
-    def marked(self, body: str) -> str:
+    def with_marker(self, body: str) -> str:
         return f"{self._marker}\n{body}"
 
-    def find(self, candidates: Iterable[Any]) -> WriteResult | None:
-        """Anyone can type our marker, so it counts only as the first line of a text of our own."""
+    def find_earlier(self, candidates: Iterable[Any]) -> WriteResult | None:
+        """Finds what an earlier attempt posted. Anyone can type the marker, so the author must be us."""
         for item in candidates if self.unsure else ():
             ours = (item["user"] or {}).get("login") == self.repo.login
             if ours and (item["body"] or "").startswith(self._marker):
@@ -65,13 +71,15 @@ class WriteAttempt:
 
 
 class Write(Record):
+    """The base of all writes. Each has a `perform` method, which the outbox calls until it succeeds."""
+
     repository: Repository
 
 
 class AddReaction(Write):
     kind: Literal["react"] = "react"
     subject: str
-    """As in `issues/12` or `issues/comments/345`."""
+    """The API path of what to react to, as in `issues/12` or `issues/comments/345`."""
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
         repo = attempt.repo
@@ -91,7 +99,7 @@ class CreateLabel(Write):
 
 
 class PostComment(Write):
-    """Posted once, and edited in place when it is revised."""
+    """Posts a comment, or edits it in place if it was posted before."""
 
     kind: Literal["comment"] = "comment"
     number: int
@@ -103,18 +111,14 @@ class PostComment(Write):
         return cls(repository=repository, number=thread.number, reply_to=thread.reply_to, body=body)
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
-        api, body = attempt.repo.api, attempt.marked(self.body)
-        family = f"{attempt.repo.path}/{'pulls' if self.reply_to else 'issues'}"
-        thread = f"{family}/{self.number}/comments"
-        if made := attempt.made or attempt.find(api.pages(thread)):
-            try:
-                return WriteResult.of(api.send("PATCH", f"{family}/comments/{made.id}", body=body))
-            except GitHubError as error:
-                if error.status != HTTPStatus.NOT_FOUND:
-                    raise
-        return WriteResult.of(
-            api.send("POST", f"{thread}/{self.reply_to}/replies" if self.reply_to else thread, body=body)
-        )
+        api, body = attempt.repo.api, attempt.with_marker(self.body)
+        prefix = f"{attempt.repo.path}/{'pulls' if self.reply_to else 'issues'}"
+        thread = f"{prefix}/{self.number}/comments"
+        if earlier := attempt.earlier or attempt.find_earlier(api.pages(thread)):
+            with ignoring(HTTPStatus.NOT_FOUND):  # Someone deleted it, so it is posted again.
+                return WriteResult.of(api.send("PATCH", f"{prefix}/comments/{earlier.id}", body=body))
+        path = f"{thread}/{self.reply_to}/replies" if self.reply_to else thread
+        return WriteResult.of(api.send("POST", path, body=body))
 
 
 class ResolveThreads(Write):
@@ -130,7 +134,7 @@ class ResolveThreads(Write):
 
 
 class PushBranch(Write):
-    """Declined when the branch has commits that ours lacks: we never force."""
+    """Pushes a commit, never with force. Declined if the branch has commits that ours lacks."""
 
     kind: Literal["push"] = "push"
     commit: str
@@ -149,7 +153,7 @@ class PushBranch(Write):
 
 
 class OpenPull(Write):
-    """Opens the branch's pull request, or brings the open one up to date."""
+    """Opens the branch's pull request, or updates the receipt and draft state of the open one."""
 
     kind: Literal["pull"] = "pull"
     branch: str
@@ -157,7 +161,7 @@ class OpenPull(Write):
     title: Redacted
     receipt: Redacted
     description: Redacted | None
-    """What follows the receipt in a new pull request. Without it, none is opened."""
+    """The text after the receipt in a new pull request. If None, no pull request is opened."""
     draft: bool
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
@@ -176,7 +180,7 @@ class OpenPull(Write):
         try:
             return WriteResult.of(api.send("POST", pulls, **fields, draft=self.draft))
         except GitHubError as error:
-            if not (self.draft and _lacks_drafts(error)):
+            if not (self.draft and _drafts_unsupported(error)):
                 raise
         return WriteResult.of(api.send("POST", pulls, **fields))
 
@@ -192,16 +196,10 @@ class AddLabelsAndReviewers(Write):
         if self.labels:
             api.send("POST", f"{path}/issues/{self.number}/labels", labels=self.labels)
         if names := [name.removeprefix("@") for name in self.reviewers]:
-            people, teams = (
-                [name for name in names if "/" not in name],
-                [name.partition("/")[2] for name in names if "/" in name],
-            )
-            api.send(
-                "POST",
-                f"{path}/pulls/{self.number}/requested_reviewers",
-                reviewers=people,
-                team_reviewers=teams,
-            )
+            people = [name for name in names if "/" not in name]
+            teams = [name.partition("/")[2] for name in names if "/" in name]
+            requested = f"{path}/pulls/{self.number}/requested_reviewers"
+            api.send("POST", requested, reviewers=people, team_reviewers=teams)
         return WriteResult()
 
 
@@ -211,8 +209,14 @@ class InlineComment(Record):
     line: int
     body: Redacted
 
+    def json_body(self) -> dict[str, object]:
+        body = f"{threads.finding_marker(self.finding)}\n{self.body}"
+        return {"path": self.path, "line": self.line, "side": "RIGHT", "body": body}
+
 
 class PostReview(Write):
+    """Posts a review with inline comments. Declined if GitHub rejects where one of them is placed."""
+
     kind: Literal["review"] = "review"
     number: int
     commit: str
@@ -221,23 +225,15 @@ class PostReview(Write):
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, reviews = attempt.repo.api, f"{attempt.repo.path}/pulls/{self.number}/reviews"
-        if made := attempt.find(api.pages(reviews)):
-            return made
-        comments = [
-            {
-                "path": each.path,
-                "line": each.line,
-                "side": "RIGHT",
-                "body": f"{threads.marker(each.finding)}\n{each.body}",
-            }
-            for each in self.comments
-        ]
-        # GitHub lets nobody approve their own pull request, so the verdict is the check run's.
-        fields = {"event": "COMMENT", "commit_id": self.commit, "body": attempt.marked(self.body)}
+        if earlier := attempt.find_earlier(api.pages(reviews)):
+            return earlier
+        comments = [comment.json_body() for comment in self.comments]
+        # GitHub lets nobody approve their own pull request, so the check run gives the verdict.
+        fields = {"event": "COMMENT", "commit_id": self.commit, "body": attempt.with_marker(self.body)}
         try:
             return WriteResult.of(api.send("POST", reviews, **fields, comments=comments))
         except GitHubError as error:
-            # One anchor that GitHub's diff lacks costs the whole review.
+            # GitHub rejects the whole review if one comment is on a line that its diff lacks.
             if error.status == HTTPStatus.UNPROCESSABLE_ENTITY and comments:
                 return WriteResult(declined=True)
             raise
@@ -247,6 +243,8 @@ Conclusion = Literal["success", "failure", "action_required"]
 
 
 class Annotation(Record):
+    """A finding that a check run shows on a line of a file."""
+
     path: Redacted
     line: int
     level: Literal["failure", "notice"]
@@ -258,7 +256,7 @@ class Annotation(Record):
 
 
 class PostCheckRun(Write):
-    """Created already completed, so that no crash can leave one in progress."""
+    """Posts the `zero` check run, already completed, so that a crash cannot leave it in progress."""
 
     kind: Literal["check"] = "check"
     commit: str
@@ -269,24 +267,23 @@ class PostCheckRun(Write):
     summary: Redacted
     annotations: list[Annotation]
     page: str = ""
-    """The run's own, when the server has a public address."""
+    """The URL of the run's web page, if the server has a public URL."""
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
         try:
-            return self._as_check_run(attempt)
+            return self._create_check_run(attempt)
         except GitHubError as error:
-            # Only an App may create check runs.
+            # Only an App may create check runs. With a personal token, a commit status is posted instead.
             if error.status != HTTPStatus.FORBIDDEN or self.repository.installation:
                 raise
         state = {"success": "success", "failure": "failure", "action_required": "pending"}[self.conclusion]
         path = f"{attempt.repo.path}/statuses/{self.commit}"
-        return WriteResult.of(
-            attempt.repo.api.send("POST", path, state=state, context=CHECK_NAME, description=self.title[:140])
-        )
+        status = {"state": state, "context": CHECK_NAME, "description": self.title[:140]}
+        return WriteResult.of(attempt.repo.api.send("POST", path, **status))
 
-    def _as_check_run(self, attempt: WriteAttempt) -> WriteResult:
+    def _create_check_run(self, attempt: WriteAttempt) -> WriteResult:
         api, path = attempt.repo.api, attempt.repo.path
-        # A button's webhook gives this back, and `CheckRun.origin` reads it.
+        # GitHub sends this back when a button is pressed, and `CheckRun.origin` parses it.
         external_id = f"{self.number} {self.rerun} {attempt.key}"
         annotations = [annotation.json_body() for annotation in self.annotations]
         # By default GitHub lists only the latest, which may be another run's on the same commit.
@@ -331,10 +328,10 @@ def _set_draft(repo: Repo, pull: Any, draft: bool) -> None:
     try:
         repo.api.graphql(query, id=pull["node_id"])
     except GitHubError as error:
-        if not (draft and _lacks_drafts(error)):
+        if not (draft and _drafts_unsupported(error)):
             raise
 
 
-def _lacks_drafts(error: GitHubError) -> bool:
-    """Some plans have no drafts. The check run still keeps the change from merging unnoticed."""
+def _drafts_unsupported(error: GitHubError) -> bool:
+    """Some GitHub plans have no drafts. There, the check run alone marks the change as not verified."""
     return error.status == HTTPStatus.UNPROCESSABLE_ENTITY and "draft" in str(error).lower()

@@ -1,4 +1,4 @@
-"""Makes text inert in Slack, and in Mattermost and Discord, which take Slack's payload."""
+"""Escapes text for Slack, and for Mattermost and Discord, which accept Slack's payload."""
 
 import re
 from html import escape
@@ -8,29 +8,29 @@ from zerowright.core.notification import Link, Notification
 from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.text import clip, one_line
 
-MAX_ADDRESS = 500
+MAX_URL = 500
 
 # Mattermost and Discord ping on a bare @name, and read ](…) and ]: as a link or an image.
-_ACTIVE = re.compile(r"@|\](?=[(:])")
-_HALF_AN_ENTITY = re.compile(r"&[a-z]*…$")
+_MENTION_OR_LINK = re.compile(r"@|\](?=[(:])")
+_CUT_ENTITY = re.compile(r"&[a-z]*…$")
 
 
-def inert(words: str, limit: int) -> str:
-    """At most `limit` UTF-16 units after escaping, which is the strictest way to count."""
-    words = _ACTIVE.sub("\\g<0>\u2060", escape(without_invisible(words).strip(), quote=False))
-    units = words.encode("utf-16-le", "replace")
+def escape_text(text: str, limit: int) -> str:
+    """Disables mentions and links, then cuts to `limit` UTF-16 units, the strictest way to count length."""
+    text = _MENTION_OR_LINK.sub("\\g<0>\u2060", escape(without_invisible(text).strip(), quote=False))
+    units = text.encode("utf-16-le", "replace")
     if len(units) <= 2 * limit:
-        return words
-    return _HALF_AN_ENTITY.sub("…", units[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…")
+        return text
+    return _CUT_ENTITY.sub("…", units[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…")
 
 
-def address(link: Link) -> str:
-    """Empty for one that is too long, because half an address leads nowhere."""
+def link_url(link: Link) -> str:
+    """The link's escaped URL. Empty if it is not HTTP, or too long: a truncated URL would not work."""
     url = escape(quote(link.url, safe=":/?#&=%+,;"))
-    return url if len(url) <= MAX_ADDRESS and url.startswith(("https://", "http://")) else ""
+    return url if len(url) <= MAX_URL and url.startswith(("https://", "http://")) else ""
 
 
 def headline(notification: Notification) -> str:
-    """All that a client without blocks shows. It stays under Discord's 2,000 characters."""
-    words = inert(one_line(f"{clip(notification.subject, 200)}: {notification.message}"), 1_400)
-    return " ".join([words, *map(address, notification.links[:1])]).strip()
+    """The one line that a client without blocks shows. It fits in Discord's 2,000 characters."""
+    text = escape_text(one_line(f"{clip(notification.subject, 200)}: {notification.message}"), 1_400)
+    return " ".join([text, *map(link_url, notification.links[:1])]).strip()

@@ -1,21 +1,24 @@
-"""Where the operator's file and the environment become sinks."""
+"""Builds the sinks from the operator's file and the environment."""
 
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TextIO
+from typing import Protocol, TextIO
 from urllib.parse import urlsplit
 
 from zerowright.core.errors import ConfigError
-from zerowright.core.notification import SinkConfig
-from zerowright.sinks.base import Sink
+from zerowright.core.notification import Notification, SinkConfig
 from zerowright.sinks.http import SecretUrl
 from zerowright.sinks.slack import SlackSink
 from zerowright.sinks.terminal import TerminalSink
 from zerowright.sinks.webhook import WebhookSink
 
-_SLACK_URL = "ZERO_SLACK_WEBHOOK_URL"
-_ENCODED = "whsec_"
+_BASE64_PREFIX = "whsec_"
+
+
+class Sink(Protocol):
+    def send(self, notification: Notification, key: str) -> None:
+        """`key` is the same on every attempt. Raises `RetryLater` if another attempt may work."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class ConfiguredSink:
 def configured_sinks(
     configs: Mapping[str, SinkConfig], environ: Mapping[str, str]
 ) -> dict[str, ConfiguredSink]:
-    """The sinks that are on, which are those with an address."""
+    """The declared sinks whose URL variable is set, by name."""
     return {
         name: ConfiguredSink(sink_for(config, environ), config)
         for name, config in declared(configs).items()
@@ -36,8 +39,8 @@ def configured_sinks(
 
 
 def declared(configs: Mapping[str, SinkConfig]) -> dict[str, SinkConfig]:
-    """The operator's, and the Slack one that needs only its variable."""
-    return {"slack": _unfiltered(), **configs}
+    """The sinks in the operator's file, and the default Slack sink, which needs only its variable."""
+    return {"slack": _default_config(), **configs}
 
 
 def is_on(config: SinkConfig, environ: Mapping[str, str]) -> bool:
@@ -45,22 +48,26 @@ def is_on(config: SinkConfig, environ: Mapping[str, str]) -> bool:
 
 
 def secrets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> list[str]:
-    names = [name for each in (_unfiltered(), *configs.values()) for name in (each.url_env, each.secret_env)]
-    values = (_value(environ, name).removeprefix(_ENCODED) for name in names if name)
+    """The sinks' URLs and signing secrets, for the redactor."""
+    every = [_default_config(), *configs.values()]
+    names = [name for config in every for name in (config.url_env, config.secret_env)]
+    values = (_value(environ, name).removeprefix(_BASE64_PREFIX) for name in names if name)
     return list(dict.fromkeys(filter(None, values)))
 
 
 def terminal(stream: TextIO) -> ConfiguredSink:
-    return ConfiguredSink(TerminalSink(stream), _unfiltered())
+    return ConfiguredSink(TerminalSink(stream), _default_config())
 
 
-def _unfiltered() -> SinkConfig:
-    return SinkConfig(kind="slack", url_env=_SLACK_URL)
+def _default_config() -> SinkConfig:
+    """The default Slack sink's settings. They filter nothing out, so the terminal sink uses them too."""
+    return SinkConfig(kind="slack", url_env="ZERO_SLACK_WEBHOOK_URL")
 
 
 def sink_for(config: SinkConfig, environ: Mapping[str, str]) -> Sink:
+    """Builds a sink. Raises `ConfigError` if its URL or signing secret is not valid."""
     url = _value(environ, config.url_env)
-    if not _is_web_address(url):
+    if not _is_http_url(url):
         raise ConfigError(f"{config.url_env} must be an address that starts with https:// or http://.")
     endpoint = SecretUrl(url, config.url_env, environ)
     if config.kind == "slack":
@@ -68,7 +75,7 @@ def sink_for(config: SinkConfig, environ: Mapping[str, str]) -> Sink:
     return WebhookSink(endpoint, _signing_key(environ, config.secret_env) if config.secret_env else None)
 
 
-def _is_web_address(url: str) -> bool:
+def _is_http_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
         has_host = bool(parts.hostname) and parts.port != 0
@@ -79,15 +86,15 @@ def _is_web_address(url: str) -> bool:
 
 def _signing_key(environ: Mapping[str, str], name: str) -> bytes:
     secret = _value(environ, name)
-    if not secret.removeprefix(_ENCODED).strip("="):
+    if not secret.removeprefix(_BASE64_PREFIX).strip("="):
         raise ConfigError(f"{name} is empty. Set it, or remove `secret_env` to send without a signature.")
-    if not secret.startswith(_ENCODED):
+    if not secret.startswith(_BASE64_PREFIX):
         return secret.encode(errors="surrogateescape")
-    encoded = secret.removeprefix(_ENCODED).rstrip("=")
+    encoded = secret.removeprefix(_BASE64_PREFIX).rstrip("=")
     try:
         return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:
-        raise ConfigError(f"{name} starts with {_ENCODED}, so the rest of it must be base64.") from None
+        raise ConfigError(f"{name} starts with {_BASE64_PREFIX}, so the rest of it must be base64.") from None
 
 
 def _value(environ: Mapping[str, str], name: str) -> str:

@@ -1,30 +1,65 @@
-"""One POST to an address that is itself a secret, so no error repeats it."""
+"""The HTTP requests of sinks and trackers. Proxy and CA settings come only from the `environ` passed in."""
 
 import re
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+from zerowright.core import proxies
 from zerowright.core.errors import RetryLater, ZerowrightError
-from zerowright.sinks.transport import send
+
+if TYPE_CHECKING:
+    from requests import Request, Response
 
 _REASON_BYTES = 64
 
 
+@contextmanager
+def send(request: "Request", environ: Mapping[str, str], seconds: float) -> Iterator["Response"]:
+    """Sends one request, and yields the reply with its body unread."""
+    from requests.adapters import HTTPAdapter  # Slow to import, and most commands send nothing.
+
+    proxy = proxy_for(str(request.url), environ)
+    # Unlike a session, a bare adapter follows no redirect, and reads neither .netrc nor os.environ.
+    with (
+        closing(HTTPAdapter()) as adapter,
+        adapter.send(
+            request.prepare(),
+            stream=True,
+            timeout=seconds,
+            verify=environ.get("REQUESTS_CA_BUNDLE") or True,
+            proxies={"all": proxy} if proxy else {},
+        ) as reply,
+    ):
+        yield reply
+
+
+def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    if proxies.is_exempt(parts.hostname or "", port, proxies.setting(environ, "no_proxy")):
+        return None
+    return proxies.setting(environ, f"{parts.scheme}_proxy") or None
+
+
 @dataclass(frozen=True)
 class SecretUrl:
+    """A URL to post to that is itself a secret, so that no error message may contain it."""
+
     url: str = field(repr=False)
     variable: str
-    """Where the address came from, which is what errors call it."""
+    """The environment variable that holds the URL. Errors name this instead."""
     environ: Mapping[str, str] = field(repr=False)
     seconds: float = 10
 
     def post(self, body: str, headers: Mapping[str, str] | None = None) -> None:
-        # A socket's timeout covers neither the name lookup nor a reply that drips, so we wait from outside.
+        # A socket's timeout covers neither the name lookup nor a slow reply, so a thread makes the request.
         outcome = SimpleQueue[ZerowrightError | None]()
         Thread(target=lambda: outcome.put(self._attempt(body, headers or {})), daemon=True).start()
         try:
@@ -45,12 +80,12 @@ class SecretUrl:
                 if 200 <= status < 300:
                     return None
                 if status in (408, 429) or status >= 500:
-                    wait = _seconds(reply.headers.get("Retry-After", ""))
+                    wait = _retry_after(reply.headers.get("Retry-After", ""))
                     return RetryLater(f"The sink at {self.variable} answered {status}.", wait)
                 reason = b""
-                with suppress(Exception):  # The status has decided already.
+                with suppress(Exception):  # The body only adds detail to the error.
                     reason = reply.raw.read(_REASON_BYTES)
-                return self._refusal(status, reason.decode(errors="replace").strip())
+                return self._rejected(status, reason.decode(errors="replace").strip())
         except (requests.ConnectionError, requests.Timeout) as error:
             return RetryLater(f"The sink at {self.variable} did not answer ({type(error).__name__}).")
         except Exception as error:  # Its message may quote the address.
@@ -59,7 +94,7 @@ class SecretUrl:
                 f"Check {self.variable}, the proxy variables and REQUESTS_CA_BUNDLE."
             )
 
-    def _refusal(self, status: int, reason: str) -> ZerowrightError:
+    def _rejected(self, status: int, reason: str) -> ZerowrightError:
         if status < 400:
             reason = "(a redirect, which is never followed)"
         elif not re.fullmatch("[a-z]+(_[a-z]+)+", reason) or reason in self.url:
@@ -68,10 +103,10 @@ class SecretUrl:
         return ZerowrightError(f"The sink answered {answer}. Check {self.variable}.")
 
 
-def _seconds(retry_after: str) -> float | None:
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after.strip()):
-        return float(retry_after)
+def _retry_after(header: str) -> float | None:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
+        return float(header)
     with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(retry_after):
+        if date := parsedate_tz(header):
             return max(0, mktime_tz(date) - time.time())
     return None

@@ -1,4 +1,4 @@
-"""A Slack incoming webhook."""
+"""Posts a notification to a Slack incoming webhook."""
 
 import json
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from zerowright.core.notification import Notification, NotificationType
 from zerowright.core.text import one_line
-from zerowright.sinks.chat import address, headline, inert
+from zerowright.sinks.chat import escape_text, headline, link_url
 from zerowright.sinks.http import SecretUrl
 
-_OUTCOMES: dict[NotificationType, str] = {
+_TITLES: dict[NotificationType, str] = {
     "completion": "🏁 Finished",
     "awaiting_input": "✋ Needs input",
     "verify_failed": "⚠️ Verification failed",
@@ -23,15 +23,15 @@ _MAX_ITEMS = 10
 
 @dataclass(frozen=True)
 class SlackSink:
-    endpoint: SecretUrl
+    url: SecretUrl
 
     def send(self, notification: Notification, key: str) -> None:
-        message = inert(notification.message, _MAX_SECTION)
-        summary = inert(notification.summary or "", _MAX_SECTION)
+        message = escape_text(notification.message, _MAX_SECTION)
+        summary = escape_text(notification.summary or "", _MAX_SECTION)
         links = [
-            {"label": inert(one_line(link.label), 100), "url": url}
+            {"label": escape_text(one_line(link.label), 100), "url": url}
             for link in notification.links[:_MAX_ITEMS]
-            if (url := address(link))
+            if (url := link_url(link))
         ]
         payload = {
             "text": headline(notification),
@@ -41,28 +41,28 @@ class SlackSink:
             "links": links,
             "blocks": list(_blocks(notification, message, summary, links)),
         }
-        self.endpoint.post(json.dumps({name: value for name, value in payload.items() if value}))
+        self.url.post(json.dumps({name: value for name, value in payload.items() if value}))
 
 
 def _blocks(
     notification: Notification, message: str, summary: str, links: list[dict[str, str]]
 ) -> Iterator[dict[str, object]]:
-    title = one_line(f"{_OUTCOMES[notification.type]} · {notification.subject}")
-    yield {"type": "header", "text": _plain(inert(title, _MAX_HEADER))}
+    title = one_line(f"{_TITLES[notification.type]} · {notification.subject}")
+    yield {"type": "header", "text": _plain_text(escape_text(title, _MAX_HEADER))}
     if message:
-        yield {"type": "section", "text": _marked(message)}
+        yield {"type": "section", "text": _mrkdwn(message)}
     if summary:
-        yield {"type": "section", "text": _plain(summary)}
+        yield {"type": "section", "text": _plain_text(summary)}
     if facts := list(notification.facts.items())[:_MAX_ITEMS]:
-        fields = [_marked(f"*{inert(name, 50)}*\n{inert(value, 200)}") for name, value in facts]
+        fields = [_mrkdwn(f"*{escape_text(name, 50)}*\n{escape_text(value, 200)}") for name, value in facts]
         yield {"type": "section", "fields": fields}
     if links:
-        yield {"type": "context", "elements": [_marked(f"<{each['url']}|{each['label']}>") for each in links]}
+        yield {"type": "context", "elements": [_mrkdwn(f"<{each['url']}|{each['label']}>") for each in links]}
 
 
-def _plain(text: str) -> dict[str, object]:
+def _plain_text(text: str) -> dict[str, object]:
     return {"type": "plain_text", "text": text, "emoji": False}
 
 
-def _marked(text: str) -> dict[str, object]:
+def _mrkdwn(text: str) -> dict[str, object]:
     return {"type": "mrkdwn", "text": text, "verbatim": True}

@@ -1,4 +1,4 @@
-"""Rings the bell, and raises a desktop notification on terminals that know OSC 9."""
+"""Rings the terminal's bell, and shows a desktop notification on terminals that support OSC 9."""
 
 from dataclasses import dataclass
 from typing import TextIO
@@ -13,6 +13,6 @@ class TerminalSink:
     stream: TextIO
 
     def send(self, notification: Notification, key: str) -> None:
-        words = one_line(without_invisible(f"{notification.message} ({notification.subject})"))
+        text = one_line(without_invisible(f"{notification.message} ({notification.subject})"))
         # Our name comes first because some terminals read a leading number as a command.
-        print(f"\x1b]9;Zerowright: {clip(words, 200)}\x1b\\\a", end="", file=self.stream, flush=True)
+        print(f"\x1b]9;Zerowright: {clip(text, 200)}\x1b\\\a", end="", file=self.stream, flush=True)

@@ -1,4 +1,4 @@
-"""Any program that takes JSON, signed by the Standard Webhooks scheme when there is a secret."""
+"""Posts a notification as JSON, signed by the Standard Webhooks scheme if a secret is configured."""
 
 import json
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ MAX_TEXT = 20_000
 
 @dataclass(frozen=True)
 class WebhookSink:
-    endpoint: SecretUrl
+    url: SecretUrl
     signing_key: bytes | None = field(default=None, repr=False)
 
     def send(self, notification: Notification, key: str) -> None:
@@ -28,10 +28,11 @@ class WebhookSink:
         }
         body = json.dumps({name: value for name, value in payload.items() if value})
         # The scheme joins what it signs with dots, so an id may hold none.
-        entry, now = quote(key, safe="/@").replace(".", "%2E"), datetime.now(UTC)
-        headers = {"webhook-id": entry, "webhook-timestamp": str(int(now.timestamp()))}
+        message_id, now = quote(key, safe="/@").replace(".", "%2E"), datetime.now(UTC)
+        headers = {"webhook-id": message_id, "webhook-timestamp": str(int(now.timestamp()))}
         if self.signing_key:
-            import standardwebhooks  # Only for those who sign, so that commands start quickly.
+            import standardwebhooks  # Imported here, so that commands start quickly.
 
-            headers["webhook-signature"] = standardwebhooks.Webhook(self.signing_key).sign(entry, now, body)
-        self.endpoint.post(body, headers)
+            signer = standardwebhooks.Webhook(self.signing_key)
+            headers["webhook-signature"] = signer.sign(message_id, now, body)
+        self.url.post(body, headers)

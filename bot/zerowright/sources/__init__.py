@@ -1,1 +1,4 @@
-"""Issue trackers, from which `zerowright run` takes a task."""
+"""Fetches an issue from GitHub, GitLab, Jira, Linear or Azure DevOps, as the task for `zerowright run`.
+
+Start at `lookup.fetch_issue`. Each tracker has a module, and implements `base.Tracker`.
+"""

@@ -1,4 +1,4 @@
-"""Web addresses and git remotes, in a form that can be compared and that holds no password."""
+"""Parses URLs and git remotes into a form that can be compared, and that holds no password."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from zerowright.core.errors import ConfigError
 
-_WEB_PORTS = {"http": 80, "https": 443}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCP = re.compile(r"(?:[^@/:]+@)?([^@/:]+):(?!//)/?(.+)")
 
 
@@ -16,13 +16,13 @@ class Address:
     scheme: str
     host: str
     port: int | None = None
-    """None is the scheme's own."""
+    """None for the scheme's default port."""
     path: str = ""
     query: str = ""
 
     @property
-    def on_the_web(self) -> bool:
-        return self.scheme in _WEB_PORTS
+    def is_http(self) -> bool:
+        return self.scheme in _DEFAULT_PORTS
 
     @property
     def origin(self) -> str:
@@ -33,18 +33,18 @@ class Address:
     def url(self) -> str:
         return self.origin + self.path
 
-    def at(self, path: str) -> "Address":
+    def with_path(self, path: str) -> "Address":
         return replace(self, path=path, query="")
 
-    def serves(self, other: "Address") -> bool:
-        """Whether `other` is on this site. An ssh port says nothing about the web's."""
-        return self.host == other.host and (not other.on_the_web or self.port == other.port)
+    def same_site(self, other: "Address") -> bool:
+        """Whether `other` is on this site. An ssh port is ignored, since it differs from the website's."""
+        return self.host == other.host and (not other.is_http or self.port == other.port)
 
 
 def parse(text: str) -> Address | None:
     try:
         parts = urlsplit(text.strip())
-        port = None if parts.port == _WEB_PORTS.get(parts.scheme) else parts.port
+        port = None if parts.port == _DEFAULT_PORTS.get(parts.scheme) else parts.port
     except ValueError:
         return None
     if not parts.scheme or not re.fullmatch(r"[\w.:-]+", parts.hostname or ""):
@@ -53,22 +53,22 @@ def parse(text: str) -> Address | None:
 
 
 def parse_remote(remote: str | None) -> Address | None:
-    """None for a repository in a folder."""
+    """Parses a remote in URL or scp form. None for a local path."""
     text = (remote or "").strip()
     scp = _SCP.fullmatch(text)
     address = parse(f"ssh://{scp[1]}/{scp[2]}" if scp else text)
-    return address and address.at(address.path.removesuffix(".git"))
+    return address and address.with_path(address.path.removesuffix(".git"))
 
 
 def setting(environ: Mapping[str, str], name: str) -> str:
     return environ.get(name, "").strip()
 
 
-def configured(environ: Mapping[str, str], name: str) -> Address | None:
-    """The site that a variable names. A bare host means https."""
+def site_from_env(environ: Mapping[str, str], name: str) -> Address | None:
+    """The site that an environment variable names, or None if it is blank. A bare host means https."""
     if not (value := setting(environ, name)):
         return None
     address = parse(value if "://" in value else f"https://{value}")
-    if not address or not address.on_the_web:
+    if not address or not address.is_http:
         raise ConfigError(f"{name} is not a web address. Set it to one such as https://tracker.example.com.")
     return address

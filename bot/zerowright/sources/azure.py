@@ -1,4 +1,4 @@
-"""Work items of Azure DevOps Services and Server."""
+"""Fetches work items from Azure DevOps Services and Server."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import NUMBER, PAGE_SIZE, FetchedIssue, TrackerComment, bounded, from_html, task
-from zerowright.sources.client import Credential, TrackerClient, basic
+from zerowright.sources.address import Address, setting, site_from_env
+from zerowright.sources.base import NUMBER, FetchedIssue, TrackerComment, from_html, make_task
+from zerowright.sources.client import PAGE_SIZE, Credential, TrackerClient, basic, first_pages
 
 _PUBLIC = Address("https", "dev.azure.com")
-# A bug keeps its text in the steps, and has no description.
+# A work item of type Bug has its text in ReproSteps, and has no description.
 _SECTIONS = {
     "System.Description": "",
     "Microsoft.VSTS.TCM.ReproSteps": "## Steps to reproduce\n\n",
@@ -24,28 +24,24 @@ class AzureTracker:
     environ: Mapping[str, str]
 
     @property
-    def _home(self) -> Address:
-        return _modern(configured(self.environ, "AZURE_DEVOPS_URL") or _PUBLIC)
+    def _site(self) -> Address:
+        return _canonical(site_from_env(self.environ, "AZURE_DEVOPS_URL") or _PUBLIC)
 
-    def link(self, remote: Address, number: int) -> Address | None:
-        remote = _modern(remote)
+    def issue_link(self, remote: Address, number: int) -> Address | None:
+        remote = _canonical(remote)
         project, marker, _ = remote.path.partition("/_git/")
         if not marker:
             return None
-        site = self._home if self._home.serves(remote) else remote
-        return site.at(f"{project}/_workitems/edit/{number}") if site.on_the_web else None
+        site = self._site if self._site.same_site(remote) else remote
+        return site.with_path(f"{project}/_workitems/edit/{number}") if site.is_http else None
 
-    def read(self, link: Address) -> FetchedIssue | None:
-        link = _modern(link)
+    def fetch(self, link: Address) -> FetchedIssue | None:
+        link = _canonical(link)
         if not (match := re.fullmatch(f"(.*)/_workitems/edit/({NUMBER})", link.path)):
             return None
         token = setting(self.environ, "AZURE_DEVOPS_EXT_PAT")
-        credential = Credential(
-            "AZURE_DEVOPS_EXT_PAT",
-            self._home,
-            "AZURE_DEVOPS_URL",
-            lambda: token and f"Basic {basic('', token)}",
-        )
+        header = token and f"Basic {basic('', token)}"
+        credential = Credential("AZURE_DEVOPS_EXT_PAT", self._site, "AZURE_DEVOPS_URL", lambda: header)
         client = TrackerClient(link, credential, self.environ)
         item = client.get(f"{match[1]}/_apis/wit/workitems/{match[2]}", {"api-version": "7.1"})
         fields, formats = item["fields"], item.get("multilineFieldsFormat") or {}
@@ -54,28 +50,28 @@ class AzureTracker:
             for name, heading in _SECTIONS.items()
             if (text := _markdown(fields.get(name), formats.get(name)))
         )
-        # Comments are asked of the item's project, which its own path names and a link may not.
-        comments = [
-            TrackerComment(
-                (note.get("createdBy") or {}).get("displayName"), _markdown(note["text"], note.get("format"))
-            )
-            for note in bounded(_pages(client, f"{urlsplit(item['url']).path}/comments"))
-        ]
-        return FetchedIssue(task(fields["System.Title"], body, comments), link.url)
+        # Comments are under the item's project. The item's own URL names that project, and the link may not.
+        comments = map(_comment, first_pages(_pages(client, f"{urlsplit(item['url']).path}/comments")))
+        return FetchedIssue(make_task(fields["System.Title"], body, comments), link.url)
 
 
-def _modern(address: Address) -> Address:
-    """The cloud's older and ssh addresses, as dev.azure.com spells them."""
+def _canonical(address: Address) -> Address:
+    """Rewrites a visualstudio.com or ssh address to its form on dev.azure.com."""
     ssh = re.fullmatch("/v3(/[^/]+/[^/]+)/([^/]+)", address.path)
     if ssh and address.host in ("ssh.dev.azure.com", "vs-ssh.visualstudio.com"):
-        return _PUBLIC.at(f"{ssh[1]}/_git/{ssh[2]}")
+        return _PUBLIC.with_path(f"{ssh[1]}/_git/{ssh[2]}")
     if old := re.fullmatch(r"([^.]+)\.visualstudio\.com", address.host):
-        return _PUBLIC.at(f"/{old[1]}{address.path.removeprefix('/DefaultCollection')}")
+        return _PUBLIC.with_path(f"/{old[1]}{address.path.removeprefix('/DefaultCollection')}")
     return address
 
 
-def _markdown(text: str | None, written_in: str | None) -> str | None:
-    return text if (written_in or "").lower() == "markdown" else from_html(text)
+def _comment(item: Any) -> TrackerComment:
+    author = (item.get("createdBy") or {}).get("displayName")
+    return TrackerComment(author, _markdown(item["text"], item.get("format")))
+
+
+def _markdown(text: str | None, text_format: str | None) -> str | None:
+    return text if (text_format or "").lower() == "markdown" else from_html(text)
 
 
 def _pages(client: TrackerClient, path: str) -> Iterator[list[Any]]:

@@ -1,9 +1,8 @@
-"""What every tracker does, and how an issue becomes a task."""
+"""The interface of a tracker, and the conversion of an issue to a task."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.redaction.invisible import without_invisible
@@ -11,12 +10,8 @@ from zerowright.core.task import Passage, Task, visible_text
 from zerowright.core.text import one_line
 from zerowright.sources.address import Address
 
-T = TypeVar("T")
-
 NUMBER = "[0-9]{1,10}"
 KEY = f"[A-Za-z][A-Za-z0-9_]*-{NUMBER}"
-PAGE_SIZE = 100
-MOST_PAGES = 10
 
 
 @dataclass(frozen=True)
@@ -24,7 +19,7 @@ class FetchedIssue:
     task: Task
     url: str
     github: tuple[str, int] | None = None
-    """Repository and number, when a pull request from this checkout can close the issue."""
+    """The repository and issue number, if a pull request from this checkout can close the issue."""
 
 
 @dataclass(frozen=True)
@@ -34,31 +29,28 @@ class TrackerComment:
 
 
 class Tracker(Protocol):
-    def read(self, link: Address) -> FetchedIssue | None:
-        """The issue at `link`. None, with nothing sent, when that is no issue of this tracker."""
+    def fetch(self, link: Address) -> FetchedIssue | None:
+        """Fetches the issue. Returns None, with no request made, if the link is not to this tracker."""
 
 
 class Forge(Tracker, Protocol):
     """A tracker that also hosts repositories."""
 
-    def link(self, remote: Address, number: int) -> Address | None:
-        """Where a repository's issue is. None when the repository lives elsewhere."""
+    def issue_link(self, remote: Address, number: int) -> Address | None:
+        """The link to this issue of the repository. None if the repository is hosted elsewhere."""
 
 
-def bounded(pages: Iterator[list[T]]) -> list[T]:
-    return [item for page in islice(pages, MOST_PAGES) for item in page]
-
-
-def task(title: str, body: str | None, comments: Iterable[TrackerComment]) -> Task:
+def make_task(title: str, body: str | None, comments: Iterable[TrackerComment]) -> Task:
     context = [
-        Passage(source=f"Comment by {_line(comment.author or 'an unknown author')}", text=text, trusted=False)
-        for comment in comments
-        if (text := visible_text(comment.markdown))
+        Passage(source=f"Comment by {_clean(each.author or 'an unknown author')}", text=text, trusted=False)
+        for each in comments
+        if (text := visible_text(each.markdown))
     ]
-    return Task(title=_line(title), body=visible_text(body), context=context)
+    return Task(title=_clean(title), body=visible_text(body), context=context)
 
 
 def from_html(html: str | None) -> str:
+    """Converts HTML to Markdown."""
     from markdownify import markdownify  # Slow to import, and most tasks are plain text.
 
     try:
@@ -67,11 +59,10 @@ def from_html(html: str | None) -> str:
             html or "", heading_style="atx", bullets="-", escape_underscores=False, escape_asterisks=False
         )
     except RecursionError:
-        raise ZerowrightError(
-            "The issue's HTML is nested too deeply to read. Give its text instead."
-        ) from None
+        message = "The issue's HTML is nested too deeply to read. Give its text instead."
+        raise ZerowrightError(message) from None
 
 
-def _line(plain: str) -> str:
-    """Titles and names are not Markdown, so a reader sees even what looks like an HTML comment."""
+def _clean(plain: str) -> str:
+    """Puts a title or name on one line. It is not Markdown, so what looks like an HTML comment is kept."""
     return one_line(without_invisible(plain))

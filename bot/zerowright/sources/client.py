@@ -1,33 +1,41 @@
-"""Requests to one origin. A reply never chooses the next host, so a credential cannot be led away."""
+"""The trackers' HTTP client. It stays on one origin, so a reply cannot send a credential to another host."""
 
 import json
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
-from zerowright.sinks.transport import send
+from zerowright.sinks.http import send
 from zerowright.sources.address import Address
-from zerowright.sources.base import PAGE_SIZE
 
-_SECONDS = 30
-_MOST_MEGABYTES = 32
+PAGE_SIZE = 100
+MAX_PAGES = 10
+_TIMEOUT_SECONDS = 30
+_MAX_MEGABYTES = 32
+_Params = Mapping[str, str | int] | None
 
 
 @dataclass(frozen=True)
 class Credential:
     variable: str
-    """What errors tell the user to set."""
-    home: Address | None
-    """The one origin that may see it."""
-    home_variable: str
+    """The environment variable that errors tell the user to set."""
+    site: Address | None
+    """The only site to which the credential may be sent."""
+    site_variable: str
     authorization: Callable[[], str | None]
 
 
 def basic(user: str, password: str) -> str:
+    """The value for HTTP basic authentication, without the word `Basic`."""
     return b64encode(f"{user}:{password}".encode(errors="surrogateescape")).decode()
+
+
+def first_pages(pages: Iterator[list[Any]]) -> list[Any]:
+    """The items of the first `MAX_PAGES` pages."""
+    return [item for page in islice(pages, MAX_PAGES) for item in page]
 
 
 class TrackerClient:
@@ -40,10 +48,10 @@ class TrackerClient:
     ) -> None:
         self._origin, self._environ = site.origin, environ
         self._headers = {"Accept": "application/json", "User-Agent": "zerowright", **headers}
-        if not credential.home or credential.home.origin != site.origin:
+        if not credential.site or credential.site.origin != site.origin:
             self.advice = (
                 f"No credential was sent. If you trust {site.origin}, "
-                f"point {credential.home_variable} at it and set {credential.variable}."
+                f"point {credential.site_variable} at it and set {credential.variable}."
             )
         elif authorization := credential.authorization():
             self._headers["Authorization"] = authorization
@@ -51,32 +59,30 @@ class TrackerClient:
         else:
             self.advice = f"Set {credential.variable}."
 
-    def get(self, path: str, query: Mapping[str, str | int] | None = None) -> Any:
+    def get(self, path: str, query: _Params = None) -> Any:
         return self._send(path, query)[0]
 
     def post(self, path: str, body: Mapping[str, Any]) -> Any:
         return self._send(path, body=body)[0]
 
     def pages(self, path: str, **query: str) -> Iterator[list[Any]]:
-        """The Link header says whether there is more. Where it points is ignored."""
+        """Yields each page of a list. It goes on while a `next` link is given, but never follows that URL."""
         for page in count(1):
             items, more = self._send(path, {**query, "per_page": PAGE_SIZE, "page": page})
             yield items
             if not more:
                 return
 
-    def _send(
-        self, path: str, query: Mapping[str, str | int] | None = None, body: Mapping[str, Any] | None = None
-    ) -> tuple[Any, bool]:
+    def _send(self, path: str, query: _Params = None, body: object = None) -> tuple[Any, bool]:
         import requests  # Slow to import, and most tasks are plain text.
 
         url = f"{self._origin}/{path.lstrip('/')}"
         request = requests.Request("POST" if body else "GET", url, self._headers, params=query, json=body)
         try:
-            with send(request, self._environ, _SECONDS) as reply:
+            with send(request, self._environ, _TIMEOUT_SECONDS) as reply:
                 # GraphQL explains a 400 in its body.
                 if not (body and reply.status_code == 400):
-                    self._check(reply.status_code, reply.headers)
+                    self._check_status(reply.status_code, reply.headers)
                 return self._decode(reply.iter_content(2**16)), "next" in reply.links
         except (requests.exceptions.InvalidHeader, UnicodeError):  # Their messages quote the credential.
             raise ConfigError(f"The credential has a character that cannot be sent. {self.advice}") from None
@@ -86,7 +92,7 @@ class TrackerClient:
                 "Check the address, the proxy variables and REQUESTS_CA_BUNDLE."
             ) from None
 
-    def _check(self, status: int, headers: Mapping[str, str]) -> None:
+    def _check_status(self, status: int, headers: Mapping[str, str]) -> None:
         answered = f"{self._origin} answered {status}"
         limited = status == 403 and (headers.get("X-RateLimit-Remaining") == "0" or "Retry-After" in headers)
         if limited or status == 429:
@@ -109,10 +115,8 @@ class TrackerClient:
         content = bytearray()
         for chunk in chunks:
             content += chunk
-            if len(content) > _MOST_MEGABYTES * 2**20:
-                raise ZerowrightError(
-                    f"{self._origin} sent over {_MOST_MEGABYTES} MB. Give the text instead."
-                )
+            if len(content) > _MAX_MEGABYTES * 2**20:
+                raise ZerowrightError(f"{self._origin} sent over {_MAX_MEGABYTES} MB. Give the text instead.")
         try:
             return json.loads(content)
         except (ValueError, RecursionError):

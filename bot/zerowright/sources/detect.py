@@ -1,4 +1,4 @@
-"""Tells a reference to an issue from ordinary task text, and fetches the issue."""
+"""Decides whether text refers to an issue, as a URL, `#7` or `SHOP-7` does, and fetches that issue."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -13,15 +13,16 @@ from zerowright.sources.gitlab import GitLabTracker
 from zerowright.sources.jira import JiraTracker
 from zerowright.sources.linear import LinearTracker
 
-_LONGEST_REFERENCE = 2_000
+_MAX_REFERENCE_LENGTH = 2_000
+_GetToken = Callable[[], str | None]
 
 
 def find(
-    text: str, remote: str | None, environ: Mapping[str, str], github_token: Callable[[], str | None]
+    text: str, remote: str | None, environ: Mapping[str, str], github_token: _GetToken
 ) -> FetchedIssue | None:
-    """The issue that the whole of `text` refers to. None means that `text` is the task itself."""
+    """Fetches the issue that the whole of `text` refers to. None means that `text` is itself the task."""
     reference = text.strip().removeprefix("\ufeff")
-    if len(reference) > _LONGEST_REFERENCE or len(reference.split()) != 1:
+    if len(reference) > _MAX_REFERENCE_LENGTH or len(reference.split()) != 1:
         return None
     try:
         return _Trackers(parse_remote(remote), environ, github_token).find(reference)
@@ -32,7 +33,7 @@ def find(
 
 
 def secrets(environ: Mapping[str, str]) -> list[str]:
-    """The trackers' credentials, both as they are set and as they are sent."""
+    """The trackers' credentials for the redactor, both as they are set and as they are sent."""
     names = ("GITLAB_TOKEN", "LINEAR_API_KEY", "JIRA_API_TOKEN", "AZURE_DEVOPS_EXT_PAT")
     gitlab, linear, jira, azure = (setting(environ, name) for name in names)
     email = setting(environ, "JIRA_EMAIL")
@@ -47,9 +48,7 @@ def github_repository(remote: str | None, api_url: str) -> str | None:
 
 
 class _Trackers:
-    def __init__(
-        self, remote: Address | None, environ: Mapping[str, str], github_token: Callable[[], str | None]
-    ) -> None:
+    def __init__(self, remote: Address | None, environ: Mapping[str, str], github_token: _GetToken) -> None:
         self.remote = remote
         self.github = github.GitHubTracker(environ, github_token, remote)
         self.jira, self.linear = JiraTracker(environ), LinearTracker(environ)
@@ -57,32 +56,32 @@ class _Trackers:
 
     def find(self, reference: str) -> FetchedIssue | None:
         if match := re.fullmatch(f"#?({NUMBER})", reference):
-            return self._numbered(int(match[1]))
+            return self._by_number(int(match[1]))
         if match := re.fullmatch(f"({github.REPOSITORY})#({NUMBER})", reference):
-            return self.github.read(self.github.site.at(f"/{match[1]}/issues/{match[2]}"))
+            return self.github.fetch(self.github.site.with_path(f"/{match[1]}/issues/{match[2]}"))
         if re.fullmatch(KEY, reference):
-            return self._keyed(reference)
+            return self._by_key(reference)
         link = parse(reference)
-        if not link or not link.on_the_web:
+        if not link or not link.is_http:
             return None
         trackers: list[Tracker] = [*self.forges, self.linear, self.jira]
-        return next((found for tracker in trackers if (found := tracker.read(link))), None)
+        return next((found for tracker in trackers if (found := tracker.fetch(link))), None)
 
-    def _numbered(self, number: int) -> FetchedIssue:
+    def _by_number(self, number: int) -> FetchedIssue:
         if not self.remote:
             raise ConfigError(f"No git remote says where issue {number} is. Give the issue's URL.")
         for forge in self.forges:
-            if (link := forge.link(self.remote, number)) and (found := forge.read(link)):
+            if (link := forge.issue_link(self.remote, number)) and (found := forge.fetch(link)):
                 return found
         raise ConfigError(
             f"The git remote is on {self.remote.host}, which is no known tracker. Give the issue's URL, "
             "or set ZERO_GITHUB_API_URL, GITLAB_HOST or AZURE_DEVOPS_URL."
         )
 
-    def _keyed(self, key: str) -> FetchedIssue | None:
-        jira = self.jira.home
+    def _by_key(self, key: str) -> FetchedIssue | None:
+        jira = self.jira.site
         if jira and self.linear.api_key:
             raise ConfigError(f"{key} could be in Jira or in Linear, as both are configured. Give its URL.")
         if jira:
-            return self.jira.read(jira.at(f"{jira.path}/browse/{key}"))
-        return self.linear.read_key(key) if self.linear.api_key else None
+            return self.jira.fetch(jira.with_path(f"{jira.path}/browse/{key}"))
+        return self.linear.fetch_by_key(key) if self.linear.api_key else None

@@ -1,4 +1,4 @@
-"""GitHub and GitHub Enterprise."""
+"""Fetches issues from GitHub and GitHub Enterprise."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from zerowright.core.errors import ConfigError
 from zerowright.github.api import API_VERSION
-from zerowright.sources.address import Address, configured
-from zerowright.sources.base import NUMBER, FetchedIssue, TrackerComment, bounded, task
-from zerowright.sources.client import Credential, TrackerClient
+from zerowright.sources.address import Address, site_from_env
+from zerowright.sources.base import NUMBER, FetchedIssue, TrackerComment, make_task
+from zerowright.sources.client import Credential, TrackerClient, first_pages
 
 REPOSITORY = r"[A-Za-z0-9_-]+/(?!\.\.?(?![\w.-]))[A-Za-z0-9_.-]+"
 _PUBLIC_API = Address("https", "api.github.com")
@@ -16,7 +16,8 @@ _ALIASES = {"www.github.com": "github.com", "ssh.github.com": "github.com"}
 
 
 def repository(remote: Address | None, api: Address) -> str | None:
-    if remote and _serves(api, remote) and re.fullmatch(f"/{REPOSITORY}", remote.path):
+    """The remote's `owner/name`, if it is on the GitHub with this API."""
+    if remote and _is_hosted_by(remote, api) and re.fullmatch(f"/{REPOSITORY}", remote.path):
         return remote.path[1:]
     return None
 
@@ -29,22 +30,22 @@ class GitHubTracker:
 
     @property
     def site(self) -> Address:
-        return _site(self._home)
+        return _site(self._api)
 
     @property
-    def _home(self) -> Address:
-        return configured(self.environ, "ZERO_GITHUB_API_URL") or _PUBLIC_API
+    def _api(self) -> Address:
+        return site_from_env(self.environ, "ZERO_GITHUB_API_URL") or _PUBLIC_API
 
-    def link(self, remote: Address, number: int) -> Address | None:
+    def issue_link(self, remote: Address, number: int) -> Address | None:
         api = self._api_of(remote)
-        return api and _site(api).at(f"{remote.path}/issues/{number}")
+        return api and _site(api).with_path(f"{remote.path}/issues/{number}")
 
-    def read(self, link: Address) -> FetchedIssue | None:
+    def fetch(self, link: Address) -> FetchedIssue | None:
         match = re.fullmatch(f"/({REPOSITORY})/issues/({NUMBER})", link.path)
         if not match or not (api := self._api_of(link)):
             return None
         name, number = match[1], int(match[2])
-        credential = Credential("GH_TOKEN", self._home, "ZERO_GITHUB_API_URL", self._authorization)
+        credential = Credential("GH_TOKEN", self._api, "ZERO_GITHUB_API_URL", self._authorization)
         client = TrackerClient(api, credential, self.environ, {"X-GitHub-Api-Version": API_VERSION})
         path = f"{api.path}/repos/{name}/issues/{number}"
         issue = client.get(path)
@@ -52,17 +53,17 @@ class GitHubTracker:
             raise ConfigError(f"{name}#{number} is a pull request. Give an issue, or the task as text.")
         comments = [
             TrackerComment((comment.get("user") or {}).get("login"), comment.get("body"))
-            for comment in bounded(client.pages(f"{path}/comments"))
+            for comment in first_pages(client.pages(f"{path}/comments"))
         ]
-        ours = repository(self.remote, self._home) if api == self._home else None
+        checkout = repository(self.remote, self._api) if api == self._api else None
         return FetchedIssue(
-            task(issue["title"], issue.get("body"), comments),
-            _site(api).at(link.path).url,
-            (ours, number) if ours and ours.lower() == name.lower() else None,
+            make_task(issue["title"], issue.get("body"), comments),
+            _site(api).with_path(link.path).url,
+            (checkout, number) if checkout and checkout.lower() == name.lower() else None,
         )
 
     def _api_of(self, address: Address) -> Address | None:
-        return next((api for api in (self._home, _PUBLIC_API) if _serves(api, address)), None)
+        return next((api for api in (self._api, _PUBLIC_API) if _is_hosted_by(address, api)), None)
 
     def _authorization(self) -> str | None:
         token = self.token()
@@ -70,9 +71,9 @@ class GitHubTracker:
 
 
 def _site(api: Address) -> Address:
-    """The API is at HOST/api/v3 on a server, and at api.HOST in the cloud."""
-    return api.at("") if api.path else replace(api, host=api.host.removeprefix("api."))
+    """The website of an API, which is at HOST/api/v3 on Enterprise Server and at api.HOST in the cloud."""
+    return api.with_path("") if api.path else replace(api, host=api.host.removeprefix("api."))
 
 
-def _serves(api: Address, address: Address) -> bool:
-    return _site(api).serves(replace(address, host=_ALIASES.get(address.host, address.host)))
+def _is_hosted_by(address: Address, api: Address) -> bool:
+    return _site(api).same_site(replace(address, host=_ALIASES.get(address.host, address.host)))

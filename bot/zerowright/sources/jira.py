@@ -1,4 +1,4 @@
-"""Jira Cloud and Data Center. Both render their rich text, ADF or wiki markup, to HTML on request."""
+"""Fetches issues from Jira Cloud and Data Center. Both can render their rich text as HTML, which we use."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
-from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import KEY, PAGE_SIZE, FetchedIssue, TrackerComment, bounded, from_html, task
-from zerowright.sources.client import Credential, TrackerClient, basic
+from zerowright.sources.address import Address, setting, site_from_env
+from zerowright.sources.base import KEY, FetchedIssue, TrackerComment, from_html, make_task
+from zerowright.sources.client import PAGE_SIZE, Credential, TrackerClient, basic, first_pages
 
 _ISSUE = re.compile(f"(.*?)/(?:browse|projects/[^/]+/issues)/({KEY})")
 _BOARD = re.compile(r"(.*?)/(?:jira/(?:software|core|servicedesk)/.+|secure/RapidBoard\.jspa)")
@@ -19,30 +19,26 @@ class JiraTracker:
     environ: Mapping[str, str]
 
     @property
-    def home(self) -> Address | None:
-        return configured(self.environ, "JIRA_BASE_URL")
+    def site(self) -> Address | None:
+        return site_from_env(self.environ, "JIRA_BASE_URL")
 
-    def read(self, link: Address) -> FetchedIssue | None:
+    def fetch(self, link: Address) -> FetchedIssue | None:
         if not (located := _locate(link)):
             return None
         root, key = located
         variable = "JIRA_API_TOKEN (with JIRA_EMAIL on Jira Cloud)"
-        client = TrackerClient(
-            link, Credential(variable, self.home, "JIRA_BASE_URL", self._authorization), self.environ
-        )
+        credential = Credential(variable, self.site, "JIRA_BASE_URL", self._authorization)
+        client = TrackerClient(link, credential, self.environ)
         path = f"{root}/rest/api/2/issue/{key}"
         issue = client.get(path, {"fields": "summary,description", "expand": "renderedFields"})
         comments = [
-            TrackerComment(
-                (comment.get("author") or {}).get("displayName"), from_html(comment["renderedBody"])
-            )
-            for comment in bounded(_pages(client, f"{path}/comment"))
-            if not comment.get("visibility") and comment.get("jsdPublic", True)
+            TrackerComment((item.get("author") or {}).get("displayName"), from_html(item["renderedBody"]))
+            for item in first_pages(_pages(client, f"{path}/comment"))
+            if not item.get("visibility") and item.get("jsdPublic", True)
         ]
         body = from_html(issue["renderedFields"].get("description"))
-        return FetchedIssue(
-            task(issue["fields"]["summary"], body, comments), f"{link.origin}{root}/browse/{key}"
-        )
+        task = make_task(issue["fields"]["summary"], body, comments)
+        return FetchedIssue(task, f"{link.origin}{root}/browse/{key}")
 
     def _authorization(self) -> str:
         email, token = setting(self.environ, "JIRA_EMAIL"), setting(self.environ, "JIRA_API_TOKEN")
@@ -50,7 +46,7 @@ class JiraTracker:
 
 
 def _locate(link: Address) -> tuple[str, str] | None:
-    """The installation's path and the issue's key."""
+    """The path under which Jira is served, and the issue's key. None if the link is not to a Jira issue."""
     board, issue = _BOARD.fullmatch(link.path), _ISSUE.fullmatch(link.path)
     selected = parse_qs(link.query).get("selectedIssue", [""])[0]
     if board and re.fullmatch(KEY, selected):

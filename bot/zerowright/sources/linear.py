@@ -1,4 +1,4 @@
-"""Linear, over GraphQL."""
+"""Fetches issues from Linear's GraphQL API."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,9 +8,9 @@ from typing import Any
 from zerowright.core.errors import ConfigError, RetryLater
 from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.text import clip, one_line
-from zerowright.sources.address import Address, configured, setting
-from zerowright.sources.base import KEY, PAGE_SIZE, FetchedIssue, TrackerComment, bounded, task
-from zerowright.sources.client import Credential, TrackerClient
+from zerowright.sources.address import Address, setting, site_from_env
+from zerowright.sources.base import KEY, FetchedIssue, TrackerComment, make_task
+from zerowright.sources.client import PAGE_SIZE, Credential, TrackerClient, first_pages
 
 _PUBLIC_API = Address("https", "api.linear.app", path="/graphql")
 _QUERY = """
@@ -34,33 +34,32 @@ class LinearTracker:
     def api_key(self) -> str:
         return setting(self.environ, "LINEAR_API_KEY")
 
-    def read(self, link: Address) -> FetchedIssue | None:
+    def fetch(self, link: Address) -> FetchedIssue | None:
         match = re.fullmatch(f"/([^/]+)/issue/({KEY})(?:/.*)?", link.path)
         if not match or link.host != "linear.app":
             return None
-        found = self.read_key(match[2])
-        # The API key decides the workspace, and another may well have an issue of the same name.
+        found = self.fetch_by_key(match[2])
+        # The API key decides the workspace, and another workspace may have an issue with this key.
         if f"/{match[1]}/issue/".lower() not in found.url.lower():
             raise ConfigError(f"LINEAR_API_KEY is for another workspace. Set it to a key of {match[1]}.")
         return found
 
-    def read_key(self, key: str) -> FetchedIssue:
+    def fetch_by_key(self, key: str) -> FetchedIssue:
         if not self.api_key:
             raise ConfigError("Linear shows nothing without a key. Set LINEAR_API_KEY.")
-        pages = bounded(self._pages(key.upper()))
+        pages = first_pages(self._pages(key.upper()))
         nodes = [node for page in pages for node in page["comments"]["nodes"]]
         comments = [
             TrackerComment((node.get("user") or {}).get("displayName"), node["body"])
             for node in sorted(nodes, key=lambda node: node["createdAt"])
         ]
         issue = pages[0]
-        return FetchedIssue(task(issue["title"], issue.get("description"), comments), issue["url"])
+        return FetchedIssue(make_task(issue["title"], issue.get("description"), comments), issue["url"])
 
     def _pages(self, key: str) -> Iterator[list[Any]]:
-        api = configured(self.environ, "LINEAR_API_URL") or _PUBLIC_API
-        client = TrackerClient(
-            api, Credential("LINEAR_API_KEY", api, "LINEAR_API_URL", lambda: self.api_key), self.environ
-        )
+        api = site_from_env(self.environ, "LINEAR_API_URL") or _PUBLIC_API
+        credential = Credential("LINEAR_API_KEY", api, "LINEAR_API_URL", lambda: self.api_key)
+        client = TrackerClient(api, credential, self.environ)
         variables = {"key": key, "first": PAGE_SIZE, "after": None}
         while True:
             reply = client.post(api.path or _PUBLIC_API.path, {"query": _QUERY, "variables": variables})

@@ -24,12 +24,12 @@ fixes Closes: fi*x*es fix&#101;s #1 \#1 a/b_#1 GH-1 https://x.test/a/b/issues/1
 [ ] [x] [^1] [a]: [team](x) ![a](//x.test) <img> < <!-- --> <http://x.test>
 www.x.test/ http://x.test/ suggestion
 """
-PIECES = [
+FRAGMENTS = [
     *WORDS.split(),
     *[" ", " ", " ", "    ", "\t", "\n", "\n", "\n\n", "\n- ", "\n  1. ", "\n> ", "\n```\n", "\r", "\r\n"],
     *["\x1b[2J", "\0", "\x85", "\xa0", "\u200b", "\u202e", "\u2028", "`" * 90, "`" * 300],
 ]
-hostile = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+hostile = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)
 thorough = settings(max_examples=200)
 
 PROSE = {"p", "a", "em", "strong", "code", "pre", "ul", "ol", "li"}
@@ -89,7 +89,7 @@ def controls(text):
 @example(words="`" * 90 + " <img> @team")
 @example(words="~~~\n" + "`" * 300 + "\n<img> @team")
 @example(words="*" * 3000 + "deep" + "*" * 3000)
-def test_text_stays_text(escape, words):
+def test_escaped_text_has_no_markup_mention_or_closing_keyword(escape, words):
     source = escape(words)
     page = Page(f"before\n\n{source}\n\nafter")
 
@@ -103,7 +103,7 @@ def test_text_stays_text(escape, words):
 
 @thorough
 @given(hostile)
-def test_nothing_leaves_its_quote(words):
+def test_text_cannot_break_out_of_its_quote(words):
     html = Page(markdown.quote(words)).html
     assert re.fullmatch(r"<blockquote>((?!blockquote>).)*</blockquote>\n", html, re.DOTALL)
 
@@ -111,7 +111,7 @@ def test_nothing_leaves_its_quote(words):
 @pytest.mark.parametrize("escape", [markdown.text, lambda words: markdown.code(words).replace("|", "\\|")])
 @thorough
 @given(words=hostile)
-def test_nothing_leaves_its_table_cell(escape, words):
+def test_text_cannot_break_out_of_its_table_cell(escape, words):
     page = Page(f"| a | b |\n|---|---|\n| {escape(words)} | last |")
 
     assert page.tags.count("td") == 2

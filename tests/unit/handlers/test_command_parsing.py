@@ -7,7 +7,7 @@ from zerowright_handlers.parsing import SlashCommand, Typo
 
 
 @pytest.mark.parametrize(
-    ("body", "said"),
+    ("body", "expected"),
     [
         ("/zero review\r\n\r\nthanks", SlashCommand("review", "thanks")),
         (
@@ -24,8 +24,8 @@ from zerowright_handlers.parsing import SlashCommand, Typo
         ("/zero dance", Typo(None)),
     ],
 )
-def test_a_command_starts_a_line(body, said):
-    assert parse(body) == said
+def test_a_command_starts_a_line(body, expected):
+    assert parse(body) == expected
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_command_starts_a_line(body, said):
         "<blockquote>\n\n/zero fix\n\n</blockquote>",
     ],
 )
-def test_quotes_code_and_hidden_text_are_no_commands(body):
+def test_quotes_code_and_hidden_text_hold_no_command(body):
     assert parse(body) is None
 
 
