@@ -8,8 +8,9 @@ from threading import Event
 from typing import get_args
 
 import pytest
+from pydantic_ai import messages
 
-from zerowright.agents.base import CORRECTIONS, Assignment
+from zerowright.agents.base import CORRECTIONS, Assignment, SavedConversation
 from zerowright.agents.builtin.tools import MAX_OUTPUT
 from zerowright.agents.endpoints import OPENROUTER
 from zerowright.agents.runtimes import BuiltinHarness, harness_for
@@ -17,7 +18,7 @@ from zerowright.agents.transcript import Transcript
 from zerowright.core.answers import ReviewerAnswer, WorkerAnswer
 from zerowright.core.config.operator import Config, ModelApi, Runtime
 from zerowright.core.errors import AgentFault, Cancelled
-from zerowright.core.redaction.redactor import Redactor
+from zerowright.core.redaction.redactor import MASK, Redactor
 from zerowright.demo.model import ModelTurn, ScriptedModel, approve, blocker, change
 from zerowright.sandbox.base import SandboxSpec
 from zerowright.sandbox.bubblewrap import Bubblewrap
@@ -259,6 +260,52 @@ def test_a_full_context_window_starts_afresh_from_the_files(bench):
     assert bench.model.prompts("fix")[1].startswith("Fix it.")
     assert "so far\n[exit code 0]" in bench.model.prompts("fix")[1]
     assert fault_of(bench.play, replace(full, commands=())).kind == "limit"
+
+
+def keeping(saved, redact):
+    """The parts of an assignment that continue the last conversation in `saved`, and add the new one."""
+    memory = SavedConversation(saved[-1] if saved else None, saved.append)
+    return {"memory": memory, "log": Transcript(redact, lambda _: None, lambda *_: None)}
+
+
+@every_api
+def test_a_kept_conversation_is_saved_redacted_and_continues(bench):
+    # JSON escapes this secret, and the operator's pattern matches the timestamps and ids around it.
+    secret, saved = 'pass"word\\' + "7" * 20, []
+    redact = Redactor([secret], [r"\d{4}-\d\d", r"[0-9a-f]{32}"])
+    turn = ModelTurn([f"I saw {secret}.", {}, DONE], files={"a": secret}, commands=["echo before; cat a"])
+    bench.play(turn, prompt=f"Fix {secret}.", **keeping(saved, redact))
+    assert "7" * 20 not in saved[0]
+
+    bench.play(ModelTurn(calls=[("answer", DONE)]), **keeping(saved, redact))
+    second = bench.model.conversations[1]
+    assert f"Fix {MASK}." in json.dumps(second.request)
+    assert second.tool_results[1] == f"before\n{MASK}\n[exit code 0]"
+    assert "Do not copy" in json.dumps(second.request)
+
+
+@every_api
+def test_signed_thinking_is_not_saved_so_none_is_sent_back_altered(bench):
+    secret, signature = "held-" + "7" * 20, "c2lnbmVk"
+    provider = {"anthropic-messages": "anthropic", "google-generative-ai": "google"}.get(bench.kind, "openai")
+    thinking = messages.ThinkingPart(
+        f"It is {secret}.", id="rs_1", signature=signature, provider_name=provider
+    )
+    call = messages.ToolCallPart("shell", {}, "call", id="fc_1", provider_name=provider)
+    earlier = [
+        messages.ModelRequest([messages.UserPromptPart("Begin.")]),
+        messages.ModelResponse([thinking], provider_name=provider),
+        messages.ModelRequest([messages.UserPromptPart("Go on.")]),
+        messages.ModelResponse([thinking, call], provider_name=provider),
+        messages.ModelRequest([messages.ToolReturnPart("shell", "The output.", "call")]),
+    ]
+    saved = [messages.ModelMessagesTypeAdapter.dump_json(earlier).decode()]
+    for _ in range(2):
+        bench.play(ModelTurn(DONE), **keeping(saved, Redactor([secret])))
+
+    sent = json.dumps(bench.model.conversations[1].request)
+    assert "The output." in sent
+    assert [text for text in (secret, signature, "It is", "rs_1", "fc_1") if text in saved[1] + sent] == []
 
 
 def test_one_harness_serves_several_threads_and_each_node_plays_its_own_turn(bench):

@@ -1,6 +1,7 @@
 """The `builtin` harness: the loop and the key stay on the host, and the tools run in the sandbox."""
 
 import asyncio
+import json
 import uuid
 from dataclasses import dataclass
 from threading import Event
@@ -17,6 +18,7 @@ from pydantic_ai.exceptions import (
     UnexpectedModelBehavior,
 )
 from pydantic_ai.messages import (
+    ModelMessage,
     ModelMessagesTypeAdapter,
     ModelResponse,
     RetryFeedbackPart,
@@ -26,6 +28,7 @@ from pydantic_ai.messages import (
     ToolReturnPart,
 )
 from pydantic_ai.models import ModelRequestContext
+from pydantic_core import to_jsonable_python
 
 from zerowright.agents.base import CORRECTIONS, A, Assignment, Deadline
 from zerowright.agents.builtin.models import fault_for, http_for, model_for
@@ -33,6 +36,7 @@ from zerowright.agents.builtin.tools import Toolset
 from zerowright.agents.endpoints import Endpoint
 from zerowright.core.agent_events import AgentEvent, diagnostic, result, tool_call, tool_result
 from zerowright.core.errors import Cancelled
+from zerowright.core.redaction.redactor import MASK, Redactor
 from zerowright.core.spend import Spend
 
 # The banner writes to our terminal, and brings a daily update check with it.
@@ -54,6 +58,10 @@ You began this job already, and filled your context window. The files are as you
 Look at `git status` and `git diff`, then carry on. Your transcript ended with:
 
 """
+
+REDACTION_NOTE = f"""
+
+Secrets in the earlier messages were replaced with {MASK}. Do not copy that into a file: reread the file."""
 
 
 def run(assignment: Assignment[A], endpoint: Endpoint) -> A:
@@ -98,6 +106,8 @@ async def _converse(
     prompt, fresh_starts = assignment.prompt, 0
     corrections, memory = _Corrections(), assignment.memory
     history = ModelMessagesTypeAdapter.validate_json(memory.saved) if memory and memory.saved else None
+    if memory and MASK in (memory.saved or ""):
+        prompt += REDACTION_NOTE
     while True:
         narrator = _Narrator(assignment)
         assignment.log.prompt(prompt)
@@ -120,9 +130,35 @@ async def _converse(
             history = None
         else:
             if memory:
-                memory.save(finished.all_messages_json().decode())
+                memory.save(_redacted_json(finished.all_messages(), assignment.log.redact))
             assignment.log.report(result(finished.output.model_dump(mode="json")))
             return finished.output
+
+
+def _redacted_json(history: list[ModelMessage], redact: Redactor) -> str:
+    """The prompts, replies, tool calls and results of a conversation, with each string redacted.
+
+    Thinking, signatures and item ids are left out. A provider rejects signed thinking once it or an earlier
+    message has changed, and encrypted thinking may hold a secret that the redactor cannot see.
+    """
+
+    def redacted(part: Any) -> dict[str, object]:
+        data = to_jsonable_python(part)
+        if isinstance(part, ToolCallPart):
+            data["args"] = part.args_as_dict()  # In a JSON string, escapes would hide a secret.
+        texts = {name: redact.within(data[name]) for name in data.keys() & {"tool_name", "content", "args"}}
+        return texts | {
+            name: data[name] for name in data.keys() & {"part_kind", "tool_call_id", "outcome", "retry"}
+        }
+
+    saved = [
+        {
+            "kind": message.kind,
+            "parts": [redacted(part) for part in message.parts if part.part_kind != "thinking"],
+        }
+        for message in history
+    ]
+    return json.dumps(saved)
 
 
 async def _relay(cancel: Event, token: CancellationToken) -> None:
