@@ -1,20 +1,24 @@
 import errno
+import gzip
 import json
 import os
 import socket
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from http.client import HTTPConnection, IncompleteRead
-from threading import Event
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Event, Thread
 from types import SimpleNamespace
 
-import httpx2
 import pytest
+import requests
 from test_harnesses import APIS, DONE, Bench, command, wait_for
 from werkzeug import Request, Response
 
-from zerowright.agents.broker import protocols
+from zerowright.agents.broker import upstream
 from zerowright.agents.broker.server import MAX_REQUEST_BYTES, brokered
 from zerowright.agents.broker.upstream import ATTEMPTS, CUTS_IN_A_ROW, LONGEST_WAIT
 from zerowright.agents.endpoints import BROKER_PORT, DUMMY_KEY, endpoint_for
@@ -107,6 +111,35 @@ def bench(api, sandbox, tmp_path):
         yield bench
 
 
+@pytest.fixture
+def closed_port():
+    """The URL of a loopback port that is ours and refuses connections."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unused.getsockname()[1]}"
+
+
+@pytest.fixture
+def tls_provider(tmp_path):
+    """The URL of an https server, and its self-signed certificate."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+
+    create = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert"
+    names = ["-subj", "/CN=provider", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*create.split(), *names], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"https://127.0.0.1:{server.server_port}", tmp_path / "cert"
+        server.shutdown()
+
+
 @pytest.mark.parametrize("api", APIS)
 def test_only_inference_leaves_and_it_bears_the_real_key_alone(bench, api):
     path, header, value = ROUTES[api]
@@ -158,7 +191,9 @@ def test_a_redirect_does_not_carry_the_key_elsewhere(bench):
 
 def test_the_dummy_key_is_worthless_at_the_provider():
     with ScriptedModel() as model:
-        assert httpx2.post(model.url + MESSAGES, json={}, headers={"X-Api-Key": DUMMY_KEY}).status_code == 401
+        assert (
+            requests.post(model.url + MESSAGES, json={}, headers={"X-Api-Key": DUMMY_KEY}).status_code == 401
+        )
 
 
 def test_a_spent_budget_stops_the_agent_with_400(bench):
@@ -233,6 +268,89 @@ def test_a_reply_streams_and_the_broker_closes_with_the_node_even_in_the_middle_
     assert not bridge.exists()
 
 
+def test_a_node_that_ends_before_the_reply_starts_hangs_up_on_the_provider(bench):
+    hung_up = Event()
+
+    def wait_for_hang_up(request):
+        request.environ["werkzeug.socket"].settimeout(30)
+        if not request.environ["werkzeug.socket"].recv(1):
+            hung_up.set()
+        return Response("{}")
+
+    bench.replies = [wait_for_hang_up]
+    with ThreadPoolExecutor() as pool, bench.node() as bridge:
+        asking = pool.submit(post, bridge)
+        wait_for(lambda: bench.requests)
+    assert hung_up.wait(30)
+    assert isinstance(asking.exception(), ConnectionError)
+
+
+def test_a_stream_without_chunked_encoding_is_passed_on_as_it_arrives(bench):
+    ended, received = Event(), b""
+
+    def pieces():
+        yield FIRST
+        ended.wait(30)
+        yield LAST
+
+    bench.replies = [Response(pieces(), 200, {"Content-Length": len(FIRST + LAST)}, "text/event-stream")]
+    with socket.socket(socket.AF_UNIX) as agent, bench.node() as bridge:
+        agent.connect(str(bridge))
+        agent.sendall(b"POST /v1/messages HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}")
+        while FIRST.encode() not in received:
+            received += agent.recv(1000) or pytest.fail("The broker hung up.")
+        assert LAST.encode() not in received
+        ended.set()
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_compressed_reply_is_decoded_before_the_key_is_masked(bench, status):
+    bench.replies = [Response(gzip.compress(f'"{KEY}"'.encode()), status, {"Content-Encoding": "gzip"})]
+    with bench.node() as bridge:
+        assert post(bridge).text == '"[key]"'
+
+
+def test_an_unreachable_provider_is_reported_with_the_cause(bench, closed_port, monkeypatch):
+    monkeypatch.setattr(upstream, "ATTEMPTS", 1)
+    bench.url = closed_port
+    _, fault = bench.give_up_after(1)
+    assert str(fault).endswith("`base_url`. ([Errno 111] Connection refused)")
+
+
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "ALL_PROXY"])
+def test_the_hosts_proxy_variables_are_honoured(bench, closed_port, monkeypatch, variable):
+    provider, bench.url = bench.url, closed_port
+    monkeypatch.setenv(variable, provider)
+    with bench.node() as bridge:
+        assert post(bridge).status == 200
+
+    bench.url = provider
+    monkeypatch.setenv(variable, closed_port)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with bench.node() as bridge:
+        assert post(bridge).status == 200
+    assert [request.host_url for request in bench.requests] == [f"{closed_port}/", f"{provider}/"]
+
+
+@pytest.mark.parametrize("api", ["openai-completions"])
+def test_netrc_does_not_replace_the_key(bench, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login operator password unused")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with bench.node() as bridge:
+        post(bridge, "/v1/chat/completions")
+    assert bench.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+
+
+def test_a_providers_certificate_is_verified_against_ssl_cert_file(bench, tls_provider, monkeypatch):
+    monkeypatch.setattr(upstream, "ATTEMPTS", 1)
+    bench.url, certificate = tls_provider
+    with bench.node() as bridge:
+        assert "CERTIFICATE_VERIFY_FAILED" in post(bridge).text
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with bench.node() as bridge:
+        assert post(bridge).status == 200
+
+
 def test_a_node_that_ends_during_a_backoff_asks_no_more(bench):
     bench.replies = [failure(503, wait=LONGEST_WAIT)]
     with ThreadPoolExecutor() as pool, bench.node() as bridge:
@@ -262,11 +380,107 @@ def test_the_dummy_key_is_no_way_into_the_broker_of_another_node(bench):
     assert f"{errno.ECONNREFUSED} {errno.ENOENT}\n" in bench.log
 
 
-def test_tools_that_the_provider_would_run_are_not_passed_on():
-    endpoint = endpoint_for(Runtime(), Config(), {"ANTHROPIC_API_KEY": KEY}, "standard")
-    own = {"name": "web_search", "input_schema": {}}
-    asked = {"mcp_servers": [{}], "tools": [own, {"type": "web_fetch_20250910"}, {"urlContext": {}}]}
+def typed(*types):
+    return [{"type": name} for name in types]
 
-    assert json.loads(protocols.call_for(endpoint, MESSAGES, json.dumps(asked).encode()).body) == {
-        "tools": [own]
-    }
+
+CLIENT_TOOLS = {
+    "anthropic-messages": [
+        {"name": "web_search", "input_schema": {}},
+        *typed("custom", "bash_20250124", "text_editor_20250728", "computer_20251124", "memory_20250818"),
+        *typed("browser_toolset_20260801", "wait_20261101", "tool_search_tool_regex_20251119"),
+    ],
+    "openai-completions": [{"type": "function", "function": {"name": "web_search"}}, *typed("custom")],
+    "openai-responses": [
+        *typed("function", "custom", "namespace", "local_shell", "shell", "apply_patch", "tool_search"),
+        *typed("computer", "computer_use_preview"),
+        {"type": "shell", "environment": {"type": "local"}},
+        {"type": "video_read", "execution": "client"},
+    ],
+    "google-generative-ai": [
+        {"functionDeclarations": [{"name": "google_search"}]},
+        {"function_declarations": []},
+        {"computerUse": {}},
+    ],
+}
+PROVIDER_TOOLS = {
+    "anthropic-messages": typed(
+        "web_search_20250305",
+        "web_fetch_20250910",
+        "code_execution_20250825",
+        "mcp_toolset",
+        "advisor_20260301",
+    ),
+    "openai-completions": [*typed("web_search", "openrouter:web_search"), {"googleSearch": {}}],
+    "openai-responses": [
+        *typed("web_search", "web_search_preview", "mcp", "code_interpreter", "file_search"),
+        *typed("image_generation", "programmatic_tool_calling"),
+        {"type": "shell", "environment": {"type": "container_auto"}},
+        {"type": "video_read", "execution": "server"},
+    ],
+    "google-generative-ai": [
+        {name: {}}
+        for name in (
+            *("googleSearch", "google_search", "urlContext", "codeExecution", "googleMaps", "fileSearch"),
+            *("retrieval", "enterpriseWebSearch", "mcpServers"),
+        )
+    ],
+}
+
+
+def forwarded(bench, request):
+    """What the provider receives when an agent sends `request`."""
+    with bench.node() as bridge:
+        assert post(bridge, ROUTES[bench.kind][0], json.dumps(request)).status == 200
+    return bench.requests[-1].json
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_tools_that_run_at_the_provider_are_removed_and_the_agents_own_are_kept(bench, api):
+    tools = [*PROVIDER_TOOLS[api], *CLIENT_TOOLS[api], {"type": "not_invented_yet", "name": "new"}]
+    assert forwarded(bench, {"tools": tools}) == {"tools": CLIENT_TOOLS[api]}
+
+
+@pytest.mark.parametrize(
+    ("api", "option"),
+    [
+        ("anthropic-messages", "mcp_servers"),
+        ("openai-completions", "web_search_options"),
+        ("openai-completions", "plugins"),
+    ],
+)
+def test_an_option_that_turns_on_a_provider_tool_is_removed(bench, option):
+    assert forwarded(bench, {"model": "m", option: [{}]}) == {"model": "m"}
+
+
+@pytest.mark.parametrize("api", ["google-generative-ai"])
+def test_a_gemini_entry_with_both_kinds_of_tool_keeps_its_functions(bench):
+    functions = {"functionDeclarations": [{"name": "ls"}]}
+    both = functions | {"googleSearch": {}}
+    assert forwarded(bench, {"tools": [both]}) == forwarded(bench, {"tools": both}) == {"tools": [functions]}
+
+
+@pytest.mark.parametrize("api", ["openai-responses"])
+def test_provider_tools_declared_in_input_items_are_removed(bench, api):
+    def request(tools):
+        entries = [{"reference": {"type": "function"}}, *({"definition": tool} for tool in tools)]
+        updates = [{"type": "configuration_update", "tools": {how: entries}} for how in ("add", "replace")]
+        return {"input": [{"type": "additional_tools", "tools": tools}, *updates]}
+
+    assert forwarded(bench, request(PROVIDER_TOOLS[api] + CLIENT_TOOLS[api])) == request(CLIENT_TOOLS[api])
+
+
+def test_provider_tools_declared_in_messages_are_removed_and_tool_arguments_are_untouched(bench, api):
+    def request(tools):
+        added = [{"type": "tool_addition", "tool": {"definition": tool}} for tool in tools]
+        call = {"type": "tool_use", "input": {"tools": PROVIDER_TOOLS[api]}}
+        blocks = [*added, {"type": "compaction", "tool_changes": added}, call]
+        return {"messages": [{"content": "Hello."}, {"content": blocks}]}
+
+    assert forwarded(bench, request(PROVIDER_TOOLS[api] + CLIENT_TOOLS[api])) == request(CLIENT_TOOLS[api])
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize("odd", [None, 1, "text", [None], [{"type": [], "tools": 1, "content": [[]]}]])
+def test_tools_and_messages_of_the_wrong_shape_are_left_for_the_provider_to_reject(bench, odd):
+    assert forwarded(bench, {"model": "m", "tools": odd, "input": odd, "messages": odd})["messages"] == odd

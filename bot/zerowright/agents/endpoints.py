@@ -9,6 +9,7 @@ from zerowright.core.errors import ConfigError
 
 BROKER_PORT = 61129
 DUMMY_KEY = "dummy"
+CONNECT_SECONDS, REQUEST_SECONDS = 10, 1200
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from zerowright.agents.broker.provider_tools import remove_provider_tools
 from zerowright.agents.endpoints import Endpoint
 from zerowright.agents.lines import MAX_LINE_BYTES, Lines
 from zerowright.core.config.operator import ModelApi
 from zerowright.core.spend import Spend
 
-_HOSTED = re.compile(r"mcp|web_?(search|fetch)|url_?context|google_?search|code_?(execution|interp)", re.I)
 _PATHS: dict[ModelApi, str] = {
     "anthropic-messages": r"(?P<path>/v1/messages(?P<free>/count_tokens)?)",
     "openai-completions": r"/v1(?P<path>/chat/completions)",
@@ -46,18 +46,11 @@ def call_for(endpoint: Endpoint, target: str, body: bytes) -> ProviderRequest | 
     request.pop("background", None)
     if endpoint.vendor.api == "openai-completions" and request.get("stream"):
         request["stream_options"] = {"include_usage": True}
-    # A tool that the provider runs would carry data out past the egress rules.
-    request.pop("mcp_servers", None)
-    if isinstance(tools := request.get("tools"), list):
-        request["tools"] = [tool for tool in tools if not _is_hosted(tool)]
+    remove_provider_tools(request, endpoint.vendor.api)
     parts, query = match.groupdict(), "&".join(pair for pair in query.split("&") if pair in _QUERIES)
     url = endpoint.base_url + parts["path"] + (f"?{query}" if query else "")
     model = str(parts.get("model") or request.get("model"))
     return ProviderRequest(url, json.dumps(request).encode(), model, bool(parts.get("free")))
-
-
-def _is_hosted(tool: object) -> bool:
-    return isinstance(tool, dict) and any(_HOSTED.match(str(word)) for word in (tool.get("type"), *tool))
 
 
 def key_headers(endpoint: Endpoint) -> dict[str, str]:

@@ -30,7 +30,6 @@ def brokered(assignment: Assignment[A], endpoint: Endpoint) -> Iterator[tuple[As
     upstream = Upstream(endpoint, assignment)
     try:
         with ExitStack() as stack:
-            stack.callback(upstream.close)
             path = Path(stack.enter_context(TemporaryDirectory(prefix="zero-"))) / "broker.sock"
             server = stack.enter_context(_Server(path, upstream))
             Thread(target=server.serve_forever, args=[0.02], daemon=True).start()

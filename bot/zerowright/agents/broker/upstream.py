@@ -1,17 +1,19 @@
 """The broker's side toward the provider: the real key, the budget, retries, and what went wrong."""
 
 import socket
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from threading import Event
 from typing import Any
 
-import httpx2
+from requests import Response
+from urllib3.exceptions import HTTPError
 
 from zerowright.agents.base import Assignment
 from zerowright.agents.broker.protocols import ProviderRequest, ReplyParser, key_headers
+from zerowright.agents.broker.transport import InterruptibleAdapter
 from zerowright.agents.endpoints import Endpoint
 from zerowright.agents.faults import FaultCause, cause_of, without_key
 from zerowright.core.agent_events import diagnostic
@@ -21,7 +23,6 @@ from zerowright.sandbox.relay import hang_up
 ATTEMPTS = 6
 LONGEST_WAIT = 120
 CUTS_IN_A_ROW = 3
-REQUEST_SECONDS = 1200
 MAX_ERROR_BYTES = 64_000
 SHORTEST_KEY = 16
 """A shorter one may be a placeholder such as `ollama`, a word that a model has a right to."""
@@ -52,19 +53,11 @@ class Upstream:
         self._assignment = assignment
         self._closed = Event()
         self._sockets: set[socket.socket] = set()
-        # With a connection of its own, each request can be hung up on.
-        self._http = httpx2.Client(
-            timeout=httpx2.Timeout(REQUEST_SECONDS, connect=10),
-            limits=httpx2.Limits(max_keepalive_connections=0),
-        )
 
     def interrupt(self) -> None:
         self._closed.set()
         for connection in list(self._sockets):
             hang_up(connection)
-
-    def close(self) -> None:
-        self._http.close()
 
     @contextmanager
     def ask(self, call: ProviderRequest, headers: Mapping[str, str]) -> Iterator[ProviderReply]:
@@ -85,12 +78,12 @@ class Upstream:
             wait = 2.0**attempt
             try:
                 response = self._send(call, headers, stack)
-                if response.is_success:
+                if 200 <= response.status_code < 300:
                     kind = response.headers.get("Content-Type", "application/json")
                     return ProviderReply(response.status_code, kind, self._follow(call, response, kind))
-                start = next(response.iter_bytes(MAX_ERROR_BYTES), b"")
-            except httpx2.RequestError as error:
-                cause, detail = FaultCause.UNREACHABLE, str(error)
+                start = response.raw.read(MAX_ERROR_BYTES, decode_content=True)
+            except (OSError, HTTPError) as error:
+                cause, detail = FaultCause.UNREACHABLE, _root_cause(error)
             else:
                 status, body = response.status_code, start.decode(errors="replace")
                 cause, detail = cause_of(status, body), f"HTTP {status}: {body}"
@@ -112,37 +105,33 @@ class Upstream:
                 break
         raise ReplyInterrupted
 
-    def _send(self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack) -> httpx2.Response:
+    def _send(self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack) -> Response:
         passed = {name: value for name, value in headers.items() if name.lower() in _PASSED_ON}
         passed = {name: value for name, value in passed.items() if value.isascii() and value.isprintable()}
         passed |= {"Content-Type": "application/json", **key_headers(self.endpoint)}
-        extensions = {"trace": self._tracer(stack)}
-        request = self._http.stream(
-            "POST", call.url, content=call.body, headers=passed, extensions=extensions
-        )
-        return stack.enter_context(request)
 
-    def _tracer(self, stack: ExitStack) -> Callable[[str, dict[str, Any]], None]:
-        def note_socket(step: str, facts: dict[str, Any]) -> None:
-            if step.endswith("connect_tcp.complete"):
-                # A duplicate, since TLS takes the original over.
-                connection = stack.enter_context(facts["return_value"].get_extra_info("socket").dup())
-                self._sockets.add(connection)
-                stack.callback(self._sockets.discard, connection)
-                if self._closed.is_set():
-                    hang_up(connection)
+        def on_connect(connection: socket.socket) -> None:
+            duplicate = stack.enter_context(connection.dup())  # TLS takes the original over.
+            self._sockets.add(duplicate)
+            stack.callback(self._sockets.discard, duplicate)
+            if self._closed.is_set():
+                hang_up(duplicate)
 
-        return note_socket
+        # One adapter for each request, so that no connection is reused without passing `on_connect`.
+        adapter = stack.enter_context(closing(InterruptibleAdapter(on_connect)))
+        return stack.enter_context(adapter.post(call.url, passed, call.body))
 
-    def _follow(self, call: ProviderRequest, response: httpx2.Response, content_type: str) -> Iterator[bytes]:
+    def _follow(self, call: ProviderRequest, response: Response, content_type: str) -> Iterator[bytes]:
         reading, detail = ReplyParser("text/event-stream" in content_type), "the stream had no last event"
+        # `iter_content` would hold back a stream that is not chunked.
+        chunks = iter(lambda: response.raw.read1(1 << 16, decode_content=True), b"")
         try:
-            for chunk in _concealing(self.endpoint.key, response.iter_bytes()):
+            for chunk in _concealing(self.endpoint.key, chunks):
                 reading.feed(chunk)
                 yield chunk
             reading.end()
-        except httpx2.RequestError as error:
-            detail = str(error)
+        except (OSError, HTTPError) as error:
+            detail = _root_cause(error)
         if not call.is_free:
             self._assignment.charge(reading.spend(call, self.endpoint))
             self._judge(reading, detail)
@@ -157,6 +146,11 @@ class Upstream:
         self.cuts, self.trouble = self.cuts + 1, FaultCause.CUT.fault(self.endpoint, detail)
         if self.cuts >= CUTS_IN_A_ROW:
             self.fatal = self.trouble
+
+
+def _root_cause(error: BaseException) -> str:
+    """The first error's message. `requests` wraps it in talk of pools and retries."""
+    return _root_cause(error.__context__) if error.__context__ else str(error)
 
 
 def _concealing(key: str | None, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -1,12 +1,19 @@
 """Builds the model for an endpoint, and reads its errors. Each SDK is imported only when it is spoken."""
 
-import httpx2
+import httpx2  # pydantic-ai accepts no other client. The rest of our code uses `requests`.
 from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
-from zerowright.agents.broker.upstream import REQUEST_SECONDS
-from zerowright.agents.endpoints import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, Endpoint
+from zerowright.agents.endpoints import (
+    ANTHROPIC,
+    CONNECT_SECONDS,
+    GOOGLE,
+    OPENAI,
+    OPENROUTER,
+    REQUEST_SECONDS,
+    Endpoint,
+)
 from zerowright.agents.faults import FaultCause
 from zerowright.core.errors import AgentFault
 
@@ -48,7 +55,7 @@ def http_for(endpoint: Endpoint) -> httpx2.AsyncClient:
             if header in request.headers:
                 request.headers[header] = value
 
-    timeout = httpx2.Timeout(REQUEST_SECONDS, connect=10)
+    timeout = httpx2.Timeout(REQUEST_SECONDS, connect=CONNECT_SECONDS)
     return httpx2.AsyncClient(timeout=timeout, event_hooks={"request": [pin_key]})
 
 
