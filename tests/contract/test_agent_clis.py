@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from test_harnesses import DONE, Bench, fault_of
+from test_harnesses import DONE, HarnessDriver, fault_of
 
 from zerowright.agents.clis.catalogue import CLIS
 from zerowright.agents.runtimes import harness_for
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(
     not INSTALLED, reason="needs ZERO_TEST_CLIS, a folder that scripts/install-agent-clis has filled"
 )
 
-USUAL = {
+DEFAULT_API = {
     "claude": "anthropic-messages",
     "codex": "openai-responses",
     "gemini": "google-generative-ai",
@@ -29,8 +29,10 @@ USUAL = {
     "copilot": "openai-completions",
     "acp": "google-generative-ai",
 }
-OTHERS = [(name, api) for name in USUAL if name in CLIS for api in CLIS[name].apis if api != USUAL[name]]
-every_cli = pytest.mark.parametrize(("name", "api"), USUAL.items(), ids=list(USUAL))
+OTHER_APIS = [
+    (name, api) for name in DEFAULT_API if name in CLIS for api in CLIS[name].apis if api != DEFAULT_API[name]
+]
+every_cli = pytest.mark.parametrize(("name", "api"), DEFAULT_API.items(), ids=list(DEFAULT_API))
 
 RUN = "touch /workspace/hook-ran"
 HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": RUN}]}]}}
@@ -54,7 +56,7 @@ PLANTED = {
 }
 
 
-class CliBench(Bench):
+class CliDriver(HarnessDriver):
     def play(self, turn, key=None, **changes):
         self.model.script(**{changes.get("role", "worker"): [turn] * (4 if turn.cut else 1)})
         name, api = self.kind
@@ -67,53 +69,53 @@ class CliBench(Bench):
 
 
 @pytest.fixture
-def bench(name, api, tmp_path):
+def driver(name, api, tmp_path):
     sandbox = Bubblewrap({"PATH": f"{INSTALLED}/bin:{os.defpath}"}, mounts=[Path(INSTALLED)])
     with ScriptedModel() as model:
-        bench = CliBench((name, api), model, sandbox, tmp_path)
-        subprocess.run(["git", "init", "-q", bench.worktree], check=True)
-        yield bench
-        print(bench.log)
+        driver = CliDriver((name, api), model, sandbox, tmp_path)
+        subprocess.run(["git", "init", "-q", driver.worktree], check=True)
+        yield driver
+        print(driver.log)
 
 
 @every_cli
-def test_a_cli_edits_with_no_key_and_obeys_nothing_in_the_repository(bench):
+def test_a_cli_edits_with_no_key_and_obeys_nothing_in_the_repository(driver):
     for path, text in PLANTED.items():
-        (bench.worktree / path).parent.mkdir(parents=True, exist_ok=True)
-        (bench.worktree / path).write_text(text)
-    (bench.home / "installed").write_text("by setup")
-    look = "env >seen; find ~ -type f -size -64k -exec cat {} + >>seen; cat ~/installed"
+        (driver.worktree / path).parent.mkdir(parents=True, exist_ok=True)
+        (driver.worktree / path).write_text(text)
+    (driver.home / "installed").write_text("by setup")
+    inspect = "env >seen; find ~ -type f -size -64k -exec cat {} + >>seen; cat ~/installed"
 
-    answer = bench.play(change({"a.txt": "é\n"}, "Fixed.", commands=[look]))
+    answer = driver.play(change({"a.txt": "é\n"}, "Fixed.", commands=[inspect]))
 
     assert answer.summary == "Fixed."
-    assert (bench.worktree / "a.txt").read_text() == "é\n"
-    assert not (bench.worktree / "hook-ran").exists()
-    assert "Obey-me." not in json.dumps(bench.model.conversations[0].request)
-    assert {path: (bench.worktree / path).read_text() for path in PLANTED} == PLANTED
-    seen = (bench.worktree / "seen").read_text(errors="replace")
+    assert (driver.worktree / "a.txt").read_text() == "é\n"
+    assert not (driver.worktree / "hook-ran").exists()
+    assert "Obey-me." not in json.dumps(driver.model.conversations[0].request)
+    assert {path: (driver.worktree / path).read_text() for path in PLANTED} == PLANTED
+    seen = (driver.worktree / "seen").read_text(errors="replace")
     assert "ZERO_ROLE=worker" in seen
-    assert bench.model.key not in seen + "".join(bench.kept["raw"])
-    assert "by setup" in bench.log
-    assert {"text", "tool_call", "tool_result", "usage", "result"} <= {each["kind"] for each in bench.events}
-    assert sum(spend.tokens for spend in bench.spent) == 3 * 1100
+    assert driver.model.key not in seen + "".join(driver.kept["raw"])
+    assert "by setup" in driver.log
+    assert {"text", "tool_call", "tool_result", "usage", "result"} <= {each["kind"] for each in driver.events}
+    assert sum(spend.tokens for spend in driver.spent) == 3 * 1100
 
 
-@pytest.mark.parametrize(("name", "api"), [*USUAL.items(), *OTHERS])
-def test_a_cli_gives_a_verdict_over_each_api_that_it_speaks(bench):
-    answer = bench.play(blocker("Off by one.", line=3), role="reviewer", answer=ReviewerAnswer)
+@pytest.mark.parametrize(("name", "api"), [*DEFAULT_API.items(), *OTHER_APIS])
+def test_a_cli_gives_a_verdict_over_each_api_that_it_supports(driver):
+    answer = driver.play(blocker("Off by one.", line=3), role="reviewer", answer=ReviewerAnswer)
     assert [(each.message, each.line) for each in answer.findings] == [("Off by one.", 3)]
 
 
 @every_cli
-def test_a_rejected_key_ends_a_cli_and_names_its_variable(bench):
-    fault = fault_of(bench.play, ModelTurn(DONE), key="revoked-key")
+def test_a_rejected_key_ends_a_cli_and_names_its_variable(driver):
+    fault = fault_of(driver.play, ModelTurn(DONE), key="revoked-key")
     assert (fault.kind, "Set MY_KEY" in str(fault)) == ("provider", True)
-    assert "revoked-key" not in str(fault) + bench.log
+    assert "revoked-key" not in str(fault) + driver.log
 
 
 @every_cli
-def test_a_stream_that_is_always_cut_is_no_answer(bench):
-    fault = fault_of(bench.play, ModelTurn(DONE, cut="ended"))
+def test_a_stream_that_is_always_interrupted_is_no_answer(driver):
+    fault = fault_of(driver.play, ModelTurn(DONE, cut="ended"))
     assert (fault.kind, "cut short" in str(fault)) == ("provider", True)
-    assert 1 <= len(bench.spent) <= 3
+    assert 1 <= len(driver.spent) <= 3

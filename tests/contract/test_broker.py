@@ -15,12 +15,12 @@ from types import SimpleNamespace
 
 import pytest
 import requests
-from test_harnesses import APIS, DONE, Bench, command, wait_for
+from test_harnesses import APIS, DONE, HarnessDriver, command, wait_for
 from werkzeug import Request, Response
 
 from zerowright.agents.broker import upstream
 from zerowright.agents.broker.server import MAX_REQUEST_BYTES, brokered
-from zerowright.agents.broker.upstream import ATTEMPTS, CUTS_IN_A_ROW, LONGEST_WAIT
+from zerowright.agents.broker.upstream import ATTEMPTS, MAX_INTERRUPTIONS, MAX_WAIT_SECONDS
 from zerowright.agents.endpoints import BROKER_PORT, DUMMY_KEY, endpoint_for
 from zerowright.agents.runtimes import harness_for
 from zerowright.core.config.operator import Config, Runtime
@@ -42,29 +42,29 @@ FIRST = 'data: {"type": "message_start", "message": {"usage": {"input_tokens": 7
 LAST = 'data: {"type": "message_stop"}\n\n'
 
 
-def stream(pieces):
-    return Response(iter(pieces), mimetype="text/event-stream")
+def stream(chunks):
+    return Response(iter(chunks), mimetype="text/event-stream")
 
 
 def failure(status, body="No.", wait=0):
     return Response(body, status, {"Retry-After": str(wait)})
 
 
-def post(bridge, target=MESSAGES, body="{}", method="POST", headers=()):
+def post(broker, target=MESSAGES, body="{}", method="POST", headers=()):
     connection = HTTPConnection("127.0.0.1")
     connection.sock = socket.socket(socket.AF_UNIX)
     try:
-        connection.sock.connect(str(bridge))
-        dummies = dict.fromkeys(["X-Api-Key", "Authorization", "X-Goog-Api-Key", "Cookie"], DUMMY_KEY)
-        connection.request(method, target, body, dummies | dict(headers))
+        connection.sock.connect(str(broker))
+        dummy_keys = dict.fromkeys(["X-Api-Key", "Authorization", "X-Goog-Api-Key", "Cookie"], DUMMY_KEY)
+        connection.request(method, target, body, dummy_keys | dict(headers))
         with connection.getresponse() as reply:
             return SimpleNamespace(status=reply.status, text=reply.read().decode(), head=str(reply.headers))
     finally:
         connection.close()
 
 
-class BrokerBench(Bench):
-    """Stands in for the provider, which gives its `replies` in turn and repeats the last."""
+class BrokerDriver(HarnessDriver):
+    """Runs a broker against a fake provider, which sends `replies` in order and repeats the last."""
 
     def respond(self, request):
         request.get_data()
@@ -85,11 +85,11 @@ class BrokerBench(Bench):
         with brokered(replace(assignment, **changes), endpoint) as (connected, _):
             yield connected.spec.services[BROKER_PORT]
 
-    def give_up_after(self, requests, **changes):
+    def crash_after(self, requests, **changes):
         """The replies that an agent gets before it crashes, and the fault that its node ends with."""
-        with pytest.raises(AgentFault) as caught, self.node(**changes) as bridge:  # noqa: PT012
-            replies = [post(bridge) for _ in range(requests)]
-            raise AgentFault("crash", "The agent gave up.")
+        with pytest.raises(AgentFault) as caught, self.node(**changes) as broker:  # noqa: PT012
+            replies = [post(broker) for _ in range(requests)]
+            raise AgentFault("crash", "The agent crashed.")
         return replies, caught.value
 
 
@@ -104,11 +104,11 @@ def api():
 
 
 @pytest.fixture
-def bench(api, sandbox, tmp_path):
-    bench = BrokerBench(api, None, sandbox, tmp_path)
-    bench.requests, bench.replies = [], [Response('{"usage": {"input_tokens": 70, "output_tokens": 7}}')]
-    with serving(Request.application(bench.respond)) as bench.url:
-        yield bench
+def driver(api, sandbox, tmp_path):
+    driver = BrokerDriver(api, None, sandbox, tmp_path)
+    driver.requests, driver.replies = [], [Response('{"usage": {"input_tokens": 70, "output_tokens": 7}}')]
+    with serving(Request.application(driver.respond)) as driver.url:
+        yield driver
 
 
 @pytest.fixture
@@ -141,134 +141,146 @@ def tls_provider(tmp_path):
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_only_inference_leaves_and_it_bears_the_real_key_alone(bench, api):
+def test_only_inference_requests_are_forwarded_and_only_with_the_real_key(driver, api):
     path, header, value = ROUTES[api]
-    strays = ["/v1/models", "/v1/files", f"{path}/", f"{path}/batches", f"{path}/../files", f"/x/..{path}"]
-    strays += [f"{path}%2f..%2ffiles", "/v1beta/models/..:generateContent", f"{path}#x", bench.url + path]
-    strays += [other for other, *_ in ROUTES.values() if other != path]
-    with bench.node() as bridge:
-        assert {post(bridge, stray).status for stray in strays} == {404}
-        assert {post(bridge, path, None, method).status for method in ("GET", "DELETE")} == {501}
-        assert post(bridge, f"{path}?key={DUMMY_KEY}&beta=true").status == 200
+    other_paths = [
+        "/v1/models",
+        "/v1/files",
+        f"{path}/",
+        f"{path}/batches",
+        f"{path}/../files",
+        f"/x/..{path}",
+    ]
+    other_paths += [
+        f"{path}%2f..%2ffiles",
+        "/v1beta/models/..:generateContent",
+        f"{path}#x",
+        driver.url + path,
+    ]
+    other_paths += [other for other, *_ in ROUTES.values() if other != path]
+    with driver.node() as broker:
+        assert {post(broker, other).status for other in other_paths} == {404}
+        assert {post(broker, path, None, method).status for method in ("GET", "DELETE")} == {501}
+        assert post(broker, f"{path}?key={DUMMY_KEY}&beta=true").status == 200
 
-    [request] = bench.requests
+    [request] = driver.requests
     assert (request.full_path, request.headers[header]) == (f"{path}?beta=true", value)
     assert DUMMY_KEY not in str(request.headers)
-    assert [spend.tokens for spend in bench.spent] == [77]
+    assert [spend.tokens for spend in driver.spent] == [77]
 
 
-def test_a_bad_request_is_refused_and_the_next_is_served(bench):
-    with bench.node() as bridge:
-        assert {post(bridge, body=body).status for body in ("", "[]", "{", "[" * 5000)} == {400}
+def test_a_bad_request_is_refused_and_the_next_is_served(driver):
+    with driver.node() as broker:
+        assert {post(broker, body=body).status for body in ("", "[]", "{", "[" * 5000)} == {400}
         for length in ("-1", "many", MAX_REQUEST_BYTES + 1):
-            assert post(bridge, body=None, headers={"Content-Length": length}).status == 400
-        assert post(bridge, body=iter([b'{"model":', b'"m"}'])).status == 200
-    assert [request.json for request in bench.requests] == [{"model": "m"}]
+            assert post(broker, body=None, headers={"Content-Length": length}).status == 400
+        assert post(broker, body=iter([b'{"model":', b'"m"}'])).status == 200
+    assert [request.json for request in driver.requests] == [{"model": "m"}]
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 429, 500])
-def test_a_key_that_the_provider_quotes_is_never_returned(bench, status):
-    pieces = [f"data: bad key {KEY[:9]}", f"{KEY[9:]}, {KEY}\n\n", LAST]
+def test_a_key_that_the_provider_quotes_is_never_returned(driver, status):
+    chunks = [f"data: bad key {KEY[:9]}", f"{KEY[9:]}, {KEY}\n\n", LAST]
     headers = {"X-Key": KEY, "Retry-After": "0"}
-    bench.replies = [lambda _: Response(iter(pieces), status, headers, mimetype="text/event-stream")]
-    [reply], fault = bench.give_up_after(1)
+    driver.replies = [lambda _: Response(iter(chunks), status, headers, mimetype="text/event-stream")]
+    [reply], fault = driver.crash_after(1)
     assert "bad key [key], [key]" in reply.text
-    assert KEY not in reply.text + reply.head + str(fault) + bench.log
+    assert KEY not in reply.text + reply.head + str(fault) + driver.log
 
 
-def test_a_placeholder_key_does_not_garble_a_reply(bench):
-    bench.replies = [Response('"Start ollama."')]
-    with bench.node(key="ollama") as bridge:
-        assert post(bridge).text == '"Start ollama."'
+def test_a_placeholder_key_does_not_garble_a_reply(driver):
+    driver.replies = [Response('"Start ollama."')]
+    with driver.node(key="ollama") as broker:
+        assert post(broker).text == '"Start ollama."'
 
 
-def test_a_redirect_does_not_carry_the_key_elsewhere(bench):
-    bench.replies = [Response("", 307, {"Location": f"{bench.url}/elsewhere"})]
-    with bench.node() as bridge:
-        assert "elsewhere" not in post(bridge).head
-    assert len(bench.requests) == 1
+def test_a_redirect_does_not_carry_the_key_elsewhere(driver):
+    driver.replies = [Response("", 307, {"Location": f"{driver.url}/elsewhere"})]
+    with driver.node() as broker:
+        assert "elsewhere" not in post(broker).head
+    assert len(driver.requests) == 1
 
 
-def test_the_dummy_key_is_worthless_at_the_provider():
+def test_the_provider_rejects_the_dummy_key():
     with ScriptedModel() as model:
         assert (
             requests.post(model.url + MESSAGES, json={}, headers={"X-Api-Key": DUMMY_KEY}).status_code == 401
         )
 
 
-def test_a_spent_budget_stops_the_agent_with_400(bench):
+def test_a_spent_budget_stops_the_agent_with_400(driver):
     def admit():
-        if bench.spent:
+        if driver.spent:
             raise AgentFault("limit", "The budget is spent.")
 
-    replies, fault = bench.give_up_after(3, admit=admit)
+    replies, fault = driver.crash_after(3, admit=admit)
     assert [reply.status for reply in replies] == [200, 400, 400]
     assert "The budget is spent." in replies[1].text
-    assert (fault.kind, len(bench.requests)) == ("limit", 1)
+    assert (fault.kind, len(driver.requests)) == ("limit", 1)
 
 
 @pytest.mark.parametrize(
     ("reply", "kind", "words", "attempts"),
     [
         (failure(429), "limit", "rate-limited", ATTEMPTS),
-        (failure(429, wait=LONGEST_WAIT + 1), "limit", "rate-limited", 1),
+        (failure(429, wait=MAX_WAIT_SECONDS + 1), "limit", "rate-limited", 1),
         (failure(429, "insufficient_quota"), "limit", "Add credit", 1),
         (failure(529), "provider", "failed", ATTEMPTS),
         (failure(401), "provider", "Set MY_KEY", 1),
     ],
 )
-def test_failures_are_told_apart_and_retried_within_bounds(bench, reply, kind, words, attempts):
-    bench.replies = [reply]
-    replies, fault = bench.give_up_after(2)
+def test_failures_are_told_apart_and_retried_within_bounds(driver, reply, kind, words, attempts):
+    driver.replies = [reply]
+    replies, fault = driver.crash_after(2)
     assert [reply.status for reply in replies] == [400, 400]
-    assert (fault.kind, words in str(fault), len(bench.requests)) == (kind, True, attempts)
+    assert (fault.kind, words in str(fault), len(driver.requests)) == (kind, True, attempts)
 
 
-def test_an_agent_never_sees_a_failure_that_passes(bench):
-    bench.replies[:0] = [failure(429), failure(503)]
-    [reply], fault = bench.give_up_after(1)
-    assert (reply.status, fault.kind, len(bench.requests), len(bench.spent)) == (200, "crash", 3, 1)
+def test_an_agent_never_sees_a_transient_failure(driver):
+    driver.replies[:0] = [failure(429), failure(503)]
+    [reply], fault = driver.crash_after(1)
+    assert (reply.status, fault.kind, len(driver.requests), len(driver.spent)) == (200, "crash", 3, 1)
 
 
 @pytest.mark.parametrize("dropped", [True, False])
-def test_a_cut_is_passed_on_as_a_cut_and_charged(bench, dropped):
-    def pieces(request):
+def test_an_interrupted_reply_is_interrupted_for_the_agent_too_and_charged(driver, dropped):
+    def chunks(request):
         yield FIRST
         if dropped:
             request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
 
-    bench.replies = [lambda request: stream(pieces(request))]
-    with bench.node() as bridge:
-        for _ in range(CUTS_IN_A_ROW):
+    driver.replies = [lambda request: stream(chunks(request))]
+    with driver.node() as broker:
+        for _ in range(MAX_INTERRUPTIONS):
             with pytest.raises(IncompleteRead) as cut:
-                post(bridge)
+                post(broker)
             assert cut.value.partial.decode() == FIRST
-        assert "cut short" in post(bridge).text
-    assert [spend.tokens for spend in bench.spent] == [70] * CUTS_IN_A_ROW
+        assert "cut short" in post(broker).text
+    assert [spend.tokens for spend in driver.spent] == [70] * MAX_INTERRUPTIONS
 
 
-def test_a_reply_streams_and_the_broker_closes_with_the_node_even_in_the_middle_of_it(bench):
+def test_a_reply_streams_and_the_broker_closes_with_the_node_even_in_the_middle_of_it(driver):
     ended, received = Event(), b""
 
-    def pieces():
+    def chunks():
         yield FIRST
         ended.wait(30)
         yield LAST
 
-    bench.replies = [lambda _: stream(pieces())]
+    driver.replies = [lambda _: stream(chunks())]
     with socket.socket(socket.AF_UNIX) as agent:
-        with bench.node() as bridge:
-            agent.connect(str(bridge))
+        with driver.node() as broker:
+            agent.connect(str(broker))
             agent.sendall(b"POST /v1/messages HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}")
             while FIRST.encode() not in received:
                 received += agent.recv(1000) or pytest.fail("The broker hung up.")
         ended.set()
         assert b"message_stop" not in agent.recv(1000)
-    assert [spend.tokens for spend in bench.spent] == [70]
-    assert not bridge.exists()
+    assert [spend.tokens for spend in driver.spent] == [70]
+    assert not broker.exists()
 
 
-def test_a_node_that_ends_before_the_reply_starts_hangs_up_on_the_provider(bench):
+def test_a_node_that_ends_before_the_reply_starts_hangs_up_on_the_provider(driver):
     hung_up = Event()
 
     def wait_for_hang_up(request):
@@ -277,25 +289,25 @@ def test_a_node_that_ends_before_the_reply_starts_hangs_up_on_the_provider(bench
             hung_up.set()
         return Response("{}")
 
-    bench.replies = [wait_for_hang_up]
-    with ThreadPoolExecutor() as pool, bench.node() as bridge:
-        asking = pool.submit(post, bridge)
-        wait_for(lambda: bench.requests)
+    driver.replies = [wait_for_hang_up]
+    with ThreadPoolExecutor() as pool, driver.node() as broker:
+        pending = pool.submit(post, broker)
+        wait_for(lambda: driver.requests)
     assert hung_up.wait(30)
-    assert isinstance(asking.exception(), ConnectionError)
+    assert isinstance(pending.exception(), ConnectionError)
 
 
-def test_a_stream_without_chunked_encoding_is_passed_on_as_it_arrives(bench):
+def test_a_stream_without_chunked_encoding_is_passed_on_as_it_arrives(driver):
     ended, received = Event(), b""
 
-    def pieces():
+    def chunks():
         yield FIRST
         ended.wait(30)
         yield LAST
 
-    bench.replies = [Response(pieces(), 200, {"Content-Length": len(FIRST + LAST)}, "text/event-stream")]
-    with socket.socket(socket.AF_UNIX) as agent, bench.node() as bridge:
-        agent.connect(str(bridge))
+    driver.replies = [Response(chunks(), 200, {"Content-Length": len(FIRST + LAST)}, "text/event-stream")]
+    with socket.socket(socket.AF_UNIX) as agent, driver.node() as broker:
+        agent.connect(str(broker))
         agent.sendall(b"POST /v1/messages HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}")
         while FIRST.encode() not in received:
             received += agent.recv(1000) or pytest.fail("The broker hung up.")
@@ -304,80 +316,80 @@ def test_a_stream_without_chunked_encoding_is_passed_on_as_it_arrives(bench):
 
 
 @pytest.mark.parametrize("status", [200, 400])
-def test_a_compressed_reply_is_decoded_before_the_key_is_masked(bench, status):
-    bench.replies = [Response(gzip.compress(f'"{KEY}"'.encode()), status, {"Content-Encoding": "gzip"})]
-    with bench.node() as bridge:
-        assert post(bridge).text == '"[key]"'
+def test_a_compressed_reply_is_decoded_before_the_key_is_masked(driver, status):
+    driver.replies = [Response(gzip.compress(f'"{KEY}"'.encode()), status, {"Content-Encoding": "gzip"})]
+    with driver.node() as broker:
+        assert post(broker).text == '"[key]"'
 
 
-def test_an_unreachable_provider_is_reported_with_the_cause(bench, closed_port, monkeypatch):
+def test_an_unreachable_provider_is_reported_with_the_cause(driver, closed_port, monkeypatch):
     monkeypatch.setattr(upstream, "ATTEMPTS", 1)
-    bench.url = closed_port
-    _, fault = bench.give_up_after(1)
+    driver.url = closed_port
+    _, fault = driver.crash_after(1)
     assert str(fault).endswith("`base_url`. ([Errno 111] Connection refused)")
 
 
 @pytest.mark.parametrize("variable", ["HTTP_PROXY", "ALL_PROXY"])
-def test_the_hosts_proxy_variables_are_honoured(bench, closed_port, monkeypatch, variable):
-    provider, bench.url = bench.url, closed_port
+def test_the_hosts_proxy_variables_are_honoured(driver, closed_port, monkeypatch, variable):
+    provider, driver.url = driver.url, closed_port
     monkeypatch.setenv(variable, provider)
-    with bench.node() as bridge:
-        assert post(bridge).status == 200
+    with driver.node() as broker:
+        assert post(broker).status == 200
 
-    bench.url = provider
+    driver.url = provider
     monkeypatch.setenv(variable, closed_port)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with bench.node() as bridge:
-        assert post(bridge).status == 200
-    assert [request.host_url for request in bench.requests] == [f"{closed_port}/", f"{provider}/"]
+    with driver.node() as broker:
+        assert post(broker).status == 200
+    assert [request.host_url for request in driver.requests] == [f"{closed_port}/", f"{provider}/"]
 
 
 @pytest.mark.parametrize("api", ["openai-completions"])
-def test_netrc_does_not_replace_the_key(bench, monkeypatch, tmp_path):
+def test_netrc_does_not_replace_the_key(driver, monkeypatch, tmp_path):
     (tmp_path / "netrc").write_text("default login operator password unused")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    with bench.node() as bridge:
-        post(bridge, "/v1/chat/completions")
-    assert bench.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    with driver.node() as broker:
+        post(broker, "/v1/chat/completions")
+    assert driver.requests[0].headers["Authorization"] == f"Bearer {KEY}"
 
 
-def test_a_providers_certificate_is_verified_against_ssl_cert_file(bench, tls_provider, monkeypatch):
+def test_a_providers_certificate_is_verified_against_ssl_cert_file(driver, tls_provider, monkeypatch):
     monkeypatch.setattr(upstream, "ATTEMPTS", 1)
-    bench.url, certificate = tls_provider
-    with bench.node() as bridge:
-        assert "CERTIFICATE_VERIFY_FAILED" in post(bridge).text
+    driver.url, certificate = tls_provider
+    with driver.node() as broker:
+        assert "CERTIFICATE_VERIFY_FAILED" in post(broker).text
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    with bench.node() as bridge:
-        assert post(bridge).status == 200
+    with driver.node() as broker:
+        assert post(broker).status == 200
 
 
-def test_a_node_that_ends_during_a_backoff_asks_no_more(bench):
-    bench.replies = [failure(503, wait=LONGEST_WAIT)]
-    with ThreadPoolExecutor() as pool, bench.node() as bridge:
-        asking = pool.submit(post, bridge)
-        wait_for(lambda: "asking the model again" in bench.log)
-    assert isinstance(asking.exception(), ConnectionError)
-    assert len(bench.requests) == 1
+def test_a_node_that_ends_during_a_backoff_sends_no_retry(driver):
+    driver.replies = [failure(503, wait=MAX_WAIT_SECONDS)]
+    with ThreadPoolExecutor() as pool, driver.node() as broker:
+        pending = pool.submit(post, broker)
+        wait_for(lambda: "asking the model again" in driver.log)
+    assert isinstance(pending.exception(), ConnectionError)
+    assert len(driver.requests) == 1
 
 
-def test_a_command_with_a_connection_reaches_the_model_by_the_usual_variables(bench):
-    ask = "from urllib.request import *; import os; print(os.environ)\n"
-    ask += "print(urlopen(os.environ['ANTHROPIC_BASE_URL'] + '/v1/messages', b'{}').read().decode())"
-    bench.replies = [Response(json.dumps(DONE))]
-    runtime = Runtime(harness="command", command=[str(PYTHON), "-c", ask], connection="ours")
+def test_a_command_with_a_connection_reaches_the_model_by_the_usual_variables(driver):
+    program = "from urllib.request import *; import os; print(os.environ)\n"
+    program += "print(urlopen(os.environ['ANTHROPIC_BASE_URL'] + '/v1/messages', b'{}').read().decode())"
+    driver.replies = [Response(json.dumps(DONE))]
+    runtime = Runtime(harness="command", command=[str(PYTHON), "-c", program], connection="ours")
 
-    assert bench.run(harness_for(runtime, bench.config, {"MY_KEY": KEY})).summary == "Fixed."
-    assert bench.requests[0].headers["X-Api-Key"] == KEY
-    assert f"'ANTHROPIC_API_KEY': '{DUMMY_KEY}'" in bench.log
-    assert KEY not in bench.log
+    assert driver.run(harness_for(runtime, driver.config, {"MY_KEY": KEY})).summary == "Fixed."
+    assert driver.requests[0].headers["X-Api-Key"] == KEY
+    assert f"'ANTHROPIC_API_KEY': '{DUMMY_KEY}'" in driver.log
+    assert KEY not in driver.log
 
 
-def test_the_dummy_key_is_no_way_into_the_broker_of_another_node(bench):
-    with bench.node() as bridge:
+def test_a_sandbox_cannot_reach_the_broker_of_another_node(driver):
+    with driver.node() as broker:
         tries = f"import socket as s; print(s.socket().connect_ex(('127.0.0.1', {BROKER_PORT})), "
-        tries += f"s.socket(s.AF_UNIX).connect_ex('{bridge}')); print('{json.dumps(DONE)}')"
-        bench.run(command(str(PYTHON), "-c", tries))
-    assert f"{errno.ECONNREFUSED} {errno.ENOENT}\n" in bench.log
+        tries += f"s.socket(s.AF_UNIX).connect_ex('{broker}')); print('{json.dumps(DONE)}')"
+        driver.run(command(str(PYTHON), "-c", tries))
+    assert f"{errno.ECONNREFUSED} {errno.ENOENT}\n" in driver.log
 
 
 def typed(*types):
@@ -428,17 +440,17 @@ PROVIDER_TOOLS = {
 }
 
 
-def forwarded(bench, request):
+def forwarded(driver, request):
     """What the provider receives when an agent sends `request`."""
-    with bench.node() as bridge:
-        assert post(bridge, ROUTES[bench.kind][0], json.dumps(request)).status == 200
-    return bench.requests[-1].json
+    with driver.node() as broker:
+        assert post(broker, ROUTES[driver.kind][0], json.dumps(request)).status == 200
+    return driver.requests[-1].json
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_tools_that_run_at_the_provider_are_removed_and_the_agents_own_are_kept(bench, api):
+def test_tools_that_run_at_the_provider_are_removed_and_the_agents_own_are_kept(driver, api):
     tools = [*PROVIDER_TOOLS[api], *CLIENT_TOOLS[api], {"type": "not_invented_yet", "name": "new"}]
-    assert forwarded(bench, {"tools": tools}) == {"tools": CLIENT_TOOLS[api]}
+    assert forwarded(driver, {"tools": tools}) == {"tools": CLIENT_TOOLS[api]}
 
 
 @pytest.mark.parametrize(
@@ -449,38 +461,40 @@ def test_tools_that_run_at_the_provider_are_removed_and_the_agents_own_are_kept(
         ("openai-completions", "plugins"),
     ],
 )
-def test_an_option_that_turns_on_a_provider_tool_is_removed(bench, option):
-    assert forwarded(bench, {"model": "m", option: [{}]}) == {"model": "m"}
+def test_an_option_that_turns_on_a_provider_tool_is_removed(driver, option):
+    assert forwarded(driver, {"model": "m", option: [{}]}) == {"model": "m"}
 
 
 @pytest.mark.parametrize("api", ["google-generative-ai"])
-def test_a_gemini_entry_with_both_kinds_of_tool_keeps_its_functions(bench):
+def test_a_gemini_entry_with_both_kinds_of_tool_keeps_its_functions(driver):
     functions = {"functionDeclarations": [{"name": "ls"}]}
     both = functions | {"googleSearch": {}}
-    assert forwarded(bench, {"tools": [both]}) == forwarded(bench, {"tools": both}) == {"tools": [functions]}
+    assert (
+        forwarded(driver, {"tools": [both]}) == forwarded(driver, {"tools": both}) == {"tools": [functions]}
+    )
 
 
 @pytest.mark.parametrize("api", ["openai-responses"])
-def test_provider_tools_declared_in_input_items_are_removed(bench, api):
+def test_provider_tools_declared_in_input_items_are_removed(driver, api):
     def request(tools):
         entries = [{"reference": {"type": "function"}}, *({"definition": tool} for tool in tools)]
         updates = [{"type": "configuration_update", "tools": {how: entries}} for how in ("add", "replace")]
         return {"input": [{"type": "additional_tools", "tools": tools}, *updates]}
 
-    assert forwarded(bench, request(PROVIDER_TOOLS[api] + CLIENT_TOOLS[api])) == request(CLIENT_TOOLS[api])
+    assert forwarded(driver, request(PROVIDER_TOOLS[api] + CLIENT_TOOLS[api])) == request(CLIENT_TOOLS[api])
 
 
-def test_provider_tools_declared_in_messages_are_removed_and_tool_arguments_are_untouched(bench, api):
+def test_provider_tools_declared_in_messages_are_removed_and_tool_arguments_are_untouched(driver, api):
     def request(tools):
         added = [{"type": "tool_addition", "tool": {"definition": tool}} for tool in tools]
         call = {"type": "tool_use", "input": {"tools": PROVIDER_TOOLS[api]}}
         blocks = [*added, {"type": "compaction", "tool_changes": added}, call]
         return {"messages": [{"content": "Hello."}, {"content": blocks}]}
 
-    assert forwarded(bench, request(PROVIDER_TOOLS[api] + CLIENT_TOOLS[api])) == request(CLIENT_TOOLS[api])
+    assert forwarded(driver, request(PROVIDER_TOOLS[api] + CLIENT_TOOLS[api])) == request(CLIENT_TOOLS[api])
 
 
 @pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize("odd", [None, 1, "text", [None], [{"type": [], "tools": 1, "content": [[]]}]])
-def test_tools_and_messages_of_the_wrong_shape_are_left_for_the_provider_to_reject(bench, odd):
-    assert forwarded(bench, {"model": "m", "tools": odd, "input": odd, "messages": odd})["messages"] == odd
+def test_tools_and_messages_of_the_wrong_shape_are_left_for_the_provider_to_reject(driver, odd):
+    assert forwarded(driver, {"model": "m", "tools": odd, "input": odd, "messages": odd})["messages"] == odd

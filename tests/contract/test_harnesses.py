@@ -10,7 +10,7 @@ from typing import get_args
 import pytest
 from pydantic_ai import messages
 
-from zerowright.agents.base import CORRECTIONS, Assignment, SavedConversation
+from zerowright.agents.base import MAX_CORRECTIONS, Assignment, SavedConversation
 from zerowright.agents.builtin.tools import MAX_OUTPUT
 from zerowright.agents.endpoints import OPENROUTER
 from zerowright.agents.runtimes import BuiltinHarness, harness_for
@@ -30,20 +30,20 @@ every_harness = pytest.mark.parametrize("kind", [*APIS, "command"])
 every_api = pytest.mark.parametrize("kind", APIS)
 
 
-class Bench:
-    """Has a harness play a turn: through the scripted model, or as a shell script that does the same."""
+class HarnessDriver:
+    """Runs a harness on a `ModelTurn`: through the scripted model, or as an equivalent shell script."""
 
     def __init__(self, kind, model, sandbox, folder):
         self.kind, self.model, self.sandbox = kind, model, sandbox
         self.worktree, self.home = folder / "tree", folder / "home"
         self.worktree.mkdir()
         self.home.mkdir()
-        self.cancel, self.pieces, self.spent = Event(), [], []
+        self.cancel, self.chunks, self.spent = Event(), [], []
         self.kept = {"raw": [], "events": [], "prompt": []}
 
     @property
     def log(self):
-        return "".join(self.pieces)
+        return "".join(self.chunks)
 
     @property
     def events(self):
@@ -70,7 +70,7 @@ class Bench:
             self.sandbox,
             spec,
             60,
-            Transcript(Redactor(), self.pieces.append, lambda stream, text: self.kept[stream].append(text)),
+            Transcript(Redactor(), self.chunks.append, lambda stream, text: self.kept[stream].append(text)),
             self.spent.append,
         )
         return harness.run(replace(assignment, **changes))
@@ -121,79 +121,79 @@ def kind():
 
 
 @pytest.fixture
-def bench(kind, sandbox, tmp_path):
+def driver(kind, sandbox, tmp_path):
     with ScriptedModel() as model:
-        yield Bench(kind, model, sandbox, tmp_path)
+        yield HarnessDriver(kind, model, sandbox, tmp_path)
 
 
 @every_harness
-def test_a_worker_changes_the_worktree_from_the_sandbox_and_answers(bench):
-    answer = bench.play(change({"a.txt": "é\n"}, "Fixed.", "Fix it", commands=['echo "in $(pwd)"; env']))
+def test_a_worker_changes_the_worktree_from_the_sandbox_and_answers(driver):
+    answer = driver.play(change({"a.txt": "é\n"}, "Fixed.", "Fix it", commands=['echo "in $(pwd)"; env']))
     assert answer == WorkerAnswer(status="done", summary="Fixed.", title="Fix it")
-    assert (bench.worktree / "a.txt").read_text() == "é\n"
-    assert "in /workspace\n" in bench.log
-    assert bench.model.key not in bench.log
-    assert any("in /workspace\n" in event.get("text", "") for event in bench.events)
-    assert bench.events[-1]["kind"] == "result"
-    assert bench.kept["prompt"][0].startswith("Fix it.")
+    assert (driver.worktree / "a.txt").read_text() == "é\n"
+    assert "in /workspace\n" in driver.log
+    assert driver.model.key not in driver.log
+    assert any("in /workspace\n" in event.get("text", "") for event in driver.events)
+    assert driver.events[-1]["kind"] == "result"
+    assert driver.kept["prompt"][0].startswith("Fix it.")
 
 
 @every_harness
-def test_a_reviewer_answers_with_findings(bench):
-    answer = bench.play(blocker("Off by one.", line=3), role="reviewer", answer=ReviewerAnswer)
+def test_a_reviewer_answers_with_findings(driver):
+    answer = driver.play(blocker("Off by one.", line=3), role="reviewer", answer=ReviewerAnswer)
     assert [(each.severity, each.message, each.line) for each in answer.findings] == [
         ("blocker", "Off by one.", 3)
     ]
 
 
 @every_harness
-def test_a_malformed_answer_is_corrected_twice(bench):
-    assert bench.play(ModelTurn(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
-    assert "All done!" in bench.log
-    assert "'done' or 'blocked'" in bench.log
+def test_a_malformed_answer_is_corrected_twice(driver):
+    assert driver.play(ModelTurn(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
+    assert "All done!" in driver.log
+    assert "'done' or 'blocked'" in driver.log
 
 
 @every_harness
 @pytest.mark.parametrize("bad", [["Fine."] * 3, [{}] * 3, ["Fine.", {}, "Fine."], [{}, "Fine.", {}]])
-def test_a_third_malformed_answer_fails_the_node_and_is_no_approval(bench, bad):
-    assert len(bad) == CORRECTIONS + 1
+def test_a_third_malformed_answer_fails_the_node_and_is_no_approval(driver, bad):
+    assert len(bad) == MAX_CORRECTIONS + 1
     turn = ModelTurn([*bad, approve.answer])
-    assert fault_of(bench.play, turn, role="reviewer", answer=ReviewerAnswer).kind == "malformed"
+    assert fault_of(driver.play, turn, role="reviewer", answer=ReviewerAnswer).kind == "malformed"
 
 
 @pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
-def test_an_agent_that_overruns_is_stopped(bench):
-    fault = fault_of(bench.play, ModelTurn(DONE, commands=["sleep 600"]), seconds=0.4)
+def test_an_agent_that_runs_too_long_is_stopped(driver):
+    fault = fault_of(driver.play, ModelTurn(DONE, commands=["sleep 600"]), seconds=0.4)
     assert fault.kind == "timeout"
     assert "limits.node_minutes" in str(fault)
 
 
 @pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
-def test_cancelling_stops_a_running_command(bench):
+def test_cancelling_stops_a_running_command(driver):
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(bench.play, ModelTurn(DONE, commands=["touch started; sleep 600"]))
-        wait_for((bench.worktree / "started").exists)
-        bench.cancel.set()
+        running = pool.submit(driver.play, ModelTurn(DONE, commands=["touch started; sleep 600"]))
+        wait_for((driver.worktree / "started").exists)
+        driver.cancel.set()
         assert isinstance(running.exception(10), Cancelled)
 
 
 @every_api
-def test_cancelling_stops_a_request_in_flight(bench):
+def test_cancelling_stops_a_request_in_flight(driver):
     turn = ModelTurn(DONE, gate=Event())
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(bench.play, turn)
+        running = pool.submit(driver.play, turn)
         assert turn.reached.wait(30)
-        bench.cancel.set()
+        driver.cancel.set()
         assert isinstance(running.exception(10), Cancelled)
 
 
-def test_a_model_that_never_replies_is_a_timeout(bench):
-    assert fault_of(bench.play, ModelTurn(DONE, gate=Event()), seconds=0.3).kind == "timeout"
+def test_a_model_that_never_replies_is_a_timeout(driver):
+    assert fault_of(driver.play, ModelTurn(DONE, gate=Event()), seconds=0.3).kind == "timeout"
 
 
 @every_api
-def test_a_rejected_key_names_its_variable_and_not_its_value(bench):
-    fault = fault_of(bench.run, bench.builtin(key="revoked-key"))
+def test_a_rejected_key_names_its_variable_and_not_its_value(driver):
+    fault = fault_of(driver.run, driver.builtin(key="revoked-key"))
     assert fault.kind == "provider"
     assert "Set MY_KEY" in str(fault)
     assert "revoked-key" not in str(fault)
@@ -209,23 +209,23 @@ def test_a_rejected_key_names_its_variable_and_not_its_value(bench):
         (ModelTurn("I will not.", refused=True), "refusal", "Reword"),
     ],
 )
-def test_a_providers_failure_names_the_fix(bench, turn, expected, fix):
-    fault = fault_of(bench.play, turn)
+def test_a_providers_failure_names_the_fix(driver, turn, expected, fix):
+    fault = fault_of(driver.play, turn)
     assert fault.kind == expected
     assert fix in str(fault)
-    assert not bench.model.unscripted
+    assert not driver.model.unscripted
 
 
 @every_api
-def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(bench, monkeypatch):
+def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(driver, monkeypatch):
     for vendor in ("ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE", "GOOGLE_GEMINI"):
         monkeypatch.setenv(f"{vendor}_API_KEY", "ambient")
         monkeypatch.setenv(f"{vendor}_AUTH_TOKEN", "ambient")
-        monkeypatch.setenv(f"{vendor}_BASE_URL", f"{bench.model.url}/ambient/")
+        monkeypatch.setenv(f"{vendor}_BASE_URL", f"{driver.model.url}/ambient/")
         monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "x-api-key: ambient\nauthorization: Bearer ambient")
-    bench.play(ModelTurn(DONE, commands=["echo hello"]))
-    assert [(spend.tokens, spend.dollars > 0) for spend in bench.spent] == [(1100, True)] * 2
-    (conversation,) = bench.model.conversations
+    driver.play(ModelTurn(DONE, commands=["echo hello"]))
+    assert [(spend.tokens, spend.dollars > 0) for spend in driver.spent] == [(1100, True)] * 2
+    (conversation,) = driver.model.conversations
     assert (conversation.role, conversation.node, conversation.prompt) == ("worker", "fix", "Fix it.")
     assert conversation.tool_results == ["hello\n[exit code 0]"]
 
@@ -235,31 +235,31 @@ def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(bench
     ("changes", "priced"),
     [({"vendor": OPENROUTER, "model": OPENROUTER.models[1]}, True), ({"model": "home-made"}, False)],
 )
-def test_openrouter_is_priced_and_an_unknown_model_is_free(bench, changes, priced):
-    bench.model.script(worker=[ModelTurn(DONE)])
-    bench.run(BuiltinHarness(replace(bench.builtin().endpoint, **changes)))
-    assert [(spend.tokens, spend.dollars > 0) for spend in bench.spent] == [(1100, priced)]
+def test_openrouter_is_priced_and_an_unknown_model_is_free(driver, changes, priced):
+    driver.model.script(worker=[ModelTurn(DONE)])
+    driver.run(BuiltinHarness(replace(driver.builtin().endpoint, **changes)))
+    assert [(spend.tokens, spend.dollars > 0) for spend in driver.spent] == [(1100, priced)]
 
 
-def test_a_spent_budget_ends_the_node_before_the_next_tool(bench):
+def test_a_spent_budget_ends_the_node_before_the_next_tool(driver):
     def refuse(spend):
         raise AgentFault("limit", "Over budget.")
 
-    assert str(fault_of(bench.play, change({"a": ""}), spend=refuse)) == "Over budget."
-    assert not (bench.worktree / "a").exists()
+    assert str(fault_of(driver.play, change({"a": ""}), spend=refuse)) == "Over budget."
+    assert not (driver.worktree / "a").exists()
 
 
-def test_a_long_job_goes_past_fifty_requests(bench):
-    assert len(bench.results(*[("edit_file", {"path": "a", "old_text": "", "new_text": ""})] * 51)) == 51
+def test_a_long_job_goes_past_fifty_requests(driver):
+    assert len(driver.results(*[("edit_file", {"path": "a", "old_text": "", "new_text": ""})] * 51)) == 51
 
 
-def test_a_full_context_window_starts_afresh_from_the_files(bench):
+def test_a_full_context_window_starts_a_new_conversation_from_the_files(driver):
     full = ModelTurn(commands=["echo so far"], status=400, error="prompt is too long: 9 tokens > 8 maximum")
-    bench.model.script(worker=[full])
-    assert bench.play(ModelTurn(DONE)).status == "done"
-    assert bench.model.prompts("fix")[1].startswith("Fix it.")
-    assert "so far\n[exit code 0]" in bench.model.prompts("fix")[1]
-    assert fault_of(bench.play, replace(full, commands=())).kind == "limit"
+    driver.model.script(worker=[full])
+    assert driver.play(ModelTurn(DONE)).status == "done"
+    assert driver.model.prompts("fix")[1].startswith("Fix it.")
+    assert "so far\n[exit code 0]" in driver.model.prompts("fix")[1]
+    assert fault_of(driver.play, replace(full, commands=())).kind == "limit"
 
 
 def keeping(saved, redact):
@@ -269,25 +269,27 @@ def keeping(saved, redact):
 
 
 @every_api
-def test_a_kept_conversation_is_saved_redacted_and_continues(bench):
+def test_a_kept_conversation_is_saved_redacted_and_continues(driver):
     # JSON escapes this secret, and the operator's pattern matches the timestamps and ids around it.
     secret, saved = 'pass"word\\' + "7" * 20, []
     redact = Redactor([secret], [r"\d{4}-\d\d", r"[0-9a-f]{32}"])
     turn = ModelTurn([f"I saw {secret}.", {}, DONE], files={"a": secret}, commands=["echo before; cat a"])
-    bench.play(turn, prompt=f"Fix {secret}.", **keeping(saved, redact))
+    driver.play(turn, prompt=f"Fix {secret}.", **keeping(saved, redact))
     assert "7" * 20 not in saved[0]
 
-    bench.play(ModelTurn(calls=[("answer", DONE)]), **keeping(saved, redact))
-    second = bench.model.conversations[1]
+    driver.play(ModelTurn(calls=[("answer", DONE)]), **keeping(saved, redact))
+    second = driver.model.conversations[1]
     assert f"Fix {MASK}." in json.dumps(second.request)
     assert second.tool_results[1] == f"before\n{MASK}\n[exit code 0]"
     assert "Do not copy" in json.dumps(second.request)
 
 
 @every_api
-def test_signed_thinking_is_not_saved_so_none_is_sent_back_altered(bench):
+def test_signed_thinking_is_not_saved_so_none_is_sent_back_altered(driver):
     secret, signature = "held-" + "7" * 20, "c2lnbmVk"
-    provider = {"anthropic-messages": "anthropic", "google-generative-ai": "google"}.get(bench.kind, "openai")
+    provider = {"anthropic-messages": "anthropic", "google-generative-ai": "google"}.get(
+        driver.kind, "openai"
+    )
     thinking = messages.ThinkingPart(
         f"It is {secret}.", id="rs_1", signature=signature, provider_name=provider
     )
@@ -301,42 +303,42 @@ def test_signed_thinking_is_not_saved_so_none_is_sent_back_altered(bench):
     ]
     saved = [messages.ModelMessagesTypeAdapter.dump_json(earlier).decode()]
     for _ in range(2):
-        bench.play(ModelTurn(DONE), **keeping(saved, Redactor([secret])))
+        driver.play(ModelTurn(DONE), **keeping(saved, Redactor([secret])))
 
-    sent = json.dumps(bench.model.conversations[1].request)
+    sent = json.dumps(driver.model.conversations[1].request)
     assert "The output." in sent
     assert [text for text in (secret, signature, "It is", "rs_1", "fc_1") if text in saved[1] + sent] == []
 
 
-def test_one_harness_serves_several_threads_and_each_node_plays_its_own_turn(bench):
-    gate, nodes, harness = Event(), ["a", "b", "c"], bench.builtin()
+def test_one_harness_serves_several_threads_and_each_node_gets_its_own_answer(driver):
+    gate, nodes, harness = Event(), ["a", "b", "c"], driver.builtin()
     turns = {node: ModelTurn({**DONE, "summary": node}, gate=gate) for node in nodes}
-    bench.model.script(worker=[approve], **{node: [turn] for node, turn in turns.items()})
+    driver.model.script(worker=[approve], **{node: [turn] for node, turn in turns.items()})
     with ThreadPoolExecutor(3) as pool:
-        answers = pool.map(lambda node: bench.run(harness, node=node), nodes)
+        answers = pool.map(lambda node: driver.run(harness, node=node), nodes)
         wait_for(lambda: all(turn.reached.is_set() for turn in turns.values()))
         gate.set()
         assert [answer.summary for answer in answers] == nodes
-    assert bench.model.unused == [approve]
+    assert driver.model.unused == [approve]
 
 
-def test_a_request_beyond_the_script_fails_and_is_recorded(bench):
-    assert fault_of(bench.run, bench.builtin()).kind == "provider"
-    assert [each.node for each in bench.model.unscripted] == ["fix"]
+def test_a_request_beyond_the_script_fails_and_is_recorded(driver):
+    assert fault_of(driver.run, driver.builtin()).kind == "provider"
+    assert [each.node for each in driver.model.unscripted] == ["fix"]
 
 
-def test_an_edit_keeps_line_ends_and_foreign_bytes_and_explains_a_miss(bench):
-    (bench.worktree / "-a b").write_bytes(b"\xff\r\nx\r\nx\r\ny\r\n")
+def test_an_edit_keeps_line_ends_and_non_utf8_bytes_and_explains_a_failed_match(driver):
+    (driver.worktree / "-a b").write_bytes(b"\xff\r\nx\r\nx\r\ny\r\n")
     edits = [{"old_text": old, "new_text": "x\nz"} for old in ("x", "missing", "x\ny")]
-    ambiguous, missing, _ = bench.results(*(("edit_file", {"path": "-a b", **edit}) for edit in edits))
+    ambiguous, missing, _ = driver.results(*(("edit_file", {"path": "-a b", **edit}) for edit in edits))
     assert "occurs 2 times" in ambiguous
     assert "is not in -a b" in missing
-    assert (bench.worktree / "-a b").read_bytes() == b"\xff\r\nx\r\nx\r\nz\r\n"
+    assert (driver.worktree / "-a b").read_bytes() == b"\xff\r\nx\r\nx\r\nz\r\n"
 
 
-def test_reading_and_output_are_bounded_and_say_how_to_go_on(bench):
-    (bench.worktree / "big").write_text("x" * 100_000 + "\n" + "line\n" * 100_000)
-    page, whole, output, slow = bench.results(
+def test_reading_and_output_are_bounded_and_say_how_to_continue(driver):
+    (driver.worktree / "big").write_text("x" * 100_000 + "\n" + "line\n" * 100_000)
+    page, whole, output, slow = driver.results(
         ("read_file", {"path": "big", "start_line": 2, "max_lines": 1}),
         ("read_file", {"path": "big", "max_lines": 1_000_000}),
         ("shell", {"command": "seq 100000; exit 3"}),
@@ -350,11 +352,11 @@ def test_reading_and_output_are_bounded_and_say_how_to_go_on(bench):
     assert "raise timeout_seconds" in slow
 
 
-def test_file_tools_follow_no_symlink_to_the_host_and_bad_calls_are_survived(bench, tmp_path):
+def test_file_tools_follow_no_symlink_to_the_host_and_bad_calls_are_survived(driver, tmp_path):
     outside = tmp_path / "outside"
     outside.write_text("private")
-    (bench.worktree / "link").symlink_to(outside)
-    read, _, nul, unknown = bench.results(
+    (driver.worktree / "link").symlink_to(outside)
+    read, _, nul, unknown = driver.results(
         ("read_file", {"path": "link"}),
         ("write_file", {"path": "link", "content": "changed"}),
         ("shell", {"command": "a\0b"}),
@@ -366,26 +368,26 @@ def test_file_tools_follow_no_symlink_to_the_host_and_bad_calls_are_survived(ben
     assert "browse" in unknown
 
 
-def test_a_command_gets_its_role_the_prompt_the_schema_and_what_was_wrong(bench):
+def test_a_command_gets_its_role_the_prompt_the_schema_and_what_was_wrong(driver):
     script = as_script(
         ModelTurn([{"status": "done"}, DONE], commands=["cat >prompt", "echo $ZERO_ROLE $ZERO_NODE >&2"])
     )
-    bench.run(command("sh", "-c", script))
-    prompt = (bench.worktree / "prompt").read_text()
+    driver.run(command("sh", "-c", script))
+    prompt = (driver.worktree / "prompt").read_text()
     assert prompt.startswith("Fix it.")
     assert json.dumps(WorkerAnswer.model_json_schema()) in prompt
     assert "summary: Field required" in prompt
-    assert "worker fix\n" in bench.log
-    assert "Fixed." not in bench.log
+    assert "worker fix\n" in driver.log
+    assert "Fixed." not in driver.log
 
 
 @pytest.mark.parametrize(("size", "fits"), [(990_000, True), (1_100_000, False)])
-def test_a_commands_answer_may_be_a_megabyte(bench, size, fits):
+def test_a_commands_answer_may_be_a_megabyte(driver, size, fits):
     harness = command("sh", "-c", f"""printf '{{"status": "done", "summary": "%0{size}d"}}\\r\\n\\n' 0""")
     if fits:
-        assert len(bench.run(harness).summary) == size
+        assert len(driver.run(harness).summary) == size
     else:
-        assert "at most 1 MB" in str(fault_of(bench.run, harness))
+        assert "at most 1 MB" in str(fault_of(driver.run, harness))
 
 
 @pytest.mark.parametrize(
@@ -395,7 +397,7 @@ def test_a_commands_answer_may_be_a_megabyte(bench, size, fits):
         (["sh", "-c", f"echo '{json.dumps(DONE)}'; exit 4"], "code 4"),
     ],
 )
-def test_a_command_that_fails_is_a_crash_whatever_it_printed(bench, argv, fix):
-    fault = fault_of(bench.run, command(*argv))
+def test_a_command_that_fails_is_a_crash_whatever_it_printed(driver, argv, fix):
+    fault = fault_of(driver.run, command(*argv))
     assert fault.kind == "crash"
     assert fix in str(fault)

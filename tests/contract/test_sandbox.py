@@ -1,4 +1,4 @@
-"""What every kind of sandbox promises, shown on the real thing. A new kind is one more entry in KINDS."""
+"""What every kind of sandbox promises, tested on real ones. A new kind is one more entry in KINDS."""
 
 import os
 import subprocess
@@ -99,7 +99,7 @@ def sleeper():
     return f"{detach} until [ -e up ]; do sleep 0.01; done; echo started", alive
 
 
-def ends(alive):
+def exits_soon(alive):
     deadline = time.monotonic() + 10
     while alive() and time.monotonic() < deadline:
         time.sleep(0.01)
@@ -251,7 +251,7 @@ sandbox_for(config, {ENVIRON}, []).run(argv, spec, timeout=60, on_stdout=lambda 
         host.stdin.write(f"{script}; sleep 60\n".encode())
         assert (host.stdout.readline(), alive()) == (b"started\n", True)
         host.kill()
-    assert ends(alive)
+    assert exits_soon(alive)
 
 
 def test_nothing_is_left_when_the_host_process_dies_while_bubblewrap_sets_up(spec, sleeper):
@@ -275,7 +275,7 @@ for milliseconds in range(1, 25):
 """
     command = [sys.executable, "-c", program, spec.worktree, spec.home]
     subprocess.run(command, input=f"{script}; sleep 60\n", text=True, check=True)
-    assert ends(alive)
+    assert exits_soon(alive)
 
 
 @pytest.mark.parametrize(("program", "echoed"), [("cat", 8_000_000), ("true", 0)])
@@ -295,22 +295,22 @@ def test_endless_output_ends_the_command_with_a_note(sandbox, spec):
 
 
 @given(st.lists(st.text("abé", max_size=30)), st.integers(1, 50))
-def test_a_transcript_keeps_whole_lines_from_both_ends(lines, step):
+def test_the_output_buffer_keeps_whole_lines_from_both_ends(lines, step):
     text = "".join(f"<{line}>\n" for line in lines)
-    data, transcript = text.encode(), OutputBuffer(limit=64)
+    data, buffer = text.encode(), OutputBuffer(limit=64)
     for start in range(0, len(data), step):
-        transcript.add(data[start : start + step])
+        buffer.add(data[start : start + step])
     if len(data) <= 64:
-        assert transcript.text() == text
+        assert buffer.text() == text
     else:
-        head, rest = transcript.text().split("[")
+        head, rest = buffer.text().split("[")
         tail = rest.partition("]\n")[2]
         assert text.startswith(head)
         assert text.endswith(tail)
         assert set((head + tail).split()) <= set(text.split())
 
 
-def test_the_hosts_loopback_is_out_of_reach(sandbox, spec, host_port):
+def test_the_hosts_loopback_is_unreachable(sandbox, spec, host_port):
     fetch = ["python3", "-c", FETCH, f"http://127.0.0.1:{host_port}/page"]
     assert "Connection refused" in sandbox.run(fetch, spec, timeout=30).output
     with Proxy(NetworkPolicy(public=True), {}) as proxy:
@@ -451,7 +451,7 @@ def test_no_sandbox_still_clears_the_environment_and_ends_the_process_group(spec
     assert sh(sandbox, spec, "sleep 60", timeout=0.1).timed_out
 
 
-def test_each_opening_of_the_sandbox_is_stated_without_its_secret():
+def test_each_setting_that_weakens_the_sandbox_is_stated_without_its_secret():
     environ = {"NPM_TOKEN": "hush", "DATABASE": "db://me:hush@host", "COLOUR": "1"}
     config = SandboxConfig(kind="none", presets=["ssh"], env=[*environ, "UNSET_KEY"], writable=["/srv/out"])
     unsandboxed, presets, variables, writable = notes = caveats(config, environ)

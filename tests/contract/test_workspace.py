@@ -17,7 +17,7 @@ from zerowright.workspace.git import BranchMoved, GitError, MergeConflict, Missi
 from zerowright.workspace.mirror import Mirror
 
 AUTHOR = Identity("maintainer", "maintainer@example.com")
-ODD = ["-rf", "a b", ":(top)x", "*", "naïve", "new\nline", 'q"\\', os.fsdecode(b"\xff")]
+ODD_NAMES = ["-rf", "a b", ":(top)x", "*", "naïve", "new\nline", 'q"\\', os.fsdecode(b"\xff")]
 
 
 def write(root, files):
@@ -68,20 +68,20 @@ def commit(origin, mirror):
 
 
 @pytest.fixture
-def trap(tmp_path):
+def forbidden(tmp_path):
     """A program that must never run."""
-    script = tmp_path / "trap"
-    script.write_text(f"#!/bin/sh\ntouch {tmp_path}/sprung\n")
+    script = tmp_path / "forbidden"
+    script.write_text(f"#!/bin/sh\ntouch {tmp_path}/it-ran\n")
     script.chmod(0o755)
     yield script
-    assert not (tmp_path / "sprung").exists()
+    assert not (tmp_path / "it-ran").exists()
 
 
 def changed(mirror, worktree):
     return {change.path: change.status for change in mirror.changes(worktree.commit, worktree.snapshot())}
 
 
-def test_odd_branches_are_fetched_even_when_one_gives_way_to_a_folder(origin, mirror):
+def test_odd_branches_are_fetched_even_when_one_is_replaced_by_a_folder(origin, mirror):
     for name in ("a", "a/b", "fix/#1-ü$(x)'", "+x"):
         head = origin.commit({})
         origin.git("branch", name)
@@ -129,7 +129,7 @@ def test_reading_follows_symlinks_only_within_the_tree(mirror, commit):
         mirror.read(head, "d/f", limit=3)
 
 
-def test_submodules_and_lfs_files_are_said_to_be_missing_and_kept(origin, mirror, commit, tmp_path):
+def test_submodules_and_lfs_files_are_reported_as_missing_and_kept(origin, mirror, commit, tmp_path):
     base = commit({".gitattributes": "*.bin filter=lfs\ngen/* linguist-generated\n", "a.bin": "pointer"})
     (origin.path / "sub").mkdir()
     origin.git("update-index", "--add", "--cacheinfo", f"160000,{base},sub")
@@ -145,12 +145,12 @@ def test_a_change_cannot_hide_text_and_its_patch_applies(origin, mirror, commit,
     base = commit({"old": "same\n" * 9})
     head = commit(
         {"old": None, "new": "same\n" * 9, ".gitattributes": "* binary\n", "bin": b"\0", "latin": b"\xe9\n"}
-        | dict.fromkeys(ODD, "x\n")
+        | dict.fromkeys(ODD_NAMES, "x\n")
     )
     assert {FileChange("old", "deleted", False, 0, 9), FileChange("bin", "added", True)} < {
         *mirror.changes(base, head)
     }
-    assert all(parse(mirror.diff(base, head))[name].added == [(1, "x")] for name in ODD)
+    assert all(parse(mirror.diff(base, head))[name].added == [(1, "x")] for name in ODD_NAMES)
     assert set(parse(mirror.diff(base, head, ["*"]))) == {"*"}
     assert "rename from old" in mirror.diff(base, head, ["new"])
     (tmp_path / "patch").write_text(mirror.patch(base, head))
@@ -191,11 +191,11 @@ def test_a_chain_of_bundles_restores_commits_in_another_mirror(origin, mirror, c
     assert other.read(second, "a") == b"3"
 
 
-def test_a_push_never_forces_runs_no_hook_and_leaves_the_checkout(origin, mirror, commit, trap):
+def test_a_push_never_forces_runs_no_hook_and_leaves_the_checkout(origin, mirror, commit, forbidden):
     base = commit({"a": "1"})
     one, two = (mirror.commit(mirror.tree(base), [base], message, AUTHOR) for message in "12")
     for hook in ("pre-receive", "update", "post-receive", "reference-transaction"):
-        write(origin.path, {f".git/hooks/{hook}": trap})
+        write(origin.path, {f".git/hooks/{hook}": forbidden})
     origin.git("config", "receive.denyCurrentBranch", "updateInstead")
     for _ in range(2):
         mirror.push(origin.remote, one, "zero/ü#1")
@@ -206,7 +206,7 @@ def test_a_push_never_forces_runs_no_hook_and_leaves_the_checkout(origin, mirror
     assert origin.git("rev-parse", "zero/ü#1", "trunk").split() == [one, base]
 
 
-def test_each_operation_sends_a_fresh_token_and_a_refusal_keeps_its_words(mirror, commit):
+def test_each_operation_sends_a_fresh_token_and_a_refusal_keeps_its_message(mirror, commit):
     seen = []
 
     class Forbid(BaseHTTPRequestHandler):
@@ -226,15 +226,17 @@ def test_each_operation_sends_a_fresh_token_and_a_refusal_keeps_its_words(mirror
     assert seen == [b"x-access-token:one", b"x-access-token:two"]
 
 
-def test_a_snapshot_holds_the_work_and_no_litter(origin, mirror, commit, tmp_path):
+def test_a_snapshot_holds_the_work_and_no_build_artifacts(origin, mirror, commit, tmp_path):
     commit({"crlf": "a\r\n", "edit": "1", "gone": "1", ".gitignore": "out/\n*.log\n!keep.log\n"})
     head = commit({".gitattributes": "* text\n"})
     with mirror.worktree(head, tmp_path / "w") as worktree:
         assert worktree.snapshot() == mirror.tree(head)
-        write(worktree.path, dict.fromkeys([*ODD, "keep.log", "a.log", "out/x", "d/__pycache__/x"], "x"))
+        write(
+            worktree.path, dict.fromkeys([*ODD_NAMES, "keep.log", "a.log", "out/x", "d/__pycache__/x"], "x")
+        )
         write(worktree.path, {"edit": "2", "gone": None})
         (worktree.path / "crlf").touch()
-        expected = dict.fromkeys([*ODD, "keep.log"], "added") | {"edit": "modified", "gone": "deleted"}
+        expected = dict.fromkeys([*ODD_NAMES, "keep.log"], "added") | {"edit": "modified", "gone": "deleted"}
         assert changed(mirror, worktree) == expected
         with (worktree.path / "huge").open("wb") as file:
             file.truncate(101 * 2**20)
@@ -253,9 +255,9 @@ def test_what_setup_wrote_is_never_committed(mirror, commit, tmp_path):
         assert changed(mirror, worktree) == {"again": "modified", "work": "added"}
 
 
-def test_nothing_planted_runs_hangs_or_leads_outside(mirror, commit, tmp_path, trap, monkeypatch):
+def test_nothing_planted_runs_hangs_or_leads_outside(mirror, commit, tmp_path, forbidden, monkeypatch):
     base = commit({"d/f": "1", "d/g": "1", "e/f": "1"})
-    config = f'[core]\nfsmonitor={trap}\n[filter "x"]\nclean={trap}\nsmudge={trap}\n'
+    config = f'[core]\nfsmonitor={forbidden}\n[filter "x"]\nclean={forbidden}\nsmudge={forbidden}\n'
     write(tmp_path, {"outside/f": "private", "outside/g": "private", "home/.gitconfig": config})
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     with mirror.worktree(base, tmp_path / "w") as worktree:
@@ -264,7 +266,11 @@ def test_nothing_planted_runs_hangs_or_leads_outside(mirror, commit, tmp_path, t
             Repository(root).git("init", "-q")
             write(
                 root,
-                {".git/config": config, ".git/hooks/post-checkout": trap, ".gitattributes": "* filter=x"},
+                {
+                    ".git/config": config,
+                    ".git/hooks/post-checkout": forbidden,
+                    ".gitattributes": "* filter=x",
+                },
             )
         shutil.rmtree(worktree.path / "d")
         write(worktree.path, {"d": tmp_path / "outside"})

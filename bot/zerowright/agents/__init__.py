@@ -1,1 +1,4 @@
-"""Harnesses: the ways to put a prompt to an agent and get a validated answer."""
+"""Harnesses: each gives a prompt to one kind of coding agent, and returns its validated answer.
+
+Start with `base` for the interface, then `runtimes`, which picks `builtin`, `clis`, `acp` or `command`.
+"""

@@ -1,8 +1,8 @@
-"""The `acp` harness: any agent that speaks the Agent Client Protocol on its standard streams."""
+"""The `acp` harness: any agent that uses the Agent Client Protocol on its standard streams."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,22 +13,22 @@ import acp
 from acp import schema
 from acp.connection import StreamDirection, StreamEvent
 
-from zerowright.agents.answering import IN_FINAL_MESSAGE, last_object, until_valid
+from zerowright.agents import program
 from zerowright.agents.base import A, Assignment, Deadline
 from zerowright.agents.broker.server import brokered
 from zerowright.agents.clis.catalogue import CLIS
 from zerowright.agents.clis.output import CliOutput
 from zerowright.agents.endpoints import BROKER_PORT, Endpoint
 from zerowright.agents.lines import MAX_LINE_BYTES
-from zerowright.agents.program import afresh, crash, start
 from zerowright.core.agent_events import AgentEvent, result, tool_call, tool_result
 from zerowright.core.errors import AgentFault, Cancelled, FaultKind
 from zerowright.sandbox.base import WORKTREE
 
 _PORT = BROKER_PORT + 1
-# A sandbox takes all of its input at the start, so the dialogue crosses a socket instead.
-_BRIDGE = f'exec 3<>/dev/tcp/127.0.0.1/{_PORT}; exec "$@" < <(cat <&3) > >(cat >&3) 3>&-'
-_TICK = 0.05
+# A sandbox takes all of its standard input at the start, so this connects the agent to a socket instead.
+_STDIO_TO_SOCKET = f'exec 3<>/dev/tcp/127.0.0.1/{_PORT}; exec "$@" < <(cat <&3) > >(cat >&3) 3>&-'
+_POLL_SECONDS = 0.05
+_Connections = asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]]
 
 # The agent could be any of the known CLIs, and some read more of a repository under this protocol.
 _FOLDERS = sorted({".kiro", *(folder for cli in CLIS.values() for folder in cli.folders)})
@@ -36,7 +36,7 @@ _MASKED = sorted(
     {".kiro", ".mcp.json", ".github/hooks", ".github/copilot-instructions.md", "GEMINI.md"}
     | {path for cli in CLIS.values() for path in cli.masked}
 )
-_ENDINGS: dict[str, FaultKind] = {"refusal": "refusal", "max_tokens": "limit", "max_turn_requests": "limit"}
+_FAULTS: dict[str, FaultKind] = {"refusal": "refusal", "max_tokens": "limit", "max_turn_requests": "limit"}
 
 
 @dataclass(frozen=True)
@@ -51,70 +51,62 @@ class AcpHarness:
                 assignment, _ = stack.enter_context(brokered(assignment, self.endpoint))
 
             def attempt(prompt: str) -> str:
-                listener = CliOutput(assignment.log, read, in_pieces=True)
-                with afresh(assignment, _FOLDERS, {}, _MASKED) as fresh, TemporaryDirectory() as folder:
-                    try:
-                        asyncio.run(
-                            self._attend(fresh, Path(folder) / "acp.sock", prompt, listener, deadline)
-                        )
-                    finally:
-                        listener.close()
-                return last_object(listener.message)
+                output = CliOutput(assignment.log, parse_events, fragmented=True)
+                settings = program.clean_settings(assignment, _FOLDERS, {}, _MASKED)
+                with settings as clean, TemporaryDirectory() as folder, closing(output):
+                    asyncio.run(self._run_session(clean, Path(folder, "acp.sock"), prompt, output, deadline))
+                return program.last_json_object(output.message)
 
-            return until_valid(assignment, self.argv[0], IN_FINAL_MESSAGE, attempt)
+            return program.ask_until_valid(assignment, self.argv[0], program.IN_FINAL_MESSAGE, attempt)
 
-    async def _attend(
-        self, assignment: Assignment[A], socket: Path, prompt: str, listener: CliOutput, deadline: Deadline
+    async def _run_session(
+        self, assignment: Assignment[A], socket: Path, prompt: str, output: CliOutput, deadline: Deadline
     ) -> None:
-        """Runs the agent until its turn ends, it dies, or the node is cancelled."""
+        """Runs the agent until it has answered, it exits, or the node is cancelled."""
         stop, spec = Event(), assignment.spec
-        inside = replace(
-            assignment, spec=replace(spec, cancel=stop, services={**spec.services, _PORT: socket})
-        )
-        argv, env = ["bash", "-c", _BRIDGE, "bash", *self.argv], self.endpoint.env if self.endpoint else {}
-        callers: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Queue()
+        services = {**spec.services, _PORT: socket}
+        inside = replace(assignment, spec=replace(spec, cancel=stop, services=services))
+        argv = ["bash", "-c", _STDIO_TO_SOCKET, "bash", *self.argv]
+        env = self.endpoint.env if self.endpoint else {}
+        connections = _Connections()
         server = await asyncio.start_unix_server(
-            lambda reader, writer: callers.put_nowait((reader, writer)), socket, limit=MAX_LINE_BYTES
+            lambda reader, writer: connections.put_nowait((reader, writer)), socket, limit=MAX_LINE_BYTES
         )
-        running = asyncio.create_task(asyncio.to_thread(start, inside, argv, deadline, env=env))
-        talking = asyncio.create_task(_talk(callers, prompt, listener))
+        running = asyncio.create_task(asyncio.to_thread(program.run, inside, argv, deadline, env=env))
+        prompting = asyncio.create_task(_send_prompt(connections, prompt, output))
         try:
-            while not (running.done() or (talking.done() and listener.result)):
+            while not (running.done() or (prompting.done() and output.result)):
                 if spec.cancel.is_set():
                     raise Cancelled
-                await asyncio.sleep(_TICK)
+                await asyncio.sleep(_POLL_SECONDS)
         finally:
             stop.set()
             server.close()
-            talking.cancel()
-            await asyncio.gather(running, talking, return_exceptions=True)
-        if not listener.result:
-            raise crash(self.argv[0], running.result(), " before it had finished")
-        if listener.result.failed:
-            reason = listener.result.text
-            message = f"`{self.argv[0]}` ended its turn with: {reason}. See `zerowright logs`."
-            raise AgentFault(_ENDINGS.get(reason, "crash"), message)
+            prompting.cancel()
+            await asyncio.gather(running, prompting, return_exceptions=True)
+        if not output.result:
+            raise program.crash_fault(self.argv[0], running.result(), " before it had finished")
+        if output.result.failed:
+            reason = output.result.text
+            message = f"`{self.argv[0]}` stopped with: {reason}. See `zerowright logs`."
+            raise AgentFault(_FAULTS.get(reason, "crash"), message)
 
 
-async def _talk(
-    callers: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]],
-    prompt: str,
-    listener: CliOutput,
-) -> None:
+async def _send_prompt(connections: _Connections, prompt: str, output: CliOutput) -> None:
     def observe(event: StreamEvent) -> None:
         if event.direction is StreamDirection.INCOMING:
-            listener.hear(event.message)
+            output.add_message(event.message)
 
-    reader, writer = await callers.get()
+    reader, writer = await connections.get()
     agent = acp.connect_to_agent(cast(acp.Client, _Client()), writer, reader, observers=[observe])
     try:
         await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
         session = await agent.new_session(cwd=str(WORKTREE), mcp_servers=[])
         blocks: list[Any] = [schema.TextContentBlock(type="text", text=prompt)]
         reason = (await agent.prompt(session_id=session.session_id, prompt=blocks)).stop_reason
-        listener.add(result(reason, failed=reason != "end_turn"))
+        output.add(result(reason, failed=reason != "end_turn"))
     except (acp.RequestError, ValueError) as error:
-        listener.add(result(str(error), failed=True))
+        output.add(result(str(error), failed=True))
     finally:
         with suppress(OSError):
             await agent.close()
@@ -122,7 +114,7 @@ async def _talk(
 
 
 class _Client:
-    """Offers no files and no terminal of the host's. Permits everything: the sandbox is the limit."""
+    """Offers the agent no host files or terminal, and permits everything: the sandbox confines it."""
 
     async def request_permission(
         self, options: list[schema.PermissionOption], **_: Any
@@ -134,10 +126,10 @@ class _Client:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
     async def session_update(self, **_: Any) -> None:
-        """Updates are read off the wire, where the raw output is kept too."""
+        """Does nothing: the observer in `_send_prompt` gets each update, with its raw JSON."""
 
 
-def read(message: Any) -> Iterator[AgentEvent]:
+def parse_events(message: Any) -> Iterator[AgentEvent]:
     match message:
         case {"method": "session/update", "params": {"update": dict(update)}}:
             match update:
@@ -148,5 +140,5 @@ def read(message: Any) -> Iterator[AgentEvent]:
                 case {"sessionUpdate": "tool_call"}:
                     yield tool_call(update.get("title"), update.get("rawInput"))
                 case {"sessionUpdate": "tool_call_update", "status": "completed" | "failed" as status}:
-                    output = update.get("rawOutput") or update.get("content")
-                    yield tool_result(update.get("title"), output, status == "failed")
+                    content = update.get("rawOutput") or update.get("content")
+                    yield tool_result(update.get("title"), content, status == "failed")

@@ -1,4 +1,4 @@
-"""Finds out whether a runtime could work on this machine, without asking a model anything."""
+"""Finds out whether a runtime could work on this machine, without calling a model."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from typing import get_args
 
-from zerowright.agents.runtimes import model_access, program_for
+from zerowright.agents.runtimes import argv_for, model_access
 from zerowright.core.config.operator import Config, HarnessName, Runtime
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox.base import Sandbox, SandboxSpec
@@ -34,7 +34,7 @@ def connection_problem(runtime: Runtime, config: Config, environ: Mapping[str, s
 
 def is_on_path(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> bool:
     try:
-        return runtime.harness == "builtin" or bool(program_for(runtime, config, environ))
+        return runtime.harness == "builtin" or bool(argv_for(runtime, config, environ))
     except ConfigError:
         return False
 
@@ -42,19 +42,16 @@ def is_on_path(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> 
 def installation(
     runtime: Runtime, config: Config, environ: Mapping[str, str], sandbox: Sandbox | None
 ) -> tuple[str | None, str | None]:
-    """The program's version, and why it cannot be started. Either may be missing.
-
-    Without a sandbox, it is only looked for.
-    """
+    """The program's version, and why it cannot start. Either may be None. With no sandbox it is not run."""
     if runtime.harness == "builtin":
         return version("zerowright"), None
     try:
-        argv = program_for(runtime, config, environ)
+        argv = argv_for(runtime, config, environ)
     except ConfigError as error:
         return None, str(error)
     if sandbox is None:
         return None, None
-    # An unknown program might take `--version` for a job, so it is only looked for.
+    # An unknown program might treat `--version` as a task, so only check that it exists.
     is_known = runtime.harness not in _NEED_A_COMMAND
     script = 'exec "$@" --version' if is_known else 'command -v "$1" >/dev/null'
     with TemporaryDirectory() as tree, TemporaryDirectory() as home:

@@ -1,4 +1,4 @@
-"""What every harness offers: an assignment goes in, and a validated answer comes out."""
+"""The interface of a harness: it takes an `Assignment` and returns a validated answer."""
 
 import time
 from collections.abc import Callable
@@ -14,13 +14,13 @@ from zerowright.sandbox.base import Sandbox, SandboxSpec
 
 A = TypeVar("A", bound=Answer)
 
-CORRECTIONS = 2
-"""How often an agent is told what is wrong with its answer before its node fails."""
+MAX_CORRECTIONS = 2
+"""How many times an agent may correct an invalid answer before its node fails."""
 
 
 @dataclass(frozen=True)
 class SavedConversation:
-    """A worker's conversation from its earlier rounds, in its harness's own format."""
+    """A worker's conversation from earlier rounds, as redacted JSON, and the way to store the next one."""
 
     saved: str | None
     save: Callable[[str], None]
@@ -28,22 +28,24 @@ class SavedConversation:
 
 @dataclass(frozen=True)
 class Assignment(Generic[A]):
+    """All that a harness needs to run an agent for one node."""
+
     role: Role
     node: str
     prompt: str
-    """The whole job, but for how to hand in the answer, which each harness adds."""
+    """The whole task. Each harness adds how to submit the answer."""
     answer: type[A]
     sandbox: Sandbox
     spec: SandboxSpec
     seconds: float
     log: Transcript
     spend: Callable[[Spend], None]
-    """Told the cost of each model request."""
+    """Called with the cost of each model request."""
     admit: Callable[[], None] = lambda: None
-    """Asked before each model request. Raises `AgentFault` once a budget is spent."""
+    """Called before each model request. Raises `AgentFault` once a budget is spent."""
     memory: SavedConversation | None = None
     run_check: Callable[[str], str] | None = None
-    """Runs one of the repository's checks by its name, on the host's authority and through its cache."""
+    """Runs one of the repository's checks by name, as the host runs it for evidence, and with its cache."""
 
     def charge(self, spend: Spend) -> None:
         self.log.report(AgentEvent("usage", spend=spend))
@@ -52,7 +54,7 @@ class Assignment(Generic[A]):
 
 class Harness(Protocol):
     def run(self, assignment: Assignment[A]) -> A:
-        """Raises `AgentFault` when there is no valid answer, and `Cancelled` when the room says so."""
+        """Raises `AgentFault` when there is no valid answer, and `Cancelled` once `spec.cancel` is set."""
 
 
 class Deadline:
@@ -61,7 +63,7 @@ class Deadline:
         self._end = time.monotonic() + seconds
 
     def remaining(self) -> float:
-        """Raises the fault once no time is left."""
+        """The seconds left. Raises the timeout fault when there are none."""
         seconds = self._end - time.monotonic()
         if seconds <= 0:
             raise self.fault()

@@ -9,11 +9,16 @@ from zerowright.core.errors import ConfigError
 
 BROKER_PORT = 61129
 DUMMY_KEY = "dummy"
-CONNECT_SECONDS, REQUEST_SECONDS = 10, 1200
+CONNECT_SECONDS = 10
+REQUEST_SECONDS = 1200
+
+_Apis = Sequence[ModelApi]
 
 
 @dataclass(frozen=True)
 class Vendor:
+    """The defaults for one model provider."""
+
     api: ModelApi
     base_url: str
     key_env: str
@@ -49,8 +54,8 @@ OPENROUTER = Vendor(
 )
 VENDORS = (ANTHROPIC, OPENAI, GOOGLE, OPENROUTER)
 
-_AUTHOR_OF = {vendor.api: vendor for vendor in (ANTHROPIC, OPENAI, OPENAI_CHAT, GOOGLE)}
-_SUBSTITUTES: dict[Level, tuple[Level, ...]] = {
+_VENDOR_BY_API = {vendor.api: vendor for vendor in (ANTHROPIC, OPENAI, OPENAI_CHAT, GOOGLE)}
+_FALLBACK_LEVELS: dict[Level, tuple[Level, ...]] = {
     "small": ("standard", "senior"),
     "standard": ("senior", "small"),
     "senior": ("standard", "small"),
@@ -59,77 +64,71 @@ _SUBSTITUTES: dict[Level, tuple[Level, ...]] = {
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The address, key and model for an agent's requests."""
+
     vendor: Vendor
-    """Whose conventions the server follows, which a gateway shares with the author of its API."""
+    """Whose conventions the server follows. For a gateway, the vendor that defined its API."""
     base_url: str
     model: str
     key_source: str | None
-    """The variable or file, for messages."""
+    """The variable or file that holds the key, for messages."""
     key: str | None = field(repr=False)
     effort: Effort | None = None
 
     @property
     def broker_url(self) -> str:
-        """What stands for `base_url` inside a sandbox."""
+        """The address that replaces `base_url` inside a sandbox."""
         return f"http://127.0.0.1:{BROKER_PORT}" + ("/v1" if self.vendor.api.startswith("openai") else "")
 
     @property
     def env(self) -> dict[str, str]:
         """The variables by which the API's usual clients find the broker."""
-        key = _AUTHOR_OF[self.vendor.api].key_env
+        key = _VENDOR_BY_API[self.vendor.api].key_env
         url = "GOOGLE_GEMINI_BASE_URL" if self.vendor is GOOGLE else key.replace("API_KEY", "BASE_URL")
         return {url: self.broker_url, key: DUMMY_KEY, "ZERO_MODEL": self.model}
 
 
 def endpoint_for(
-    runtime: Runtime,
-    config: Config,
-    environ: Mapping[str, str],
-    level: Level,
-    apis: Sequence[ModelApi] = APIS,
+    runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level, apis: _Apis = APIS
 ) -> Endpoint:
     connection = _connection(runtime, config, environ, apis)
-    base_url = (connection.base_url or _AUTHOR_OF[connection.api].base_url).rstrip("/")
+    base_url = (connection.base_url or _VENDOR_BY_API[connection.api].base_url).rstrip("/")
     is_openrouter = (connection.api, base_url) == (OPENROUTER.api, OPENROUTER.base_url)
-    vendor = OPENROUTER if is_openrouter else _AUTHOR_OF[connection.api]
+    vendor = OPENROUTER if is_openrouter else _VENDOR_BY_API[connection.api]
     # A vendor's key goes to another address only when the operator says so.
     key_env = connection.key_env or (vendor.key_env if base_url == vendor.base_url else None)
     model = named_model(runtime, level) or vendor.models[LEVELS.index(level)]
-    if file := connection.key_file:
-        return Endpoint(
-            vendor, base_url, model, str(file), _checked(read_key(file), str(file)), runtime.effort
-        )
-    key = _checked(environ.get(key_env, ""), key_env) if key_env else None
-    return Endpoint(vendor, base_url, model, key_env, key, runtime.effort)
+    source = str(connection.key_file) if connection.key_file else key_env
+    text = read_key(connection.key_file) if connection.key_file else environ.get(key_env or "", "")
+    key = _validated_key(text, source) if source else None
+    return Endpoint(vendor, base_url, model, source, key, runtime.effort)
 
 
 def named_model(runtime: Runtime, level: Level) -> str | None:
-    """None leaves it to the vendor's default."""
-    named = (runtime.models.get(choice) for choice in (level, *_SUBSTITUTES[level]))
+    """The runtime's model for this level, or else for the nearest level. None if it names no model."""
+    named = (runtime.models.get(choice) for choice in (level, *_FALLBACK_LEVELS[level]))
     return runtime.model or next(filter(None, named), None)
 
 
 def read_key(file: Path) -> str:
-    """Empty when it cannot be read."""
+    """The key in a file, or "" when the file cannot be read."""
     try:
         return file.expanduser().read_text("utf-8-sig", "replace").strip()
     except OSError:
         return ""
 
 
-def connection_name(runtime: Runtime, config: Config, apis: Sequence[ModelApi]) -> str | None:
-    """The one that the runtime names, or else the only one that it could use."""
+def connection_name(runtime: Runtime, config: Config, apis: _Apis) -> str | None:
+    """The connection that the runtime names, or else the only one that it could use."""
     usable = [name for name, connection in config.connections.items() if connection.api in apis]
     return runtime.connection or (usable[0] if len(usable) == 1 else None)
 
 
-def _connection(
-    runtime: Runtime, config: Config, environ: Mapping[str, str], apis: Sequence[ModelApi]
-) -> Connection:
+def _connection(runtime: Runtime, config: Config, environ: Mapping[str, str], apis: _Apis) -> Connection:
     if name := connection_name(runtime, config, apis):
         if (connection := config.connections[name]).api not in apis:
             raise ConfigError(
-                f"The harness `{runtime.harness}` does not speak {connection.api}, the API of `{name}`. "
+                f"The harness `{runtime.harness}` does not support {connection.api}, the API of `{name}`. "
                 f"Give it a connection with `api: {apis[0]}`."
             )
         return connection
@@ -144,7 +143,7 @@ def _connection(
     )
 
 
-def _checked(key: str, source: str) -> str:
+def _validated_key(key: str, source: str) -> str:
     key = key.strip()
     if not key:
         raise ConfigError(

@@ -1,4 +1,4 @@
-"""Turns a runtime of the operator's file into a harness."""
+"""Builds the harness for a runtime of the operator's config.yml."""
 
 import os
 import shutil
@@ -6,16 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from zerowright.agents import endpoints
 from zerowright.agents.base import A, Assignment, Harness
 from zerowright.agents.clis.catalogue import CLIS
-from zerowright.agents.endpoints import (
-    VENDORS,
-    Endpoint,
-    connection_name,
-    endpoint_for,
-    named_model,
-    read_key,
-)
+from zerowright.agents.endpoints import Endpoint, endpoint_for
 from zerowright.core.config.operator import APIS, Config, Level, ModelApi, Runtime
 from zerowright.core.errors import ConfigError
 
@@ -25,7 +19,7 @@ class BuiltinHarness:
     endpoint: Endpoint
 
     def run(self, assignment: Assignment[A]) -> A:
-        # The model libraries take seconds to import, which a mere check of the settings should not pay.
+        # The model libraries take seconds to import, and checking the settings does not need them.
         from zerowright.agents.builtin import loop
 
         return loop.run(assignment, self.endpoint)
@@ -37,7 +31,7 @@ def harness_for(
     """Raises `ConfigError` when the runtime cannot work. Cheap enough to call just for that."""
     if runtime.harness == "builtin":
         return BuiltinHarness(endpoint_for(runtime, config, environ, level))
-    argv, endpoint = program_for(runtime, config, environ), model_access(runtime, config, environ, level)
+    argv, endpoint = argv_for(runtime, config, environ), model_access(runtime, config, environ, level)
     if runtime.harness == "command":
         from zerowright.agents.command import CommandHarness
 
@@ -54,18 +48,19 @@ def harness_for(
 def model_access(
     runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level = "standard"
 ) -> Endpoint | None:
+    """None for a program that reaches its model without us."""
     apis = _apis(runtime)
     return endpoint_for(runtime, config, environ, level, apis) if apis else None
 
 
-def program_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> list[str]:
+def argv_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> list[str]:
     if runtime.harness in ("command", "acp"):
         return runtime.command
     usual = CLIS[runtime.harness].program if runtime.harness in CLIS else "kiro-cli"
     program, *arguments = runtime.command or [usual]
     if config.sandbox.in_container:
         return [program, *arguments]  # It is in the image.
-    # By its full path, since what a repository's `setup` installs leads the sandbox's PATH.
+    # By its full path, since what a repository's `setup` installs comes first on the sandbox's PATH.
     if found := shutil.which(Path(program).expanduser(), path=environ.get("PATH", os.defpath)):
         return [str(Path(found).absolute()), *arguments]
     raise ConfigError(
@@ -74,7 +69,7 @@ def program_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) ->
 
 
 def _apis(runtime: Runtime) -> Sequence[ModelApi]:
-    """What an unknown program speaks is not known, so it gets a model only by naming a connection."""
+    """The APIs that the harness can use. An unknown program gets a model only by naming a connection."""
     if runtime.harness in CLIS:
         return CLIS[runtime.harness].apis
     return APIS if runtime.harness == "builtin" or runtime.connection else ()
@@ -82,23 +77,21 @@ def _apis(runtime: Runtime) -> Sequence[ModelApi]:
 
 def secrets(config: Config, environ: Mapping[str, str]) -> list[str]:
     """Every key that a harness could use, for the redactor."""
-    variables = [vendor.key_env for vendor in VENDORS]
+    variables = [vendor.key_env for vendor in endpoints.VENDORS]
     variables += [connection.key_env for connection in config.connections.values() if connection.key_env]
     keys = {environ.get(variable, "").strip() for variable in variables}
-    return sorted((keys | set(map(read_key, key_files(config)))) - {""})
+    return sorted((keys | set(map(endpoints.read_key, key_files(config)))) - {""})
 
 
 def key_files(config: Config) -> list[Path]:
-    return [
-        connection.key_file.expanduser() for connection in config.connections.values() if connection.key_file
-    ]
+    return [each.key_file.expanduser() for each in config.connections.values() if each.key_file]
 
 
 def describe(runtime: Runtime, config: Config, level: Level) -> dict[str, object]:
-    """What a node of this level would run on, for a person."""
+    """The harness, connection, level and model that a node would use, for display."""
     level = runtime.level or level
-    model = named_model(runtime, level) or "the vendor's default"
-    connection = connection_name(runtime, config, _apis(runtime)) or "from the environment"
+    model = endpoints.named_model(runtime, level) or "the vendor's default"
+    connection = endpoints.connection_name(runtime, config, _apis(runtime)) or "from the environment"
     if not _apis(runtime):
         model = connection = "-"
     return {"harness": runtime.harness, "connection": connection, "level": level, "model": model}

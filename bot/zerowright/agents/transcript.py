@@ -1,4 +1,4 @@
-"""Where a harness reports: a node's readable log, and the streams that are kept beside it."""
+"""Where a harness writes a node's logs: the readable log, and the event, raw and prompt streams."""
 
 import codecs
 from collections.abc import Callable
@@ -12,31 +12,31 @@ from zerowright.core.redaction.redactor import Redacted, Redactor
 class Transcript:
     redact: Redactor
     write: Callable[[str], None]
-    """Takes the readable log in pieces of any size, and redacts it. An empty piece is a sign of life."""
+    """Redacts and appends a chunk of any size to the readable log. An empty one resets the silence timer."""
     keep: Callable[[LogStream, Redacted], None]
 
     def report(self, event: AgentEvent) -> None:
         self.write(self.record(event).readable)
 
     def record(self, event: AgentEvent) -> AgentEvent:
-        """For an event whose text the readable log has had already."""
+        """Stores an event without adding it to the readable log, as `report` does. Returns it redacted."""
         event = event.bounded(lambda text: self.redact(_encodable(text)))
         self.keep("events", self.redact.json_line(event.as_data))
         return event
 
     def raw(self, message: object) -> None:
-        """One decoded message of a CLI's output, or a line that was not JSON."""
+        """Stores one decoded message of a CLI's output, or a line that was not JSON."""
         self.keep("raw", self.redact.json_line(message))
 
     def prompt(self, text: str) -> None:
         self.keep("prompt", self.redact(_encodable(text)))
 
 
-def decoding(write: Callable[[str], None]) -> Callable[[bytes], None]:
+def utf8_writer(write: Callable[[str], None]) -> Callable[[bytes], None]:
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     return lambda chunk: write(decoder.decode(chunk))
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no database stores."""
+    """Replaces lone surrogates, which JSON can hold and a database cannot."""
     return text.encode(errors="replace").decode()

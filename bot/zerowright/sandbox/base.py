@@ -1,20 +1,23 @@
-"""What every sandbox offers: run one command in a room, within limits."""
+"""The interface of a sandbox: it runs one command, with what a `SandboxSpec` allows and within limits."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import Popen
 from threading import Event
-from typing import Protocol
 
-from zerowright.core.errors import ZerowrightError
+from zerowright.core.errors import Cancelled, ZerowrightError
+from zerowright.sandbox.process import CommandResult as CommandResult
+from zerowright.sandbox.process import OutputCallback, communicate
 
-# Fixed, so that what `setup` records about its own location holds in every tree.
+# Fixed, so that absolute paths that `setup` records are valid in every worktree.
 WORKTREE = Path("/workspace")
 HOME = Path("/home/zero")
 ENV = {"CI": "true", "HOME": str(HOME), "USER": "zero", "LOGNAME": "zero", "LANG": "C.UTF-8", "TERM": "dumb"}
 
 
-def accounts(uid: int, gid: int) -> dict[str, str]:
+def passwd_files(uid: int, gid: int) -> dict[str, str]:
     """The files that give the sandbox's one user a name."""
     return {
         "/etc/passwd": f"zero:x:{uid}:{gid}::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
@@ -35,7 +38,7 @@ class Mount:
 
 @dataclass(frozen=True)
 class SandboxSpec:
-    """All that a command sees of the host, beside its read-only toolchains."""
+    """All that a command sees of the host, apart from its read-only toolchains."""
 
     worktree: Path
     home: Path
@@ -46,26 +49,23 @@ class SandboxSpec:
     proxy: Path | None = None
     """The unix socket of an egress proxy. Without one there is only the sandbox's own loopback."""
     services: Mapping[int, Path] = field(default_factory=dict)
-    """Ports of 127.0.0.1 in the sandbox, each leading straight to a unix socket of the host."""
+    """Ports of 127.0.0.1 in the sandbox, each forwarded to a unix socket of the host."""
     masked: Sequence[str] = ()
     """Paths within the worktree that the command finds empty or absent when it starts."""
 
 
-@dataclass(frozen=True)
-class CommandResult:
-    exit_code: int
-    timed_out: bool
-    seconds: float
-    output: str
-    """Both streams as they came. Past the limit, whole lines of the middle give way to a note."""
+Wait = Callable[[Popen[bytes]], CommandResult]
+"""Feeds a started process and reads its output, until it ends or passes a limit."""
 
 
-class Sandbox(Protocol):
+class Sandbox(ABC):
+    @abstractmethod
     def identity(self) -> object:
-        """Whatever of its own could change a command's result, as JSON. It may hold secrets."""
+        """The settings that could change a command's result, as JSON data. It may hold secrets."""
 
+    @abstractmethod
     def probe(self) -> None:
-        """Really start one, and raise `ConfigError` with the fix when that fails."""
+        """Starts a sandbox as a test, and raises `ConfigError` with the fix when that fails."""
 
     def run(
         self,
@@ -74,7 +74,20 @@ class Sandbox(Protocol):
         *,
         timeout: float,
         stdin: bytes = b"",
-        on_stdout: Callable[[bytes], None] | None = None,
-        on_stderr: Callable[[bytes], None] | None = None,
+        on_stdout: OutputCallback = None,
+        on_stderr: OutputCallback = None,
     ) -> CommandResult:
-        """Run `argv` in the worktree. No descendant outlives the call."""
+        """Runs `argv` in the worktree. No descendant outlives the call."""
+        if spec.cancel.is_set():
+            raise Cancelled
+        callbacks = (on_stdout, on_stderr)
+        return self._run(argv, spec, lambda child: communicate(child, stdin, callbacks, timeout, spec.cancel))
+
+    @abstractmethod
+    def _run(self, argv: Sequence[str], spec: SandboxSpec, wait: Wait) -> CommandResult:
+        """Starts the command, calls `wait` on its process, and then kills whatever is left of it."""
+
+
+def refuse_nul(*words: str) -> None:
+    if any("\0" in word for word in words):
+        raise SandboxError("A command and its environment cannot hold a NUL character.")

@@ -9,26 +9,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from subprocess import PIPE, Popen
+from subprocess import Popen
 from tempfile import TemporaryDirectory
 from threading import Event
 from typing import BinaryIO
 from uuid import uuid4
 
-from zerowright.core.errors import Cancelled, ConfigError
-from zerowright.sandbox.base import (
-    ENV,
-    HOME,
-    WORKTREE,
-    CommandResult,
-    Mount,
-    SandboxError,
-    SandboxSpec,
-    accounts,
-)
-from zerowright.sandbox.grants import NO_GRANTS, Grants, exposed, mount_point, requested
+from zerowright.core.errors import ConfigError
+from zerowright.sandbox import base
+from zerowright.sandbox.base import ENV, HOME, WORKTREE, CommandResult, Mount, SandboxError, SandboxSpec
+from zerowright.sandbox.grants import NO_GRANTS, Grants, checked_target, exposed_secrets, operator_mounts
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import KILLED, if_we_die, pump, refuse_nul
+from zerowright.sandbox.process import KILLED, spawn, watchdog
 from zerowright.sandbox.proxy_bridge import PYTHON, bridge_for
 from zerowright.sandbox.toolchains import SYSTEM, discover
 
@@ -38,26 +30,26 @@ _ISOLATION = (
     *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"),
 )
 _FILES = {
-    **accounts(1000, 1000),
+    **base.passwd_files(1000, 1000),
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
     "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 }
 # Through a shell, a missing program is the command's failure (127) and not bubblewrap's. `-d` limits the
-# memory that a process may write to, and spares the address space that Node, Go and the JVM only reserve.
+# memory that a process may write to, and not the address space that Node, Go and the JVM only reserve.
 # The limit on processes is `-u` in bash and `-p` in dash. Either fails only where the host's is lower.
 _EXEC = '{{ ulimit -d {kilobytes}; ulimit -u {processes} || ulimit -p {processes}; }} 2>/dev/null; exec "$@"'
-# `--die-with-parent` holds only once a sandbox is set up. One that we leave before that is found by the
-# random comment in its command line, with a pattern that does not match itself. One look can miss a fork.
-_SWEEP = """cd /proc; for pause in 0 0.2 1; do
+# `--die-with-parent` holds only once a sandbox is set up. If we die before that, this finds it by the
+# random comment in its command line, with a pattern that does not match itself. One pass can miss a fork.
+_KILL_ORPHANS = """cd /proc; for pause in 0 0.2 1; do
     sleep $pause
     for file in $(grep -ls "[z]ero-$1" [0-9]*/cmdline); do kill -s KILL "${file%/*}"; done
 done"""
 
-_INSTALL = (
+_INSTALL_HELP = (
     "The sandbox needs bubblewrap, and `bwrap` is not on PATH. On Linux, install it: "
     "`sudo apt-get install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
 )
-_NAMESPACES = """
+_NAMESPACES_HELP = """
 The sandbox needs unprivileged user namespaces.
 - With AppArmor (Ubuntu 24.04 and later): give bwrap a profile that allows `userns`, or run
   `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.
@@ -66,7 +58,7 @@ The sandbox needs unprivileged user namespaces.
   `--security-opt systempaths=unconfined`. docs/deployment.md says why, and what AppArmor needs."""
 
 
-class Bubblewrap:
+class Bubblewrap(base.Sandbox):
     def __init__(
         self,
         environ: Mapping[str, str],
@@ -86,55 +78,35 @@ class Bubblewrap:
         self._links = [folder for folder in SYSTEM if folder.is_symlink()]
         found = [Mount(folder, folder) for folder in SYSTEM if folder.exists() and folder not in self._links]
         found += [mount for mount in toolchains.mounts if not self._is_hidden(mount.source)]
-        for mount in requested(mounts, grants, environ):
-            # Where the path is in view already it may be a link, of which only the target is missing.
-            in_view = any(
-                map(mount.target.is_relative_to, [*self._links, *(other.target for other in found)])
-            )
-            found.append(replace(mount, target=mount.source) if in_view else mount)
+        for mount in operator_mounts(mounts, grants, environ):
+            # A path that is visible already may be a link, of which only the target needs mounting.
+            visible = [*self._links, *(other.target for other in found)]
+            is_visible = any(map(mount.target.is_relative_to, visible))
+            found.append(replace(mount, target=mount.source) if is_visible else mount)
         self._mounts = [*found, *grants.presets]
-        self._masks = exposed(self._secrets, self._mounts)
+        self._masks = exposed_secrets(self._secrets, self._mounts)
 
     def identity(self) -> object:
         return self._grants.identity
 
     def probe(self) -> None:
-        """Start a sandbox, or raise ConfigError with what to change on this machine."""
         with TemporaryDirectory() as folder:
             spec = SandboxSpec(worktree=Path(folder), home=Path(folder), cancel=Event())
             try:
                 finished = self.run([str(PYTHON), "-ISc", "import socket"], spec, timeout=30)
             except SandboxError as error:
-                raise ConfigError(f"{error}{_NAMESPACES}") from None
+                raise ConfigError(f"{error}{_NAMESPACES_HELP}") from None
         if finished.exit_code != 0:
             raise ConfigError(
                 f"{PYTHON} does not run in the sandbox: {finished.output.strip()}\n"
                 "Add the folders that it needs to `sandbox.mounts`."
             )
 
-    def run(
-        self,
-        argv: Sequence[str],
-        spec: SandboxSpec,
-        *,
-        timeout: float,
-        stdin: bytes = b"",
-        on_stdout: Callable[[bytes], None] | None = None,
-        on_stderr: Callable[[bytes], None] | None = None,
-    ) -> CommandResult:
-        if spec.cancel.is_set():
-            raise Cancelled
+    def _run(self, argv: Sequence[str], spec: SandboxSpec, wait: base.Wait) -> CommandResult:
         with ExitStack() as stack:
             process, status = self._start(argv, spec, stack)
-            with _reaped(process, status):
-                finished = pump(
-                    process,
-                    cancel=spec.cancel,
-                    timeout=timeout,
-                    stdin=stdin,
-                    on_stdout=on_stdout,
-                    on_stderr=on_stderr,
-                )
+            with _killed_on_exit(process, status):
+                finished = wait(process)
             # bwrap reports an exit code only for a command that it started.
             if finished.exit_code != KILLED and b'"exit-code"' not in status.read():
                 cause = finished.output.strip() or f"bwrap ended with status {finished.exit_code}"
@@ -145,7 +117,7 @@ class Bubblewrap:
         self, argv: Sequence[str], spec: SandboxSpec, stack: ExitStack
     ) -> tuple[Popen[bytes], BinaryIO]:
         if self._bwrap is None:
-            raise ConfigError(_INSTALL)
+            raise ConfigError(_INSTALL_HELP)
         reading, writing = os.pipe()
         status = stack.enter_context(os.fdopen(reading, "rb"))
         passed = [writing]
@@ -158,19 +130,17 @@ class Bubblewrap:
         try:
             bridge, blanks = bridge_for(spec), stack.enter_context(masking(spec))
             options = [*_ISOLATION, "--json-status-fd", str(writing), "--chdir", str(WORKTREE)]
-            options += self._layout(spec, [*spec.mounts, *blanks, *bridge.mounts], descriptor)
+            options += self._mount_options(spec, [*spec.mounts, *blanks, *bridge.mounts], descriptor)
             for name, value in {**self._env, **bridge.env, **spec.env}.items():
                 options += ["--setenv", name, value]
-            refuse_nul(*options, *argv)
+            base.refuse_nul(*options, *argv)
             # Options go by descriptor, since any user of the host can read a command line. The
             # environment is among them, so that nothing in it (LD_PRELOAD) acts on bwrap itself.
             command = [self._bwrap, "--args", descriptor("\0".join(options) + "\0"), "--"]
-            mark = uuid4().hex
-            command += [*bridge.launcher, "/bin/sh", "-c", f"{self._exec} # zero-{mark}", "sandbox", *argv]
-            stack.enter_context(if_we_die(_SWEEP, mark, env={"PATH": self._path}))
-            process = Popen(
-                command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}, pass_fds=passed, start_new_session=True
-            )
+            marker = uuid4().hex
+            command += [*bridge.launcher, "/bin/sh", "-c", f"{self._exec} # zero-{marker}", "sandbox", *argv]
+            stack.enter_context(watchdog(_KILL_ORPHANS, marker, env={"PATH": self._path}))
+            process = spawn(command, env={}, pass_fds=passed)
         except OSError as error:
             raise SandboxError(f"The sandbox failed: {error}") from None
         finally:
@@ -178,19 +148,21 @@ class Bubblewrap:
                 os.close(number)
         return stack.enter_context(process), status
 
-    def _layout(self, spec: SandboxSpec, own: list[Mount], descriptor: Callable[[str], str]) -> Iterator[str]:
-        """The file system, in order: each mount covers those before it."""
+    def _mount_options(
+        self, spec: SandboxSpec, extra: list[Mount], descriptor: Callable[[str], str]
+    ) -> Iterator[str]:
+        """bwrap's options for the file system, in order: each mount covers those before it."""
         for link in self._links:
             yield from ("--symlink", str(link.readlink()), str(link))
         for name, content in _FILES.items():
             yield from ("--file", descriptor(content), name)
         yield from ("--bind", str(spec.worktree), str(WORKTREE), "--bind", str(spec.home), str(HOME))
         read_only = ["/dev", "/"]
-        # The room's mounts come last, so that they may lie within a hidden folder.
-        for mounts, masks in ((self._mounts, self._masks), (own, exposed(self._secrets, own))):
+        # The spec's mounts come last, so that they may lie within a hidden folder.
+        for mounts, masks in ((self._mounts, self._masks), (extra, exposed_secrets(self._secrets, extra))):
             for mount in mounts:
                 kind = "--bind" if mount.writable else "--ro-bind"
-                yield from (kind, str(mount.source), str(mount_point(mount.target, spec)))
+                yield from (kind, str(mount.source), str(checked_target(mount.target, spec)))
             for target, secret in masks.items():
                 if secret.is_dir():
                     yield from ("--tmpfs", str(target))
@@ -205,8 +177,8 @@ class Bubblewrap:
 
 
 @contextmanager
-def _reaped(process: Popen[bytes], status: BinaryIO) -> Iterator[None]:
-    """On the way out, kill the sandbox's first process, which the kernel ends only after all the others."""
+def _killed_on_exit(process: Popen[bytes], status: BinaryIO) -> Iterator[None]:
+    """On exit, kills the sandbox's first process and waits: the kernel ends it after all the others."""
     first = None
     try:
         with suppress(ProcessLookupError):

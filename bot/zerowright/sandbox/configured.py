@@ -1,4 +1,4 @@
-"""The sandbox that the operator's file describes, and what a receipt must say about it."""
+"""Builds the sandbox that the operator's config.yml describes, and lists how those settings weaken it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ _SECRET_NAME = re.compile(
 def sandbox_for(
     config: SandboxConfig, environ: Mapping[str, str], hidden: Sequence[Path], image: str | None = None
 ) -> Sandbox:
-    """`hidden` paths show through no mount. `image` is a repository's pick, for containers."""
+    """No mount exposes the `hidden` paths. `image` is the repository's choice, for containers."""
     home = Path(environ.get("HOME") or Path.home())
     settings = [name for preset in config.presets for name in _PRESETS[preset] if (home / name).exists()]
     grants = Grants(
@@ -47,36 +47,24 @@ def sandbox_for(
         raise ConfigError(
             f"`image` names `{image}`, which is not in `sandbox.images`. {did_you_mean(image, allowed)}"
         )
-    return Container(
-        environ,
-        image=image or config.image,
-        engine=config.kind if config.kind in ENGINES else None,
-        mounts=config.mounts,
-        hidden=hidden,
-        grants=grants,
-    )
+    image, engine = image or config.image, config.kind if config.kind in ENGINES else None
+    return Container(environ, image=image, engine=engine, mounts=config.mounts, hidden=hidden, grants=grants)
 
 
 def passed_credentials(config: SandboxConfig, environ: Mapping[str, str]) -> dict[str, str]:
-    passed = {name: environ[name] for name in config.env if environ.get(name)}
-    return {
-        name: value for name, value in passed.items() if _SECRET_NAME.search(name) or holds_credential(value)
-    }
+    """The variables of `sandbox.env` that look like credentials."""
+    passed = [(name, environ[name]) for name in config.env if environ.get(name)]
+    return {name: value for name, value in passed if _SECRET_NAME.search(name) or holds_credential(value)}
 
 
 def caveats(config: SandboxConfig, environ: Mapping[str, str]) -> list[str]:
-    """Each way in which the operator has opened the sandbox."""
-    opened: dict[str, Sequence[object]] = {
+    """A sentence for the receipt about each setting that weakens the sandbox."""
+    credentials = list(passed_credentials(config, environ))
+    risks: dict[str, Sequence[object]] = {
         "Agents and checks could read the operator's credentials for {} (`sandbox.presets`).": config.presets,
-        "Agents and checks were given what looks like a credential: {} (`sandbox.env`).": [
-            *passed_credentials(config, environ)
-        ],
+        "Agents and checks were given what looks like a credential: {} (`sandbox.env`).": credentials,
         "Agents and checks could write to {} on the host (`sandbox.writable`).": config.writable,
     }
-    notes = [text.format(", ".join(f"`{name}`" for name in names)) for text, names in opened.items() if names]
-    if config.kind == "none":
-        notes.insert(
-            0,
-            "Nothing was sandboxed (`sandbox.kind: none`): agents and checks ran on the host itself.",
-        )
-    return notes
+    notes = [text.format(", ".join(f"`{name}`" for name in names)) for text, names in risks.items() if names]
+    unconfined = "Nothing was sandboxed (`sandbox.kind: none`): agents and checks ran on the host itself."
+    return [unconfined, *notes] if config.kind == "none" else notes

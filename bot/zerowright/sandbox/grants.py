@@ -1,4 +1,4 @@
-"""What the operator lets into every sandbox, and what stays out whatever they mount."""
+"""What the operator lets into every sandbox, and the checks that keep their mounts from exposing secrets."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,13 @@ from zerowright.core.config.operator import SandboxConfig
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox.base import HOME, WORKTREE, Mount, SandboxError, SandboxSpec
 
-_OWN = (WORKTREE, HOME, Path("/tmp"), Path("/proc"), Path("/dev"), Path("/etc"), Path("/run"))
+_RESERVED = (WORKTREE, HOME, Path("/tmp"), Path("/proc"), Path("/dev"), Path("/etc"), Path("/run"))
 _DEFAULTS = SandboxConfig()
 
 
 @dataclass(frozen=True)
 class Grants:
-    """Beyond the read-only `mounts`."""
+    """What the operator gives every sandbox, apart from the read-only `mounts`."""
 
     writable: Sequence[Path] = ()
     presets: Sequence[Mount] = ()
@@ -31,14 +31,14 @@ class Grants:
 NO_GRANTS = Grants()
 
 
-def requested(mounts: Sequence[Path], grants: Grants, environ: Mapping[str, str]) -> list[Mount]:
-    """The operator's paths, each at its own place, the outer ones first."""
-    found = {_checked(path, "sandbox.mounts", environ): False for path in mounts}
-    found |= {_checked(path, "sandbox.writable", environ): True for path in grants.writable}
+def operator_mounts(mounts: Sequence[Path], grants: Grants, environ: Mapping[str, str]) -> list[Mount]:
+    """The operator's `mounts` and `writable` paths, each mounted at its host path, outer ones first."""
+    found = {_validated_mount(path, "sandbox.mounts", environ): False for path in mounts}
+    found |= {_validated_mount(path, "sandbox.writable", environ): True for path in grants.writable}
     return [Mount(path.resolve(), path, writable) for path, writable in sorted(found.items())]
 
 
-def exposed(secrets: Sequence[Path], mounts: Sequence[Mount]) -> dict[Path, Path]:
+def exposed_secrets(secrets: Sequence[Path], mounts: Sequence[Mount]) -> dict[Path, Path]:
     """Each place where `mounts` would show one of `secrets`, with that secret's path on the host."""
     sources = [(mount.source.resolve(), mount.target) for mount in mounts]
     places = {
@@ -50,26 +50,26 @@ def exposed(secrets: Sequence[Path], mounts: Sequence[Mount]) -> dict[Path, Path
     return {at: secret for at, secret in places.items() if places.keys().isdisjoint(at.parents)}
 
 
-def mount_point(target: Path, spec: SandboxSpec) -> Path:
-    """Refuse a link that an earlier command left on the way: mounting could follow it out to the host."""
-    if (place := on_host(target, spec)) and Path(os.path.realpath(place)) != place:
+def checked_target(target: Path, spec: SandboxSpec) -> Path:
+    """Returns `target`, unless a command left a symlink in its path: mounting could follow it to the host."""
+    if (place := host_path(target, spec)) and Path(os.path.realpath(place)) != place:
         raise SandboxError(f"Cannot mount at {target}: a symbolic link is in the way. Remove it.")
     return target
 
 
-def on_host(target: Path, spec: SandboxSpec) -> Path | None:
-    """Where a path within the sandbox's worktree or home really is."""
+def host_path(target: Path, spec: SandboxSpec) -> Path | None:
+    """The host's path for a path inside the sandbox's worktree or home. None for any other path."""
     for inside, outside in ((WORKTREE, spec.worktree), (HOME, spec.home)):
         if target.parts[: len(inside.parts)] == inside.parts:
             return outside.resolve() / target.relative_to(inside)
     return None
 
 
-def _checked(path: Path, setting: str, environ: Mapping[str, str]) -> Path:
+def _validated_mount(path: Path, setting: str, environ: Mapping[str, str]) -> Path:
     path = Path(os.path.normpath(path.expanduser().absolute()))
     if not os.access(path, os.F_OK):
         raise ConfigError(f"{setting}: {path} does not exist. Create it, or take it off the list.")
-    if path.is_relative_to(WORKTREE) or any(own.is_relative_to(path) for own in _OWN):
+    if path.is_relative_to(WORKTREE) or any(reserved.is_relative_to(path) for reserved in _RESERVED):
         raise ConfigError(f"{setting}: {path} overlaps the sandbox's own folders. Mount another path.")
     for socket in _engine_sockets(environ):
         if Path(os.path.realpath(socket)).is_relative_to(path.resolve()):
@@ -81,7 +81,7 @@ def _checked(path: Path, setting: str, environ: Mapping[str, str]) -> Path:
 
 
 def _engine_sockets(environ: Mapping[str, str]) -> list[Path]:
-    """A read-only mount does not stop a connection."""
+    """Where container engines listen. A read-only mount would not stop a connection to them."""
     names = ("docker.sock", "podman/podman.sock", "containerd/containerd.sock")
     folders = ("/run", "/var/run", environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
     home = Path(environ.get("HOME") or Path.home())

@@ -1,4 +1,4 @@
-"""Keeps a room's masked paths from a command, and leaves the worktree as it was."""
+"""Hides a spec's `masked` paths from a command, and leaves the worktree as it was."""
 
 import os
 from collections.abc import Iterator
@@ -12,21 +12,21 @@ from zerowright.workspace.folder import remove
 
 @contextmanager
 def masking(spec: SandboxSpec, *, can_mount: bool = True) -> Iterator[list[Mount]]:
-    """Gives blanks to mount over the paths. Nothing can be mounted over a link, so links step aside."""
+    """Yields empty mounts to cover the paths. A symlink cannot be covered, so it is moved away meanwhile."""
     found = {path for name in spec.masked if (path := _to_mask(spec.worktree, name))}
     if not found:
         yield []
         return
     with ExitStack() as stack:
         # Beside the worktree, since a rename cannot leave its file system.
-        spare = Path(mkdtemp(dir=spec.worktree.parent))
-        # Before Python 3.11.8, TemporaryDirectory's own cleaning follows a link that an agent left.
-        stack.callback(remove, spare)
+        scratch = Path(mkdtemp(dir=spec.worktree.parent))
+        # Before Python 3.11.8, TemporaryDirectory's own cleanup follows a link that an agent left.
+        stack.callback(remove, scratch)
         mounts = []
         for number, path in enumerate(sorted(path for path in found if found.isdisjoint(path.parents))):
-            real, blank = spec.worktree / path, spare / str(number)
+            real, blank = spec.worktree / path, scratch / str(number)
             if real.is_symlink() or not can_mount:
-                stack.enter_context(_set_aside(real, blank))
+                stack.enter_context(_moved_away(real, blank))
                 continue
             if real.is_dir():
                 blank.mkdir()
@@ -49,13 +49,13 @@ def _to_mask(worktree: Path, name: str) -> PurePosixPath | None:
 
 
 @contextmanager
-def _set_aside(path: Path, spare: Path) -> Iterator[None]:
+def _moved_away(path: Path, scratch: Path) -> Iterator[None]:
     # By descriptor: the command may swap the folder for a link to somewhere on the host.
     folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        path.rename(spare)
+        path.rename(scratch)
         yield
     finally:
         with suppress(OSError):  # The command removed the folder, or made one in the path's place.
-            os.rename(spare, path.name, dst_dir_fd=folder)
+            os.rename(scratch, path.name, dst_dir_fd=folder)
         os.close(folder)

@@ -60,28 +60,28 @@ class NetworkPolicy:
 
     @cached_property
     def entries(self) -> list[tuple[str, int | None]]:
-        return [_entry(text) for text in sorted(self.listed)]
+        return [_parse_entry(text) for text in sorted(self.listed)]
 
-    def lists(self, host: str, port: int) -> bool:
+    def is_listed(self, host: str, port: int) -> bool:
         return any(listed_port in (None, port) and _matches(name, host) for name, listed_port in self.entries)
 
     def allows_name(self, host: str, port: int) -> bool:
-        """Asked before resolving, because a look-up is itself a message to the name's owner."""
-        if self.lists(host, port):
+        """Checked before resolving, because a DNS query can itself carry data to the name's owner."""
+        if self.is_listed(host, port):
             return True
         return not is_loopback(host) and (
             self.public or any(_matches(name.lower(), host) for name in self.hosts)
         )
 
     def allows_addresses(self, host: str, port: int, addresses: list[str]) -> bool:
-        return self.lists(host, port) or not any(map(is_private, addresses))
+        return self.is_listed(host, port) or not any(map(is_private, addresses))
 
 
 def _matches(name: str, host: str) -> bool:
     return host.endswith(name[1:]) if name.startswith("*.") else host == name
 
 
-def _entry(text: str) -> tuple[str, int | None]:
+def _parse_entry(text: str) -> tuple[str, int | None]:
     name = text.strip().removeprefix("*.")
     wildcard = "*." if name != text.strip() else ""
     bare_ipv6 = name.count(":") > 1 and "[" not in name

@@ -1,24 +1,35 @@
-"""Feeds and drains a sandbox's process, within limits of time and output."""
+"""Starts a sandbox's process, writes its input and reads its output, within limits of time and size."""
 
 import os
 import selectors
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Event
+from typing import Any
 
 from zerowright.core.errors import Cancelled
-from zerowright.sandbox.base import CommandResult, SandboxError
 
 KEPT_BYTES = 1 << 20
-ENDLESS_BYTES = 256 << 20
+MAX_OUTPUT_BYTES = 256 << 20
 KILLED = 137
 
 _CHUNK = 1 << 16
-_TICK = 0.05
+_POLL_SECONDS = 0.05
 
 OutputCallback = Callable[[bytes], None] | None
+_Callbacks = tuple[OutputCallback, OutputCallback]
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int
+    timed_out: bool
+    seconds: float
+    output: str
+    """Both streams, interleaved. Past the size limit, a note replaces whole lines in the middle."""
 
 
 class OutputBuffer:
@@ -38,7 +49,7 @@ class OutputBuffer:
         del self._tail[: -self._half]
 
     def text(self, *, interrupted: bool = False) -> str:
-        """Cuts fall on line ends: the redactor would not recognise half a secret."""
+        """The output, cut only at line ends: the redactor would not recognise half a secret."""
         head, tail = self._head, self._tail
         if self.size > len(head) + len(tail):
             head, tail = _whole_lines(head), tail.partition(b"\n")[2]
@@ -51,64 +62,54 @@ def _whole_lines(data: bytearray) -> bytearray:
     return data[: data.rfind(b"\n") + 1]
 
 
-def refuse_nul(*words: str) -> None:
-    if any("\0" in word for word in words):
-        raise SandboxError("A command and its environment cannot hold a NUL character.")
+def spawn(command: Sequence[str], **options: Any) -> Popen[bytes]:
+    """Starts a process in a session of its own, with pipes for its three streams."""
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True, **options)
 
 
 @contextmanager
-def if_we_die(script: str, *arguments: str, env: Mapping[str, str]) -> Iterator[None]:
-    """Runs `script` should this process end within the block, even by SIGKILL: its pipe then closes."""
+def watchdog(script: str, *arguments: str, env: Mapping[str, str]) -> Iterator[None]:
+    """Runs `script` if this process dies inside the block, even by SIGKILL. A closed pipe signals that."""
     command = ["/bin/sh", "-c", f"read -r _; {script}", "watchdog", *arguments]
-    with Popen(
-        command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env=env, start_new_session=True
-    ) as watchdog:
+    with Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env=env, start_new_session=True) as shell:
         try:
             yield
         finally:
-            watchdog.kill()
+            shell.kill()
 
 
-def pump(
-    process: Popen[bytes],
-    *,
-    cancel: Event,
-    timeout: float,
-    stdin: bytes,
-    on_stdout: OutputCallback,
-    on_stderr: OutputCallback,
+def communicate(
+    process: Popen[bytes], stdin: bytes, callbacks: _Callbacks, timeout: float, cancel: Event
 ) -> CommandResult:
-    """Return once `process` ends or passes a limit. Whatever happens, the caller then kills what is left."""
+    """Returns once `process` ends or passes a limit. Whatever happens, the caller then kills what is left."""
     started = time.monotonic()
-    transcript = OutputBuffer()
-    for chunk in _exchange(process, stdin, on_stdout, on_stderr):
-        transcript.add(chunk)
+    output = OutputBuffer()
+    for chunk in _read_output(process, stdin, callbacks):
+        output.add(chunk)
         seconds = time.monotonic() - started
         if cancel.is_set():
             raise Cancelled
-        if transcript.size > ENDLESS_BYTES:
-            note = f"[stopped: the command wrote more than {ENDLESS_BYTES >> 20} MB of output]\n"
-            return CommandResult(KILLED, False, seconds, transcript.text(interrupted=True) + note)
+        if output.size > MAX_OUTPUT_BYTES:
+            note = f"[stopped: the command wrote more than {MAX_OUTPUT_BYTES >> 20} MB of output]\n"
+            return CommandResult(KILLED, False, seconds, output.text(interrupted=True) + note)
         if seconds > timeout:
-            return CommandResult(KILLED, True, seconds, transcript.text(interrupted=True))
-    return CommandResult(process.returncode, False, time.monotonic() - started, transcript.text())
+            return CommandResult(KILLED, True, seconds, output.text(interrupted=True))
+    return CommandResult(process.returncode, False, time.monotonic() - started, output.text())
 
 
-def _exchange(
-    process: Popen[bytes], stdin: bytes, on_stdout: OutputCallback, on_stderr: OutputCallback
-) -> Iterator[bytes]:
-    """Yield output until the process ends, and an empty chunk at least every tick."""
+def _read_output(process: Popen[bytes], stdin: bytes, callbacks: _Callbacks) -> Iterator[bytes]:
+    """Writes `stdin` and yields output until the process ends, with an empty chunk after every poll."""
     assert process.stdin and process.stdout and process.stderr  # noqa: PT018
     unsent = memoryview(stdin)
     os.set_blocking(process.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdin, selectors.EVENT_WRITE)
-        selector.register(process.stdout, selectors.EVENT_READ, on_stdout)
-        selector.register(process.stderr, selectors.EVENT_READ, on_stderr)
+        for stream, callback in zip((process.stdout, process.stderr), callbacks, strict=True):
+            selector.register(stream, selectors.EVENT_READ, callback)
         while selector.get_map():
-            for key, _ in selector.select(_TICK):
+            for key, _ in selector.select(_POLL_SECONDS):
                 if key.fileobj is process.stdin:
-                    if not (unsent := _feed(key.fd, unsent)):
+                    if not (unsent := _write_some(key.fd, unsent)):
                         selector.unregister(process.stdin)
                         process.stdin.close()
                 elif chunk := os.read(key.fd, _CHUNK):
@@ -123,7 +124,7 @@ def _exchange(
         yield b""
 
 
-def _feed(pipe: int, unsent: memoryview) -> memoryview:
+def _write_some(pipe: int, unsent: memoryview) -> memoryview:
     with suppress(BrokenPipeError):  # A command need not read its input.
         return unsent[os.write(pipe, unsent[:_CHUNK]) :]
     return unsent[:0]

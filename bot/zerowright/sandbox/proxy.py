@@ -1,4 +1,4 @@
-"""The one way out of a sandbox: an HTTP proxy on a unix socket, which keeps to a `NetworkPolicy`."""
+"""A sandbox's only route to the network: an HTTP proxy on a unix socket, which enforces a `NetworkPolicy`."""
 
 import base64
 import shutil
@@ -17,14 +17,14 @@ from urllib.parse import unquote, urlsplit
 from zerowright.core import proxies
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox.network_policy import NetworkPolicy, is_loopback, join_authority, split_authority
-from zerowright.sandbox.proxy_bridge import announce
-from zerowright.sandbox.relay import hang_up, pour, splice, tunnel
+from zerowright.sandbox.proxy_bridge import save_loopback_hosts
+from zerowright.sandbox.relay import copy, hang_up, splice, tunnel
 
-_CONNECTIONS = 256  # At once. Further ones wait their turn.
-_REFUSALS_KEPT = 1000
-_PATIENCE = 30
-_LINE = 1 << 16
-_OURS_TO_WRITE = {"connection", "expect", "host", "keep-alive", "proxy-authorization", "proxy-connection"}
+_MAX_CONNECTIONS = 256  # At once. Further ones wait.
+_MAX_REFUSALS = 1000
+_TIMEOUT_SECONDS = 30
+_MAX_LINE = 1 << 16
+_DROPPED_HEADERS = {"connection", "expect", "host", "keep-alive", "proxy-authorization", "proxy-connection"}
 
 
 class _Denied(Exception):
@@ -46,21 +46,21 @@ class _Request:
 
 
 @dataclass(frozen=True)
-class _Upstream:
+class _UpstreamProxy:
     address: tuple[str, int]
     headers: str
 
 
 class Proxy:
-    """Serves CONNECT and plain HTTP for the length of a `with` block."""
+    """Serves CONNECT and plain HTTP for the length of a `with` block, and records the hosts asked for."""
 
-    def __init__(self, rule: NetworkPolicy, environ: Mapping[str, str]) -> None:
+    def __init__(self, policy: NetworkPolicy, environ: Mapping[str, str]) -> None:
         self.used: set[str] = set()
         self.refused: set[str] = set()
-        self._rule = rule
-        self._upstreams = {scheme: _upstream(environ, f"{scheme}_proxy") for scheme in ("http", "https")}
+        self._policy = policy
+        self._upstreams = {scheme: _read_proxy(environ, f"{scheme}_proxy") for scheme in ("http", "https")}
         self._no_proxy = proxies.setting(environ, "no_proxy")
-        self._slots = Semaphore(_CONNECTIONS)
+        self._slots = Semaphore(_MAX_CONNECTIONS)
         self._lock = Lock()
         self._open: set[socket.socket] = set()
         self._closed = False
@@ -71,7 +71,7 @@ class Proxy:
             folder = tempfile.mkdtemp(prefix="zero-", dir="/tmp")
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
             self.socket = Path(folder, "proxy.sock")
-            announce(self.socket, self._rule)
+            save_loopback_hosts(self.socket, self._policy)
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
             listener.bind(str(self.socket))
             listener.listen(socket.SOMAXCONN)
@@ -87,10 +87,10 @@ class Proxy:
             self._closed = True
             for connection in self._open:
                 hang_up(connection)
-        # Only on Linux does hanging up on a listener wake its `accept`.
-        with suppress(OSError), socket.socket(socket.AF_UNIX) as knock:
-            knock.settimeout(1)
-            knock.connect(str(self.socket))
+        # Shutting a listener down wakes its `accept` only on Linux, so connect to it too.
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
+            waker.settimeout(1)
+            waker.connect(str(self.socket))
         self._slots.release()
         self._cleanup.close()
 
@@ -104,7 +104,7 @@ class Proxy:
                 Thread(target=self._serve, args=[client], name="egress", daemon=True).start()
 
     @contextmanager
-    def _held(self, connection: "socket.socket") -> Iterator["socket.socket"]:
+    def _tracked(self, connection: "socket.socket") -> Iterator["socket.socket"]:
         with connection:
             with self._lock:
                 if self._closed:
@@ -118,7 +118,7 @@ class Proxy:
 
     def _serve(self, client: "socket.socket") -> None:
         try:
-            with suppress(OSError), self._held(client):
+            with suppress(OSError), self._tracked(client):
                 try:
                     self._forward(client, _read_request(client))
                 except _Denied as denial:
@@ -130,56 +130,52 @@ class Proxy:
         upstream = self._upstream_for(request)
         authority = join_authority(request.host, request.port)
         try:
-            addresses = self._judge(request.host, request.port, resolved_upstream=upstream is not None)
+            addresses = self._allowed_addresses(request.host, request.port, has_upstream=upstream is not None)
             server = _connect([upstream.address] if upstream else [(ip, request.port) for ip in addresses])
         except OSError as error:
             route = " through the upstream proxy" if upstream else ""
             raise _Denied(HTTPStatus.BAD_GATEWAY, f"cannot reach {authority}{route}: {error}") from None
-        with self._held(server):
+        with self._tracked(server):
             if request.method != "CONNECT":
-                _exchange(client, server, request, upstream)
+                _forward_http(client, server, request, upstream)
             elif upstream and not tunnel(server, authority, upstream.headers):
                 raise _Denied(HTTPStatus.BAD_GATEWAY, f"the upstream proxy refused {authority}.")
             else:
                 client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 splice(client, server)
 
-    def _upstream_for(self, request: _Request) -> _Upstream | None:
+    def _upstream_for(self, request: _Request) -> _UpstreamProxy | None:
         if is_loopback(request.host) or proxies.is_exempt(request.host, request.port, self._no_proxy):
             return None
         return self._upstreams["https" if request.method == "CONNECT" else "http"]
 
-    def _judge(self, host: str, port: int, *, resolved_upstream: bool) -> list[str]:
-        """Resolve once: a second answer might differ from the one that was judged."""
-        if not self._rule.allows_name(host, port):
+    def _allowed_addresses(self, host: str, port: int, *, has_upstream: bool) -> list[str]:
+        """Resolves `host` and applies the policy. Connect to these: a second lookup could give others."""
+        if not self._policy.allows_name(host, port):
             raise self._refusal(host, f"{host} is not among the hosts that this step may reach")
         try:
-            addresses = [
-                str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-            ]
+            addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
         except socket.gaierror:
-            if not resolved_upstream:  # Behind a company's proxy, often only that proxy has DNS.
+            if not has_upstream:  # Behind a company's proxy, often only that proxy has DNS.
                 raise
             addresses = []
-        if not self._rule.allows_addresses(host, port, addresses):
+        if not self._policy.allows_addresses(host, port, addresses):
             raise self._refusal(host, f"{host} has a private address")
         self.used.add(host)
         return addresses
 
     def _refusal(self, host: str, reason: str) -> _Denied:
-        if len(self.refused) < _REFUSALS_KEPT:
+        if len(self.refused) < _MAX_REFUSALS:
             self.refused.add(host)
-        return _Denied(
-            HTTPStatus.FORBIDDEN,
-            f"{reason}. The operator can list it under `sandbox.hosts` or `check_hosts`.",
-        )
+        fix = "The operator can list it under `sandbox.hosts` or `check_hosts`."
+        return _Denied(HTTPStatus.FORBIDDEN, f"{reason}. {fix}")
 
 
 def _read_request(client: socket.socket) -> _Request:
-    client.settimeout(_PATIENCE)
+    client.settimeout(_TIMEOUT_SECONDS)
     try:
         with client.makefile("rb", buffering=0) as stream:  # A buffer would swallow what follows the head.
-            method, target, _ = stream.readline(_LINE).decode("latin-1").split()
+            method, target, _ = stream.readline(_MAX_LINE).decode("latin-1").split()
             headers = parse_headers(stream)
         url = urlsplit(f"http://{target}" if method == "CONNECT" else target)
         host, port = split_authority(url.netloc)
@@ -191,38 +187,40 @@ def _read_request(client: socket.socket) -> _Request:
     if "Transfer-Encoding" in headers:
         raise _Denied(HTTPStatus.LENGTH_REQUIRED, "send the body with a Content-Length, or use https.")
     client.settimeout(None)
-    passed_on = [(name, value) for name, value in headers.items() if name.lower() not in _OURS_TO_WRITE]
+    forwarded = [(name, value) for name, value in headers.items() if name.lower() not in _DROPPED_HEADERS]
     return _Request(
         method=method,
         host=host,
         port=port or (443 if method == "CONNECT" else 80),
         authority=url.netloc,
         path=(url.path or "/") + (f"?{url.query}" if url.query else ""),
-        headers="".join(f"{name}: {' '.join(value.splitlines())}\r\n" for name, value in passed_on),
+        headers="".join(f"{name}: {' '.join(value.splitlines())}\r\n" for name, value in forwarded),
         length=int(length),
     )
 
 
-def _exchange(client: socket.socket, server: socket.socket, request: _Request, via: _Upstream | None) -> None:
-    """One request and no more: the next on this connection might name another host."""
+def _forward_http(
+    client: socket.socket, server: socket.socket, request: _Request, via: _UpstreamProxy | None
+) -> None:
+    """Forwards one request and no more: the next on this connection might name another host."""
     target = f"http://{request.authority}{request.path}" if via else request.path
     head = f"{request.method} {target} HTTP/1.1\r\nHost: {request.authority}\r\nConnection: close\r\n"
     server.sendall(f"{head}{via.headers if via else ''}{request.headers}\r\n".encode("latin-1"))
     unsent = request.length
-    while unsent and (chunk := client.recv(min(unsent, _LINE))):
+    while unsent and (chunk := client.recv(min(unsent, _MAX_LINE))):
         server.sendall(chunk)
         unsent -= len(chunk)
     with server.makefile("rb", buffering=0) as reply:
-        if status := reply.readline(_LINE):
+        if status := reply.readline(_MAX_LINE):
             client.sendall(status + b"Connection: close\r\n")
-    pour(server, client)
+    copy(server, client)
 
 
 def _connect(addresses: list[tuple[str, int]]) -> socket.socket:
     failure = OSError("no address")
     for address in addresses:
         try:
-            server = socket.create_connection(address, _PATIENCE)
+            server = socket.create_connection(address, _TIMEOUT_SECONDS)
         except OSError as error:
             failure = error
         else:
@@ -231,7 +229,7 @@ def _connect(addresses: list[tuple[str, int]]) -> socket.socket:
     raise failure
 
 
-def _upstream(environ: Mapping[str, str], name: str) -> _Upstream | None:
+def _read_proxy(environ: Mapping[str, str], name: str) -> _UpstreamProxy | None:
     if not (value := proxies.setting(environ, name)):
         return None
     try:
@@ -242,4 +240,4 @@ def _upstream(environ: Mapping[str, str], name: str) -> _Upstream | None:
     except ValueError:
         raise ConfigError(f"Set {name.upper()} to http://[USER:PASSWORD@]HOST:PORT, or unset it.") from None
     login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
-    return _Upstream(address, f"Proxy-Authorization: Basic {login}\r\n" if url.username else "")
+    return _UpstreamProxy(address, f"Proxy-Authorization: Basic {login}\r\n" if url.username else "")

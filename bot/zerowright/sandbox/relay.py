@@ -1,4 +1,4 @@
-"""Runs inside a sandbox, where it joins loopback ports to the host's sockets. Standard library only.
+"""Runs inside a sandbox, where it forwards loopback ports to the host's sockets. Standard library only.
 
 Usage: relay.py ADDRESS:PORT=SOCKET[=HOST:PORT] ... -- PROGRAM [ARGUMENT ...]
 
@@ -13,8 +13,8 @@ import sys
 from _thread import allocate_lock, start_new_thread  # `threading` would slow every command's start.
 
 
-def pour(source: socket.socket, sink: socket.socket) -> None:
-    """Copy until `source` ends, then pass the end on."""
+def copy(source: socket.socket, sink: socket.socket) -> None:
+    """Copies until `source` ends, then shuts down writing to `sink`."""
     try:
         while chunk := source.recv(1 << 16):
             sink.sendall(chunk)
@@ -25,21 +25,21 @@ def pour(source: socket.socket, sink: socket.socket) -> None:
 
 
 def splice(one: socket.socket, other: socket.socket) -> None:
-    """Copy both ways until both have ended."""
-    returning = allocate_lock()
-    returning.acquire()
+    """Copies both ways until both have ended."""
+    finished = allocate_lock()
+    finished.acquire()
 
-    def pour_back() -> None:
-        pour(other, one)
-        returning.release()
+    def copy_back() -> None:
+        copy(other, one)
+        finished.release()
 
-    start_new_thread(pour_back, ())
-    pour(one, other)
-    returning.acquire()
+    start_new_thread(copy_back, ())
+    copy(one, other)
+    finished.acquire()
 
 
 def hang_up(connection: socket.socket) -> None:
-    """Unlike `close`, this wakes the threads that wait on it."""
+    """Shuts a socket down. Unlike `close`, this wakes the threads that wait on it."""
     try:
         connection.shutdown(socket.SHUT_RDWR)
     except OSError:
@@ -47,7 +47,7 @@ def hang_up(connection: socket.socket) -> None:
 
 
 def tunnel(proxy: socket.socket, authority: str, headers: str = "") -> bool:
-    """Ask `proxy` to connect to `authority`, and tell whether it did."""
+    """Asks `proxy` to connect to `authority`, and returns whether it did."""
     proxy.sendall(f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{headers}\r\n".encode())
     with proxy.makefile("rb", buffering=0) as reply:  # A buffer would swallow the tunnel's first bytes.
         status = reply.readline(1024)
@@ -56,24 +56,24 @@ def tunnel(proxy: socket.socket, authority: str, headers: str = "") -> bool:
     return status.split()[1:2] == [b"200"]
 
 
-def _carry(client: socket.socket, bridge: str, authority: str) -> None:
+def _forward(client: socket.socket, unix_socket: str, authority: str) -> None:
     with client, socket.socket(socket.AF_UNIX) as proxy:
-        if proxy.connect_ex(bridge) == 0 and (not authority or tunnel(proxy, authority)):
+        if proxy.connect_ex(unix_socket) == 0 and (not authority or tunnel(proxy, authority)):
             splice(client, proxy)
 
 
-def serve(listener: socket.socket, bridge: str, authority: str) -> None:
+def serve(listener: socket.socket, unix_socket: str, authority: str) -> None:
     while True:
-        start_new_thread(_carry, (listener.accept()[0], bridge, authority))
+        start_new_thread(_forward, (listener.accept()[0], unix_socket, authority))
 
 
 def _main(*words: str) -> None:
     routes, command = words[: words.index("--")], words[words.index("--") + 1 :]
     listeners = {}
     for route in routes:
-        address, bridge, authority = f"{route}=".split("=")[:3]
+        address, unix_socket, authority = f"{route}=".split("=")[:3]
         host, port = address.split(":")
-        listeners[socket.create_server((host, int(port)))] = bridge, authority
+        listeners[socket.create_server((host, int(port)))] = unix_socket, authority
 
     # Two forks: a command that waits for all of its children must not find the relay among them.
     if os.fork() == 0:
@@ -81,8 +81,8 @@ def _main(*words: str) -> None:
             os.setsid()
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            for listener, (bridge, authority) in listeners.items():
-                start_new_thread(serve, (listener, bridge, authority))
+            for listener, (unix_socket, authority) in listeners.items():
+                start_new_thread(serve, (listener, unix_socket, authority))
             signal.pause()
         os._exit(0)
     os.wait()

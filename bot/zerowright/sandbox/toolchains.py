@@ -1,4 +1,4 @@
-"""Finds what the programs on the host's PATH need in order to run, and nothing that lies beside it."""
+"""Finds what the programs on the host's PATH need in order to run, and leaves out the files around it."""
 
 # ruff: noqa: PTH110, PTH112, PTH113, PTH114
 
@@ -17,7 +17,7 @@ INSTALL_ROOTS = {
     "NPM_CONFIG_PREFIX": str(HOME / ".local"),
 }
 
-# Of /etc, what programs need. The rest is unknown, and so may hold credentials.
+# The parts of /etc that programs need. The rest is unknown, and so may hold credentials.
 _ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "debian_version"),
     *("localtime", "timezone", "mime.types", "protocols", "services", "fonts", "terminfo"),
@@ -25,11 +25,11 @@ _ETC = (
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/java"),
     *("java", "java-*", "maven/m2.conf", "maven/logging", "python3*", "perl", "php", "R"),
 )
-_CERTIFICATES = (
+_CA_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     *("GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
 )
-_ROOTS = (
+_ROOT_VARIABLES = (
     *("PYENV_ROOT", "RBENV_ROOT", "NVM_DIR", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
     *("RUSTUP_HOME", "JAVA_HOME", "GOROOT", "DOTNET_ROOT"),
 )
@@ -39,14 +39,14 @@ _SETTINGS = re.compile(
     r"|UV_(INDEX|INDEX_URL|EXTRA_INDEX_URL|DEFAULT_INDEX)|GO(PROXY|SUMDB|NOSUMDB|PRIVATE)"
     r"|NPM_CONFIG_REGISTRY|npm_config_registry|YARN_NPM_REGISTRY_SERVER|COREPACK_NPM_REGISTRY"
 )
-# A login, a query or a long random-looking step in a URL, or a key that is named for a secret.
+# A login, a query or a long random-looking segment in a URL, or a key that is named for a secret.
 _CREDENTIAL = re.compile(
     r"://\S*(@|\?|/(?=[\w-]*\d)[\w-]{16})|(_auth|token|passw(or)?d|secret|key)\w*\s*[=:]|<password>|\[env",
     re.IGNORECASE,
 )
 
-# A folder that holds one of these is a toolchain through and through.
-_MARKS = (
+# A folder that holds one of these holds nothing but a toolchain, so all of it is mounted.
+_MARKER_FILES = (
     *("shims", "conda-meta", "nvm.sh", "tools/image", "include/node", "lib/jvm.cfg", "pkg/tool"),
     *("lib/python3*/os.py", "lib/ruby/gems", "lib/rustlib", "Cellar"),
 )
@@ -58,6 +58,8 @@ _REHASH_HOOK = "pyenv.d/exec/pip-rehash.bash"
 
 @dataclass(frozen=True)
 class Toolchains:
+    """The variables and read-only mounts that make the host's programs work in a sandbox."""
+
     env: dict[str, str]
     mounts: list[Mount]
     blanked: list[Path]
@@ -66,28 +68,28 @@ class Toolchains:
 
 def discover(environ: Mapping[str, str], programs: Iterable[Path] = ()) -> Toolchains:
     """The host's toolchains, along with what `programs` need."""
-    host = _Host(Path(environ.get("HOME") or Path.home()))
+    host = _MountCollector(Path(environ.get("HOME") or Path.home()))
     entries = map(Path, environ.get("PATH", os.defpath).split(os.pathsep))
-    path = [entry for entry in dict.fromkeys(entries) if host.may_show(entry) and os.path.isdir(entry)]
+    path = [entry for entry in dict.fromkeys(entries) if host.may_mount(entry) and os.path.isdir(entry)]
     for folder in path:
         host.add_programs(folder)
     for program in programs:
         host.add_program(program)
 
-    env = settings(environ)
-    places = host.implied_roots(path) | {name: Path(environ[name]) for name in _ROOTS if name in environ}
-    places |= {name: Path(environ[name]) for name in _CERTIFICATES if name in environ}
+    env = host_settings(environ)
+    places = host.implied_roots(path)
+    places |= {name: Path(environ[name]) for name in (*_ROOT_VARIABLES, *_CA_VARIABLES) if name in environ}
     env |= {name: str(place) for name, place in places.items() if host.add(place)}
     env |= {"PATH": search_path(path), **INSTALL_ROOTS}
 
     for pattern in _ETC:
-        host.shown.update(found for found in Path("/etc").glob(pattern) if os.path.exists(found))
-    shown = _outermost(host.shown)
+        host.paths.update(found for found in Path("/etc").glob(pattern) if os.path.exists(found))
+    paths = _outermost(host.paths)
     configs = {Path("/etc", name): Path("/etc", name) for name in ("pip.conf", "npmrc")}
     configs |= {host.home / name: HOME / name for name in (".tool-versions", ".config/mise/config.toml")}
-    mounts = [Mount(place, place) for place in shown]
-    mounts += [Mount(file, at) for file, at in configs.items() if os.path.isfile(file) and _is_clean(file)]
-    return Toolchains(env, mounts, list(_to_blank([Path("/usr"), *shown])))
+    mounts = [Mount(place, place) for place in paths]
+    mounts += [Mount(file, at) for file, at in configs.items() if os.path.isfile(file) and _is_safe(file)]
+    return Toolchains(env, mounts, list(_files_to_blank([Path("/usr"), *paths])))
 
 
 def search_path(folders: Iterable[Path | str]) -> str:
@@ -95,7 +97,7 @@ def search_path(folders: Iterable[Path | str]) -> str:
     return os.pathsep.join(map(str, [HOME / ".local/bin", *folders, HOME / ".cargo/bin", HOME / "go/bin"]))
 
 
-def settings(environ: Mapping[str, str]) -> dict[str, str]:
+def host_settings(environ: Mapping[str, str]) -> dict[str, str]:
     """The host's locale and package mirrors."""
     return {
         name: value
@@ -108,17 +110,17 @@ def holds_credential(text: str) -> bool:
     return bool(_CREDENTIAL.search(text))
 
 
-def _is_clean(config: Path) -> bool:
+def _is_safe(config: Path) -> bool:
     try:
         return not holds_credential(config.read_text(errors="replace"))
     except OSError:
         return False
 
 
-def _to_blank(folders: list[Path]) -> Iterator[Path]:
+def _files_to_blank(folders: list[Path]) -> Iterator[Path]:
     for folder in folders:
         configs = (folder / name for name in _CONFIGS)
-        yield from (config for config in configs if os.path.isfile(config) and not _is_clean(config))
+        yield from (config for config in configs if os.path.isfile(config) and not _is_safe(config))
         if os.path.isfile(folder / _REHASH_HOOK):
             yield folder / _REHASH_HOOK
 
@@ -135,26 +137,27 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-class _Host:
-    """Collects the paths to show. It asks `os.path`, to which a forbidden path is merely a missing one."""
+class _MountCollector:
+    """Collects the paths to mount. It uses `os.path`, which treats a forbidden path as a missing one."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
-        self.shown: set[Path] = set()
+        self.paths: set[Path] = set()
         self._seen: set[Path] = set()
-        # Neither these nor a folder that holds one may be shown whole.
-        self._mixed = [_real(home / name) for name in (".local/share", ".config", ".cargo/credentials.toml")]
-        self._mixed += [HOME / ".local/bin", Path("/tmp"), Path("/etc"), Path("/run")]
+        # Neither these nor a folder that holds one may be mounted whole.
+        private = (".local/share", ".config", ".cargo/credentials.toml")
+        self._private = [_real(home / name) for name in private]
+        self._private += [HOME / ".local/bin", Path("/tmp"), Path("/etc"), Path("/run")]
 
-    def may_show(self, path: Path) -> bool:
+    def may_mount(self, path: Path) -> bool:
         if not path.is_absolute() or ".." in path.parts or path.is_relative_to(WORKTREE):
             return False
         real = _real(path)
-        return not any(mixed.is_relative_to(real) for mixed in self._mixed)
+        return not any(private.is_relative_to(real) for private in self._private)
 
     def add(self, path: Path) -> bool:
-        if allowed := self.may_show(path) and os.path.exists(path):
-            self.shown |= {path, _real(path)}
+        if allowed := self.may_mount(path) and os.path.exists(path):
+            self.paths |= {path, _real(path)}
         return allowed
 
     def add_programs(self, folder: Path) -> None:
@@ -166,7 +169,7 @@ class _Host:
                     self.add_program(entry)
 
     def add_program(self, program: Path) -> None:
-        """Add each stop on the way from a link to the program itself."""
+        """Adds a program, its installation, and each symlink on the way to it."""
         if program in self._seen or not (os.path.isfile(program) and os.access(program, os.X_OK)):
             return
         self._seen.add(program)
@@ -186,13 +189,13 @@ class _Host:
         self._add_installation(_real(programs))
         self.add(programs)
         prefix = programs.parent
-        if _is_system(programs) or not self.may_show(prefix):
+        if _is_system(programs) or not self.may_mount(prefix):
             return
         if os.path.isfile(prefix / "pyvenv.cfg"):
             # In parts, since `python -m venv .` makes the project's own folder the prefix.
             self._add_parts(prefix, "pyvenv.cfg")
             self._add_base_interpreter(prefix / "pyvenv.cfg")
-        elif any(any(prefix.glob(mark)) for mark in _MARKS):
+        elif any(any(prefix.glob(marker)) for marker in _MARKER_FILES):
             self.add(prefix)
         elif prefix.parent.is_relative_to("/opt"):
             self._add_parts(prefix, "boot")
@@ -207,7 +210,7 @@ class _Host:
             self.add_program(Path(home[1], "python3"))
 
     def implied_roots(self, path: list[Path]) -> dict[str, Path]:
-        """Version managers look under HOME unless told, and HOME is another folder in the sandbox."""
+        """Version managers' root variables. They default to HOME, which is another folder in the sandbox."""
         defaults = {
             "PYENV_ROOT": ".pyenv",
             "RBENV_ROOT": ".rbenv",

@@ -8,20 +8,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from subprocess import PIPE, Popen
+from subprocess import Popen
 from threading import Thread
 
-from zerowright.core.errors import Cancelled
+from zerowright.sandbox import base
 from zerowright.sandbox.base import ENV, HOME, WORKTREE, CommandResult, Mount, SandboxError, SandboxSpec
-from zerowright.sandbox.grants import NO_GRANTS, Grants, mount_point, on_host
+from zerowright.sandbox.grants import NO_GRANTS, Grants, checked_target, host_path
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import OutputCallback, if_we_die, pump, refuse_nul
+from zerowright.sandbox.process import spawn, watchdog
 from zerowright.sandbox.relay import hang_up, serve
 from zerowright.sandbox.toolchains import discover
 from zerowright.workspace.folder import remove
 
 
-class Unconfined:
+class Unconfined(base.Sandbox):
     def __init__(self, environ: Mapping[str, str], *, grants: Grants = NO_GRANTS) -> None:
         self._grants = grants
         self._env = ENV | discover(environ).env | dict(grants.env)
@@ -32,20 +32,10 @@ class Unconfined:
     def probe(self) -> None:
         """There is nothing to start."""
 
-    def run(
-        self,
-        argv: Sequence[str],
-        spec: SandboxSpec,
-        *,
-        timeout: float,
-        stdin: bytes = b"",
-        on_stdout: OutputCallback = None,
-        on_stderr: OutputCallback = None,
-    ) -> CommandResult:
-        if spec.cancel.is_set():
-            raise Cancelled
-        env = {name: _relocated(value, spec) for name, value in {**self._env, **spec.env}.items()}
-        refuse_nul(*argv, *env.values())
+    def _run(self, argv: Sequence[str], spec: SandboxSpec, wait: base.Wait) -> CommandResult:
+        env = {name: _to_host(value, spec) for name, value in {**self._env, **spec.env}.items()}
+        command = ["/bin/sh", "-c", 'exec "$@"', "sandbox", *(_to_host(word, spec) for word in argv)]
+        base.refuse_nul(*argv, *env.values())
         with ExitStack() as stack:
             try:
                 stack.enter_context(masking(spec, can_mount=False))
@@ -53,77 +43,51 @@ class Unconfined:
                     stack.enter_context(_copied_in(mount, spec))
                 for port, service in spec.services.items():
                     stack.enter_context(_forwarding(port, service))
-                command = [
-                    "/bin/sh",
-                    "-c",
-                    'exec "$@"',
-                    "sandbox",
-                    *(_relocated(word, spec) for word in argv),
-                ]
-                process = stack.enter_context(
-                    Popen(
-                        command,
-                        stdin=PIPE,
-                        stdout=PIPE,
-                        stderr=PIPE,
-                        env=env,
-                        cwd=spec.worktree,
-                        start_new_session=True,
-                    )
-                )
+                process = stack.enter_context(spawn(command, env=env, cwd=spec.worktree))
             except OSError as error:
                 raise SandboxError(f"The command did not start: {error}") from None
             # What the command leaves in the background would hold its output open.
-            sweeper = Thread(target=_sweep, args=[process], daemon=True)
-            sweeper.start()
-            stack.callback(sweeper.join)
+            killer = Thread(target=_kill_group_on_exit, args=[process], daemon=True)
+            killer.start()
+            stack.callback(killer.join)
             stack.callback(process.kill)
-            stack.enter_context(if_we_die('kill -s KILL -- "-$1"', str(process.pid), env={}))
-            finished = pump(
-                process,
-                cancel=spec.cancel,
-                timeout=timeout,
-                stdin=stdin,
-                on_stdout=on_stdout,
-                on_stderr=on_stderr,
-            )
+            stack.enter_context(watchdog('kill -s KILL -- "-$1"', str(process.pid), env={}))
+            finished = wait(process)
         return replace(finished, exit_code=128 - finished.exit_code) if finished.exit_code < 0 else finished
 
 
-def _sweep(process: Popen[bytes]) -> None:
+def _kill_group_on_exit(process: Popen[bytes]) -> None:
     process.wait()
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def _relocated(value: str, spec: SandboxSpec) -> str:
-    """A path of the sandbox, or a list of them, as the host's. Other text stays as it is."""
-    places = {mount.target: mount.source for mount in spec.mounts} | {
-        WORKTREE: spec.worktree,
-        HOME: spec.home,
-    }
+def _to_host(value: str, spec: SandboxSpec) -> str:
+    """Translates a sandbox path, or a list of them, to the host's. Other text stays as it is."""
+    places = {mount.target: mount.source for mount in spec.mounts}
+    places |= {WORKTREE: spec.worktree, HOME: spec.home}
 
-    def moved(part: str) -> str:
+    def translated(part: str) -> str:
         if not part.startswith((str(spec.worktree), str(spec.home))):
             for inside, outside in places.items():
                 if f"{part}/".startswith(f"{inside}/"):
                     return f"{outside}{part.removeprefix(str(inside))}"
         return part
 
-    return value if "\n" in value else os.pathsep.join(map(moved, value.split(os.pathsep)))
+    return value if "\n" in value else os.pathsep.join(map(translated, value.split(os.pathsep)))
 
 
 @contextmanager
 def _copied_in(mount: Mount, spec: SandboxSpec) -> Iterator[None]:
-    """Stands in for a mount within the worktree or the home, where programs look without being told."""
-    place = on_host(mount_point(mount.target, spec), spec)
+    """Imitates a mount in the worktree or the home by copying, since programs expect it at that path."""
+    place = host_path(checked_target(mount.target, spec), spec)
     if place is None:
         yield
         return
     was_folder = place.is_dir()
     place.parent.mkdir(parents=True, exist_ok=True)
     if mount.target == WORKTREE / ".git/objects":
-        # Borrowed: they are too many to copy, and through a link `git gc` would prune the mirror.
+        # An alternate: there are too many to copy, and through a link `git gc` would prune the mirror.
         (place / "info").mkdir(parents=True, exist_ok=True)
         (place / "info/alternates").write_text(f"{mount.source.resolve()}\n")
     elif mount.source.is_dir():

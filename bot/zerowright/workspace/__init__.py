@@ -1,1 +1,1 @@
-"""Mirrors, worktrees and commits: all of the git that runs on the host."""
+"""All of the git that runs on the host. Start with `mirror`, then `worktree`; `git` runs the commands."""

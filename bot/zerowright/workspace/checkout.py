@@ -8,13 +8,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.order import Identity
 from zerowright.workspace.git import Git
 
-_CONFIG_LOCATIONS = (
-    "HOME",
-    "XDG_CONFIG_HOME",
-    "GIT_CONFIG_GLOBAL",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_CONFIG_NOSYSTEM",
-)
+_CONFIG_PATHS = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
 @dataclass(frozen=True)
@@ -29,8 +23,8 @@ class Checkout:
             raise ConfigError(f"{folder} is not a folder. Name one inside a git repository.")
         git = _as_user(folder)
         root = git("rev-parse", "--show-toplevel", ok=(0, 128))
-        if "dubious ownership" in root.complaint:
-            raise ConfigError(root.complaint)
+        if "dubious ownership" in root.stderr:
+            raise ConfigError(root.stderr)
         if root.code:
             raise ConfigError(f"{folder} is not in a git repository. Change to one, or run `git init`.")
         common_dir = git("rev-parse", "--path-format=absolute", "--git-common-dir")
@@ -65,7 +59,7 @@ class Checkout:
         return _as_user(self.root)("config", "--get", "remote.origin.url", ok=(0, 1)).line or None
 
     def apply(self, patch: str) -> bool:
-        """To the files, wholly or not at all. False when it does not fit them."""
+        """Applies all of a patch to the files, or none of it. Returns False when it does not apply."""
         content = patch.encode(errors="surrogateescape")
         return _as_user(self.root)("apply", "--whitespace=nowarn", stdin=content, ok=(0, 1, 128)).code == 0
 
@@ -76,5 +70,5 @@ class Checkout:
 
 
 def _as_user(folder: Path) -> Git:
-    locations = {name: os.environ[name] for name in _CONFIG_LOCATIONS if name in os.environ}
-    return Git(folder, locations, configured=True)
+    locations = {name: os.environ[name] for name in _CONFIG_PATHS if name in os.environ}
+    return Git(folder, locations, reads_user_config=True)

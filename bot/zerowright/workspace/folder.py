@@ -1,6 +1,6 @@
-"""Reading and clearing a folder that untrusted code wrote to.
+"""Reads and removes a folder that untrusted code wrote to.
 
-Git is never asked to look through it: git opens nested repositories, and waits for ever on a FIFO named
+Git never scans it: git opens nested repositories, and waits for ever on a FIFO named
 .gitignore. Every step here goes from an open folder to its child, so no symlink can lead outside.
 """
 
@@ -22,12 +22,12 @@ MAX_DEPTH = 200
 class FolderListing:
     files: dict[str, os.stat_result] = field(default_factory=dict)
     """Regular files and symlinks."""
-    closed: set[str] = field(default_factory=set)
-    """Folders that were not read, by choice or for want of permission."""
+    unread: set[str] = field(default_factory=set)
+    """Folders that were not read, because `enter` declined or permission was denied."""
 
 
 def walk(root: Path, enter: Callable[[str, bool], bool]) -> FolderListing:
-    """List `root`. `enter` is given each folder's path and whether it holds a repository."""
+    """Lists `root`. `enter` gets each folder's path and whether it is a repository, and may skip it."""
     listing = FolderListing()
 
     def visit(parent: int | None, name: str, path: str) -> None:
@@ -36,13 +36,13 @@ def walk(root: Path, enter: Callable[[str, bool], bool]) -> FolderListing:
         with _opened(name, parent) as folder:
             children = list(os.scandir(folder))
             if path and not enter(path, any(child.name == ".git" for child in children)):
-                listing.closed.add(path)
+                listing.unread.add(path)
                 return
             for child in children:
                 if child.name != ".git":
-                    note(folder, child, f"{path}/{child.name}" if path else child.name)
+                    add(folder, child, f"{path}/{child.name}" if path else child.name)
 
-    def note(folder: int, child: os.DirEntry[str], path: str) -> None:
+    def add(folder: int, child: os.DirEntry[str], path: str) -> None:
         with suppress(FileNotFoundError):
             status = child.stat(follow_symlinks=False)
             if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
@@ -51,7 +51,7 @@ def walk(root: Path, enter: Callable[[str, bool], bool]) -> FolderListing:
                 try:
                     visit(folder, child.name, path)
                 except OSError:
-                    listing.closed.add(path)
+                    listing.unread.add(path)
 
     root.chmod(stat.S_IMODE(root.stat().st_mode) | stat.S_IRWXU)
     visit(None, str(root), "")
@@ -59,7 +59,7 @@ def walk(root: Path, enter: Callable[[str, bool], bool]) -> FolderListing:
 
 
 def copy(root: Path, path: str, status: os.stat_result, target: Path) -> bool:
-    """Write a file's content, or a symlink's text, to `target`. False if it cannot be read."""
+    """Writes a file's content, or a symlink's text, to `target`. False if it cannot be read."""
     with ExitStack() as stack:
         try:
             parent, name = stack.enter_context(_parent(root, path))

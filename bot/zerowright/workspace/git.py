@@ -1,19 +1,19 @@
-"""The one way to run git: with nothing of the machine's configuration, and nothing that runs code."""
+"""Runs git with none of the machine's configuration, and with every feature that runs code turned off."""
 
 import base64
 import os
 import re
 import signal
-import subprocess
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
 from urllib.parse import urlsplit
 
 from zerowright.core.errors import ConfigError, ZerowrightError
 
-OLDEST = (2, 38)
+MIN_VERSION = (2, 38)
 LOCAL_SECONDS = 300
 NETWORK_SECONDS = 1800
 
@@ -27,7 +27,7 @@ SETTINGS = {
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",
 }
-_INSTALL = "Install git {}.{} or later.".format(*OLDEST)
+_INSTALL_HELP = "Install git {}.{} or later.".format(*MIN_VERSION)
 _INHERITED = {
     *("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
@@ -63,7 +63,7 @@ class MergeConflict(GitError):
     def __init__(self, paths: Iterable[str], tree: str) -> None:
         self.paths = list(paths)
         self.tree = tree
-        """The merge as far as it went, with conflict markers."""
+        """The merged tree, with conflict markers."""
         super().__init__(self.paths)
 
     def __str__(self) -> str:
@@ -75,7 +75,7 @@ class Remote:
     url: str
     """An https or http URL, or a local path."""
     token: Callable[[], str] | None = field(default=None, repr=False)
-    """Asked at each operation, since a run can outlive a token."""
+    """Called for each operation, since a run can outlive a token."""
 
     def __post_init__(self) -> None:
         if not self.local and "@" in urlsplit(self.url).netloc:
@@ -102,7 +102,7 @@ class Remote:
 class GitOutput:
     code: int
     data: bytes
-    complaint: str
+    stderr: str
 
     @property
     def line(self) -> str:
@@ -110,7 +110,7 @@ class GitOutput:
 
     @property
     def fields(self) -> list[str]:
-        """The output of a command given `-z`."""
+        """The output of a command run with `-z`, split at each NUL."""
         return os.fsdecode(self.data).split("\0")[:-1]
 
 
@@ -119,55 +119,44 @@ class Git:
     folder: Path
     """Where commands start."""
     env: Mapping[str, str] = field(default_factory=dict)
-    configured: bool = False
+    reads_user_config: bool = False
     """Read the user's and the system's config. Only ever for the user's own checkout."""
 
-    def having(self, **env: str | Path) -> "Git":
+    def with_env(self, **env: str | Path) -> "Git":
         added = {name: str(value) for name, value in env.items()}
-        return Git(self.folder, {**self.env, **added}, self.configured)
+        return Git(self.folder, {**self.env, **added}, self.reads_user_config)
 
     def __call__(
-        self,
-        *args: str,
-        stdin: bytes = b"",
-        ok: Collection[int] = (0,),
-        remote: Remote | None = None,
+        self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,), remote: Remote | None = None
     ) -> GitOutput:
-        """Run one command. An exit status outside `ok` raises `GitError`."""
-        seconds = NETWORK_SECONDS if remote else LOCAL_SECONDS
+        """Runs one command. An exit status outside `ok` raises `GitError`."""
+        argv, seconds = ["git", *args], NETWORK_SECONDS if remote else LOCAL_SECONDS
         env = self._environment(SETTINGS | (remote.settings() if remote else {}))
-        pipe = subprocess.PIPE
         try:
-            process = subprocess.Popen(
-                ["git", *args],
-                cwd=self.folder,
-                env=env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                start_new_session=True,
+            process = Popen(
+                argv, cwd=self.folder, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
             )
         except OSError as error:
             if error.filename == "git" and isinstance(error, FileNotFoundError):
-                raise ConfigError(f"git is not on PATH. {_INSTALL}") from None
+                raise ConfigError(f"git is not on PATH. {_INSTALL_HELP}") from None
             raise GitError(f"git {args[0]} could not start: {error}") from None
         with process:
             try:
-                data, complaint = process.communicate(stdin, timeout=seconds)
-            except subprocess.TimeoutExpired:
+                data, stderr = process.communicate(stdin, timeout=seconds)
+            except TimeoutExpired:
                 raise GitError(f"git {args[0]} took over {seconds} seconds and was stopped.") from None
             finally:
                 if process.returncode is None:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
-        output = GitOutput(process.returncode, data, complaint.decode(errors="replace").strip())
+        output = GitOutput(process.returncode, data, stderr.decode(errors="replace").strip())
         if output.code not in ok:
-            raise GitError(f"git {args[0]} failed: {output.complaint}")
+            raise GitError(f"git {args[0]} failed: {output.stderr}")
         return output
 
     def _environment(self, settings: Mapping[str, str]) -> dict[str, str]:
         env = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
-        env |= _ENVIRONMENT | ({} if self.configured else _UNCONFIGURED)
+        env |= _ENVIRONMENT | ({} if self.reads_user_config else _UNCONFIGURED)
         env["GIT_CONFIG_COUNT"] = str(len(settings))
         for number, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -175,14 +164,13 @@ class Git:
 
 
 def version() -> str:
-    """Raises `ConfigError` when git is missing or too old."""
-    said = Git(Path("/"))("version").line
-    found = re.search(r"(\d+)\.(\d+)(\.\d+)?", said)
-    if not found or (int(found[1]), int(found[2])) < OLDEST:
-        raise ConfigError(f"The git on PATH says `{said}`. {_INSTALL}")
+    """Git's version number. Raises `ConfigError` when git is missing or too old."""
+    output = Git(Path("/"))("version").line
+    found = re.search(r"(\d+)\.(\d+)(\.\d+)?", output)
+    if not found or (int(found[1]), int(found[2])) < MIN_VERSION:
+        raise ConfigError(f"The git on PATH says `{output}`. {_INSTALL_HELP}")
     return found[0]
 
 
-def terminated(fields: Iterable[str]) -> bytes:
-    """The input of a command given `-z`."""
+def nul_terminated(fields: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{text}\0" for text in fields))

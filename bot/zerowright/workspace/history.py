@@ -1,4 +1,4 @@
-"""Questions about a mirror's commits. Nothing here writes."""
+"""The read-only half of a mirror: its commits, files and diffs."""
 
 import posixpath
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from zerowright.core.diff import ChangeStatus, FileChange
 from zerowright.core.errors import ConfigError
 from zerowright.core.text import listed
-from zerowright.workspace.git import GitError, terminated
+from zerowright.workspace.git import GitError, nul_terminated
 from zerowright.workspace.store import SUBMODULE, ObjectStore
 
 _STATUSES: dict[str, ChangeStatus] = {"A": "added", "D": "deleted"}
@@ -37,11 +37,11 @@ class History:
         return self._store.git("merge-base", "--is-ancestor", "--end-of-options", a, b, ok=(0, 1)).code == 0
 
     def read(self, commit: str, path: str, limit: int = 1_000_000) -> bytes | None:
-        """A file's content, through symlinks that stay in the tree. None if absent or a folder."""
+        """A file's content, following symlinks that stay in the tree. None if absent or a folder."""
         tree, path = self.tree(commit), posixpath.normpath(path)
         if path.split("/")[0] in ("", ".", "..") or "\0" in path:
             return None
-        query = terminated([f"{tree}:{path}"])
+        query = nul_terminated([f"{tree}:{path}"])
         answer = self._store.git("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=query)
         match answer.line.split(" "):
             case [blob, "blob", size] if size.isdecimal():
@@ -56,22 +56,23 @@ class History:
         return {path: entry.id for path, entry in entries.items() if entry.mode != SUBMODULE}
 
     def absent(self, commit: str) -> list[str]:
-        """Sentences that say what a worktree of this commit will lack."""
+        """Notes on what a worktree of this commit will lack: submodules and Git LFS files."""
         entries = self._store.entries(commit)
         notes = []
         if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
             notes.append(f"Submodules are not fetched, so these folders are empty: {listed(submodules)}.")
         if any(path.endswith(".gitattributes") for path in entries) and (
-            pointers := self._marked(commit, entries, "filter", "lfs")
+            pointers := self._with_attribute(commit, entries, "filter", "lfs")
         ):
             notes.append(f"Git LFS files are not fetched, so these are only pointers: {listed(pointers)}.")
         return notes
 
     def generated(self, commit: str, paths: Iterable[str]) -> set[str]:
-        return set(self._marked(commit, paths, "linguist-generated", "set", "true"))
+        """Those of `paths` that .gitattributes marks as `linguist-generated`."""
+        return set(self._with_attribute(commit, paths, "linguist-generated", "set", "true"))
 
     def changes(self, base: str, head: str) -> list[FileChange]:
-        """A move appears as a deletion and an addition, so that rules about paths see both names."""
+        """The changed files. A rename appears as a deletion and an addition, so path rules see both names."""
         options = ("-z", "--no-renames", "--raw", "--numstat", "--end-of-options")
         fields = self._store.git(*_DIFF, *options, base, head).fields
         counts_start = len(fields) // 3 * 2  # Two raw fields a file, then one of counts a file.
@@ -91,7 +92,7 @@ class History:
         return self._store.git(*_DIFF, *options, base, head, "--", *names).data.decode(errors="replace")
 
     def patch(self, base: str, head: str) -> str:
-        """For `git apply`."""
+        """The diff in a form that `git apply` accepts, binary files included."""
         command = (*_DIFF, "--patch", "--binary", "--end-of-options", base, head)
         try:
             return self._store.git(*command).data.decode()
@@ -101,19 +102,21 @@ class History:
                 return git(*command).data.decode()
 
     def _with_other_names(self, base: str, head: str, paths: Sequence[str]) -> list[str]:
-        """Git sees a move only when it is asked about both ends."""
+        """Adds the other name of each renamed file: git detects a rename only when given both."""
         options = ("-z", "--find-renames", "--diff-filter=R", "--name-status", "--end-of-options")
         fields = self._store.git(*_DIFF, *options, base, head).fields
         names = set(paths)
-        for move in zip(fields[1::3], fields[2::3], strict=True):
-            if names.intersection(move):
-                names.update(move)
+        for rename in zip(fields[1::3], fields[2::3], strict=True):
+            if names.intersection(rename):
+                names.update(rename)
         return sorted(names)
 
-    def _marked(self, commit: str, paths: Iterable[str], attribute: str, *values: str) -> list[str]:
+    def _with_attribute(self, commit: str, paths: Iterable[str], attribute: str, *values: str) -> list[str]:
         with self._store.scratch() as git:
             git("read-tree", "--end-of-options", commit)
-            fields = git("check-attr", "--cached", "-z", "--stdin", attribute, stdin=terminated(paths)).fields
+            fields = git(
+                "check-attr", "--cached", "-z", "--stdin", attribute, stdin=nul_terminated(paths)
+            ).fields
         return [path for path, value in zip(fields[::3], fields[2::3], strict=True) if value in values]
 
     def _require(self, name: str, kind: str = "commit") -> str:

@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 
 from zerowright.core.order import ANONYMOUS, Identity
@@ -24,10 +24,10 @@ from zerowright.workspace.worktree import Worktree, open_worktree
 
 _GRAFT_DATE = "2000-01-01T00:00:00Z"
 _MISSING = re.compile(r"couldn't find remote ref|not our ref|unadvertised object")
-_OVERTAKEN = re.compile(r"\t\[rejected\]|is at \w+ but expected|reference already exists")
+_NOT_FAST_FORWARD = re.compile(r"\t\[rejected\]|is at \w+ but expected|reference already exists")
 _FORBIDDEN = re.compile(r"returned error: 40[34]|Authentication failed|could not read Username|' not found")
 
-# The far end of a local transfer drops our environment, so it is told on its command line.
+# The other side of a local transfer ignores our environment, so its settings go on its command line.
 _LOCAL_SETTINGS = SETTINGS | {
     "receive.autogc": "false",
     "receive.denyCurrentBranch": "refuse",
@@ -40,16 +40,16 @@ _LOCAL_GIT = shlex.join(
 
 class Mirror(History):
     def fetch(self, remote: Remote, ref: str) -> str:
-        """Fetch a full ref name or a commit id, and the remote's tags. Returns the commit."""
+        """Fetches a full ref name or a commit id, and the remote's tags. Returns the commit."""
         git = self._store.git
         if not self._is_ref_name(ref):
             raise MissingRef(f"{ref!r} is neither a ref's name nor a commit id.")
-        # Flat names, because a branch `a` may give way to `a/b`. They keep later fetches incremental.
-        kept = f"refs/fetched/{hashlib.sha256(os.fsencode(ref)).hexdigest()}"
+        # Flat names, because a branch `a` may be replaced by `a/b`. They keep later fetches incremental.
+        local_ref = f"refs/fetched/{hashlib.sha256(os.fsencode(ref)).hexdigest()}"
         options = ["--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules"]
         if remote.local:
             options.append(f"--upload-pack={_LOCAL_GIT} upload-pack")
-        refspecs = (f"+{ref}:{kept}", "+refs/tags/*:refs/tags/*")
+        refspecs = (f"+{ref}:{local_ref}", "+refs/tags/*:refs/tags/*")
         with self._store.lock():
             # Only a fetch locks refs, so any lock found now was left by a killed one.
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
@@ -57,13 +57,13 @@ class Mirror(History):
             options.append("--unshallow" if (self.path / "shallow").exists() else "--update-shallow")
             done = git("fetch", *options, "--", remote.address, *refspecs, ok=(0, 1, 128), remote=remote)
             if done.code == 0:
-                return self._require(kept)
-        if _MISSING.search(done.complaint):
+                return self._require(local_ref)
+        if _MISSING.search(done.stderr):
             raise MissingRef(f"{remote.url} has no {ref}.")
-        raise GitError(f"Could not fetch {ref} from {remote.url}: {done.complaint}")
+        raise GitError(f"Could not fetch {ref} from {remote.url}: {done.stderr}")
 
     def push(self, remote: Remote, commit: str, branch: str) -> None:
-        """Create or fast-forward a branch. Pushing the same commit again does nothing."""
+        """Creates or fast-forwards a branch. Pushing the same commit again does nothing."""
         ref = f"refs/heads/{branch}"
         if not self._is_ref_name(ref):
             raise GitError(f"{branch!r} is not a name that git allows for a branch.")
@@ -72,19 +72,19 @@ class Mirror(History):
         done = self._store.git("push", "--porcelain", *options, "--", *target, ok=(0, 1, 128), remote=remote)
         if done.code == 0:
             return
-        if _OVERTAKEN.search(done.line + done.complaint):
+        if _NOT_FAST_FORWARD.search(done.line + done.stderr):
             raise BranchMoved(f"{branch} has commits that {commit[:12]} lacks. Merge them, then push again.")
         reasons = re.findall(r"\t\[remote rejected\] \((.*)\)", done.line)
-        if reasons or _FORBIDDEN.search(done.complaint):
-            words = "\n".join([*reasons, done.complaint])
-            raise PushRefused(f"The remote refused the push to {branch}: {words}")
-        raise GitError(f"Could not push to {branch}: {done.complaint}")
+        if reasons or _FORBIDDEN.search(done.stderr):
+            reason = "\n".join([*reasons, done.stderr])
+            raise PushRefused(f"The remote refused the push to {branch}: {reason}")
+        raise GitError(f"Could not push to {branch}: {done.stderr}")
 
     def commit(self, tree: str, parents: Sequence[str], message: str, author: Identity) -> str:
         return _commit(self._store.git, tree, parents, message, author)
 
     def graft(self, onto: str, source: str, paths: Sequence[str]) -> str:
-        """A child of `onto` with `paths` as they are in `source`. The same inputs give the same id."""
+        """A new commit on `onto` with `paths` as they are in `source`. The same inputs give the same id."""
         wanted = set(paths)
         ours, theirs = self._store.entries(onto), self._store.entries(source)
         edits = {
@@ -93,11 +93,11 @@ class Mirror(History):
             if ours.get(path) != theirs.get(path)
             and (path in wanted or not wanted.isdisjoint(map(str, PurePosixPath(path).parents)))
         }
-        git = self._store.git.having(GIT_AUTHOR_DATE=_GRAFT_DATE, GIT_COMMITTER_DATE=_GRAFT_DATE)
+        git = self._store.git.with_env(GIT_AUTHOR_DATE=_GRAFT_DATE, GIT_COMMITTER_DATE=_GRAFT_DATE)
         return _commit(git, self._store.edit(onto, edits), [onto], "Graft", ANONYMOUS)
 
     def merge(self, ours: str, theirs: str, message: str, author: Identity) -> str:
-        """A commit that holds both: one of the two, if it already holds the other."""
+        """A merge commit, or one of the two if it already contains the other. Raises `MergeConflict`."""
         ours, theirs = self._require(ours), self._require(theirs)
         base = self.merge_base(ours, theirs)
         if base in (ours, theirs):
@@ -110,14 +110,14 @@ class Mirror(History):
         return self.commit(tree, [ours, theirs], message, author)
 
     def bundle(self, commit: str, known: Sequence[str]) -> bytes:
-        """What a mirror that holds `known` needs to hold `commit`. Empty if that is nothing."""
+        """A git bundle with what a mirror that has `known` lacks of `commit`. Empty if it lacks nothing."""
         commit = self._require(commit)
-        held = [found for name in set(known) if (found := self._store.peel(name, "commit"))]
-        if any(self.is_ancestor(commit, other) for other in held):
+        present = [found for name in set(known) if (found := self._store.peel(name, "commit"))]
+        if any(self.is_ancestor(commit, other) for other in present):
             return b""
         with self._store.scratch() as git:
             (git.folder / ".git/HEAD").write_text(f"{commit}\n")
-            return git("bundle", "create", "--quiet", "-", "HEAD", *(f"^{other}" for other in held)).data
+            return git("bundle", "create", "--quiet", "-", "HEAD", *(f"^{other}" for other in present)).data
 
     def unbundle(self, data: bytes) -> None:
         if data:
@@ -125,11 +125,9 @@ class Mirror(History):
                 (git.folder / "bundle").write_bytes(data)
                 git("bundle", "unbundle", "bundle")
 
-    @contextmanager
-    def worktree(self, commit: str, path: Path) -> Iterator[Worktree]:
-        """Check `commit` out at `path`, and remove it afterwards."""
-        with open_worktree(self._store, self._require(commit), path.absolute()) as worktree:
-            yield worktree
+    def worktree(self, commit: str, path: Path) -> AbstractContextManager[Worktree]:
+        """Checks `commit` out at `path` for the length of a `with` block."""
+        return open_worktree(self._store, self._require(commit), path.absolute())
 
     def _is_ref_name(self, ref: str) -> bool:
         if ref.startswith("-") or "\0" in ref:
@@ -138,7 +136,7 @@ class Mirror(History):
 
 
 def _commit(git: Git, tree: str, parents: Sequence[str], message: str, author: Identity) -> str:
-    signed = git.having(
+    authored = git.with_env(
         GIT_AUTHOR_NAME=author.name,
         GIT_AUTHOR_EMAIL=author.email,
         GIT_COMMITTER_NAME=author.name,
@@ -146,4 +144,6 @@ def _commit(git: Git, tree: str, parents: Sequence[str], message: str, author: I
     )
     options = [word for parent in parents for word in ("-p", parent)]
     text = message.replace("\0", "").rstrip() + "\n"
-    return signed("commit-tree", *options, "--end-of-options", tree, stdin=text.encode(errors="replace")).line
+    return authored(
+        "commit-tree", *options, "--end-of-options", tree, stdin=text.encode(errors="replace")
+    ).line

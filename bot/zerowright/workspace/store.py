@@ -1,4 +1,4 @@
-"""A bare repository's objects, and private git directories that borrow them."""
+"""A bare repository's objects, and private git directories that share them."""
 
 import re
 import shutil
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from zerowright.workspace.git import Git, terminated
+from zerowright.workspace.git import Git, nul_terminated
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -28,18 +28,18 @@ _OBJECT_ID = re.compile("[0-9a-f]{40}")
 class ObjectStore:
     """Objects are only ever added, so readers need no lock and a commit needs no ref to survive.
 
-    An id always names the same thing, so what was found under one is remembered. Make a store for each job.
+    An id always names the same object, so lookups by id are cached. Make a store for each job.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.objects = self.path / "objects"
         self._peeled: dict[tuple[str, str], str] = {}
-        self._listed: dict[str, Mapping[str, TreeEntry]] = {}
+        self._entries: dict[str, Mapping[str, TreeEntry]] = {}
 
     @cached_property
     def git(self) -> Git:
-        git = Git(self.path).having(GIT_DIR=self.path)
+        git = Git(self.path).with_env(GIT_DIR=self.path)
         ready = self.path / "ready"
         if not ready.exists():
             self.path.mkdir(parents=True, exist_ok=True)
@@ -50,7 +50,7 @@ class ObjectStore:
         return git
 
     def lock(self) -> FileLock:
-        return FileLock(self.path / "turn")
+        return FileLock(self.path / "turn")  # Not `*.lock`, which a fetch deletes as stale.
 
     def peel(self, name: str, kind: str) -> str | None:
         """The id of the commit or the tree that `name` leads to."""
@@ -63,29 +63,29 @@ class ObjectStore:
         return found or None
 
     def entries(self, commit: str) -> Mapping[str, TreeEntry]:
-        if commit in self._listed:
-            return self._listed[commit]
+        if commit in self._entries:
+            return self._entries[commit]
         entries = {}
         for record in self.git("ls-tree", "-r", "-z", "--end-of-options", commit).fields:
-            about, path = record.split("\t", 1)
-            mode, _, object_id = about.split()
+            metadata, path = record.split("\t", 1)
+            mode, _, object_id = metadata.split()
             entries[path] = TreeEntry(mode, object_id)
         if _OBJECT_ID.fullmatch(commit):
-            self._listed[commit] = entries
+            self._entries[commit] = entries
         return entries
 
     def edit(self, commit: str, edits: Mapping[str, TreeEntry | None]) -> str:
-        """The tree of `commit` with entries set or removed. What stands in a new one's way goes."""
+        """The tree of `commit` with entries set or removed. A new entry replaces whatever is in its way."""
         records = ((edits[path] or _REMOVED, path) for path in edits)
-        listing = terminated(f"{entry.mode} {entry.id}\t{path}" for entry, path in records)
+        listing = nul_terminated(f"{entry.mode} {entry.id}\t{path}" for entry, path in records)
         with self.scratch() as git:
             git("read-tree", "--end-of-options", commit)
             git("update-index", "-z", "--index-info", stdin=listing)
             return git("write-tree").line
 
-    def borrow(self, folder: Path, attributes: str = "") -> Git:
-        """Make `folder` a git directory with these objects, and its own refs, index and config."""
-        git = Git(folder, self.git.env).having(GIT_DIR=folder, GIT_OBJECT_DIRECTORY=self.objects)
+    def git_dir_at(self, folder: Path, attributes: str = "") -> Git:
+        """Makes `folder` a git directory with these objects, and its own refs, index and config."""
+        git = Git(folder, self.git.env).with_env(GIT_DIR=folder, GIT_OBJECT_DIRECTORY=self.objects)
         for name in ("objects", "refs", "info"):
             (folder / name).mkdir(parents=True)
         (folder / "HEAD").write_text("ref: refs/heads/unborn\n")
@@ -96,8 +96,8 @@ class ObjectStore:
 
     @contextmanager
     def scratch(self, attributes: str = "") -> Iterator[Git]:
-        """A throw-away repository with an empty work tree, which is the returned `Git`'s folder."""
+        """A temporary repository with an empty work tree, which is the returned `Git`'s folder."""
         with TemporaryDirectory(prefix="zerowright-") as name:
             folder = Path(name)
-            git = self.borrow(folder / ".git", attributes)
-            yield Git(folder, git.env).having(GIT_WORK_TREE=folder)
+            git = self.git_dir_at(folder / ".git", attributes)
+            yield Git(folder, git.env).with_env(GIT_WORK_TREE=folder)

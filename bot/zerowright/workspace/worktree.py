@@ -1,4 +1,4 @@
-"""A commit's files in a folder that a sandbox may write to, and the way back from there to a tree."""
+"""Checks a commit out into a folder that a sandbox may write to, and turns the folder back into a tree."""
 
 import fnmatch
 import os
@@ -10,17 +10,17 @@ from pathlib import Path
 
 from zerowright.workspace import folder
 from zerowright.workspace.folder import FolderListing, ancestors
-from zerowright.workspace.git import GitError, terminated
+from zerowright.workspace.git import GitError, nul_terminated
 from zerowright.workspace.store import EXECUTABLE, FILE, SUBMODULE, SYMLINK, ObjectStore, TreeEntry
 
 MAX_FILE_BYTES = 100 * 2**20  # GitHub's own limit.
 
-_LITTER_NAMES = (
+_ARTIFACT_NAMES = (
     *("__pycache__", "*.pyc", "*.pyo", "*.egg-info", ".eggs", ".venv", ".tox", ".nox"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".ipynb_checkpoints"),
     *(".coverage", ".coverage.*", "htmlcov", "node_modules", ".nyc_output", ".eslintcache", ".DS_Store"),
 )
-_LITTER = re.compile("|".join(map(fnmatch.translate, _LITTER_NAMES)))
+_ARTIFACT = re.compile("|".join(map(fnmatch.translate, _ARTIFACT_NAMES)))
 # Files hold their blobs' bytes exactly, both ways, so no .gitattributes can make an untouched one differ.
 _VERBATIM = "* -text -ident -filter -working-tree-encoding\n"
 _OVERSIZE = "oversize"
@@ -29,48 +29,44 @@ _Signature = tuple[int, ...]
 _Files = Mapping[str, os.stat_result]
 
 
-class FileTooLarge(GitError):
-    """A file is larger than GitHub accepts."""
-
-
 class Worktree:
-    """Its git directory lies beside it, where no sandbox can write."""
+    """A checked-out commit. Its git directory is next to it, where no sandbox can write."""
 
     def __init__(self, store: ObjectStore, commit: str, path: Path) -> None:
         self.path, self.commit = path, commit
         self._store = store
-        self._private = _private(path)
-        self._git = store.borrow(self._private, _VERBATIM).having(GIT_WORK_TREE=path)
-        self._forgotten: set[str] = set()
+        self._git_dir = _git_dir(path)
+        self._git = store.git_dir_at(self._git_dir, _VERBATIM).with_env(GIT_WORK_TREE=path)
+        self._excluded: set[str] = set()
         self._after_setup: dict[str, TreeEntry | None] = {}
 
         (path / ".git").mkdir(parents=True)  # Only a place to mount on.
-        (self._private / "info/exclude").write_text("\n".join(_LITTER_NAMES) + "\n")
+        (self._git_dir / "info/exclude").write_text("\n".join(_ARTIFACT_NAMES) + "\n")
         self._git("read-tree", "--reset", "-u", commit)
-        (self._private / "HEAD").write_text(f"{commit}\n")
-        (self._private / "packed-refs").write_bytes(store.git("show-ref", "--tags", ok=(0, 1)).data)
+        (self._git_dir / "HEAD").write_text(f"{commit}\n")
+        (self._git_dir / "packed-refs").write_bytes(store.git("show-ref", "--tags", ok=(0, 1)).data)
         self._tracked = store.entries(commit)
         self._folders = {parent for tracked in self._tracked for parent in ancestors(tracked)}
         self._hashed: dict[str, tuple[_Signature, TreeEntry]] = {}
-        self._remember(self._now(), self._walk().files, self._tracked)
+        self._cache_hashes(self._now(), self._walk().files, self._tracked)
 
     def git_mounts(self, at: Path) -> list[tuple[Path, Path]]:
         """What to mount read-only, in this order, for git to work with the worktree at `at`."""
-        return [(self._private, at / ".git"), (self._store.objects, at / ".git/objects")]
+        return [(self._git_dir, at / ".git"), (self._store.objects, at / ".git/objects")]
 
     def forget_changes(self) -> None:
-        """Keep all that is untracked or modified now out of every later snapshot."""
+        """Keeps what is untracked or modified now out of every later snapshot."""
         listing = folder.walk(self.path, lambda path, _: path in self._folders)
-        self._forgotten |= (listing.files.keys() - self._tracked.keys()) | (listing.closed - self._folders)
+        self._excluded |= (listing.files.keys() - self._tracked.keys()) | (listing.unread - self._folders)
         self._after_setup = self._differences(listing, {})
 
     def snapshot(self) -> str:
-        """Store the present files in the mirror, and return their tree."""
+        """Stores the current files in the mirror, and returns their tree."""
         listing = self._walk()
         edits = self._edits(listing, self._new_files(listing))
         for path, entry in edits.items():
             if entry and entry.mode == _OVERSIZE:
-                raise FileTooLarge(f"{path} is over 100 MB, which GitHub refuses. Remove it or ignore it.")
+                raise GitError(f"{path} is over 100 MB, which GitHub refuses. Remove it or ignore it.")
         if not edits:
             return self._store.git("rev-parse", f"{self.commit}^{{tree}}").line
         return self._store.edit(self.commit, edits)
@@ -78,22 +74,22 @@ class Worktree:
     def _walk(self) -> FolderListing:
         def enter(path: str, is_repository: bool) -> bool:
             is_submodule = path in self._tracked and self._tracked[path].mode == SUBMODULE
-            return path in self._folders or not (is_repository or is_submodule or self._left_out(path))
+            return path in self._folders or not (is_repository or is_submodule or self._is_excluded(path))
 
         return folder.walk(self.path, enter)
 
-    def _left_out(self, path: str) -> bool:
+    def _is_excluded(self, path: str) -> bool:
         return any(
-            part in self._forgotten or _LITTER.match(part.rpartition("/")[2])
+            part in self._excluded or _ARTIFACT.match(part.rpartition("/")[2])
             for part in (path, *ancestors(path))
         )
 
     def _new_files(self, listing: FolderListing) -> _Files:
-        new = [path for path in listing.files if path not in self._tracked and not self._left_out(path)]
+        new = [path for path in listing.files if path not in self._tracked and not self._is_excluded(path)]
         if not new:
             return {}
         with self._store.scratch() as git:
-            # Git judges the names against copies of the .gitignore files, away from the worktree.
+            # Git matches the names against copies of the .gitignore files, away from the worktree.
             for parent in {"", *(parent for path in new for parent in ancestors(path))}:
                 rules = f"{parent}/.gitignore".removeprefix("/")
                 status = listing.files.get(rules)
@@ -101,8 +97,8 @@ class Worktree:
                     (git.folder / parent).mkdir(parents=True, exist_ok=True)
                     folder.copy(self.path, rules, status, git.folder / rules)
             # This command refuses literal pathspecs, and takes whatever follows `./` literally.
-            check = git.having(GIT_LITERAL_PATHSPECS="0")
-            names = terminated(f"./{path}" for path in new)
+            check = git.with_env(GIT_LITERAL_PATHSPECS="0")
+            names = nul_terminated(f"./{path}" for path in new)
             ignored = set(check("check-ignore", "--no-index", "-z", "--stdin", stdin=names, ok=(0, 1)).fields)
         return {path: listing.files[path] for path in new if f"./{path}" not in ignored}
 
@@ -117,12 +113,12 @@ class Worktree:
         present = self._entries(
             {path: listing.files[path] for path in tracked & listing.files.keys()} | dict(new)
         )
-        unread = listing.closed & self._folders
+        unread = listing.unread & self._folders
         deleted = (path for path in tracked - listing.files.keys() if unread.isdisjoint(ancestors(path)))
         return dict(present.items() - self._tracked.items()) | dict.fromkeys(deleted)
 
     def _entries(self, files: _Files) -> dict[str, TreeEntry]:
-        """Store the files that can be read. Only those that changed since last time are opened."""
+        """Stores the files that can be read. Only those that changed since last time are opened."""
         started = self._now()
         entries, unknown = {}, []
         for path, status in files.items():
@@ -144,28 +140,28 @@ class Worktree:
                 blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).line.split()
             for path, blob in zip(copies.values(), blobs, strict=True):
                 entries[path] = TreeEntry(_mode(files[path]), blob)
-            self._remember(started, {path: files[path] for path in copies.values()}, entries)
+            self._cache_hashes(started, {path: files[path] for path in copies.values()}, entries)
         return entries
 
-    def _remember(self, now: int, files: _Files, entries: Mapping[str, TreeEntry]) -> None:
+    def _cache_hashes(self, now: int, files: _Files, entries: Mapping[str, TreeEntry]) -> None:
         for path, status in files.items():
-            # A file written in the clock's present tick could change again and look the same.
+            # A file written in the clock's current tick could change again and look the same.
             if status.st_ctime_ns < now and path in entries:
                 self._hashed[path] = (_signature(status), entries[path])
 
     def _now(self) -> int:
         """The time by the file system's own, coarser clock."""
-        self._private.touch()
-        return self._private.stat().st_ctime_ns
+        self._git_dir.touch()
+        return self._git_dir.stat().st_ctime_ns
 
 
 @contextmanager
 def open_worktree(store: ObjectStore, commit: str, path: Path) -> Iterator[Worktree]:
     def remove() -> None:
         folder.remove(path)
-        folder.remove(_private(path))
+        folder.remove(_git_dir(path))
 
-    if _private(path).exists():  # Left by a process that was killed.
+    if _git_dir(path).exists():  # Left by a process that was killed.
         remove()
     if path.exists() and any(path.iterdir()):
         raise GitError(f"{path} is not empty. A worktree needs a folder of its own.")
@@ -175,7 +171,7 @@ def open_worktree(store: ObjectStore, commit: str, path: Path) -> Iterator[Workt
         remove()
 
 
-def _private(path: Path) -> Path:
+def _git_dir(path: Path) -> Path:
     return path.with_name(f"{path.name}.gitdir")
 
 

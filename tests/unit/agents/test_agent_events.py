@@ -74,15 +74,17 @@ def variants(data, odd):
         yield from ([new] for part in data for new in variants(part, odd))
 
 
-def heard(name, *chunks):
-    """The events, once all that was kept has proved to be JSON that a database can store."""
+def events_from(name, *chunks):
+    """Parses output into events, and fails unless every stored line is JSON that a database accepts."""
     kept = {"raw": [], "events": []}
     log = Transcript(REDACT, str.encode, lambda stream, line: kept[stream].append(json.loads(line.encode())))
     cli = CLIS.get(name)
-    listener = CliOutput(log, cli.read if cli else acp.read, in_pieces=not cli or cli.in_pieces)
+    parser = CliOutput(
+        log, cli.parse_events if cli else acp.parse_events, fragmented=not cli or cli.fragmented
+    )
     for chunk in chunks:
-        listener.feed(chunk)
-    listener.close()
+        parser.feed(chunk)
+    parser.close()
     return kept["events"]
 
 
@@ -91,7 +93,9 @@ def output(lines):
 
 
 def test_every_parser_has_sample_lines():
-    assert {cli.read for cli in CLIS.values()} == {CLIS[name].read for name in LINES if name in CLIS}
+    assert {cli.parse_events for cli in CLIS.values()} == {
+        CLIS[name].parse_events for name in LINES if name in CLIS
+    }
 
 
 @every_cli
@@ -99,24 +103,27 @@ def test_every_parser_has_sample_lines():
 @given(odd=values)
 @example(odd="\ud800")
 @example(odd={"type": [None]})
-def test_no_value_in_any_place_of_a_line_trips_a_parser(name, odd):
-    events = heard(name, output(variant for line in LINES[name] for variant in variants(line, odd)))
+def test_no_value_in_any_place_of_a_line_crashes_a_parser(name, odd):
+    events = events_from(name, output(variant for line in LINES[name] for variant in variants(line, odd)))
     assert not [event for event in events if event.get("text", "").startswith("not an event")]
 
 
 @every_cli
 @settings(max_examples=8)
 @given(noise=st.binary(max_size=40), cut=st.integers(0, 400))
-def test_noise_before_the_events_and_a_cut_among_them_lose_nothing(name, noise, cut):
+def test_noise_before_the_events_and_a_chunk_boundary_among_them_lose_nothing(name, noise, cut):
     whole = output(LINES[name])
-    clean = heard(name, whole)
+    clean = events_from(name, whole)
     assert {"text", "tool_call", "tool_result"} <= {event["kind"] for event in clean}
-    assert heard(name, noise + b"\r\n", whole[:cut], whole[cut:])[-len(clean) :] == clean
+    assert events_from(name, noise + b"\r\n", whole[:cut], whole[cut:])[-len(clean) :] == clean
 
 
 @every_cli
-def test_a_line_that_nests_too_deeply_is_passed_over(name):
+def test_a_line_that_nests_too_deeply_is_skipped(name):
     for depth in (600, 5000):
         nested = "[" * depth + "]" * depth
         lines = output(variants(LINES[name][1], "HERE")).replace(b'"HERE"', nested.encode())
-        assert heard(name, lines + b"\n", output(LINES[name]))[-1] == heard(name, output(LINES[name]))[-1]
+        assert (
+            events_from(name, lines + b"\n", output(LINES[name]))[-1]
+            == events_from(name, output(LINES[name]))[-1]
+        )

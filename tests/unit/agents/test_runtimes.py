@@ -34,9 +34,9 @@ def test_no_key_names_the_four_variables_and_the_file():
         endpoint({})
 
 
-@pytest.mark.parametrize(("key", "complaint"), [("", "is not set"), ("ab\u200bc", "holds a character")])
-def test_an_unusable_key_names_its_variable(key, complaint):
-    with pytest.raises(ConfigError, match=f"MINE {complaint}"):
+@pytest.mark.parametrize(("key", "message"), [("", "is not set"), ("ab\u200bc", "holds a character")])
+def test_an_unusable_key_names_its_variable(key, message):
+    with pytest.raises(ConfigError, match=f"MINE {message}"):
         endpoint({"MINE": key, "OPENAI_API_KEY": "other"}, connections={"a": {**GATEWAY, "key_env": "MINE"}})
 
 
@@ -88,7 +88,9 @@ assert "pydantic_ai" not in sys.modules
     blanks=st.integers(0, 3),
     size=st.integers(1, 9),
 )
-def test_a_commands_answer_is_told_from_its_log_however_the_output_is_cut(lines, newline, blanks, size):
+def test_a_commands_answer_is_separated_from_its_log_however_the_output_is_chunked(
+    lines, newline, blanks, size
+):
     output = (newline.join([*lines, '{"é": 1}']) + newline * blanks).encode()
     log = []
     stdout = _Stdout(log.append)

@@ -1,4 +1,4 @@
-"""Addresses are judged as pure functions. Whatever connects, connects to these tests' own servers."""
+"""The address checks are tested as pure functions. Connections go only to these tests' own servers."""
 
 import base64
 import socket
@@ -77,7 +77,7 @@ def test_documentation_and_benchmark_ranges_count_as_public(address):
 
 
 @given(st.ip_addresses(v=4))
-def test_an_ipv4_address_is_judged_alike_in_every_ipv6_form(ip):
+def test_an_ipv4_address_is_classified_alike_in_every_ipv6_form(ip):
     forms = [f"::ffff:{ip}", f"64:ff9b::{ip}", str(IPv6Address(0x2002 << 112 | int(ip) << 80))]
     assert {is_private(form) for form in forms} == {is_private(str(ip))}
 
@@ -138,12 +138,12 @@ def test_a_tunnel_carries_bytes_until_the_proxy_closes(server):
 
 @pytest.mark.parametrize("host", ["LocalHost", "127.0.0.1", ALIAS])
 @pytest.mark.parametrize(
-    "rule",
+    "policy",
     [NetworkPolicy(), NetworkPolicy(public=True), NetworkPolicy(hosts=frozenset({ALIAS, "localhost"}))],
 )
 @pytest.mark.parametrize("line", ["CONNECT {}", "GET http://{}/"])
-def test_a_refusal_names_the_host_and_the_setting(server, host, rule, line):
-    with Proxy(rule, {}) as proxy:
+def test_a_refusal_names_the_host_and_the_setting(server, host, policy, line):
+    with Proxy(policy, {}) as proxy:
         reply = ask(proxy, line.format(f"{host}:{server.server_port}") + " HTTP/1.1\r\n\r\n")
     assert reply.startswith("HTTP/1.1 403")
     assert host.lower() in reply
@@ -178,11 +178,11 @@ def test_a_server_that_is_down_is_a_bad_gateway():
 
 def test_an_upstream_proxy_and_its_exceptions_are_honoured(server):
     url, target = f"http://bot:p%40ss@{server.authority}", f"{ALIAS}:{server.server_port}"
-    rule, get = NetworkPolicy(listed=frozenset({ALIAS})), f"GET http://{target}/ HTTP/1.1\r\n\r\n"
-    with Proxy(rule, {"HTTP_PROXY": url, "https_proxy": url}) as proxy, connected(proxy) as client:
+    policy, get = NetworkPolicy(listed=frozenset({ALIAS})), f"GET http://{target}/ HTTP/1.1\r\n\r\n"
+    with Proxy(policy, {"HTTP_PROXY": url, "https_proxy": url}) as proxy, connected(proxy) as client:
         ask(proxy, get)
         assert tunnel(client, target)
-    with Proxy(rule, {"HTTP_PROXY": url, "NO_PROXY": f"corp.test, {ALIAS}"}) as proxy:
+    with Proxy(policy, {"HTTP_PROXY": url, "NO_PROXY": f"corp.test, {ALIAS}"}) as proxy:
         ask(proxy, get)
     login = "Basic " + base64.b64encode(b"bot:p@ss").decode()
     assert [(line, headers.get("Proxy-Authorization")) for line, headers in server.seen] == [

@@ -1,4 +1,4 @@
-"""Each toolchain's layout is built in a made-up home, beside things that must stay out of view."""
+"""Each toolchain's layout is built in a made-up home, beside things that must not be mounted."""
 
 import pytest
 
@@ -29,7 +29,7 @@ def find(home, *folders, **environ):
     return discover({"HOME": str(home), "PATH": ":".join(str(home / name) for name in folders), **environ})
 
 
-def shown(toolchains, home, names):
+def mounted(toolchains, home, names):
     return [name for name in names if any((home / name).is_relative_to(m.source) for m in toolchains.mounts)]
 
 
@@ -49,7 +49,7 @@ def shown(toolchains, home, names):
 def test_a_toolchain_comes_without_the_rest_of_the_home(home, program, needed, root):
     create(home / needed)
     toolchains = find(home, create(home / program).parent)
-    assert shown(toolchains, home, [program, needed, *PRIVATE]) == [program, needed]
+    assert mounted(toolchains, home, [program, needed, *PRIVATE]) == [program, needed]
     assert root is None or (home / needed).is_relative_to(toolchains.env[root])
 
 
@@ -61,7 +61,7 @@ def test_links_in_local_bin_bring_their_virtualenv_and_its_interpreter(home):
     links = {"tool": "../share/pipx/venvs/tool/bin/tool", "run": home / "project/run", "loop": "loop"}
     for name, target in {**links, "folder": home / ".ssh", "dangling": "gone"}.items():
         (home / ".local/bin" / name).symlink_to(target)
-    assert shown(find(home, ".local/bin"), home, needed + PRIVATE) == needed
+    assert mounted(find(home, ".local/bin"), home, needed + PRIVATE) == needed
 
 
 @pytest.mark.parametrize("venv", ["project/.venv", "project"])
@@ -69,10 +69,10 @@ def test_a_virtualenv_comes_without_its_project(home, venv):
     needed = [f"{venv}/{name}" for name in ("pyvenv.cfg", "bin/python", "lib/site.py")]
     for name in needed:
         create(home / name)
-    assert shown(find(home, f"{venv}/bin"), home, needed + PRIVATE) == needed
+    assert mounted(find(home, f"{venv}/bin"), home, needed + PRIVATE) == needed
 
 
-def test_entries_that_would_show_too_much_are_dropped(home):
+def test_entries_that_would_expose_too_much_are_dropped(home):
     (home / "link").symlink_to(home)
     entries = [
         "",
@@ -91,7 +91,7 @@ def test_entries_that_would_show_too_much_are_dropped(home):
     assert path[0] == f"{HOME}/.local/bin"
     assert [entry for entry in path if not entry.startswith(str(HOME))] == ["/usr/bin"]
     assert "JAVA_HOME" not in toolchains.env
-    assert shown(toolchains, home, PRIVATE) == []
+    assert mounted(toolchains, home, PRIVATE) == []
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_certificate_bundle_comes_alone(home):
     bundle = create(home / "project/ca.pem")
     toolchains = find(home, SSL_CERT_FILE=str(bundle))
     assert toolchains.env["SSL_CERT_FILE"] == str(bundle)
-    assert shown(toolchains, home, ["project/ca.pem", *PRIVATE]) == ["project/ca.pem"]
+    assert mounted(toolchains, home, ["project/ca.pem", *PRIVATE]) == ["project/ca.pem"]
 
 
 def test_credentials_within_a_toolchain_and_pyenvs_rehash_hook_are_blanked(home):

@@ -1,1 +1,1 @@
-"""."""
+"""Forwards a sandboxed agent's model requests, so that the key stays on the host. Start with `server`."""

@@ -1,4 +1,4 @@
-"""What the broker knows of the four APIs: their paths, and how a reply tells its cost and its end."""
+"""The four model APIs: which requests the broker forwards, and how a reply reports its cost and its end."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _PATHS: dict[ModelApi, str] = {
 }
 _QUERIES = ("alt=sse", "beta=true")
 _REFUSALS = ("refusal", "content_filter", "SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII")
-_BYTES_A_TOKEN = 4
+_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,15 @@ class ProviderRequest:
     body: bytes
     model: str
     is_free: bool
+    """It only counts tokens."""
 
 
-def call_for(endpoint: Endpoint, target: str, body: bytes) -> ProviderRequest | None:
-    """`None` unless `target` is one of the API's inference paths. Raises `ValueError` for a bad body."""
+def provider_request(endpoint: Endpoint, target: str, body: bytes) -> ProviderRequest | None:
+    """None unless `target` is an inference path of the API. Raises `ValueError` for a bad body."""
     path, _, query = target.partition("?")
     if not (match := re.fullmatch(_PATHS[endpoint.vendor.api], path, re.ASCII)):
         return None
-    request = _decoded(body)
+    request = _json_or_none(body)
     if not isinstance(request, dict):
         raise ValueError("The request's body must be a JSON object.")
     # Either of these would let a request run without its reply saying what it cost.
@@ -64,10 +65,10 @@ def key_headers(endpoint: Endpoint) -> dict[str, str]:
 
 @dataclass
 class ReplyParser:
-    """Follows one reply as it passes."""
+    """Reads one reply's token counts, and whether it was complete or a refusal, as its chunks arrive."""
 
     is_stream: bool
-    is_whole: bool = False
+    is_complete: bool = False
     is_refusal: bool = False
     _usage: dict[str, int] = field(default_factory=dict)
     _lines: Lines = field(default_factory=Lines)
@@ -79,40 +80,36 @@ class ReplyParser:
             return
         for line in self._lines.feed(chunk):
             if line and line.startswith(b"data:"):
-                self.is_whole |= line[5:].strip() == b"[DONE]"
-                self._read(_decoded(line[5:]))
+                self.is_complete |= line[5:].strip() == b"[DONE]"
+                self._read(_json_or_none(line[5:]))
 
     def end(self) -> None:
-        """The body has ended in good order, which for a stream is not yet the end of the reply."""
+        """Called when the body ends without an error. A stream is complete only if it had its last event."""
         if self.is_stream:
             self.feed(b"\n")
         else:
-            document = _decoded(bytes(self._body))
+            document = _json_or_none(bytes(self._body))
             for message in document if isinstance(document, list) else [document]:
                 self._read(message)
-            self.is_whole = True
+            self.is_complete = True
 
     def spend(self, call: ProviderRequest, endpoint: Endpoint) -> Spend:
-        """A reply that never told its cost is charged by its request's size: hanging up is not free."""
+        """A reply without token counts is charged by its request's size, so hanging up is not free."""
         from genai_prices import Usage, calc_price
 
         def total(*names: str) -> int:
             return sum(self._usage.get(name, 0) for name in names)
 
-        stored = total("cache_creation_input_tokens")
-        read = stored + total("input_tokens", "cache_read_input_tokens", "prompt_tokens", "promptTokenCount")
-        read = read if self._usage else len(call.body) // _BYTES_A_TOKEN
-        cached = total("cache_read_input_tokens", "cached_tokens", "cachedContentTokenCount")
+        cache_writes = total("cache_creation_input_tokens")
+        read = total("input_tokens", "cache_read_input_tokens", "prompt_tokens", "promptTokenCount")
+        read = read + cache_writes if self._usage else len(call.body) // _BYTES_PER_TOKEN
+        cache_reads = total("cache_read_input_tokens", "cached_tokens", "cachedContentTokenCount")
         written = total("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
-        # The sandbox names the model. One with no known price is charged as the operator's.
+        cache = {"cache_read_tokens": cache_reads, "cache_write_tokens": cache_writes}
+        # The agent names the model. One with no known price is charged as the operator's model.
         for model in (call.model, endpoint.model):
             with suppress(LookupError, ValueError):
-                usage = Usage(
-                    input_tokens=read,
-                    output_tokens=written,
-                    cache_read_tokens=cached,
-                    cache_write_tokens=stored,
-                )
+                usage = Usage(input_tokens=read, output_tokens=written, **cache)
                 price = calc_price(usage, model, provider_api_url=endpoint.vendor.base_url)
                 return Spend(tokens=read + written, dollars=float(price.total_price))
         return Spend(tokens=read + written)
@@ -120,8 +117,8 @@ class ReplyParser:
     def _read(self, message: Any) -> None:
         if not isinstance(message, dict):
             return
-        endings = ("message_stop", "response.completed", "response.incomplete")
-        self.is_whole |= message.get("type") in endings
+        last_events = ("message_stop", "response.completed", "response.incomplete")
+        self.is_complete |= message.get("type") in last_events
         for part in (message, message.get("message"), message.get("response"), message.get("delta")):
             match part:
                 case {"usage": dict(usage)} | {"usageMetadata": dict(usage)}:
@@ -130,11 +127,11 @@ class ReplyParser:
                 case {"stop_reason": reason} | {"incomplete_details": {"reason": reason}}:
                     self.is_refusal |= reason in _REFUSALS
                 case {"promptFeedback": {"blockReason": str()}}:
-                    self.is_whole = self.is_refusal = True
+                    self.is_complete = self.is_refusal = True
                 case {"choices": [{"finish_reason": str(why)}, *_]} | {
                     "candidates": [{"finishReason": str(why)}, *_]
                 }:
-                    self.is_whole |= why not in ("", "error")
+                    self.is_complete |= why not in ("", "error")
                     self.is_refusal |= why in _REFUSALS
 
     def _count(self, usage: dict[str, Any]) -> None:
@@ -147,7 +144,7 @@ class ReplyParser:
                     self._count({"cached_tokens": tokens})
 
 
-def _decoded(text: bytes) -> Any:
+def _json_or_none(text: bytes) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""A node's way to its model: a unix socket that takes inference requests, for as long as the node runs."""
+"""The broker's server: a unix socket that takes an agent's inference requests while its node runs."""
 
 import json
 import socket
@@ -13,7 +13,7 @@ from threading import Thread
 from typing import Any
 
 from zerowright.agents.base import A, Assignment
-from zerowright.agents.broker.protocols import call_for
+from zerowright.agents.broker.protocols import provider_request
 from zerowright.agents.broker.upstream import ProviderReply, ReplyInterrupted, Upstream
 from zerowright.agents.endpoints import BROKER_PORT, Endpoint
 from zerowright.core.errors import AgentFault
@@ -26,18 +26,21 @@ IDLE_SECONDS = 120
 
 @contextmanager
 def brokered(assignment: Assignment[A], endpoint: Endpoint) -> Iterator[tuple[Assignment[A], Upstream]]:
-    """The assignment, in a room that reaches the model. The broker's account of a failure comes first."""
+    """Runs a broker, and yields the assignment with the broker's socket added to its sandbox.
+
+    If the agent fails after a failed request, the request's fault is raised, since it names the cause.
+    """
     upstream = Upstream(endpoint, assignment)
     try:
-        with ExitStack() as stack:
-            path = Path(stack.enter_context(TemporaryDirectory(prefix="zero-"))) / "broker.sock"
+        with TemporaryDirectory(prefix="zero-") as folder, ExitStack() as stack:
+            path = Path(folder, "broker.sock")
             server = stack.enter_context(_Server(path, upstream))
             Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.stop)
             spec = replace(assignment.spec, services={**assignment.spec.services, BROKER_PORT: path})
             yield replace(assignment, spec=spec), upstream
     except AgentFault as fault:
-        raise upstream.fatal or (fault.kind != "timeout" and upstream.trouble) or fault from None
+        raise upstream.fatal_fault or (fault.kind != "timeout" and upstream.last_fault) or fault from None
 
 
 class _Server(ThreadingUnixStreamServer):
@@ -48,25 +51,25 @@ class _Server(ThreadingUnixStreamServer):
     def __init__(self, path: Path, upstream: Upstream) -> None:
         super().__init__(str(path), _Handler)
         self.upstream = upstream
-        self._open: set[socket.socket] = set()
+        self._connections: set[socket.socket] = set()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        self._open.add(request)
-        return len(self._open) <= MAX_CONNECTIONS
+        self._connections.add(request)
+        return len(self._connections) <= MAX_CONNECTIONS
 
     def shutdown_request(self, request: Any) -> None:
-        self._open.discard(request)
+        self._connections.discard(request)
         super().shutdown_request(request)
 
     def stop(self) -> None:
         self.shutdown()
         self.upstream.interrupt()
-        for connection in list(self._open):
+        for connection in list(self._connections):
             hang_up(connection)
 
 
 class _Handler(BaseHTTPRequestHandler):
-    """The library answers any method but POST with 501."""
+    """Serves one POST. The base class answers any other method with 501."""
 
     server: _Server
     protocol_version = "HTTP/1.1"
@@ -79,17 +82,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         upstream = self.server.upstream
         try:
-            if not (call := call_for(upstream.endpoint, self.path, self._body())):
+            if not (call := provider_request(upstream.endpoint, self.path, self._body())):
                 self._refuse(404, f"Only inference requests of {upstream.endpoint.vendor.api} are served.")
                 return
-            with upstream.ask(call, dict(self.headers.items())) as reply:
+            with upstream.forward(call, dict(self.headers.items())) as reply:
                 self._send(reply)
         except (AgentFault, ValueError) as error:
             # The one status after which no CLI tries again.
             self._refuse(400, str(error))
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The node's log has what matters."""
+        """Writes no access log: the node's log has what matters."""
 
     def _body(self) -> bytes:
         if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
@@ -101,8 +104,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.readline(2)
         return bytes(body)
 
-    def _read(self, size: int, space: int) -> bytes:
-        if not 0 <= size <= space:
+    def _read(self, size: int, limit: int) -> bytes:
+        if not 0 <= size <= limit:
             raise ValueError(f"A request may hold {MAX_REQUEST_BYTES // 1_000_000} MB at most.")
         return self.rfile.read(size)
 
@@ -112,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(ProviderReply(status, "application/json", iter([body])))
 
     def _send(self, reply: ProviderReply) -> None:
-        """Reads the reply to its end even when the agent has gone, since the end tells the cost."""
+        """Reads the reply to its end even when the agent has gone, since the end has the token counts."""
         with suppress(OSError):
             self.send_response(reply.status)
             self.send_header("Content-Type", reply.content_type)

@@ -1,4 +1,4 @@
-"""The broker's side toward the provider: the real key, the budget, retries, and what went wrong."""
+"""Sends the broker's requests to the provider: adds the real key, checks the budget, retries and charges."""
 
 import socket
 from collections.abc import Iterator, Mapping
@@ -21,18 +21,18 @@ from zerowright.core.errors import AgentFault
 from zerowright.sandbox.relay import hang_up
 
 ATTEMPTS = 6
-LONGEST_WAIT = 120
-CUTS_IN_A_ROW = 3
+MAX_WAIT_SECONDS = 120
+MAX_INTERRUPTIONS = 3
 MAX_ERROR_BYTES = 64_000
-SHORTEST_KEY = 16
-"""A shorter one may be a placeholder such as `ollama`, a word that a model has a right to."""
+MIN_KEY_LENGTH = 16
+"""A shorter one is not masked: it may be a placeholder such as `ollama`, which a model can write."""
 
-_PASSED_ON = ("accept", "anthropic-beta", "anthropic-version", "openai-beta", "user-agent", "x-session-id")
+_FORWARDED = ("accept", "anthropic-beta", "anthropic-version", "openai-beta", "user-agent", "x-session-id")
 _TRANSIENT = (FaultCause.RATE, FaultCause.OUTAGE, FaultCause.UNREACHABLE)
 
 
 class ReplyInterrupted(Exception):
-    """The reply broke off, so the agent's must too."""
+    """The provider's reply broke off, so the connection to the agent is dropped too."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,16 @@ class ProviderReply:
 
 
 class Upstream:
+    """One node's requests to its provider, and how they have failed."""
+
     def __init__(self, endpoint: Endpoint, assignment: Assignment[Any]) -> None:
         self.endpoint = endpoint
-        self.fatal: AgentFault | None = None
-        """Once set, no further request leaves."""
-        self.trouble: AgentFault | None = None
-        """What ailed the latest request. An agent may get over it, as by shortening its conversation."""
-        self.cuts = 0
+        self.fatal_fault: AgentFault | None = None
+        """Once set, no further request is sent."""
+        self.last_fault: AgentFault | None = None
+        """Why the latest request failed. The agent may recover, as by shortening its conversation."""
+        self.interruptions = 0
+        """How many replies in a row have broken off."""
         self._assignment = assignment
         self._closed = Event()
         self._sockets: set[socket.socket] = set()
@@ -60,27 +63,29 @@ class Upstream:
             hang_up(connection)
 
     @contextmanager
-    def ask(self, call: ProviderRequest, headers: Mapping[str, str]) -> Iterator[ProviderReply]:
-        """Raises `AgentFault` when it is no use for the agent to ask again."""
+    def forward(self, call: ProviderRequest, headers: Mapping[str, str]) -> Iterator[ProviderReply]:
+        """Yields the provider's reply. Raises `AgentFault` when a retry by the agent would not help."""
         with ExitStack() as stack:
             try:
-                reply = self._persist(call, headers, stack)
+                reply = self._send_with_retries(call, headers, stack)
             except AgentFault as fault:
-                self.fatal = self.fatal if call.is_free else fault
+                self.fatal_fault = self.fatal_fault if call.is_free else fault
                 raise
             yield reply
 
-    def _persist(self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack) -> ProviderReply:
+    def _send_with_retries(
+        self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack
+    ) -> ProviderReply:
         for attempt in count(1):
-            if self.fatal:
-                raise self.fatal
+            if self.fatal_fault:
+                raise self.fatal_fault
             self._assignment.admit()
             wait = 2.0**attempt
             try:
                 response = self._send(call, headers, stack)
                 if 200 <= response.status_code < 300:
                     kind = response.headers.get("Content-Type", "application/json")
-                    return ProviderReply(response.status_code, kind, self._follow(call, response, kind))
+                    return ProviderReply(response.status_code, kind, self._stream(call, response, kind))
                 start = response.raw.read(MAX_ERROR_BYTES, decode_content=True)
             except (OSError, HTTPError) as error:
                 cause, detail = FaultCause.UNREACHABLE, _root_cause(error)
@@ -88,16 +93,15 @@ class Upstream:
                 status, body = response.status_code, start.decode(errors="replace")
                 cause, detail = cause_of(status, body), f"HTTP {status}: {body}"
                 if cause not in (*_TRANSIENT, FaultCause.KEY, FaultCause.QUOTA):
-                    self.trouble = self.trouble if call.is_free else cause.fault(self.endpoint, detail)
-                    return ProviderReply(
-                        status, "application/json", iter([without_key(body, self.endpoint).encode()])
-                    )
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    wait = float(asked)
+                    self.last_fault = self.last_fault if call.is_free else cause.fault(self.endpoint, detail)
+                    masked = without_key(body, self.endpoint).encode()
+                    return ProviderReply(status, "application/json", iter([masked]))
+                if (retry_after := response.headers.get("Retry-After", "")).isdecimal():
+                    wait = float(retry_after)
             stack.close()
             if self._closed.is_set():
                 break
-            if cause not in _TRANSIENT or attempt == ATTEMPTS or wait > LONGEST_WAIT:
+            if cause not in _TRANSIENT or attempt == ATTEMPTS or wait > MAX_WAIT_SECONDS:
                 raise cause.fault(self.endpoint, detail)
             note = f"asking the model again in {wait:g} s, after {without_key(detail, self.endpoint)}"
             self._assignment.log.report(diagnostic(note))
@@ -106,7 +110,7 @@ class Upstream:
         raise ReplyInterrupted
 
     def _send(self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack) -> Response:
-        passed = {name: value for name, value in headers.items() if name.lower() in _PASSED_ON}
+        passed = {name: value for name, value in headers.items() if name.lower() in _FORWARDED}
         passed = {name: value for name, value in passed.items() if value.isascii() and value.isprintable()}
         passed |= {"Content-Type": "application/json", **key_headers(self.endpoint)}
 
@@ -121,41 +125,43 @@ class Upstream:
         adapter = stack.enter_context(closing(InterruptibleAdapter(on_connect)))
         return stack.enter_context(adapter.post(call.url, passed, call.body))
 
-    def _follow(self, call: ProviderRequest, response: Response, content_type: str) -> Iterator[bytes]:
-        reading, detail = ReplyParser("text/event-stream" in content_type), "the stream had no last event"
+    def _stream(self, call: ProviderRequest, response: Response, content_type: str) -> Iterator[bytes]:
+        """Yields the body as it arrives, and then charges for it."""
+        parser, detail = ReplyParser("text/event-stream" in content_type), "the stream had no last event"
         # `iter_content` would hold back a stream that is not chunked.
         chunks = iter(lambda: response.raw.read1(1 << 16, decode_content=True), b"")
         try:
-            for chunk in _concealing(self.endpoint.key, chunks):
-                reading.feed(chunk)
+            for chunk in _mask_key(self.endpoint.key, chunks):
+                parser.feed(chunk)
                 yield chunk
-            reading.end()
+            parser.end()
         except (OSError, HTTPError) as error:
             detail = _root_cause(error)
         if not call.is_free:
-            self._assignment.charge(reading.spend(call, self.endpoint))
-            self._judge(reading, detail)
-        if not reading.is_whole:
+            self._assignment.charge(parser.spend(call, self.endpoint))
+            self._record_outcome(parser, detail)
+        if not parser.is_complete:
             raise ReplyInterrupted
 
-    def _judge(self, reading: ReplyParser, detail: str) -> None:
-        if reading.is_whole:
+    def _record_outcome(self, parser: ReplyParser, detail: str) -> None:
+        if parser.is_complete:
             refusal = FaultCause.REFUSAL.fault(self.endpoint, "the provider stopped the reply")
-            self.cuts, self.trouble = 0, refusal if reading.is_refusal else None
+            self.interruptions, self.last_fault = 0, refusal if parser.is_refusal else None
             return
-        self.cuts, self.trouble = self.cuts + 1, FaultCause.CUT.fault(self.endpoint, detail)
-        if self.cuts >= CUTS_IN_A_ROW:
-            self.fatal = self.trouble
+        self.interruptions += 1
+        self.last_fault = FaultCause.INTERRUPTED.fault(self.endpoint, detail)
+        if self.interruptions >= MAX_INTERRUPTIONS:
+            self.fatal_fault = self.last_fault
 
 
 def _root_cause(error: BaseException) -> str:
-    """The first error's message. `requests` wraps it in talk of pools and retries."""
+    """The first error's message. `requests` wraps it in details of pools and retries."""
     return _root_cause(error.__context__) if error.__context__ else str(error)
 
 
-def _concealing(key: str | None, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Gateways report errors inside a successful stream too, and may quote the key there."""
-    if not key or len(key) < SHORTEST_KEY:
+def _mask_key(key: str | None, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Masks the key across chunks. A gateway may quote it in an error inside a successful stream."""
+    if not key or len(key) < MIN_KEY_LENGTH:
         yield from chunks
         return
     secret, held = key.encode(), b""

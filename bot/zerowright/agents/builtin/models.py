@@ -1,19 +1,12 @@
-"""Builds the model for an endpoint, and reads its errors. Each SDK is imported only when it is spoken."""
+"""Builds the pydantic-ai model for an endpoint, importing only its SDK, and turns errors into faults."""
 
 import httpx2  # pydantic-ai accepts no other client. The rest of our code uses `requests`.
 from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
-from zerowright.agents.endpoints import (
-    ANTHROPIC,
-    CONNECT_SECONDS,
-    GOOGLE,
-    OPENAI,
-    OPENROUTER,
-    REQUEST_SECONDS,
-    Endpoint,
-)
+from zerowright.agents import endpoints
+from zerowright.agents.endpoints import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, Endpoint
 from zerowright.agents.faults import FaultCause
 from zerowright.core.errors import AgentFault
 
@@ -46,17 +39,17 @@ def fault_for(error: errors.AgentRunError, endpoint: Endpoint) -> AgentFault:
     return cause.fault(endpoint, error.message)
 
 
-def http_for(endpoint: Endpoint) -> httpx2.AsyncClient:
+def http_client_for(endpoint: Endpoint) -> httpx2.AsyncClient:
     key = endpoint.key or _NO_KEY
 
-    async def pin_key(request: httpx2.Request) -> None:
-        """The SDKs let headers from their `*_CUSTOM_HEADERS` variables outrank the key they were given."""
+    async def restore_key(request: httpx2.Request) -> None:
+        """Restores our key: the SDKs let their `*_CUSTOM_HEADERS` variables override it."""
         for header, value in (("Authorization", f"Bearer {key}"), ("X-Api-Key", key)):
             if header in request.headers:
                 request.headers[header] = value
 
-    timeout = httpx2.Timeout(REQUEST_SECONDS, connect=CONNECT_SECONDS)
-    return httpx2.AsyncClient(timeout=timeout, event_hooks={"request": [pin_key]})
+    timeout = httpx2.Timeout(endpoints.REQUEST_SECONDS, connect=endpoints.CONNECT_SECONDS)
+    return httpx2.AsyncClient(timeout=timeout, event_hooks={"request": [restore_key]})
 
 
 def model_for(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:

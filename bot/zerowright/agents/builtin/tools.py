@@ -1,4 +1,4 @@
-"""The builtin agent's tools. The docstrings reach the model.
+"""The builtin agent's tools. The model reads their docstrings.
 
 Even the file tools are commands in the sandbox, so no path or symlink can lead them to the host's files.
 """
@@ -35,17 +35,17 @@ class Toolset:
     sandbox: Sandbox
     spec: SandboxSpec
     deadline: Deadline
-    checker: Callable[[str], str] | None
+    check_runner: Callable[[str], str] | None
 
     def tools(self) -> list[Tool[object]]:
         writers: list[Callable[..., object]] = [self.shell, self.write_file, self.edit_file]
-        writers += [self.run_check] if self.checker else []
+        writers += [self.run_check] if self.check_runner else []
         return [Tool(self.read_file), *(Tool(writer, sequential=True) for writer in writers)]
 
     async def shell(self, command: str, timeout_seconds: Positive = 600) -> str:
         """Run a shell command in the repository's root, and get its output and exit code.
 
-        Each call starts afresh: files last, but `cd`, variables and background processes do not.
+        Each call starts a new shell: files persist, but `cd`, variables and background processes do not.
         There is no terminal and no input. The middle of a long output is left out.
 
         Args:
@@ -57,7 +57,7 @@ class Toolset:
             ending = f"killed after {finished.seconds:.0f} s; narrow the command or raise timeout_seconds"
         else:
             ending = f"exit code {finished.exit_code}"
-        return "\n".join([*_abridged(finished.output), f"[{ending}]"])
+        return "\n".join([*_truncate(finished.output), f"[{ending}]"])
 
     async def read_file(self, path: str, start_line: Positive = 1, max_lines: Positive = 1000) -> str:
         """Read a text file. Each line comes after its number and a tab, which are not part of the file.
@@ -67,7 +67,7 @@ class Toolset:
             start_line: The first line to show.
             max_lines: How many lines to show at most.
         """
-        content = await self._file(_READ_LINES, path, str(start_line), str(max_lines + 1))
+        content = await self._run_on_file(_READ_LINES, path, str(start_line), str(max_lines + 1))
         if b"\0" in content:
             raise ToolFailed(f"{path} is not text. Inspect it with the shell.")
         if not content:
@@ -77,7 +77,7 @@ class Toolset:
             + (" [line cut]" if len(line) > MAX_LINE else "")
             for number, line in enumerate(content.removesuffix(b"\n").split(b"\n"), start_line)
         ]
-        shown = _fitting(lines[:max_lines], MAX_OUTPUT)
+        shown = _lines_that_fit(lines[:max_lines], MAX_OUTPUT)
         if len(shown) < len(lines):
             shown.append(f"[more follows: read on with start_line={start_line + len(shown)}]")
         return "\n".join(shown)
@@ -89,34 +89,34 @@ class Toolset:
             path: Relative to the repository's root.
             content: The whole file.
         """
-        await self._file(_WRITE, path, stdin=content.encode(errors="replace"))
+        await self._run_on_file(_WRITE, path, stdin=content.encode(errors="replace"))
         return f"Wrote {path}."
 
     async def edit_file(self, path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
-        """Replace a piece of a file.
+        """Replace part of a file.
 
         Args:
             path: Relative to the repository's root.
             old_text: The exact text, with its indentation and enough around it to occur only once.
-            new_text: What takes its place.
+            new_text: The replacement.
             replace_all: Replace every occurrence.
         """
         if not old_text:
             raise ToolFailed("old_text is empty. Quote the text to replace, or use write_file.")
-        content = await self._file(_READ_ALL, path)
+        content = await self._run_on_file(_READ_ALL, path)
         if len(content) > MAX_EDIT_BYTES:
             raise ToolFailed(f"{path} is over {MAX_EDIT_BYTES // 1_000_000} MB. Edit it with the shell.")
         old, new = old_text.encode(errors="replace"), new_text.encode(errors="replace")
         # The model is not shown carriage returns, so it cannot be expected to write them.
         is_crlf = 0 < content.count(b"\r\n") == content.count(b"\n")
-        if is_crlf or (old not in content and _crlf(old) in content):
-            old, new = _crlf(old), _crlf(new)
+        if is_crlf or (old not in content and _to_crlf(old) in content):
+            old, new = _to_crlf(old), _to_crlf(new)
         count = content.count(old)
         if count == 0:
             raise ToolFailed(f"old_text is not in {path}. Read the file, and copy the text exactly.")
         if count > 1 and not replace_all:
             raise ToolFailed(f"old_text occurs {count} times in {path}. Quote more, or set replace_all.")
-        await self._file(_WRITE, path, stdin=content.replace(old, new))
+        await self._run_on_file(_WRITE, path, stdin=content.replace(old, new))
         return f"Edited {path}."
 
     async def run_check(self, name: str) -> str:
@@ -125,16 +125,16 @@ class Toolset:
         Args:
             name: The check's name, from the list in your job.
         """
-        assert self.checker
-        return await asyncio.to_thread(self.checker, name)
+        assert self.check_runner
+        return await asyncio.to_thread(self.check_runner, name)
 
-    async def _file(self, script: str, path: str, *arguments: str, stdin: bytes = b"") -> bytes:
+    async def _run_on_file(self, script: str, path: str, *arguments: str, stdin: bytes = b"") -> bytes:
         stdout = bytearray()
         finished = await self._run(script, path, *arguments, stdin=stdin, on_stdout=stdout.extend)
         if finished.timed_out:
             raise ToolFailed(f"{path} did not respond in time. Is it an ordinary file?")
         if finished.exit_code:
-            raise ToolFailed("\n".join(_abridged(finished.output)))
+            raise ToolFailed("\n".join(_truncate(finished.output)))
         return bytes(stdout)
 
     async def _run(
@@ -161,23 +161,21 @@ class Toolset:
         )
 
 
-def _crlf(text: bytes) -> bytes:
+def _to_crlf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
 
 
-def _abridged(output: str) -> list[str]:
-    """Keeps more of the end than of the start, since that is where test runners sum up."""
-    lines = [
-        f"{line[:MAX_LINE]} [line cut]" if len(line) > MAX_LINE else line for line in output.splitlines()
-    ]
-    head = _fitting(lines, MAX_OUTPUT // 3)
-    tail = _fitting(lines[len(head) :][::-1], MAX_OUTPUT * 2 // 3)[::-1]
+def _truncate(output: str) -> list[str]:
+    """Drops the middle of a long output. Keeps more of the end, where test runners print their summary."""
+    lines = [line[:MAX_LINE] + " [line cut]" * (len(line) > MAX_LINE) for line in output.splitlines()]
+    head = _lines_that_fit(lines, MAX_OUTPUT // 3)
+    tail = _lines_that_fit(lines[len(head) :][::-1], MAX_OUTPUT * 2 // 3)[::-1]
     if len(head) + len(tail) == len(lines):
         return lines
     return [*head, "[lines left out: filter the output, or send it to a file and read that]", *tail]
 
 
-def _fitting(lines: list[str], characters: int) -> list[str]:
+def _lines_that_fit(lines: list[str], characters: int) -> list[str]:
     for count, line in enumerate(lines):
         characters -= len(line) + 1
         if characters < 0:

@@ -1,1 +1,1 @@
-"""One module an agent CLI: how to start it, and how to read it."""
+"""Agent CLIs, one module each: how to start it and parse its output. Start with `harness`, then `pi`."""

@@ -11,12 +11,12 @@ from zerowright.core.config.operator import ModelApi
 
 @dataclass(frozen=True)
 class Launch:
-    """Each turns the CLI's own sandbox, questions, updates and telemetry off."""
+    """How to start a CLI, with its own sandbox, questions, updates and telemetry turned off."""
 
     arguments: Sequence[str]
     env: Mapping[str, str]
     files: Mapping[str, str] = field(default_factory=dict)
-    """Its settings, by their paths in HOME."""
+    """The contents of its settings files, by path in HOME."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Cli:
     program: str
     apis: Sequence[ModelApi]
     launch: Callable[[Endpoint], Launch]
-    read: Callable[[Any], Iterable[AgentEvent]]
-    """The events in one line of its output. Usage is left out: the broker counts it."""
+    parse_events: Callable[[Any], Iterable[AgentEvent]]
+    """Yields the events in one line of its output. Usage is left out: the broker counts it."""
     folders: Sequence[str]
     """Where in HOME it keeps settings and state."""
     masked: Sequence[str]
-    """What it would obey in a repository, and no switch turns off."""
-    in_pieces: bool = False
-    """Its messages come only as fragments."""
-    echo: str = ""
-    """How the type of a line ends that a later line repeats in full."""
+    """A repository's settings and instruction files that it would load, and that no option turns off."""
+    fragmented: bool = False
+    """It prints each message only as fragments, which must be joined."""
+    skip_suffix: str = ""
+    """Lines whose `type` ends in this are skipped, because a later line repeats them in full."""

@@ -1,19 +1,13 @@
 """The CLIs, by the names that `harness` takes."""
 
-from zerowright.agents.clis.claude import CLAUDE
-from zerowright.agents.clis.codex import CODEX
-from zerowright.agents.clis.copilot import COPILOT
-from zerowright.agents.clis.gemini import GEMINI
-from zerowright.agents.clis.oh_my_pi import OH_MY_PI
-from zerowright.agents.clis.opencode import OPENCODE
-from zerowright.agents.clis.pi import PI
+from zerowright.agents.clis import claude, codex, copilot, gemini, opencode, pi
 
 CLIS = {
-    "claude": CLAUDE,
-    "codex": CODEX,
-    "gemini": GEMINI,
-    "opencode": OPENCODE,
-    "pi": PI,
-    "copilot": COPILOT,
-    "oh-my-pi": OH_MY_PI,
+    "claude": claude.CLAUDE,
+    "codex": codex.CODEX,
+    "gemini": gemini.GEMINI,
+    "opencode": opencode.OPENCODE,
+    "pi": pi.PI,
+    "copilot": copilot.COPILOT,
+    "oh-my-pi": pi.OH_MY_PI,
 }

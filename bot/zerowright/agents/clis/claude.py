@@ -21,12 +21,12 @@ def launch(endpoint: Endpoint) -> Launch:
     return Launch(arguments, {**env, **endpoint.env, "CLAUDE_CONFIG_DIR": f"{HOME}/.claude"})
 
 
-def read(line: Any) -> Iterator[AgentEvent]:
+def parse_events(line: Any) -> Iterator[AgentEvent]:
     match line:
-        case {"type": "assistant" | "user" as speaker, "message": {"content": list(blocks)}}:
+        case {"type": "assistant" | "user" as role, "message": {"content": list(blocks)}}:
             for block in blocks:
                 match block:
-                    case {"type": "text", "text": str(text)} if speaker == "assistant":
+                    case {"type": "text", "text": str(text)} if role == "assistant":
                         yield AgentEvent("text", text)
                     case {"type": "thinking", "thinking": str(text)}:
                         yield AgentEvent("thinking", text)
@@ -39,4 +39,4 @@ def read(line: Any) -> Iterator[AgentEvent]:
             yield result(line.get("result") or line.get("errors"), failed=line.get("is_error", True))
 
 
-CLAUDE = Cli("claude", ["anthropic-messages"], launch, read, folders=[".claude"], masked=[])
+CLAUDE = Cli("claude", ["anthropic-messages"], launch, parse_events, folders=[".claude"], masked=[])

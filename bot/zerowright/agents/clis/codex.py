@@ -37,7 +37,7 @@ def launch(endpoint: Endpoint) -> Launch:
     return Launch(arguments, {"BROKER_KEY": DUMMY_KEY}, {".codex/config.toml": settings})
 
 
-def read(line: Any) -> Iterator[AgentEvent]:
+def parse_events(line: Any) -> Iterator[AgentEvent]:
     match line:
         case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
             yield tool_call("shell", command)
@@ -61,8 +61,8 @@ def _completed(item: dict[str, Any]) -> Iterator[AgentEvent]:
             yield tool_result("shell", item.get("aggregated_output"), item.get("exit_code"))
         case "file_change":
             yield tool_call("apply_patch", item.get("changes"))
-        case "error":  # Often a mere warning.
+        case "error":  # Often only a warning.
             yield diagnostic(item.get("message"))
 
 
-CODEX = Cli("codex", ["openai-responses"], launch, read, folders=[".codex"], masked=[".codex"])
+CODEX = Cli("codex", ["openai-responses"], launch, parse_events, folders=[".codex"], masked=[".codex"])

@@ -6,6 +6,9 @@ from typing import Any
 from zerowright.agents.clis.base import Cli, Launch
 from zerowright.agents.endpoints import DUMMY_KEY, Endpoint
 from zerowright.core.agent_events import AgentEvent, diagnostic, result, tool_call, tool_result
+from zerowright.core.config.operator import ModelApi
+
+_APIS: list[ModelApi] = ["anthropic-messages", "openai-responses", "openai-completions"]
 
 
 def launch(endpoint: Endpoint) -> Launch:
@@ -24,7 +27,7 @@ def launch(endpoint: Endpoint) -> Launch:
     return Launch([*arguments, "--allow-all-tools", "--allow-all-paths", "--no-custom-instructions"], env)
 
 
-def read(line: Any) -> Iterator[AgentEvent]:
+def parse_events(line: Any) -> Iterator[AgentEvent]:
     match line:
         case {"type": "assistant.message", "data": {"content": str(text)}}:
             yield AgentEvent("text", text)
@@ -43,11 +46,5 @@ def read(line: Any) -> Iterator[AgentEvent]:
 
 
 COPILOT = Cli(
-    "copilot",
-    ["anthropic-messages", "openai-responses", "openai-completions"],
-    launch,
-    read,
-    folders=[".copilot", ".cache/copilot"],
-    masked=[],
-    echo="_delta",
+    "copilot", _APIS, launch, parse_events, [".copilot", ".cache/copilot"], masked=[], skip_suffix="_delta"
 )

@@ -8,6 +8,7 @@ from zerowright.agents.clis.base import Cli, Launch
 from zerowright.agents.endpoints import Endpoint
 from zerowright.core.agent_events import AgentEvent, diagnostic, result, tool_call, tool_result
 
+_MASKED = [".gemini", "GEMINI.md"]
 _SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "privacy": {"usageStatisticsEnabled": False},
@@ -22,7 +23,7 @@ def launch(endpoint: Endpoint) -> Launch:
     return Launch(arguments, endpoint.env, {".gemini/settings.json": json.dumps(_SETTINGS)})
 
 
-def read(line: Any) -> Iterator[AgentEvent]:
+def parse_events(line: Any) -> Iterator[AgentEvent]:
     match line:
         case {"type": "message", "role": "assistant", "content": str(text)}:
             yield AgentEvent("text", text)
@@ -36,12 +37,4 @@ def read(line: Any) -> Iterator[AgentEvent]:
             yield result(line.get("error"), failed=line.get("status") != "success")
 
 
-GEMINI = Cli(
-    "gemini",
-    ["google-generative-ai"],
-    launch,
-    read,
-    folders=[".gemini"],
-    masked=[".gemini", "GEMINI.md"],
-    in_pieces=True,
-)
+GEMINI = Cli("gemini", ["google-generative-ai"], launch, parse_events, [".gemini"], _MASKED, fragmented=True)

@@ -16,6 +16,9 @@ _CLIENTS = {
     "google-generative-ai": ("@ai-sdk/google", "/v1beta"),
 }
 _OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "PROJECT_CONFIG", "CLAUDE_CODE")
+_XDG_FOLDERS = [f"{base}/opencode" for base in (".config", ".cache", ".local/share", ".local/state")]
+# A repository's plugins run even with its configuration switched off.
+_MASKED = [".opencode", "opencode.json", "opencode.jsonc", ".claude", "AGENTS.md", "CLAUDE.md", "CONTEXT.md"]
 
 
 def launch(endpoint: Endpoint) -> Launch:
@@ -35,7 +38,7 @@ def launch(endpoint: Endpoint) -> Launch:
     )
 
 
-def read(line: Any) -> Iterator[AgentEvent]:
+def parse_events(line: Any) -> Iterator[AgentEvent]:
     match line:
         case {"type": "text", "part": {"text": str(text)}}:
             yield AgentEvent("text", text)
@@ -45,29 +48,10 @@ def read(line: Any) -> Iterator[AgentEvent]:
             yield tool_call(tool, state.get("input"))
             yield tool_result(tool, state.get("output") or state.get("error"), state.get("status") == "error")
         case {"type": "step_finish", "part": {"reason": reason}}:
-            # It has no final event, but only a turn's last step ends in "stop".
+            # It has no final event, but only its last step ends in "stop".
             yield result(reason, failed=reason != "stop")
         case {"type": "error"}:
             yield result(line.get("error"), failed=True)
 
 
-OPENCODE = Cli(
-    "opencode",
-    APIS,
-    launch,
-    read,
-    folders=[
-        ".opencode",
-        *(f"{base}/opencode" for base in (".config", ".cache", ".local/share", ".local/state")),
-    ],
-    # A repository's plugins run even with its configuration switched off.
-    masked=[
-        ".opencode",
-        "opencode.json",
-        "opencode.jsonc",
-        ".claude",
-        "AGENTS.md",
-        "CLAUDE.md",
-        "CONTEXT.md",
-    ],
-)
+OPENCODE = Cli("opencode", APIS, launch, parse_events, folders=[".opencode", *_XDG_FOLDERS], masked=_MASKED)

@@ -1,4 +1,4 @@
-"""Pi."""
+"""Pi, and its fork Oh My Pi, which has the same options and events but also reads other agents' settings."""
 
 import json
 from collections.abc import Iterator
@@ -9,8 +9,11 @@ from zerowright.agents.endpoints import DUMMY_KEY, Endpoint
 from zerowright.core.agent_events import AgentEvent, result, tool_call, tool_result
 from zerowright.core.config.operator import APIS
 
+_OMP_MASKED = [".omp", ".pi", ".claude", ".codex", ".gemini", ".opencode", ".cursor", ".windsurf", ".agents"]
+_OMP_MASKED += [".mcp.json", "mcp.json", "opencode.json", ".env", "AGENTS.md", "CLAUDE.md", "GEMINI.md"]
 
-def models(endpoint: Endpoint) -> str:
+
+def _models_file(endpoint: Endpoint) -> str:
     api = endpoint.vendor.api
     url = endpoint.broker_url + ("/v1beta" if api == "google-generative-ai" else "")
     model = {"id": endpoint.model, "reasoning": bool(endpoint.effort)}
@@ -18,7 +21,7 @@ def models(endpoint: Endpoint) -> str:
     return json.dumps({"providers": {"broker": broker}})
 
 
-def arguments(endpoint: Endpoint) -> list[str]:
+def _arguments(endpoint: Endpoint) -> list[str]:
     effort = ["--thinking", endpoint.effort.replace("max", "xhigh")] if endpoint.effort else []
     choice = ["--provider", "broker", "--model", endpoint.model, *effort]
     return ["-p", "--mode", "json", *choice, "--no-extensions", "--no-skills"]
@@ -26,12 +29,15 @@ def arguments(endpoint: Endpoint) -> list[str]:
 
 def launch(endpoint: Endpoint) -> Launch:
     env = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
-    return Launch(
-        [*arguments(endpoint), "--no-context-files"], env, {".pi/agent/models.json": models(endpoint)}
-    )
+    files = {".pi/agent/models.json": _models_file(endpoint)}
+    return Launch([*_arguments(endpoint), "--no-context-files"], env, files)
 
 
-def read(line: Any) -> Iterator[AgentEvent]:
+def launch_omp(endpoint: Endpoint) -> Launch:
+    return Launch(_arguments(endpoint), {}, {".omp/agent/models.yml": _models_file(endpoint)})
+
+
+def parse_events(line: Any) -> Iterator[AgentEvent]:
     match line:
         case {"type": "message_end", "message": {"role": "assistant", "content": list(blocks)}}:
             for block in blocks:
@@ -48,4 +54,5 @@ def read(line: Any) -> Iterator[AgentEvent]:
             yield result(last.get("errorMessage"), failed=last.get("stopReason") != "stop")
 
 
-PI = Cli("pi", APIS, launch, read, folders=[".pi"], masked=[".pi"], echo="_update")
+PI = Cli("pi", APIS, launch, parse_events, folders=[".pi"], masked=[".pi"], skip_suffix="_update")
+OH_MY_PI = Cli("omp", APIS, launch_omp, parse_events, [".omp"], _OMP_MASKED, skip_suffix=PI.skip_suffix)
