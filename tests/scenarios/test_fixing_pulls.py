@@ -81,7 +81,7 @@ def test_after_a_conflicting_push_the_bots_work_goes_to_a_side_branch(repo, pull
 
 
 @pytest.mark.parametrize(
-    "turns",
+    "scripts",
     [
         [change({"cart.py": "broken("}), change({})],
         [ModelTurn({"status": "blocked", "summary": "Which?"}, files={"cart.py": "broken("})],
@@ -89,9 +89,9 @@ def test_after_a_conflicting_push_the_bots_work_goes_to_a_side_branch(repo, pull
     ids=["failed", "blocked"],
 )
 @pytest.mark.slow
-def test_unfinished_work_never_lands_on_a_persons_branch(repo, pull, model, bot, turns):
+def test_unfinished_work_never_lands_on_a_persons_branch(repo, pull, model, bot, scripts):
     before = pull.head
-    model.script(worker=turns)
+    model.script(worker=scripts)
     pull.comment("/zero fix it")
     bot.wait_until_idle()
 

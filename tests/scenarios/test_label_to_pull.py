@@ -94,7 +94,7 @@ def test_a_repair_that_changes_nothing_ends_the_run(repo, model, bot):
 
 
 @pytest.mark.parametrize(
-    ("turn", "words", "kind"),
+    ("script", "words", "kind"),
     [
         (change({}, summary="It works already."), "It works already.", "completion"),
         (blocked("Before or after tax?"), "Before or after tax?", "awaiting_input"),
@@ -102,8 +102,8 @@ def test_a_repair_that_changes_nothing_ends_the_run(repo, model, bot):
     ],
 )
 @pytest.mark.slow
-def test_a_run_that_changes_nothing_says_why_on_the_issue(repo, model, bot, slack, turn, words, kind):
-    model.script(worker=[turn])
+def test_a_run_that_changes_nothing_says_why_on_the_issue(repo, model, bot, slack, script, words, kind):
+    model.script(worker=[script])
     issue = repo.open_issue(shop.TITLE, body=None).label("zero")
     bot.wait_until_idle()
 

@@ -105,9 +105,9 @@ def test_a_free_slot_in_an_installation_goes_to_the_repository_with_fewer_runs(r
     quiet = github.create_repository("quiet", shop.FILES)
     first, second, third = (replace(blocked("Stuck."), gate=Event()) for _ in range(3))
     model.script(worker=[first, second, third, blocked("Stuck.")])
-    for number, (where, turn) in enumerate([(repo, first), (repo, second), (repo, None), (quiet, None)], 1):
+    for number, (where, script) in enumerate([(repo, first), (repo, second), (repo, None), (quiet, None)], 1):
         where.open_issue(shop.TITLE).label("zero")
-        wait_until(turn.reached.is_set if turn else lambda number=number: len(bot.runs) == number)
+        wait_until(script.reached.is_set if script else lambda number=number: len(bot.runs) == number)
     assert metrics(bot)["queue_depth", "runs"] == 2
 
     first.gate.set()
