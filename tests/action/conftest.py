@@ -7,7 +7,7 @@ from composite import execute
 
 from zerowright.demo import shop
 from zerowright.demo.fakes import API, serving_fakes
-from zerowright.demo.github.world import MAINTAINER
+from zerowright.demo.github.state import MAINTAINER
 
 # How this machine's pip and uv reach their registry, read before the tests clear the environment.
 INSTALLERS = {

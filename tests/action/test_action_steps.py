@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from zerowright.demo import shop
-from zerowright.demo.model import ModelTurn, approve, change
+from zerowright.demo.model import AgentScript, approve, change
 from zerowright.demo.shop import correct
 
 FORGERY = (
@@ -67,7 +67,7 @@ def test_it_opens_the_pull_request_and_notifies_slack(action, fakes, repo, works
 
 
 def test_the_step_fails_as_the_command_line_does(action, fakes):
-    fakes.model.script(worker=[ModelTurn(status=401)])
+    fakes.model.script(worker=[AgentScript(status=401)])
     job = action(prompt=shop.TITLE, post_to="pr-comment")
 
     assert (job.code, job.outputs["exit-code"], job.outputs["grade"]) == (3, "3", ""), job.log

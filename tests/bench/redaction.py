@@ -35,7 +35,7 @@ def speed(redact, unit, size):
 def main():
     redact = Redactor()
     for _ in range(300):
-        redact.hold(secrets.token_urlsafe(30), transient=True)
+        redact.add_secret(secrets.token_urlsafe(30), transient=True)
     redact(LOG)
     print(f"{'':24}{'0.3 MB':>8}{'1.2 MB':>8}")
     for name, unit in INPUTS.items():

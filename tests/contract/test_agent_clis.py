@@ -12,7 +12,7 @@ from zerowright.agents.clis.catalogue import CLIS
 from zerowright.agents.runtimes import harness_for
 from zerowright.core.answers import ReviewerAnswer
 from zerowright.core.config.operator import Config, Runtime
-from zerowright.demo.model import ModelTurn, ScriptedModel, blocker, change
+from zerowright.demo.model import AgentScript, ScriptedModel, blocker, change
 from zerowright.sandbox.bubblewrap import Bubblewrap
 
 INSTALLED = os.environ.get("ZERO_TEST_CLIS")
@@ -109,13 +109,13 @@ def test_a_cli_gives_a_verdict_over_each_api_that_it_supports(driver):
 
 @every_cli
 def test_a_rejected_key_ends_a_cli_and_names_its_variable(driver):
-    fault = fault_of(driver.play, ModelTurn(DONE), key="revoked-key")
+    fault = fault_of(driver.play, AgentScript(DONE), key="revoked-key")
     assert (fault.kind, "Set MY_KEY" in str(fault)) == ("provider", True)
     assert "revoked-key" not in str(fault) + driver.log
 
 
 @every_cli
 def test_a_stream_that_is_always_interrupted_is_no_answer(driver):
-    fault = fault_of(driver.play, ModelTurn(DONE, cut="ended"))
+    fault = fault_of(driver.play, AgentScript(DONE, cut="ended"))
     assert (fault.kind, "cut short" in str(fault)) == ("provider", True)
     assert 1 <= len(driver.spent) <= 3

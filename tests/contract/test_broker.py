@@ -209,11 +209,11 @@ def test_the_provider_rejects_the_dummy_key():
 
 
 def test_a_spent_budget_stops_the_agent_with_400(driver):
-    def admit():
+    def check_budget():
         if driver.spent:
             raise AgentFault("limit", "The budget is spent.")
 
-    replies, fault = driver.crash_after(3, admit=admit)
+    replies, fault = driver.crash_after(3, check_budget=check_budget)
     assert [reply.status for reply in replies] == [200, 400, 400]
     assert "The budget is spent." in replies[1].text
     assert (fault.kind, len(driver.requests)) == ("limit", 1)

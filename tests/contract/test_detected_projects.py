@@ -10,7 +10,7 @@ import pytest
 from test_evidence import CART, ENVIRON, FIXED, Project, names, needs_node, suite
 
 from zerowright.core.config.policy import Policy
-from zerowright.environment.detection.detect import complete
+from zerowright.environment.detection.detect import complete_policy
 from zerowright.evidence.collect import collect_evidence
 from zerowright.sandbox.bubblewrap import Bubblewrap
 
@@ -20,7 +20,7 @@ CARGO = shutil.which("cargo")
 def detected_evidence(root, before, after, environ=ENVIRON):
     project = Project(root, Bubblewrap(environ))
     base, head = project.commit(before), project.commit(after)
-    policy, _ = complete(Policy(), project.mirror, base)
+    policy, _ = complete_policy(Policy(), project.mirror, base)
     assert policy.setup == []
     return collect_evidence(replace(project.environments(base), policy=policy, environ=environ), base, head)
 

@@ -298,17 +298,15 @@ def test_a_failure_that_a_rerun_does_not_repeat_is_flaky(project, server):
 def test_a_worker_reaches_listed_hosts_and_a_check_reaches_none(project, server):
     commit = project.commit(CART)
     environments = project.environments(commit, hosts=[server])
-    with environments.environment(commit, online=True) as environment:
+    with environments.prepare(commit, online=True) as environment:
         assert environment.shell(download(server), seconds=20).output == "1\n"
-    with environments.environment(commit) as environment:
+    with environments.prepare(commit) as environment:
         assert environment.shell(download(server), seconds=20).exit_code == 1
 
 
 def test_a_refused_host_is_named_with_the_fix(project, server):
     commit = project.commit(CART)
-    with project.environments(commit, setup=[download(server), "touch later"]).environment(
-        commit
-    ) as environment:
+    with project.environments(commit, setup=[download(server), "touch later"]).prepare(commit) as environment:
         assert "refused 127.0.0.1" in environment.setup_failure
         assert "sandbox.hosts" in environment.setup_failure
         assert not (environment.worktree.path / "later").exists()
@@ -318,10 +316,10 @@ def test_the_trusted_setup_runs_first_and_its_hosts_stay_known(project, server):
     setup = f"test ! -e online || {download(server)}"
     trusted, change = project.commit({"online": ""}), project.commit({"online": None})
     for _ in range(2):
-        with project.environments(trusted, setup=setup, hosts=[server]).environment(change) as environment:
+        with project.environments(trusted, setup=setup, hosts=[server]).prepare(change) as environment:
             assert environment.setup_failure is None
     assert project.progress == [f"Setting up {commit[:7]}" for commit in (trusted, change, change)]
-    with project.environments(change, setup=setup).environment(change):
+    with project.environments(change, setup=setup).prepare(change):
         assert json.loads(project.repo_cache.get("setup-hosts")) == ["127.0.0.1"]
 
 
@@ -337,7 +335,7 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
     os.utime(stale, (0, 0))
 
     def log(_):
-        with project.environments(trusted, setup=setup).environment(change) as environment:
+        with project.environments(trusted, setup=setup).prepare(change) as environment:
             return environment.shell("cat ~/.cache/pip/log seen", seconds=20).output
 
     with ThreadPoolExecutor() as pool:
@@ -348,7 +346,7 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
 def test_a_virtualenv_from_setup_is_first_on_the_path_and_is_never_committed(project):
     commit = project.commit(CART)
     setup = ["python -m venv --without-pip .venv", "command -v python > found"]
-    with project.environments(commit, setup=setup).environment(commit) as environment:
+    with project.environments(commit, setup=setup).prepare(commit) as environment:
         assert (
             environment.shell("cat found; command -v python", seconds=20).output
             == "/workspace/.venv/bin/python\n" * 2

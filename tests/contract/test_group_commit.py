@@ -37,7 +37,7 @@ def stored(ledger):
 
 
 def add(key, tx):
-    return triggers.is_new(tx, key), tx
+    return triggers.record_once(tx, key), tx
 
 
 def test_writes_that_wait_together_share_a_transaction_and_each_gets_its_own_result(ledger):

@@ -19,7 +19,7 @@ from zerowright.core.answers import ReviewerAnswer, WorkerAnswer
 from zerowright.core.config.operator import Config, ModelApi, Runtime
 from zerowright.core.errors import AgentFault, Cancelled
 from zerowright.core.redaction.redactor import MASK, Redactor
-from zerowright.demo.model import ModelTurn, ScriptedModel, approve, blocker, change
+from zerowright.demo.model import AgentScript, ScriptedModel, approve, blocker, change
 from zerowright.sandbox.base import SandboxSpec
 from zerowright.sandbox.bubblewrap import Bubblewrap
 
@@ -31,7 +31,7 @@ every_api = pytest.mark.parametrize("kind", APIS)
 
 
 class HarnessDriver:
-    """Runs a harness on a `ModelTurn`: through the scripted model, or as an equivalent shell script."""
+    """Runs a harness on a `AgentScript`: through the scripted model, or as an equivalent shell script."""
 
     def __init__(self, kind, model, sandbox, folder):
         self.kind, self.model, self.sandbox = kind, model, sandbox
@@ -76,7 +76,7 @@ class HarnessDriver:
         return harness.run(replace(assignment, **changes))
 
     def results(self, *calls):
-        self.play(ModelTurn(DONE, calls=calls))
+        self.play(AgentScript(DONE, calls=calls))
         return self.model.conversations[-1].tool_results
 
 
@@ -148,7 +148,7 @@ def test_a_reviewer_answers_with_findings(driver):
 
 @every_harness
 def test_a_malformed_answer_is_corrected_twice(driver):
-    assert driver.play(ModelTurn(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
+    assert driver.play(AgentScript(["All done!", {"status": "finished"}, DONE])).summary == "Fixed."
     assert "All done!" in driver.log
     assert "'done' or 'blocked'" in driver.log
 
@@ -157,13 +157,13 @@ def test_a_malformed_answer_is_corrected_twice(driver):
 @pytest.mark.parametrize("bad", [["Fine."] * 3, [{}] * 3, ["Fine.", {}, "Fine."], [{}, "Fine.", {}]])
 def test_a_third_malformed_answer_fails_the_node_and_is_no_approval(driver, bad):
     assert len(bad) == MAX_CORRECTIONS + 1
-    turn = ModelTurn([*bad, approve.answer])
+    turn = AgentScript([*bad, approve.answer])
     assert fault_of(driver.play, turn, role="reviewer", answer=ReviewerAnswer).kind == "malformed"
 
 
 @pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
 def test_an_agent_that_runs_too_long_is_stopped(driver):
-    fault = fault_of(driver.play, ModelTurn(DONE, commands=["sleep 600"]), seconds=0.4)
+    fault = fault_of(driver.play, AgentScript(DONE, commands=["sleep 600"]), seconds=0.4)
     assert fault.kind == "timeout"
     assert "limits.node_minutes" in str(fault)
 
@@ -171,7 +171,7 @@ def test_an_agent_that_runs_too_long_is_stopped(driver):
 @pytest.mark.parametrize("kind", ["anthropic-messages", "command"])
 def test_cancelling_stops_a_running_command(driver):
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(driver.play, ModelTurn(DONE, commands=["touch started; sleep 600"]))
+        running = pool.submit(driver.play, AgentScript(DONE, commands=["touch started; sleep 600"]))
         wait_for((driver.worktree / "started").exists)
         driver.cancel.set()
         assert isinstance(running.exception(10), Cancelled)
@@ -179,7 +179,7 @@ def test_cancelling_stops_a_running_command(driver):
 
 @every_api
 def test_cancelling_stops_a_request_in_flight(driver):
-    turn = ModelTurn(DONE, gate=Event())
+    turn = AgentScript(DONE, gate=Event())
     with ThreadPoolExecutor() as pool:
         running = pool.submit(driver.play, turn)
         assert turn.reached.wait(30)
@@ -188,7 +188,7 @@ def test_cancelling_stops_a_request_in_flight(driver):
 
 
 def test_a_model_that_never_replies_is_a_timeout(driver):
-    assert fault_of(driver.play, ModelTurn(DONE, gate=Event()), seconds=0.3).kind == "timeout"
+    assert fault_of(driver.play, AgentScript(DONE, gate=Event()), seconds=0.3).kind == "timeout"
 
 
 @every_api
@@ -203,10 +203,10 @@ def test_a_rejected_key_names_its_variable_and_not_its_value(driver):
 @pytest.mark.parametrize(
     ("turn", "expected", "fix"),
     [
-        (ModelTurn(status=404), "provider", "`models`"),
-        (ModelTurn(status=429), "limit", "`concurrency`"),
-        (ModelTurn(status=500), "provider", "Try again later"),
-        (ModelTurn("I will not.", refused=True), "refusal", "Reword"),
+        (AgentScript(status=404), "provider", "`models`"),
+        (AgentScript(status=429), "limit", "`concurrency`"),
+        (AgentScript(status=500), "provider", "Try again later"),
+        (AgentScript("I will not.", refused=True), "refusal", "Reword"),
     ],
 )
 def test_a_providers_failure_names_the_fix(driver, turn, expected, fix):
@@ -223,7 +223,7 @@ def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(drive
         monkeypatch.setenv(f"{vendor}_AUTH_TOKEN", "ambient")
         monkeypatch.setenv(f"{vendor}_BASE_URL", f"{driver.model.url}/ambient/")
         monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "x-api-key: ambient\nauthorization: Bearer ambient")
-    driver.play(ModelTurn(DONE, commands=["echo hello"]))
+    driver.play(AgentScript(DONE, commands=["echo hello"]))
     assert [(spend.tokens, spend.dollars > 0) for spend in driver.spent] == [(1100, True)] * 2
     (conversation,) = driver.model.conversations
     assert (conversation.role, conversation.node, conversation.prompt) == ("worker", "fix", "Fix it.")
@@ -236,7 +236,7 @@ def test_each_request_is_priced_and_the_surrounding_environment_is_ignored(drive
     [({"vendor": OPENROUTER, "model": OPENROUTER.models[1]}, True), ({"model": "home-made"}, False)],
 )
 def test_openrouter_is_priced_and_an_unknown_model_is_free(driver, changes, priced):
-    driver.model.script(worker=[ModelTurn(DONE)])
+    driver.model.script(worker=[AgentScript(DONE)])
     driver.run(BuiltinHarness(replace(driver.builtin().endpoint, **changes)))
     assert [(spend.tokens, spend.dollars > 0) for spend in driver.spent] == [(1100, priced)]
 
@@ -254,9 +254,9 @@ def test_a_long_job_goes_past_fifty_requests(driver):
 
 
 def test_a_full_context_window_starts_a_new_conversation_from_the_files(driver):
-    full = ModelTurn(commands=["echo so far"], status=400, error="prompt is too long: 9 tokens > 8 maximum")
+    full = AgentScript(commands=["echo so far"], status=400, error="prompt is too long: 9 tokens > 8 maximum")
     driver.model.script(worker=[full])
-    assert driver.play(ModelTurn(DONE)).status == "done"
+    assert driver.play(AgentScript(DONE)).status == "done"
     assert driver.model.prompts("fix")[1].startswith("Fix it.")
     assert "so far\n[exit code 0]" in driver.model.prompts("fix")[1]
     assert fault_of(driver.play, replace(full, commands=())).kind == "limit"
@@ -264,8 +264,8 @@ def test_a_full_context_window_starts_a_new_conversation_from_the_files(driver):
 
 def keeping(saved, redact):
     """The parts of an assignment that continue the last conversation in `saved`, and add the new one."""
-    memory = SavedConversation(saved[-1] if saved else None, saved.append)
-    return {"memory": memory, "log": Transcript(redact, lambda _: None, lambda *_: None)}
+    conversation = SavedConversation(saved[-1] if saved else None, saved.append)
+    return {"memory": conversation, "log": Transcript(redact, lambda _: None, lambda *_: None)}
 
 
 @every_api
@@ -273,11 +273,11 @@ def test_a_kept_conversation_is_saved_redacted_and_continues(driver):
     # JSON escapes this secret, and the operator's pattern matches the timestamps and ids around it.
     secret, saved = 'pass"word\\' + "7" * 20, []
     redact = Redactor([secret], [r"\d{4}-\d\d", r"[0-9a-f]{32}"])
-    turn = ModelTurn([f"I saw {secret}.", {}, DONE], files={"a": secret}, commands=["echo before; cat a"])
+    turn = AgentScript([f"I saw {secret}.", {}, DONE], files={"a": secret}, commands=["echo before; cat a"])
     driver.play(turn, prompt=f"Fix {secret}.", **keeping(saved, redact))
     assert "7" * 20 not in saved[0]
 
-    driver.play(ModelTurn(calls=[("answer", DONE)]), **keeping(saved, redact))
+    driver.play(AgentScript(calls=[("answer", DONE)]), **keeping(saved, redact))
     second = driver.model.conversations[1]
     assert f"Fix {MASK}." in json.dumps(second.request)
     assert second.tool_results[1] == f"before\n{MASK}\n[exit code 0]"
@@ -303,7 +303,7 @@ def test_signed_thinking_is_not_saved_so_none_is_sent_back_altered(driver):
     ]
     saved = [messages.ModelMessagesTypeAdapter.dump_json(earlier).decode()]
     for _ in range(2):
-        driver.play(ModelTurn(DONE), **keeping(saved, Redactor([secret])))
+        driver.play(AgentScript(DONE), **keeping(saved, Redactor([secret])))
 
     sent = json.dumps(driver.model.conversations[1].request)
     assert "The output." in sent
@@ -312,7 +312,7 @@ def test_signed_thinking_is_not_saved_so_none_is_sent_back_altered(driver):
 
 def test_one_harness_serves_several_threads_and_each_node_gets_its_own_answer(driver):
     gate, nodes, harness = Event(), ["a", "b", "c"], driver.builtin()
-    turns = {node: ModelTurn({**DONE, "summary": node}, gate=gate) for node in nodes}
+    turns = {node: AgentScript({**DONE, "summary": node}, gate=gate) for node in nodes}
     driver.model.script(worker=[approve], **{node: [turn] for node, turn in turns.items()})
     with ThreadPoolExecutor(3) as pool:
         answers = pool.map(lambda node: driver.run(harness, node=node), nodes)
@@ -370,7 +370,7 @@ def test_file_tools_follow_no_symlink_to_the_host_and_bad_calls_are_survived(dri
 
 def test_a_command_gets_its_role_the_prompt_the_schema_and_what_was_wrong(driver):
     script = as_script(
-        ModelTurn([{"status": "done"}, DONE], commands=["cat >prompt", "echo $ZERO_ROLE $ZERO_NODE >&2"])
+        AgentScript([{"status": "done"}, DONE], commands=["cat >prompt", "echo $ZERO_ROLE $ZERO_NODE >&2"])
     )
     driver.run(command("sh", "-c", script))
     prompt = (driver.worktree / "prompt").read_text()

@@ -102,10 +102,10 @@ def test_text_with_a_nul_can_be_stored(ledger):
 def test_a_worker_that_was_removed_as_dead_cannot_send_a_heartbeat(ledger):
     with ledger.transaction() as tx:
         for name in ("dead", "alive"):
-            workers.join(tx, name)
-        workers.give_up(tx, silent_for=60, gone=["dead"])
+            workers.register(tx, name)
+        workers.remove_dead(tx, silent_for=60, gone=["dead"])
 
-        assert (workers.beat(tx, "dead"), workers.beat(tx, "alive")) == (False, True)
+        assert (workers.heartbeat(tx, "dead"), workers.heartbeat(tx, "alive")) == (False, True)
 
 
 def test_old_results_are_pruned_but_not_the_hosts_that_setup_uses(ledger):

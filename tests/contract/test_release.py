@@ -48,7 +48,7 @@ from zerowright.core.runs.watch import Watch
 from zerowright.demo import shop
 from zerowright.demo.fakes import serving_fakes
 from zerowright.demo.github.users import STRANGER
-from zerowright.demo.model import ModelTurn, approve, blocked
+from zerowright.demo.model import AgentScript, approve, blocked
 from zerowright.demo.server import serving
 from zerowright.engine.outbox.post import OutboxPayload
 from zerowright.github.writes import WriteResult
@@ -181,7 +181,7 @@ def test_a_released_graph_runs_on_a_released_agent(terminal, fakes):
 
 def test_the_json_of_stop_resume_and_kill(terminal, fakes):
     fakes.model.script(
-        worker=[blocked("Which?"), ModelTurn({"status": "done", "summary": "So."}, commands=["ls"])]
+        worker=[blocked("Which?"), AgentScript({"status": "done", "summary": "So."}, commands=["ls"])]
     )
     lines = describe_output(terminal, "run --json", "Why?", "--graph", "ask")
     run = terminal("list", "--json").json[0]["id"]

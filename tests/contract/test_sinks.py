@@ -17,7 +17,7 @@ from zerowright.core.errors import ConfigError, RetryLater, ZerowrightError
 from zerowright.core.notification import Link, Notification, SinkConfig
 from zerowright.demo.server import serving
 from zerowright.demo.slack import FakeSlack
-from zerowright.sinks.configured import configured_sinks, secrets, terminal
+from zerowright.sinks.configured import configured_sinks, secrets, terminal_sink
 from zerowright.sinks.http import SecretUrl, proxy_for
 
 PATH = "/hooks/private_path"
@@ -216,7 +216,7 @@ def test_the_surrounding_proxy_and_netrc_are_ignored(server, closed_port, monkey
 
 def test_the_terminal_gets_one_notification_and_one_bell():
     stream = io.StringIO()
-    terminal(stream).sink.send(filled_with("a\a\x1b\\\x9c\nb"), "key")
+    terminal_sink(stream).sink.send(filled_with("a\a\x1b\\\x9c\nb"), "key")
     assert stream.getvalue() == "\x1b]9;Zerowright: a\\ b (a\\ b)\x1b\\\a"
 
 

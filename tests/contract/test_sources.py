@@ -13,9 +13,9 @@ from zerowright.demo.server import serving
 from zerowright.sources.address import parse_remote
 from zerowright.sources.azure import AzureTracker
 from zerowright.sources.client import MAX_PAGES
-from zerowright.sources.detect import find, github_repository, secrets
 from zerowright.sources.github import GitHubTracker
 from zerowright.sources.gitlab import GitLabTracker
+from zerowright.sources.lookup import fetch_issue, github_repository, secrets
 
 PLAIN = "Fix `unit_price`."
 RICH = "## Seen\n\n- a **wrong** unit_price\n\n```\na < b\n```"
@@ -77,7 +77,7 @@ def fetch(trackers, text, remote=None, **changes):
         **changes,
     }
     remote = remote and remote.format(url=trackers.url)
-    return find(text.format(url=trackers.url), remote, environ, lambda: environ["GH_TOKEN"])
+    return fetch_issue(text.format(url=trackers.url), remote, environ, lambda: environ["GH_TOKEN"])
 
 
 def unused_token():
@@ -168,7 +168,7 @@ def test_another_origin_gets_no_credential(trackers, other_site, variable, setti
 )
 def test_only_a_github_issue_of_this_repository_can_be_closed(trackers, text, remote, changes, closes):
     found = fetch(trackers, text, remote, **changes)
-    assert (found.task.title, found.github) == (TITLE, closes)
+    assert (found.task.title, found.closes) == (TITLE, closes)
 
 
 @pytest.mark.parametrize(
@@ -208,12 +208,12 @@ def test_an_unexpected_reply_gives_a_clear_error(trackers, variable, answer, err
     ["", "UTF-8", "SHA-256", "Fix #7", "http://[", "https://example.com/acme/shop/issues/7", "acme/..#7"],
 )
 def test_ordinary_text_is_left_alone(text):
-    assert find(text, "git@github.com:acme/shop.git", {}, unused_token) is None
+    assert fetch_issue(text, "git@github.com:acme/shop.git", {}, unused_token) is None
 
 
 def test_ordinary_text_imports_no_client():
     program = (
-        "import sys; from zerowright.sources.detect import find; find('UTF-8', None, {}, None);"
+        "import sys; from zerowright.sources.lookup import fetch_issue; fetch_issue('UTF-8', None, {}, None);"
         "print(sorted({'requests', 'bs4'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

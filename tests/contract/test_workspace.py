@@ -134,7 +134,7 @@ def test_submodules_and_lfs_files_are_reported_as_missing_and_kept(origin, mirro
     (origin.path / "sub").mkdir()
     origin.git("update-index", "--add", "--cacheinfo", f"160000,{base},sub")
     head = commit({})
-    assert [note.split(": ")[1] for note in mirror.absent(head)] == ["`sub`.", "`a.bin`."]
+    assert [note.split(": ")[1] for note in mirror.missing_content_notes(head)] == ["`sub`.", "`a.bin`."]
     assert mirror.generated(head, ["gen/x", "a.bin"]) == {"gen/x"}
     with mirror.worktree(head, tmp_path / "w") as worktree:
         write(worktree.path, {"sub/x": "x"})
@@ -163,13 +163,13 @@ def test_a_graft_is_repeatable_and_swaps_files_with_folders(origin, mirror, comm
     base = commit({"a": "1", "b/c": "1", "gone": "1", "kept": "1"})
     shutil.rmtree(origin.path / "b")
     head = commit({"a": None, "a/x": "2", "b": "2", "gone": None, "kept": "2"})
-    graft = mirror.graft(base, head, ["a/x", "b", "gone"])
-    assert {path: mirror.read(graft, path) for path in mirror.files(graft)} == {
+    copy_paths = mirror.copy_paths(base, head, ["a/x", "b", "gone"])
+    assert {path: mirror.read(copy_paths, path) for path in mirror.files(copy_paths)} == {
         "a/x": b"2",
         "b": b"2",
         "kept": b"1",
     }
-    assert graft == mirror.graft(base, head, ["gone", "b", "a/x"])
+    assert copy_paths == mirror.copy_paths(base, head, ["gone", "b", "a/x"])
 
 
 def test_a_merge_joins_both_sides_or_names_the_conflicts(origin, mirror, commit):
@@ -250,7 +250,7 @@ def test_what_setup_wrote_is_never_committed(mirror, commit, tmp_path):
     base = commit({"lock": "1", "again": "1", "gone": "1"})
     with mirror.worktree(base, tmp_path / "w") as worktree:
         write(worktree.path, {"lock": "2", "again": "2", "gone": None, "deps/a": "1", "stamp": "1"})
-        worktree.forget_changes()
+        worktree.exclude_current_changes()
         write(worktree.path, {"again": "3", "deps/b": "1", "stamp": "2", "work": "1"})
         assert changed(mirror, worktree) == {"again": "modified", "work": "added"}
 

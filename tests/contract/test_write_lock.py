@@ -11,11 +11,11 @@ def test_a_priority_lock_waits_for_the_holder_and_then_restores_the_busy_timeout
 
     def urgent():
         with ledger.transaction() as tx:
-            tx.jump_the_queue()
-            return triggers.is_new(tx, "key"), tx.execute(sa.text("PRAGMA busy_timeout")).scalar()
+            tx.lock_with_priority()
+            return triggers.record_once(tx, "key"), tx.execute(sa.text("PRAGMA busy_timeout")).scalar()
 
     with ThreadPoolExecutor(1) as pool, ledger.transaction() as holder:
-        triggers.is_new(holder, "key")
+        triggers.record_once(holder, "key")
         outcome = pool.submit(urgent)
         assert not wait([outcome], timeout=0.1).done
 

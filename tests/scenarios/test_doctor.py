@@ -250,7 +250,7 @@ def test_permissions_and_events_that_the_app_or_an_installation_lacks_are_named(
     assert report.having("problem") == {"permissions", "events", "installation stranger"}
     assert "lacks `contents: write`, `statuses: read`." in report["permissions"]
     assert "/organizations/example/settings/apps/zerowright/permissions" in report["permissions"]
-    assert "hear of `push`." in report["events"]
+    assert "subscribe to `push`." in report["events"]
     assert "not accepted `checks: write`, `status`." in report["installation stranger"]
 
 

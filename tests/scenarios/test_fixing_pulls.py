@@ -6,7 +6,7 @@ from running_bot import last_bot_comment, status_comment, wait_until
 
 from zerowright.demo import shop
 from zerowright.demo.github.users import STRANGER
-from zerowright.demo.model import ModelTurn, approve, change
+from zerowright.demo.model import AgentScript, approve, change
 from zerowright.demo.shop import correct
 
 
@@ -84,7 +84,7 @@ def test_after_a_conflicting_push_the_bots_work_goes_to_a_side_branch(repo, pull
     "scripts",
     [
         [change({"cart.py": "broken("}), change({})],
-        [ModelTurn({"status": "blocked", "summary": "Which?"}, files={"cart.py": "broken("})],
+        [AgentScript({"status": "blocked", "summary": "Which?"}, files={"cart.py": "broken("})],
     ],
     ids=["failed", "blocked"],
 )

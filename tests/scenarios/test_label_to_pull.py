@@ -6,7 +6,7 @@ import pytest
 from running_bot import status_comment
 
 from zerowright.demo import shop
-from zerowright.demo.model import ModelTurn, approve, blocked, blocker, change
+from zerowright.demo.model import AgentScript, approve, blocked, blocker, change
 from zerowright.demo.shop import correct, objection, remark, too_narrow
 
 
@@ -98,7 +98,7 @@ def test_a_repair_that_changes_nothing_ends_the_run(repo, model, bot):
     [
         (change({}, summary="It works already."), "It works already.", "completion"),
         (blocked("Before or after tax?"), "Before or after tax?", "awaiting_input"),
-        (ModelTurn(status=401), "SCRIPTED_MODEL_KEY", "error"),
+        (AgentScript(status=401), "SCRIPTED_MODEL_KEY", "error"),
     ],
 )
 @pytest.mark.slow
@@ -113,7 +113,7 @@ def test_a_run_that_changes_nothing_says_why_on_the_issue(repo, model, bot, slac
 
 
 def test_a_malformed_verdict_is_never_an_approval(repo, model, bot):
-    model.script(worker=[correct], reviewer=[ModelTurn("LGTM!")])
+    model.script(worker=[correct], reviewer=[AgentScript("LGTM!")])
     issue = repo.open_issue(shop.TITLE).label("zero")
     bot.wait_until_idle()
 

@@ -83,7 +83,7 @@ def test_the_queue_starts_a_due_schedule_without_any_webhook(repo, model, bot, g
     repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY, "upgrade.md": "Raise the pins."})
     wait_until(lambda: "Upgrade" in "".join(timetables(bot)))
     with bot.services.ledger.transaction() as tx:
-        repositories.set_timetable(tx, repo.id, {})
+        repositories.set_due_times(tx, repo.id, {})
     # Seen from a second before it was last due, the next firing is a second away.
     last_due = (time.time() - 3 * 3600) // DAY * DAY + 3 * 3600
     run_schedules(bot.services, f"github:{repo.id}", now=last_due - 1)

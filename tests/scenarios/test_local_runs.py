@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from zerowright.demo import shop
-from zerowright.demo.model import ModelTurn, approve
+from zerowright.demo.model import AgentScript, approve
 from zerowright.demo.shop import correct
 
 
@@ -25,7 +25,7 @@ def test_a_run_commits_to_a_new_branch_and_does_not_touch_the_checkout(terminal,
 
 
 def test_a_rejected_key_exits_with_the_code_for_provider_errors(terminal, model):
-    model.script(worker=[ModelTurn(status=401)])
+    model.script(worker=[AgentScript(status=401)])
     done = terminal("run", shop.TITLE)
 
     assert done.code == 3

@@ -195,7 +195,7 @@ def test_a_check_run_whose_reply_was_lost_is_not_repeated_after_a_newer_one(repo
     )
 
     first, newer, retried = (
-        check.perform(writes.WriteAttempt(services.repo(where), None, key, None, unsure=True))
+        check.perform(writes.WriteAttempt(services.repo(where), None, key, None, is_retry=True))
         for key in "aba"
     )
     assert (len(repo.check_runs), retried, retried != newer) == (2, first, True)

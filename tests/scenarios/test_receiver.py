@@ -116,7 +116,7 @@ def test_the_manuals_handler_works_once_installed(repo, github, bot, tmp_path, m
     (package := tmp_path / "site" / "welcome-1.dist-info").mkdir(parents=True)
     (package / "METADATA").write_text("Name: welcome\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[zerowright.handlers]\nwelcome = welcome:register\n")
-    (package.parent / "welcome.py").write_text(commands("architecture.md", "welcome.py"))
+    (package.parent / "welcome.py").write_text(commands("handlers.md", "welcome.py"))
     monkeypatch.syspath_prepend(package.parent)
     bot.restart()
 

@@ -7,7 +7,7 @@ from running_bot import status_comment
 
 from zerowright.core.runs.steps import CheckedFinding
 from zerowright.demo import shop
-from zerowright.demo.model import ModelTurn, approve, blocker, change, classified, planned, verdict
+from zerowright.demo.model import AgentScript, approve, blocker, change, classified, planned, verdict
 from zerowright.demo.shop import correct, too_narrow
 
 plan = planned(
@@ -169,7 +169,7 @@ def test_a_graph_from_a_file_can_route_a_models_refusal_to_another_node(terminal
         "  again: {kind: subgraph, graph: ask, next: {done: done}}\n"
         "  done: {kind: end}\n"
     )
-    model.script(worker=[ModelTurn("No.", refused=True), change({}, summary="Forty-two.")])
+    model.script(worker=[AgentScript("No.", refused=True), change({}, summary="Forty-two.")])
 
     assert terminal("run", "Why?", "--graph", "twice.yml", "--json").json["summary"] == "Forty-two."
 

@@ -8,7 +8,7 @@ from terminal import Terminal, reset_logging
 from zerowright.cli import log_setup
 from zerowright.core.redaction.redactor import MASK
 from zerowright.demo import shop
-from zerowright.demo.model import ModelTurn, change, minor
+from zerowright.demo.model import AgentScript, change, minor
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_planted_secrets_are_redacted_on_github_in_slack_in_logs_and_on_the_term
         reproduce=f"echo {leak('in-script')}; false",
     )
     model.script(
-        worker=[fixed, broken, ModelTurn(status=400, error=leak("in-exception"))], reviewer=[finding]
+        worker=[fixed, broken, AgentScript(status=400, error=leak("in-exception"))], reviewer=[finding]
     )
     for _ in range(2):
         repo.open_issue(leak("in-title"), leak("in-body")).label("zero")

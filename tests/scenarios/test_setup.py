@@ -56,7 +56,7 @@ def test_setup_creates_the_app_and_a_run_then_works_without_a_restart(fakes, git
 def link(fakes, monkeypatch, capsys):
     """The setup link of a server that has no App yet, and runs in this process."""
     monkeypatch.setenv("ZERO_HOME", str(fakes.home))
-    app = first_start.invite(Settings.load(), Redactor(), "http://0.0.0.0:3000", "Set `A_KEY`.")
+    app = first_start.setup_app(Settings.load(), Redactor(), "http://0.0.0.0:3000", "Set `A_KEY`.")
     printed = re.search(LINK, capsys.readouterr().err)[0].strip()
     with serving(app) as url:
         yield printed.replace("http://127.0.0.1:3000", url)
@@ -134,7 +134,7 @@ def test_setup_never_overwrites_an_app_env_that_lacks_an_app(fakes, monkeypatch)
     monkeypatch.setenv("ZERO_HOME", str(fakes.home))
     (fakes.home / "app.env").write_text("ZERO_OWNERS=example\n")
     with pytest.raises(ConfigError, match="Restore it, or delete it"):
-        first_start.invite(Settings.load(), Redactor(), "http://127.0.0.1:3000", "")
+        first_start.setup_app(Settings.load(), Redactor(), "http://127.0.0.1:3000", "")
     assert (fakes.home / "app.env").read_text() == "ZERO_OWNERS=example\n"
 
 

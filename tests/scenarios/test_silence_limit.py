@@ -4,7 +4,7 @@ from threading import Event
 
 import pytest
 
-from zerowright.demo.model import ModelTurn
+from zerowright.demo.model import AgentScript
 
 LIMITS = {"silence_minutes": 0.05}
 ANSWER = {"status": "done", "summary": "So."}
@@ -17,7 +17,7 @@ def ask(terminal):
 @pytest.fixture(autouse=True)
 def imported_harness(terminal, model):
     """The first agent in a process imports its SDK, which can take longer than the limit used here."""
-    model.script(worker=[ModelTurn(ANSWER)])
+    model.script(worker=[AgentScript(ANSWER)])
     ask(terminal)
 
 
@@ -28,7 +28,7 @@ def imported_harness(terminal, model):
 def test_waiting_for_a_tool_is_not_silence(terminal, fakes, call):
     terminal.commit({".github/zero.yml": "checks: [{name: tests, run: sleep 4}]\n"})
     fakes.configure(limits=LIMITS)
-    fakes.model.script(worker=[ModelTurn(ANSWER, calls=[call])])
+    fakes.model.script(worker=[AgentScript(ANSWER, calls=[call])])
 
     assert ask(terminal)["summary"] == "So."
 
@@ -36,7 +36,7 @@ def test_waiting_for_a_tool_is_not_silence(terminal, fakes, call):
 @pytest.mark.slow
 def test_a_model_request_that_hangs_after_a_tool_call_is_silence(terminal, fakes):
     fakes.configure(limits=LIMITS)
-    hanging = ModelTurn(ANSWER, commands=["true"], gate=Event())
+    hanging = AgentScript(ANSWER, commands=["true"], gate=Event())
     fakes.model.script(worker=[hanging])
 
     assert "limits.silence_minutes" in ask(terminal)["summary"]

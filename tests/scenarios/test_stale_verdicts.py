@@ -8,7 +8,7 @@ from running_bot import last_bot_comment, wait_until
 from zerowright.demo import shop
 from zerowright.demo.github.forms import NewReview
 from zerowright.demo.github.users import MAINTAINER, STRANGER
-from zerowright.demo.model import ModelTurn, approve, change
+from zerowright.demo.model import AgentScript, approve, change
 from zerowright.demo.shop import correct
 from zerowright.ledger import tables
 
@@ -27,7 +27,7 @@ def comment_and_wait(pull, bot, *commands):
 
 @pytest.mark.slow
 def test_verify_does_not_replace_a_review_that_never_finished(repo, model, bot):
-    model.script(worker=[correct], reviewer=[ModelTurn(status=401), approve])
+    model.script(worker=[correct], reviewer=[AgentScript(status=401), approve])
     draft = label(repo, bot)
     comment_and_wait(draft, bot, "/zero verify")
     assert (draft.draft, draft.check().conclusion) == (True, "action_required")

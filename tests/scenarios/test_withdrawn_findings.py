@@ -1,5 +1,5 @@
 from zerowright.demo import shop
-from zerowright.demo.model import ModelTurn, approve, planned
+from zerowright.demo.model import AgentScript, approve, planned
 
 
 def test_a_withdrawn_finding_no_longer_blocks_through_its_criterion(terminal, model):
@@ -7,8 +7,8 @@ def test_a_withdrawn_finding_no_longer_blocks_through_its_criterion(terminal, mo
     mistaken = {"summary": "It is wrong.", "findings": [finding], "criteria": [{"id": "1", "met": False}]}
     model.script(
         planner=[planned("Use >=.", {"id": "1", "text": "Eleven items get the discount."})],
-        worker=[shop.correct, ModelTurn({"status": "done", "summary": "The reviewer is mistaken."})],
-        acceptance=[ModelTurn(mistaken), ModelTurn({"summary": "I was mistaken.", "findings": []})],
+        worker=[shop.correct, AgentScript({"status": "done", "summary": "The reviewer is mistaken."})],
+        acceptance=[AgentScript(mistaken), AgentScript({"summary": "I was mistaken.", "findings": []})],
         code=[approve],
     )
     run = terminal("run", shop.TITLE, "--graph", "standard", "--json").json

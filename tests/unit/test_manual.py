@@ -49,7 +49,9 @@ def test_the_schemas_and_the_generated_tables_are_current(tmp_path):
     assert stale == [], "run `make schemas`"
 
 
-@pytest.mark.parametrize("page", ["config-yml.md", "zero-yml.md", "environment.md", "action-inputs.md"])
+@pytest.mark.parametrize(
+    "page", ["graph-files.md", "config-yml.md", "zero-yml.md", "environment.md", "action-inputs.md"]
+)
 def test_each_key_has_a_description(page):
     tables = "".join(re.findall(r"<!-- make schemas.*?<!-- end", read(f"docs/reference/{page}"), re.DOTALL))
     rows = re.findall(r"^\| (`.+?`) \|.*?([^|]*)\|$", tables, re.MULTILINE)

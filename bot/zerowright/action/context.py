@@ -103,7 +103,7 @@ def _ask(prompt: str, spec: SandboxSpec, hidden: list[Path], redact: Redactor, s
             seconds=config.limits.node_minutes * 60,
             log=Transcript(redact, show if stream else lambda _: None, keep=lambda *_: None),
             spend=charge,
-            admit=check_budget,
+            check_budget=check_budget,
         )
     )
 

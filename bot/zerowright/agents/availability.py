@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from typing import get_args
 
-from zerowright.agents.runtimes import argv_for, model_access
+from zerowright.agents.runtimes import argv_for, optional_endpoint
 from zerowright.core.config.operator import Config, HarnessName, Runtime
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox.base import Sandbox, SandboxSpec
@@ -18,7 +18,7 @@ VERSION_SECONDS = 30
 _NEED_A_COMMAND = ("command", "acp")
 
 
-def candidates(config: Config) -> dict[str, Runtime]:
+def known_runtimes(config: Config) -> dict[str, Runtime]:
     """The operator's runtimes, and each harness that works without settings of its own."""
     names = (name for name in get_args(HarnessName) if name not in (*_NEED_A_COMMAND, *config.runtimes))
     return config.runtimes | {name: Runtime(harness=name) for name in names}
@@ -26,7 +26,7 @@ def candidates(config: Config) -> dict[str, Runtime]:
 
 def connection_problem(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> str | None:
     try:
-        model_access(runtime, config, environ)
+        optional_endpoint(runtime, config, environ)
     except ConfigError as error:
         return str(error)
     return None
@@ -39,7 +39,7 @@ def is_on_path(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> 
         return False
 
 
-def installation(
+def version_and_problem(
     runtime: Runtime, config: Config, environ: Mapping[str, str], sandbox: Sandbox | None
 ) -> tuple[str | None, str | None]:
     """The program's version, and why it cannot start. Either may be None. With no sandbox it is not run."""

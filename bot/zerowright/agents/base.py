@@ -41,9 +41,9 @@ class Assignment(Generic[A]):
     log: Transcript
     spend: Callable[[Spend], None]
     """Called with the cost of each model request."""
-    admit: Callable[[], None] = lambda: None
+    check_budget: Callable[[], None] = lambda: None
     """Called before each model request. Raises `AgentFault` once a budget is spent."""
-    memory: SavedConversation | None = None
+    conversation: SavedConversation | None = None
     run_check: Callable[[str], str] | None = None
     """Runs one of the repository's checks by name, as the host runs it for evidence, and with its cache."""
 

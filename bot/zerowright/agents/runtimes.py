@@ -31,7 +31,7 @@ def harness_for(
     """Raises `ConfigError` when the runtime cannot work. Cheap enough to call just for that."""
     if runtime.harness == "builtin":
         return BuiltinHarness(endpoint_for(runtime, config, environ, level))
-    argv, endpoint = argv_for(runtime, config, environ), model_access(runtime, config, environ, level)
+    argv, endpoint = argv_for(runtime, config, environ), optional_endpoint(runtime, config, environ, level)
     if runtime.harness == "command":
         from zerowright.agents.command import CommandHarness
 
@@ -45,7 +45,7 @@ def harness_for(
     return AcpHarness([*argv, "acp"] if runtime.harness == "kiro" and not argv[1:] else argv, endpoint)
 
 
-def model_access(
+def optional_endpoint(
     runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level = "standard"
 ) -> Endpoint | None:
     """None for a program that reaches its model without us."""

@@ -30,7 +30,7 @@ def show(as_json: bool) -> None:
     config, redact = settings.read_config(), redactor()
     sandbox = sandbox_for(config.sandbox, os.environ, hidden_paths(settings, config))
     sandbox.probe()
-    known = availability.candidates(config)
+    known = availability.known_runtimes(config)
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(lambda name: _row(name, known[name], config, sandbox), known))
     if not as_json:
@@ -41,7 +41,10 @@ def show(as_json: bool) -> None:
 def set_default(name: str) -> None:
     settings = Settings.load()
     config = settings.read_config() if settings.config_path.exists() else Config()
-    chosen, before = config.choosing(name, None).runtimes["default"], config.runtimes.get("default")
+    chosen, before = (
+        config.with_default_runtime(name, None).runtimes["default"],
+        config.runtimes.get("default"),
+    )
     set_value(settings.config_path, "runtimes.default", _as_config(chosen))
     lines = [f"The default is now {name}, in {settings.config_path}."]
     if before and before != chosen:
@@ -58,7 +61,7 @@ def welcome() -> bool:
     if Settings.load().config_path.exists():
         return False
     config, redact = Config(), Redactor()
-    known = availability.candidates(config)
+    known = availability.known_runtimes(config)
     found = [name for name, runtime in known.items() if availability.is_on_path(runtime, config, os.environ)]
     ready = [name for name in found if _has_a_model(known[name], config)]
     variables = [vendor.key_env for vendor in VENDORS]
@@ -87,7 +90,7 @@ def _has_a_model(runtime: Runtime, config: Config) -> bool:
 
 
 def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
-    version, missing = availability.installation(runtime, config, os.environ, sandbox)
+    version, missing = availability.version_and_problem(runtime, config, os.environ, sandbox)
     unconnected = availability.connection_problem(runtime, config, os.environ)
     return {
         "name": name,

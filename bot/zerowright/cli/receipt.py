@@ -18,7 +18,9 @@ def as_text(evidence: Evidence) -> str:
         lines += ["", f"Output of {each.name}", *(f"  | {line}" for line in each.output.splitlines()[-15:])]
     for check in evidence.checks:
         lines += ["", f"{check.name}: {check.command}", f"  base  {check.base}", f"  head  {check.head}"]
-    return "\n".join([*lines, "", *evidence.remarks, f"Run it again: {evidence.rerun}", evidence.LIMIT])
+    return "\n".join(
+        [*lines, "", *evidence.all_notes, f"Run it again: {evidence.rerun_command}", evidence.LIMIT]
+    )
 
 
 def as_json(evidence: Evidence) -> dict[str, object]:

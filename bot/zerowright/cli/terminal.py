@@ -15,11 +15,11 @@ def show(text: Redacted, end: str = "\n") -> None:
 
 
 def show_json(redact: Redactor, document: object) -> None:
-    print(json.dumps(redact.within(document), indent=2), flush=True)
+    print(json.dumps(redact.json_data(document), indent=2), flush=True)
 
 
 def show_json_line(redact: Redactor, document: object) -> None:
-    print(json.dumps(redact.within(document)), flush=True)
+    print(json.dumps(redact.json_data(document)), flush=True)
 
 
 def show_error(redact: Redactor, error: ZerowrightError) -> None:

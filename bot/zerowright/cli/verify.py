@@ -34,7 +34,7 @@ def verify(base: str, head: str, as_json: bool) -> int:
         mirror = environments.mirror
         head = mirror.fetch(Remote(str(checkout.common_dir)), commits[1])
         base = mirror.merge_base(environments.trusted, head)
-        evidence = collect_evidence(environments, base, head).noting([*environments.notes])
+        evidence = collect_evidence(environments, base, head).with_notes([*environments.notes])
     if as_json:
         terminal.show_json(services.redact, receipt.as_json(evidence))
     else:

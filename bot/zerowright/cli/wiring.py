@@ -27,7 +27,7 @@ from zerowright.ledger.database import Ledger
 from zerowright.ledger.rate_limits import QuotaRecorder
 from zerowright.sandbox.configured import passed_credentials, sandbox_for
 from zerowright.sinks import configured
-from zerowright.sources import detect
+from zerowright.sources import lookup
 
 TERMINAL_POLL_SECONDS = 10
 
@@ -43,7 +43,7 @@ def wire(
     key = settings.read_private_key()
     redact = redactor_for(settings, config, environ)
     ledger, lease = Ledger(settings.home, settings.database_url), Lease()
-    observer = AppObserver(partial(redact.hold, transient=True), lease.check, QuotaRecorder(ledger))
+    observer = AppObserver(partial(redact.add_secret, transient=True), lease.check, QuotaRecorder(ledger))
     app = App(settings.github_api_url, settings.app_id, key, observer) if key and settings.app_id else None
     hidden = hidden_paths(settings, config)
     return Services(
@@ -73,7 +73,7 @@ def hidden_paths(settings: Settings, config: Config) -> list[Path]:
 def wire_for_terminal(options: RunOptions | None = None, on_github: bool = False) -> Services:
     """Services that run jobs in this process. With `on_github` they use the user's token, never the App's."""
     settings = Settings.load().model_copy(update={"app_id": "", "owners": "", "public_url": ""})
-    config = (options or RunOptions()).shape(settings.read_config())
+    config = (options or RunOptions()).apply_to_config(settings.read_config())
     # A terminal receives no webhooks, so it polls more often.
     config = config.model_copy(update={"poll_seconds": min(config.poll_seconds, TERMINAL_POLL_SECONDS)})
     services = wire(settings, os.environ, lambda _ledger: InlineQueue(), config)
@@ -84,11 +84,11 @@ def wire_for_terminal(options: RunOptions | None = None, on_github: bool = False
         """Read on first use, so that a run can be stopped from a shell that has no token."""
         if not (found := github_token()):
             raise ConfigError("A pull request needs a token. Set GH_TOKEN, or run `gh auth login`.")
-        services.redact.hold(found)
+        services.redact.add_secret(found)
         return found
 
     account = PersonalToken(settings.github_api_url, token) if on_github else None
-    bell = {TERMINAL: configured.terminal(sys.stderr)} if sys.stderr.isatty() else {}
+    bell = {TERMINAL: configured.terminal_sink(sys.stderr)} if sys.stderr.isatty() else {}
     return replace(services, account=account, sinks={**services.sinks, **bell})
 
 
@@ -119,7 +119,7 @@ def error_redactor() -> Redactor:
     # Which variables the operator's file names is unknown, so hold each that might be a secret.
     everything = SandboxConfig.model_construct(env=list(os.environ))
     for secret in passed_credentials(everything, os.environ).values():
-        redact.hold(secret)
+        redact.add_secret(secret)
     return redact
 
 
@@ -132,7 +132,7 @@ def redactor_for(settings: Settings, config: Config, environ: Mapping[str, str])
         settings.database_url,
         settings.api_token,
         *(environ.get(name, "") for name in ("GH_TOKEN", "GITHUB_TOKEN")),
-        *detect.secrets(environ),
+        *lookup.secrets(environ),
         *configured.secrets(config.sinks, environ),
     ]
     own += passed_credentials(config.sandbox, environ).values()

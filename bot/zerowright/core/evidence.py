@@ -107,13 +107,13 @@ class Evidence(Record):
         return [(heading, entries) for heading, entries in sections.items() if entries]
 
     @property
-    def remarks(self) -> list[str]:
+    def all_notes(self) -> list[str]:
         old = f"Not held against this change: {count(self.old_failures, 'failure')} that base has too."
         return [old, *self.notes] if self.old_failures else self.notes
 
     @property
-    def rerun(self) -> str:
+    def rerun_command(self) -> str:
         return f"zerowright verify {self.base[:12]} {self.head[:12]}"
 
-    def noting(self, notes: list[str]) -> Self:
+    def with_notes(self, notes: list[str]) -> Self:
         return self.model_copy(update={"notes": [*notes, *self.notes]})

@@ -5,7 +5,7 @@ from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
 
-def setting(environ: Mapping[str, str], name: str) -> str:
+def proxy_variable(environ: Mapping[str, str], name: str) -> str:
     """A proxy variable, in lower case or else in upper case."""
     return (environ.get(name) or environ.get(name.upper(), "")).strip()
 

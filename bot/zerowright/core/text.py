@@ -10,7 +10,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Iterable[str]) -> str:
+def quoted_names(names: Iterable[str]) -> str:
     """The first few names in backticks, and how many more there are."""
     quoted = [f"`{name}`" for name in names]
     rest = len(quoted) - _NAMES_SHOWN

@@ -27,7 +27,7 @@ _ROLE_LINE = re.compile(r"Role: (\S+)\. Node: (.+)\.$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class ModelTurn:
+class AgentScript:
     """What the model does in one conversation: write `files`, run `commands`, make `calls`, then answer."""
 
     answer: Json | str | Sequence[Json | str] = ""
@@ -68,38 +68,38 @@ def change(
     summary: str = "Made the change.",
     title: str | None = None,
     commands: Sequence[str] = (),
-) -> ModelTurn:
+) -> AgentScript:
     """A worker that writes `files`, runs `commands` and reports that it is done."""
-    return ModelTurn({"status": "done", "summary": summary, "title": title}, files=files, commands=commands)
+    return AgentScript({"status": "done", "summary": summary, "title": title}, files=files, commands=commands)
 
 
-def classified(complexity: str, kind: str = "TASK") -> ModelTurn:
+def classified(complexity: str, kind: str = "TASK") -> AgentScript:
     """A conductor's answer."""
-    return ModelTurn({"complexity": complexity, "type": kind})
+    return AgentScript({"complexity": complexity, "type": kind})
 
 
-def planned(plan: str, *criteria: Json) -> ModelTurn:
+def planned(plan: str, *criteria: Json) -> AgentScript:
     """A planner's answer."""
-    return ModelTurn({"plan": plan, "criteria": list(criteria)})
+    return AgentScript({"plan": plan, "criteria": list(criteria)})
 
 
-def blocked(question: str) -> ModelTurn:
+def blocked(question: str) -> AgentScript:
     """A worker that stops to ask a person."""
-    return ModelTurn({"status": "blocked", "summary": question})
+    return AgentScript({"status": "blocked", "summary": question})
 
 
-def verdict(*findings: Json) -> ModelTurn:
+def verdict(*findings: Json) -> AgentScript:
     """A reviewer's answer."""
     blocks = any(finding["severity"] == "blocker" for finding in findings)
     summary = "The change needs another look." if blocks else "The change does what the task asks."
-    return ModelTurn({"summary": summary, "findings": list(findings)})
+    return AgentScript({"summary": summary, "findings": list(findings)})
 
 
-def blocker(message: str, **fields: Any) -> ModelTurn:
+def blocker(message: str, **fields: Any) -> AgentScript:
     return verdict({"severity": "blocker", "message": message, **fields})
 
 
-def minor(message: str, **fields: Any) -> ModelTurn:
+def minor(message: str, **fields: Any) -> AgentScript:
     return verdict({"severity": "minor", "message": message, **fields})
 
 
@@ -109,7 +109,7 @@ approve = verdict()
 class _Playback:
     """How far one conversation has come in its script. The script is not changed, so it can be reused."""
 
-    def __init__(self, script: ModelTurn, conversation: RecordedConversation, is_cli: bool) -> None:
+    def __init__(self, script: AgentScript, conversation: RecordedConversation, is_cli: bool) -> None:
         self.script = script
         self.conversation = conversation
         writes = [("write_file", {"path": path, "content": text}) for path, text in script.files.items()]
@@ -141,7 +141,7 @@ class ScriptedModel:
         self.key = "-".join(["scripted", "model", "key", "0" * 12])
         self.conversations: list[RecordedConversation] = []
         self.unscripted: list[RecordedConversation] = []  # Those refused because no script was left.
-        self._scripts: defaultdict[str, deque[ModelTurn]] = defaultdict(deque)
+        self._scripts: defaultdict[str, deque[AgentScript]] = defaultdict(deque)
         self._playbacks: dict[str, _Playback] = {}
         self._lock = Lock()
         self._closing = Event()
@@ -158,14 +158,14 @@ class ScriptedModel:
     def base_url(self, api: str) -> str:
         return f"{self.url}/v1" if api.startswith("openai") else self.url
 
-    def script(self, **scripts: Sequence[ModelTurn]) -> None:
+    def script(self, **scripts: Sequence[AgentScript]) -> None:
         """Queues scripts under a node's name or a role. A node uses its own before its role's."""
         with self._lock:
             for name, more in scripts.items():
                 self._scripts[name].extend(more)
 
     @property
-    def unused(self) -> list[ModelTurn]:
+    def unused(self) -> list[AgentScript]:
         """The scripts that no conversation has started."""
         with self._lock:
             return [script for scripts in self._scripts.values() for script in scripts]
@@ -213,7 +213,7 @@ class ScriptedModel:
                 self._playbacks[session] = _Playback(scripts.popleft(), conversation, is_cli=not builtin)
             return self._playbacks[session]
 
-    def _wait_for_gate(self, script: ModelTurn) -> None:
+    def _wait_for_gate(self, script: AgentScript) -> None:
         script.reached.set()
         while script.gate and not script.gate.wait(0.05) and not self._closing.is_set():
             pass

@@ -17,7 +17,7 @@ def clean_up(services: Services) -> None:
     # Listed before the ledger is read, so that the worktrees of a run that starts meanwhile are kept.
     scratch, folders = list(services.scratch("").glob("*")), list(services.folder("").parent.glob("*"))
     with services.ledger.transaction() as tx:
-        claims = runs.turns(tx)
+        claims = runs.claim_names(tx)
         in_use = {services.folder(home) for home in runs.homes_in_use(tx, since=before)}
     # `verify`'s worktrees belong to no run, so they are deleted by age.
     of_verify = [each for each in scratch if each.name.startswith("verify-")]

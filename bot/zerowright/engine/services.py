@@ -10,7 +10,7 @@ from threading import Event
 import structlog
 
 from zerowright.core.config.operator import Config
-from zerowright.core.config.policy import Policy, overruled
+from zerowright.core.config.policy import Policy, ignored_settings
 from zerowright.core.errors import ConfigError
 from zerowright.core.order import Repository
 from zerowright.core.redaction.redactor import Redactor
@@ -100,7 +100,7 @@ class Services:
             hosts=self.config.sandbox.hosts,
             check_hosts=self.config.sandbox.check_hosts,
             autonomy=policy.autonomy_under(self.config.autonomy),
-            notes=[*self._caveats, *(each.what for each in overruled(policy, self.config))],
+            notes=[*self._caveats, *(each.what for each in ignored_settings(policy, self.config))],
             environ=self.environ,
             cancel=cancel,
             progress=log.info,

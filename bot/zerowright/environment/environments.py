@@ -18,8 +18,9 @@ from zerowright.core.text import excerpt
 from zerowright.environment import downloads, fingerprint
 from zerowright.environment.manifests import is_manifest
 from zerowright.ledger.repo_cache import RepoCache
-from zerowright.sandbox.base import WORKTREE, CommandResult, Mount, Sandbox, SandboxSpec
+from zerowright.sandbox.base import WORKTREE, Mount, Sandbox, SandboxSpec
 from zerowright.sandbox.network_policy import NetworkPolicy
+from zerowright.sandbox.process import CommandResult
 from zerowright.sandbox.proxy import Proxy
 from zerowright.workspace.folder import remove
 from zerowright.workspace.mirror import Mirror
@@ -42,7 +43,7 @@ class Environment:
     proxies: Sequence[Proxy] = ()
 
     @property
-    def refused(self) -> list[str]:
+    def refused_hosts(self) -> list[str]:
         """The hosts that the proxy has refused so far, including during `setup`."""
         return sorted(set().union(*(proxy.refused for proxy in self.proxies)))
 
@@ -83,7 +84,7 @@ class Environments:
         self._trusted_is_set_up = False
 
     @contextmanager
-    def environment(self, commit: str, *, online: bool = False, set_up: bool = True) -> Iterator[Environment]:
+    def prepare(self, commit: str, *, online: bool = False, set_up: bool = True) -> Iterator[Environment]:
         """A temporary environment. A failed `setup` does not raise, since a worker may be about to fix it."""
         is_trusted = self.mirror.tree(commit) == self._trusted_tree
         set_up = set_up and bool(self.policy.setup)
@@ -99,7 +100,7 @@ class Environments:
             if set_up:
                 self.progress(f"Setting up {commit[:7]}")
                 environment = self._set_up(environment, is_trusted)
-                worktree.forget_changes()
+                worktree.exclude_current_changes()
             if online or self.check_hosts:
                 for_checks = NetworkPolicy(listed=frozenset(self.check_hosts))
                 network = self.network(is_trusted=False) if online else for_checks
@@ -137,7 +138,7 @@ class Environments:
         """Runs the trusted `setup` once, to learn the hosts that other commits' `setup` may reach."""
         with self._trusted_setup_lock:
             if not self._trusted_is_set_up and self.repo_cache.get(f"setup:{self._dependencies_key}") is None:
-                with self.environment(self.trusted):
+                with self.prepare(self.trusted):
                     pass
 
     def _set_up(self, environment: Environment, is_trusted: bool) -> Environment:

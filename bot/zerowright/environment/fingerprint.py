@@ -13,7 +13,7 @@ from threading import Event
 from zerowright.sandbox.base import Sandbox, SandboxSpec
 from zerowright.sandbox.container import Container
 from zerowright.sandbox.proxy_bridge import PYTHON
-from zerowright.sandbox.toolchains import SYSTEM, Toolchains, discover
+from zerowright.sandbox.toolchains import SYSTEM_FOLDERS, Toolchains, discover
 from zerowright.sandbox.unconfined import Unconfined
 
 # Paths next to a folder on PATH that change when a package is installed or a version manager switches.
@@ -42,7 +42,7 @@ def cached_machine_key(job: str, sandbox: Sandbox, environ: Mapping[str, str]) -
 def machine_key(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
     """A digest that changes when the image, the toolchains, the mounts or the limits do."""
     parts = [type(sandbox).__name__, sandbox.identity()]
-    ignored = [*SYSTEM, *_SANDBOX_MOUNTS]
+    ignored = [*SYSTEM_FOLDERS, *_SANDBOX_MOUNTS]
     if not isinstance(sandbox, Container):
         toolchains = discover(environ, [PYTHON])
         parts += [toolchains.env, _modification_times(toolchains)]

@@ -28,8 +28,8 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
     changed = _changed_tests(mirror, environments.policy, base, head)
     commits = {Side.BASE: base, Side.HEAD: head, Side.OLD_CODE: base, Side.OLD_TESTS: head}
     if changed.tests and checks:
-        commits[Side.OLD_CODE] = mirror.graft(base, head, changed.tests)
-        commits[Side.OLD_TESTS] = mirror.graft(head, base, changed.tests)
+        commits[Side.OLD_CODE] = mirror.copy_paths(base, head, changed.tests)
+        commits[Side.OLD_TESTS] = mirror.copy_paths(head, base, changed.tests)
     collected = _Outcomes(environments, commits)
 
     collected.run(Side.BASE, checks)
@@ -42,7 +42,9 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
         reruns = {check.name: sides_to_rerun(check, collected.of(check), changed) for check in checks}
         evidence = grade(base, head, [(check, collected.of(check)) for check in checks], changed)
         if not any(reruns.values()):
-            return evidence.model_copy(update={"notes": [*evidence.notes, *mirror.absent(head)]})
+            return evidence.model_copy(
+                update={"notes": [*evidence.notes, *mirror.missing_content_notes(head)]}
+            )
         # Rerun base before failing a change: its cached result may be stale, as when a date has passed.
         refresh = evidence.grade is Grade.FAILED
         for side in Side:
@@ -69,7 +71,7 @@ def run_check(environments: Environments, commit: str, name: str) -> str:
     lines = [f"`{name}` {ending} after {outcome.seconds:.1f} s."]
     if outcome.refusal:
         lines.append(f"No test was counted: {outcome.refusal}.")
-    if (totals := outcome.tally()).reported:
+    if (totals := outcome.totals()).reported:
         lines.append(f"{totals.passed} passed, {totals.failed} failed, {totals.skipped} skipped.")
         lines += [f"Failed: {test}" for test in failing_tests(outcome)[:_FAILURES_SHOWN]]
     return "\n".join([*lines, excerpt(outcome.output, 12_000)]).rstrip()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from zerowright.core.config.policy import POLICY_PATH, Check
 from zerowright.core.evidence import CheckResult, Evidence, Grade, Observation
-from zerowright.core.text import excerpt, listed
+from zerowright.core.text import excerpt, quoted_names
 from zerowright.environment.shell_steps import only_lints
 from zerowright.evidence import commands
 from zerowright.evidence.changed_tests import ChangedTests, is_in_path
@@ -56,8 +56,8 @@ def grade(
                 name=check.name,
                 command=check.run,
                 grade=found.grade,
-                base=outcomes[Side.BASE][0].tally(),
-                head=results.head.tally(),
+                base=outcomes[Side.BASE][0].totals(),
+                head=results.head.totals(),
             )
             for (check, outcomes), results, found in zip(checks, all_results, per_check, strict=True)
         ],
@@ -150,7 +150,7 @@ def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
     old_code, old_tests = results.old_code, results.old_tests
     if old_code and old_code.ending == "timeout" and head.exit_code == 0:
         found.fixed.append(results.about_check("times out on base's code"))
-    if old_tests and base.tally().passed and _fails_unreported(results, old_tests):
+    if old_tests and base.totals().passed and _fails_unreported(results, old_tests):
         found.weakened.append(results.about_check("fails with its original tests", old_tests.output))
     if not any(case.passes for case in head.cases.values()):
         why = f"{NO_PASSING_TEST.what}. {NO_PASSING_TEST.fix} in {POLICY_PATH}"
@@ -241,7 +241,7 @@ def _observe_change(all_results: list[SideResults], changed: ChangedTests) -> Ob
         found.unusable.append(Observation(check="checks", why=why))
     if changed.in_source:
         found.notes.append(
-            f"Tests live inside {listed(changed.in_source)}, so the runs that swap "
+            f"Tests live inside {quoted_names(changed.in_source)}, so the runs that swap "
             "tests between base and head could not tell whether they show the change or were weakened. "
             "Read their diff."
         )

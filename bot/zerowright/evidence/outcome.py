@@ -62,7 +62,7 @@ class CheckOutcome(Record):
             case.failures or case.status is CaseStatus.FLAKY for case in self.cases.values()
         )
 
-    def tally(self) -> CheckTotals:
+    def totals(self) -> CheckTotals:
         cases = self.cases.values()
         return CheckTotals(
             exit_code=self.exit_code,

@@ -36,7 +36,7 @@ def why_empty(check: Check, outcome: CheckOutcome) -> CheckProblem | None:
     """The problem with a suite in which no test passed or failed. None for any other check."""
     if not commands.runs_tests(check, outcome) or failing_tests(outcome):
         return None
-    is_empty = commands.ran_no_test(outcome) if outcome.tests is None else not outcome.tally().passed
+    is_empty = commands.ran_no_test(outcome) if outcome.tests is None else not outcome.totals().passed
     return NO_PASSING_TEST if is_empty else None
 
 

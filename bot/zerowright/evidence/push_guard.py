@@ -22,7 +22,7 @@ def violations(
     return [violation for violation in first if all(violation in found for found in others)]
 
 
-def unresolved(mirror: Mirror, commit: str, conflicts: Sequence[str]) -> list[Observation]:
+def unresolved_conflicts(mirror: Mirror, commit: str, conflicts: Sequence[str]) -> list[Observation]:
     """The files of `conflicts` that still hold conflict markers in the commit."""
     return [
         Observation(check=path, why="still holds conflict markers")

@@ -31,7 +31,7 @@ class Reproducer:
         if len(self._results) >= MAX_SCRIPTS or len(script) > MAX_SCRIPT_CHARACTERS or "\0" in script:
             return {"script": "cannot run", "output": "The script is too long, or one too many."}
         # A new environment, so that no edit by the reviewer or by another script affects the result.
-        with self.environments.environment(self.commit) as environment:
+        with self.environments.prepare(self.commit) as environment:
             if environment.setup_failure:
                 return {"script": "cannot run", "output": environment.setup_failure}
             result = environment.shell(script, seconds=SCRIPT_SECONDS, env={"ZERO_JUNIT": "/tmp/report.xml"})

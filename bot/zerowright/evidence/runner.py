@@ -44,7 +44,7 @@ def run_cached(
     cache, cacheable = environments.repo_cache, () if refresh else checks
     found = {check.name: hit for check in cacheable if (hit := _from_cache(cache, keys[check.name], check))}
     pending = [check for check in checks if check.name not in found]
-    for check, outcome in run_all(environments, commit, pending, f"{label}, again" if rerun else label):
+    for check, outcome in run_uncached(environments, commit, pending, f"{label}, again" if rerun else label):
         found[check.name] = outcome
         if not _is_error(outcome):
             cache.put(keys[check.name], outcome.model_dump_json(exclude_defaults=True))
@@ -58,12 +58,12 @@ def _from_cache(cache: RepoCache, key: str, check: Check) -> CheckOutcome | None
     return outcome.model_copy(update={"cached": True}) if outcome.seconds <= check.minutes * 60 else None
 
 
-def run_all(
+def run_uncached(
     environments: Environments, commit: str, checks: list[Check], label: str
 ) -> Generator[tuple[Check, CheckOutcome], None, None]:
     """Runs the checks without the cache. They share an environment while their leftovers can be removed."""
     while checks:
-        with environments.environment(commit) as environment:
+        with environments.prepare(commit) as environment:
             if environment.setup_failure:
                 failed = CheckOutcome(ending="setup", output=environment.setup_failure)
                 yield from ((check, failed) for check in checks)
@@ -82,7 +82,7 @@ def _run(environments: Environments, environment: Environment, check: Check) -> 
     with environments.folder() as reports:
         mount = Mount(reports, _REPORTS, writable=True)
         result = environment.shell(check.run, seconds=check.minutes * 60, env=_ENV, mounts=[mount])
-        if hosts := environment.refused:
+        if hosts := environment.refused_hosts:
             environments.progress(f"The sandbox refused {check.name} these hosts: {', '.join(hosts)}")
         if result.timed_out:
             return CheckOutcome(ending="timeout", seconds=result.seconds, output=result.output)

@@ -20,7 +20,7 @@ _CHUNKS_READ = 3_000
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
-def signals(repo: Repo, commit: str) -> list[CiResult]:
+def results(repo: Repo, commit: str) -> list[CiResult]:
     """The CI results on a commit, except ours. Check suites are skipped: an empty one can stay queued."""
     api, commit_path = repo.api, f"{repo.path}/commits/{commit}"
     listed = api.pages(f"{repo.path}/actions/runs", "workflow_runs", head_sha=commit)
@@ -35,7 +35,7 @@ def signals(repo: Repo, commit: str) -> list[CiResult]:
     return [result for result in found if result.name != CHECK_NAME]
 
 
-def rerun(repo: Repo, failed: Sequence[CiResult]) -> bool:
+def rerun_failed_jobs(repo: Repo, failed: Sequence[CiResult]) -> bool:
     """Reruns the failed jobs. Returns False if there is none to rerun, or the App lacks `actions: write`."""
     workflow_runs = [result.rerun for result in failed if result.rerun]
     with ignoring(HTTPStatus.FORBIDDEN):

@@ -33,7 +33,7 @@ def manifest() -> Manifest:
     return yamlfile.load(Manifest, (resources.files("zerowright.github") / "app.yml").read_bytes(), "app.yml")
 
 
-def claim(api_url: str, code: str) -> CreatedApp:
+def exchange_code(api_url: str, code: str) -> CreatedApp:
     """Exchanges the code from GitHub's redirect for the new App's secrets. It works once, within an hour."""
     anonymous, path = Api(api_url, lambda _renew: ""), f"/app-manifests/{quote(code, safe='')}/conversions"
     return CreatedApp.model_validate(anonymous.send("POST", path))

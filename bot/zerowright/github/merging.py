@@ -56,8 +56,8 @@ def rules(repo: Repo, branch: str) -> BranchRules:
 
 def merge(
     repo: Repo, pull: PullRequest, rules: BranchRules, preferred: str | None
-) -> Literal["asked", "handed over"]:
-    """Merges this head commit ("asked"), or leaves that to auto-merge or the merge queue ("handed over").
+) -> Literal["merge sent", "left to GitHub"]:
+    """Merges this head commit, or leaves the merge to auto-merge or the merge queue.
 
     Raises `GitHubError` with GitHub's reason if it refuses.
     """
@@ -71,11 +71,11 @@ def merge(
         path = f"{repo.path}/pulls/{pull.number}/merge"
         with ignoring(HTTPStatus.CONFLICT):  # The head moved, which the watch's next poll finds.
             repo.api.send("PUT", path, sha=pull.head.sha, merge_method=method)
-        return "asked"
-    return "handed over"
+        return "merge sent"
+    return "left to GitHub"
 
 
-def call_off(repo: Repo, pull: PullRequest) -> None:
+def cancel_merge(repo: Repo, pull: PullRequest) -> None:
     """Turns auto-merge off, and takes the pull request out of the merge queue."""
     for mutation in _CANCEL:
         # At most one of the two is on, so the other fails.

@@ -36,20 +36,20 @@ class Renderer:
             sentence=self._filter(markdown.sentence, 600),
             quote=self._filter(markdown.quote, 8_000),
             counted=count,
-            page=lambda run: Markup(self.page(run)),
-            diagram=lambda run: Markup(fenced(mermaid.draw(*run.whereabouts), "mermaid")),
+            page=lambda run: Markup(self.run_url(run)),
+            diagram=lambda run: Markup(fenced(mermaid.draw(*run.current_nodes), "mermaid")),
         )
 
     def __call__(self, template: str, **values: object) -> Redacted:
         """Renders `templates/TEMPLATE.md`, cut to the length that GitHub accepts."""
         body = self._templates.get_template(f"{template}.md").render(values)
-        whole: str = self.redact.assembled(body).strip()
+        whole: str = self.redact.markup(body).strip()
         if len(whole) > MAX_BODY:
             # Cut at the end of a line, where no code span is open.
             whole = whole[:MAX_BODY].rpartition("\n")[0] + "\n…"
-        return self.redact.assembled(whole)
+        return self.redact.markup(whole)
 
-    def page(self, run: Run) -> str:
+    def run_url(self, run: Run) -> str:
         """The URL of the run's web page. Empty if this server has no public URL."""
         return self._public_url and f"{self._public_url}/runs/{run.id}"
 

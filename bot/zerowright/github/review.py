@@ -24,7 +24,7 @@ class ReviewLayout:
     comments: list[InlineComment]
 
 
-def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> ReviewLayout:
+def lay_out_review(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> ReviewLayout:
     """Puts findings on lines of `diff` into inline comments, and all others into the review's body."""
     findings = run.findings
     comments: list[InlineComment] = []
@@ -45,13 +45,15 @@ def lay_out(render: Renderer, run: Run, diff: Mapping[str, FileDiff]) -> ReviewL
         parts.append(render("folded", findings=refuted, what="refuted on a closer look"))
     if dropped := _not_raised_again(run, findings):
         parts.append(render("folded", findings=dropped, what="from earlier reviews, not raised again"))
-    return ReviewLayout([render.redact.assembled(page) for page in _pages(parts)], comments)
+    return ReviewLayout([render.redact.markup(page) for page in _pages(parts)], comments)
 
 
 def _not_raised_again(run: Run, current: Sequence[CheckedFinding]) -> list[CheckedFinding]:
     rechecked = [finding for review in run.reviews.values() for finding in review.rechecked]
     blockers = [finding for review in run.results(Reviewed) for finding in review.blockers]
-    earlier = [finding.model_copy(update={"script": None}) for finding in [*run.precedent.open, *blockers]]
+    earlier = [
+        finding.model_copy(update={"script": None}) for finding in [*run.earlier_findings.open, *blockers]
+    ]
     raised = {finding.key for finding in current}
     distinct = {finding.key: finding for finding in [*earlier, *rechecked]}
     return [finding for key, finding in distinct.items() if key not in raised]

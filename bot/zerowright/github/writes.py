@@ -51,7 +51,7 @@ class WriteAttempt:
     """The outbox entry's key. It goes into a hidden marker, by which a retry finds what was posted."""
     earlier: WriteResult | None
     """The result of the previous revision of this write, if there was one."""
-    unsure: bool
+    is_retry: bool
     """An earlier attempt may have reached GitHub, although no reply arrived."""
 
     def with_marker(self, body: str) -> str:
@@ -59,7 +59,7 @@ class WriteAttempt:
 
     def find_earlier(self, candidates: Iterable[Any]) -> WriteResult | None:
         """Finds what an earlier attempt posted. Anyone can type the marker, so the author must be us."""
-        for item in candidates if self.unsure else ():
+        for item in candidates if self.is_retry else ():
             ours = (item["user"] or {}).get("login") == self.repo.login
             if ours and (item["body"] or "").startswith(self._marker):
                 return WriteResult.of(item)
@@ -289,7 +289,7 @@ class PostCheckRun(Write):
         # By default GitHub lists only the latest, which may be another run's on the same commit.
         listing = f"{path}/commits/{self.commit}/check-runs"
         earlier = api.pages(listing, "check_runs", check_name=CHECK_NAME, filter="all")
-        for check in earlier if attempt.unsure else ():
+        for check in earlier if attempt.is_retry else ():
             if check["external_id"] == external_id:
                 return WriteResult.of(check)
         check = api.send(

@@ -54,7 +54,7 @@ class Transaction:
         elif not self.connection.connection.in_transaction:
             self.connection.exec_driver_sql("BEGIN IMMEDIATE")
 
-    def jump_the_queue(self) -> None:
+    def lock_with_priority(self) -> None:
         """Takes SQLite's write lock ahead of other writers, who back off while this retries. Call first."""
         if self.connection.dialect.name == "postgresql":
             return

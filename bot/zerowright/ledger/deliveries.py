@@ -38,7 +38,7 @@ def next_due(tx: Transaction, lane: str) -> Delivery | None:
     return Delivery(**row._asdict()) if row else None
 
 
-def until_due(tx: Transaction, lane: str) -> float | None:
+def seconds_until_due(tx: Transaction, lane: str) -> float | None:
     """The seconds until the lane's next pending delivery is due. None if it has none."""
     c = deliveries.c
     query = sa.select(sa.func.min(c.not_before)).where(c.lane == lane, c.state == "pending")
@@ -50,7 +50,7 @@ def is_stored(tx: Transaction, guid: str) -> bool:
     return tx.execute(sa.select(deliveries.c.seq).where(deliveries.c.guid == guid)).first() is not None
 
 
-def handled(tx: Transaction, lane: str, event: str) -> list[bytes]:
+def handled_payloads(tx: Transaction, lane: str, event: str) -> list[bytes]:
     """The payloads of the lane's last 50 finished deliveries of this event, oldest first."""
     c = deliveries.c
     query = sa.select(c.payload).where(c.lane == lane, c.event == event, c.state != "pending")

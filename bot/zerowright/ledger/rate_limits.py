@@ -15,7 +15,7 @@ QUOTA_SECONDS = 15
 _QUOTA_SCOPE = "quota"
 
 
-def wait_for(tx: Transaction, installation: int) -> float:
+def reserve_write(tx: Transaction, installation: int) -> float:
     """Counts one write and returns 0, or returns the seconds to wait before asking again."""
     tx.lock(f"pace {installation}")
     now = time.time()
@@ -28,7 +28,7 @@ def wait_for(tx: Transaction, installation: int) -> float:
     return float(wait)
 
 
-def hold(tx: Transaction, installation: int, seconds: float) -> None:
+def pause_writes(tx: Transaction, installation: int, seconds: float) -> None:
     """Delays all of an installation's writes, by recording one at a time in the future."""
     tx.execute(paces.insert().values(installation=installation, at=time.time() + seconds))
 

@@ -12,7 +12,7 @@ from zerowright.ledger.tables import repositories
 _KNOWN = sa.select(repositories.c.id, repositories.c.name, repositories.c.installation)
 
 
-def note(tx: Transaction, repository: Repository) -> None:
+def save(tx: Transaction, repository: Repository) -> None:
     """Inserts a repository, or updates it after a rename or a transfer."""
     values = repository.model_dump()
     if find(tx, repository.id) != repository and not tx.insert_new(repositories, **values, timetable="{}"):
@@ -29,12 +29,12 @@ def of_installation(tx: Transaction, installation: int) -> list[Repository]:
     return [Repository(**row._asdict()) for row in rows]
 
 
-def timetable(tx: Transaction, repository_id: int) -> dict[str, float]:
+def due_times(tx: Transaction, repository_id: int) -> dict[str, float]:
     """When each schedule is next due, by its name."""
     query = sa.select(repositories.c.timetable).where(repositories.c.id == repository_id)
     return dict(json.loads(tx.execute(query).scalar() or "{}"))
 
 
-def set_timetable(tx: Transaction, repository_id: int, due: Mapping[str, float]) -> None:
+def set_due_times(tx: Transaction, repository_id: int, due: Mapping[str, float]) -> None:
     chosen = repositories.update().where(repositories.c.id == repository_id)
     tx.execute(chosen.values(timetable=json.dumps(due)))

@@ -61,7 +61,7 @@ def newest(tx: Transaction, limit: int) -> list[Run]:
     return [_from_row(tx, row) for row in tx.execute(query).all()]
 
 
-def concerning(tx: Transaction, lane: str) -> list[Run]:
+def for_thread(tx: Transaction, lane: str) -> list[Run]:
     """The runs that were started on an issue or pull request, or that opened it, the newest first."""
     query = runs.select().where((runs.c.lane == lane) | (runs.c.pull_lane == lane))
     return [_from_row(tx, row) for row in tx.execute(query.order_by(runs.c.seq.desc()).limit(100)).all()]
@@ -72,7 +72,7 @@ def unfinished(tx: Transaction, repository: str) -> list[Run]:
     return [_from_row(tx, row) for row in tx.execute(query).all()]
 
 
-def set_fate(tx: Transaction, run_id: str, fate: PullOutcome) -> None:
+def set_pull_outcome(tx: Transaction, run_id: str, fate: PullOutcome) -> None:
     _update(tx, run_id, fate=fate)
 
 
@@ -81,7 +81,7 @@ def link_pull(tx: Transaction, run_id: str, lane: str) -> None:
     _update(tx, run_id, pull_lane=lane)
 
 
-def in_line(tx: Transaction, lane: str) -> list[str]:
+def active_in_lane(tx: Transaction, lane: str) -> list[str]:
     """The ids of a lane's active runs: the running one, then the oldest. Locked, so that the order holds."""
     query = sa.select(runs.c.id).where(runs.c.lane == lane, runs.c.state.in_(ACTIVE))
     query = query.with_for_update(key_share=True)
@@ -109,7 +109,7 @@ def may_start(tx: Transaction, run_id: str, at_once: int) -> bool:
     return bool(tx.execute(running).scalar_one() < at_once)
 
 
-def held_back(tx: Transaction, account: str, limit: int) -> list[str]:
+def lanes_awaiting_slot(tx: Transaction, account: str, limit: int) -> list[str]:
     """The lanes that wait only for a free slot: those of the least busy repositories, then the oldest."""
     # Without the lock, a run could find no free slot just before we free one, and yet be too new to see.
     tx.lock(account)
@@ -121,7 +121,7 @@ def held_back(tx: Transaction, account: str, limit: int) -> list[str]:
     return list(dict.fromkeys(tx.execute(query.order_by(load, runs.c.seq).limit(50)).scalars()))[:limit]
 
 
-def turns(tx: Transaction) -> set[str]:
+def claim_names(tx: Transaction) -> set[str]:
     """The name, `ID-EPOCH`, of the current claim on each running run."""
     rows = tx.execute(sa.select(runs.c.id, runs.c.epoch).where(runs.c.state == "running"))
     return {f"{row.id}-{row.epoch}" for row in rows}
@@ -139,13 +139,13 @@ def request_stop(tx: Transaction, run_id: str, by: str) -> bool:
     return bool(tx.execute(running.values(stopping=by)).rowcount)
 
 
-def take_back(tx: Transaction, run_id: str, states: Sequence[RunState]) -> bool:
+def revoke_claim(tx: Transaction, run_id: str, states: Sequence[RunState]) -> bool:
     """Ends any claim on a run by raising its epoch. False unless the run is in one of `states`."""
     chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
     return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0, stopping=None)).rowcount)
 
 
-def holds(tx: Transaction, run: Run) -> bool:
+def is_claim_current(tx: Transaction, run: Run) -> bool:
     """Whether the claim under which `run` was loaded is still the latest."""
     return bool(tx.execute(sa.select(runs.c.epoch).where(runs.c.id == run.id)).scalar() == run.epoch)
 
@@ -181,7 +181,7 @@ def count_attempt(tx: Transaction, run_id: str) -> int:
     return int(tx.execute(counted.returning(runs.c.attempts)).scalar_one())
 
 
-def keep_bundle(tx: Transaction, run_id: str, commit: str, bundle: bytes) -> None:
+def add_bundle(tx: Transaction, run_id: str, commit: str, bundle: bytes) -> None:
     """Stores a commit as a git bundle, so that a worker on any machine can restore it."""
     tx.execute(bundles.insert().values(run=run_id, commit=commit, bundle=bundle))
 

@@ -6,7 +6,7 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import triggers
 
 
-def is_new(tx: Transaction, key: str) -> bool:
+def record_once(tx: Transaction, key: str) -> bool:
     """Records a trigger. Returns False if it was recorded before."""
     return tx.insert_new(triggers, key=key, created=time.time())
 

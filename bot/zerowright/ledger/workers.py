@@ -6,16 +6,16 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import workers
 
 
-def join(tx: Transaction, worker: str) -> None:
+def register(tx: Transaction, worker: str) -> None:
     tx.execute(workers.insert().values(id=worker, beat=tx.now()))
 
 
-def beat(tx: Transaction, worker: str) -> bool:
+def heartbeat(tx: Transaction, worker: str) -> bool:
     """Records a heartbeat. Returns False if the worker has been removed as dead."""
     return bool(tx.execute(workers.update().where(workers.c.id == worker).values(beat=tx.now())).rowcount)
 
 
-def give_up(tx: Transaction, silent_for: float, gone: list[str]) -> None:
+def remove_dead(tx: Transaction, silent_for: float, gone: list[str]) -> None:
     """Removes the workers in `gone`, and those with no recent heartbeat, so that none can send another."""
     tx.execute(workers.delete().where((workers.c.beat < tx.now() - silent_for) | workers.c.id.in_(gone)))
 

@@ -8,8 +8,7 @@ from subprocess import Popen
 from threading import Event
 
 from zerowright.core.errors import Cancelled, ZerowrightError
-from zerowright.sandbox.process import CommandResult as CommandResult
-from zerowright.sandbox.process import OutputCallback, communicate
+from zerowright.sandbox.process import CommandResult, OutputCallback, communicate
 
 # Fixed, so that absolute paths that `setup` records are valid in every worktree.
 WORKTREE = Path("/workspace")

@@ -17,12 +17,12 @@ from uuid import uuid4
 
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox import base
-from zerowright.sandbox.base import ENV, HOME, WORKTREE, CommandResult, Mount, SandboxError, SandboxSpec
+from zerowright.sandbox.base import ENV, HOME, WORKTREE, Mount, SandboxError, SandboxSpec
 from zerowright.sandbox.grants import NO_GRANTS, Grants, checked_target, exposed_secrets, operator_mounts
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import KILLED, spawn, watchdog
+from zerowright.sandbox.process import KILLED, CommandResult, spawn, watchdog
 from zerowright.sandbox.proxy_bridge import PYTHON, bridge_for
-from zerowright.sandbox.toolchains import SYSTEM, discover
+from zerowright.sandbox.toolchains import SYSTEM_FOLDERS, discover
 
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
@@ -75,8 +75,12 @@ class Bubblewrap(base.Sandbox):
         self._exec = _EXEC.format(kilobytes=grants.memory_mb * 1024, processes=grants.processes)
         self._env = ENV | toolchains.env | dict(grants.env)
         self._secrets = [*self._hidden, *(path.resolve() for path in toolchains.blanked)]
-        self._links = [folder for folder in SYSTEM if folder.is_symlink()]
-        found = [Mount(folder, folder) for folder in SYSTEM if folder.exists() and folder not in self._links]
+        self._links = [folder for folder in SYSTEM_FOLDERS if folder.is_symlink()]
+        found = [
+            Mount(folder, folder)
+            for folder in SYSTEM_FOLDERS
+            if folder.exists() and folder not in self._links
+        ]
         found += [mount for mount in toolchains.mounts if not self._is_hidden(mount.source)]
         for mount in operator_mounts(mounts, grants, environ):
             # A path that is visible already may be a link, of which only the target needs mounting.

@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from zerowright.core.errors import ConfigError
 from zerowright.sandbox import base
-from zerowright.sandbox.base import ENV, HOME, WORKTREE, CommandResult, Mount, SandboxError, SandboxSpec
+from zerowright.sandbox.base import ENV, HOME, WORKTREE, Mount, SandboxError, SandboxSpec
 from zerowright.sandbox.grants import (
     NO_GRANTS,
     Grants,
@@ -26,7 +26,7 @@ from zerowright.sandbox.grants import (
     operator_mounts,
 )
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import KILLED, spawn, watchdog
+from zerowright.sandbox.process import KILLED, CommandResult, spawn, watchdog
 from zerowright.sandbox.proxy_bridge import bridge_for
 from zerowright.sandbox.toolchains import INSTALL_ROOTS, host_settings, search_path
 

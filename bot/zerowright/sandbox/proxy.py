@@ -59,7 +59,7 @@ class Proxy:
         self.refused: set[str] = set()
         self._policy = policy
         self._upstreams = {scheme: _read_proxy(environ, f"{scheme}_proxy") for scheme in ("http", "https")}
-        self._no_proxy = proxies.setting(environ, "no_proxy")
+        self._no_proxy = proxies.proxy_variable(environ, "no_proxy")
         self._slots = Semaphore(_MAX_CONNECTIONS)
         self._lock = Lock()
         self._open: set[socket.socket] = set()
@@ -230,7 +230,7 @@ def _connect(addresses: list[tuple[str, int]]) -> socket.socket:
 
 
 def _read_proxy(environ: Mapping[str, str], name: str) -> _UpstreamProxy | None:
-    if not (value := proxies.setting(environ, name)):
+    if not (value := proxies.proxy_variable(environ, name)):
         return None
     try:
         url = urlsplit(value if "://" in value else f"http://{value}")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from zerowright.sandbox.base import HOME, WORKTREE, Mount
 
-SYSTEM = [Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")]
+SYSTEM_FOLDERS = [Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")]
 INSTALL_ROOTS = {
     "CARGO_HOME": str(HOME / ".cargo"),
     "GOPATH": str(HOME / "go"),
@@ -126,7 +126,7 @@ def _files_to_blank(folders: list[Path]) -> Iterator[Path]:
 
 
 def _is_system(path: Path) -> bool:
-    return any(map(path.is_relative_to, SYSTEM))
+    return any(map(path.is_relative_to, SYSTEM_FOLDERS))
 
 
 def _outermost(paths: set[Path]) -> list[Path]:

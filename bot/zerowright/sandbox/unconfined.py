@@ -12,10 +12,10 @@ from subprocess import Popen
 from threading import Thread
 
 from zerowright.sandbox import base
-from zerowright.sandbox.base import ENV, HOME, WORKTREE, CommandResult, Mount, SandboxError, SandboxSpec
+from zerowright.sandbox.base import ENV, HOME, WORKTREE, Mount, SandboxError, SandboxSpec
 from zerowright.sandbox.grants import NO_GRANTS, Grants, checked_target, host_path
 from zerowright.sandbox.masks import masking
-from zerowright.sandbox.process import spawn, watchdog
+from zerowright.sandbox.process import CommandResult, spawn, watchdog
 from zerowright.sandbox.relay import hang_up, serve
 from zerowright.sandbox.toolchains import discover
 from zerowright.workspace.folder import remove

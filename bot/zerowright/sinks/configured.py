@@ -33,12 +33,12 @@ def configured_sinks(
     """The declared sinks whose URL variable is set, by name."""
     return {
         name: ConfiguredSink(sink_for(config, environ), config)
-        for name, config in declared(configs).items()
+        for name, config in declared_sinks(configs).items()
         if is_on(config, environ)
     }
 
 
-def declared(configs: Mapping[str, SinkConfig]) -> dict[str, SinkConfig]:
+def declared_sinks(configs: Mapping[str, SinkConfig]) -> dict[str, SinkConfig]:
     """The sinks in the operator's file, and the default Slack sink, which needs only its variable."""
     return {"slack": _default_config(), **configs}
 
@@ -55,7 +55,7 @@ def secrets(configs: Mapping[str, SinkConfig], environ: Mapping[str, str]) -> li
     return list(dict.fromkeys(filter(None, values)))
 
 
-def terminal(stream: TextIO) -> ConfiguredSink:
+def terminal_sink(stream: TextIO) -> ConfiguredSink:
     return ConfiguredSink(TerminalSink(stream), _default_config())
 
 

@@ -43,9 +43,9 @@ def send(request: "Request", environ: Mapping[str, str], seconds: float) -> Iter
 def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
     parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "https" else 80)
-    if proxies.is_exempt(parts.hostname or "", port, proxies.setting(environ, "no_proxy")):
+    if proxies.is_exempt(parts.hostname or "", port, proxies.proxy_variable(environ, "no_proxy")):
         return None
-    return proxies.setting(environ, f"{parts.scheme}_proxy") or None
+    return proxies.proxy_variable(environ, f"{parts.scheme}_proxy") or None
 
 
 @dataclass(frozen=True)

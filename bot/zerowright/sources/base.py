@@ -18,7 +18,7 @@ KEY = f"[A-Za-z][A-Za-z0-9_]*-{NUMBER}"
 class FetchedIssue:
     task: Task
     url: str
-    github: tuple[str, int] | None = None
+    closes: tuple[str, int] | None = None
     """The repository and issue number, if a pull request from this checkout can close the issue."""
 
 

@@ -33,7 +33,7 @@ def blueprint(services: Services, viewers: Viewers) -> Blueprint:
             raise NotFound(str(error)) from None
 
     def as_json(run: Run) -> object:
-        return services.redact.within(run.overview | {"record": record.dump_python(run, mode="json")})
+        return services.redact.json_data(run.overview | {"record": record.dump_python(run, mode="json")})
 
     routes.before_request(lambda: _authenticate(viewers))
 
@@ -80,7 +80,7 @@ def _start(services: Services, body: bytes) -> Run:
         submission = Submission.model_validate_json(body)
     except ValidationError as error:
         raise site.invalid_body(error) from None
-    services.config.choosing(submission.choices.provider, submission.choices.model)
+    services.config.with_default_runtime(submission.choices.provider, submission.choices.model)
     submission.choices.require_allowed(services.config)
     order = submission.order(services.github.locate(submission.repository))
     with services.ledger.transaction() as tx:

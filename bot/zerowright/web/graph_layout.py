@@ -49,21 +49,23 @@ class Drawing:
 def drawings(run: Run) -> list[Drawing]:
     """One drawing for each graph that the run has entered."""
     trails: dict[str, dict[NodeRef, str]] = {}
-    for ref, outcome in run.decision.trail.items():
+    for ref, outcome in run.decision.visited.items():
         trails.setdefault(ref.graph, {})[ref] = outcome
-    return [_draw(name, run.pins.workflow.graphs[name], trail) for name, trail in trails.items()]
+    return [_draw(name, run.pins.workflow.graphs[name], visited) for name, visited in trails.items()]
 
 
-def _draw(name: str, graph: Graph, trail: Mapping[NodeRef, str]) -> Drawing:
-    visits = Counter(ref.name for ref in trail)
-    latest = {ref.name: outcome for ref, outcome in trail.items()}
+def _draw(name: str, graph: Graph, visited: Mapping[NodeRef, str]) -> Drawing:
+    visits = Counter(ref.name for ref in visited)
+    latest = {ref.name: outcome for ref, outcome in visited.items()}
     grouped = {member for node in graph.nodes.values() for member in nodes.members(node)}
     boxes = {}
-    for row, node in enumerate(_rows(graph, trail)):
+    for row, node in enumerate(_rows(graph, visited)):
         x, y = MARGIN + INDENT * (node in grouped), 2 + ROW * row
         boxes[node] = Box(node, x, y, visits[node], latest.get(node, ""))
     # A choice's outcome is the node that it chose.
-    taken = {(ref.name, graph.nodes[ref.name].edges.get(outcome, outcome)) for ref, outcome in trail.items()}
+    taken = {
+        (ref.name, graph.nodes[ref.name].edges.get(outcome, outcome)) for ref, outcome in visited.items()
+    }
     arrows = [
         Arrow(_path(box, boxes[target]), f"{source}: {outcomes} → {target}", (source, target) in taken)
         for source, box in boxes.items()
@@ -73,14 +75,14 @@ def _draw(name: str, graph: Graph, trail: Mapping[NodeRef, str]) -> Drawing:
     return Drawing(name, list(boxes.values()), sorted(arrows, key=lambda arrow: arrow.taken))
 
 
-def _rows(graph: Graph, trail: Mapping[NodeRef, str]) -> list[str]:
+def _rows(graph: Graph, visited: Mapping[NodeRef, str]) -> list[str]:
     """The nodes in the file's order, less those that a choice ruled out. A group's members follow it."""
     reached: set[str] = set()
     frontier = [graph.start]
     while frontier:
         if (name := frontier.pop()) not in reached:
             reached.add(name)
-            chosen = [outcome for ref, outcome in trail.items() if ref.name == name and outcome]
+            chosen = [outcome for ref, outcome in visited.items() if ref.name == name and outcome]
             is_decided = chosen and isinstance(graph.nodes[name], nodes.ChoiceNode)
             frontier += chosen if is_decided else graph.nodes[name].edges.values()
 

@@ -16,7 +16,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.redaction.redactor import Redactor
 from zerowright.github import hosts
 from zerowright.github.api import GitHubError
-from zerowright.github.manifest import CreatedApp, claim, manifest
+from zerowright.github.manifest import CreatedApp, exchange_code, manifest
 from zerowright.web import site
 
 CLOSED = "This server has its App, so setup is closed."
@@ -118,7 +118,7 @@ def _blueprint(setup: Setup) -> Blueprint:
             raise Forbidden("This browser did not ask for that App. Start again from the server's link.")
         form = SetupForm(**session["form"])
         try:
-            app = claim(hosts.api_url(form.github), request.args.get("code", ""))
+            app = exchange_code(hosts.api_url(form.github), request.args.get("code", ""))
         except GitHubError as error:
             fix = "Delete the App on GitHub, and open the server's link again."
             raise ConfigError(f"{error}. {fix}") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from zerowright.core.diff import ChangeStatus, FileChange
 from zerowright.core.errors import ConfigError
-from zerowright.core.text import listed
+from zerowright.core.text import quoted_names
 from zerowright.workspace.git import GitError, nul_terminated
 from zerowright.workspace.store import SUBMODULE, ObjectStore
 
@@ -55,16 +55,20 @@ class History:
         entries = self._store.entries(commit)
         return {path: entry.id for path, entry in entries.items() if entry.mode != SUBMODULE}
 
-    def absent(self, commit: str) -> list[str]:
+    def missing_content_notes(self, commit: str) -> list[str]:
         """Notes on what a worktree of this commit will lack: submodules and Git LFS files."""
         entries = self._store.entries(commit)
         notes = []
         if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
-            notes.append(f"Submodules are not fetched, so these folders are empty: {listed(submodules)}.")
+            notes.append(
+                f"Submodules are not fetched, so these folders are empty: {quoted_names(submodules)}."
+            )
         if any(path.endswith(".gitattributes") for path in entries) and (
             pointers := self._with_attribute(commit, entries, "filter", "lfs")
         ):
-            notes.append(f"Git LFS files are not fetched, so these are only pointers: {listed(pointers)}.")
+            notes.append(
+                f"Git LFS files are not fetched, so these are only pointers: {quoted_names(pointers)}."
+            )
         return notes
 
     def generated(self, commit: str, paths: Iterable[str]) -> set[str]:

@@ -83,7 +83,7 @@ class Mirror(History):
     def commit(self, tree: str, parents: Sequence[str], message: str, author: Identity) -> str:
         return _commit(self._store.git, tree, parents, message, author)
 
-    def graft(self, onto: str, source: str, paths: Sequence[str]) -> str:
+    def copy_paths(self, onto: str, source: str, paths: Sequence[str]) -> str:
         """A new commit on `onto` with `paths` as they are in `source`. The same inputs give the same id."""
         wanted = set(paths)
         ours, theirs = self._store.entries(onto), self._store.entries(source)

@@ -54,7 +54,7 @@ class Worktree:
         """What to mount read-only, in this order, for git to work with the worktree at `at`."""
         return [(self._git_dir, at / ".git"), (self._store.objects, at / ".git/objects")]
 
-    def forget_changes(self) -> None:
+    def exclude_current_changes(self) -> None:
         """Keeps what is untracked or modified now out of every later snapshot."""
         listing = folder.walk(self.path, lambda path, _: path in self._folders)
         self._excluded |= (listing.files.keys() - self._tracked.keys()) | (listing.unread - self._folders)

@@ -158,13 +158,13 @@ def test_a_whole_line_comes_out_at_once():
 def test_only_the_oldest_transient_secrets_are_forgotten():
     redactor = Redactor([KNOWN])
     for seed in range(TRANSIENT_SECRETS + 1):
-        redactor.hold(noise(20, seed), transient=True)
+        redactor.add_secret(noise(20, seed), transient=True)
     assert redactor(f"{KNOWN} {noise(20, 0)} {noise(20, 1)}") == f"{MASK} {noise(20, 0)} {MASK}"
 
 
 def test_json_data_is_redacted_by_value_and_by_key():
     data = {"password": "hunter22", "log": [KNOWN, 1, None, "acme-12"]}
-    assert redact.within(data) == {"password": MASK, "log": [MASK, 1, None, MASK]}
+    assert redact.json_data(data) == {"password": MASK, "log": [MASK, 1, None, MASK]}
 
 
 @pytest.mark.parametrize("pattern", ["(", "(?=a)", "", "a*", r"\b"])

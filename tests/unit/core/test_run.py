@@ -192,7 +192,11 @@ def test_a_resumed_run_remembers_the_verdict_that_it_posted():
 
     assert play(*OUT_OF_ROUNDS).as_published is None
     assert (run.published_commit, run.as_published.head, run.as_published.verified) == (None, "second", False)
-    assert (run.precedent.commit, run.precedent.open, run.rejected) == ("second", [finding()], True)
+    assert (run.earlier_findings.commit, run.earlier_findings.open, run.rejected) == (
+        "second",
+        [finding()],
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ class Upstream:
         for attempt in count(1):
             if self.fatal_fault:
                 raise self.fatal_fault
-            self._assignment.admit()
+            self._assignment.check_budget()
             wait = 2.0**attempt
             try:
                 response = self._send(call, headers, stack)

@@ -92,10 +92,10 @@ async def _run_conversation(
 ) -> A:
     """Starts a new conversation when the context window fills. Unlike compaction, that works on any API."""
     prompt, restarts = assignment.prompt, 0
-    hooks, memory, history = _Hooks(assignment), assignment.memory, None
-    if memory and memory.saved:
-        history = messages.ModelMessagesTypeAdapter.validate_json(memory.saved)
-        prompt += REDACTION_NOTE if MASK in memory.saved else ""
+    hooks, conversation, history = _Hooks(assignment), assignment.conversation, None
+    if conversation and conversation.saved:
+        history = messages.ModelMessagesTypeAdapter.validate_json(conversation.saved)
+        prompt += REDACTION_NOTE if MASK in conversation.saved else ""
     while True:
         assignment.log.prompt(prompt)
         try:
@@ -116,8 +116,8 @@ async def _run_conversation(
             prompt, restarts = assignment.prompt + RESTART_NOTE + hooks.tail, restarts + 1
             history, hooks.tail = None, ""
         else:
-            if memory:
-                memory.save(_redacted_json(finished.all_messages(), assignment.log.redact))
+            if conversation:
+                conversation.save(_redacted_json(finished.all_messages(), assignment.log.redact))
             assignment.log.report(result(finished.output.model_dump(mode="json")))
             return finished.output
 
@@ -133,7 +133,7 @@ def _redacted_json(history: list[messages.ModelMessage], redact: Redactor) -> st
         data = to_jsonable_python(part)
         if isinstance(part, messages.ToolCallPart):
             data["args"] = part.args_as_dict()  # In a JSON string, escapes would hide a secret.
-        text = {name: redact.within(data[name]) for name in data.keys() & _TEXT_FIELDS}
+        text = {name: redact.json_data(data[name]) for name in data.keys() & _TEXT_FIELDS}
         return text | {name: data[name] for name in data.keys() & _STRUCTURE_FIELDS}
 
     saved = []
@@ -170,7 +170,7 @@ class _Hooks(AbstractCapability[object]):
             elif isinstance(part, messages.RetryFeedbackPart):
                 self._write(tool_result("correction", part.model_response()))
                 is_correction = True
-        self.assignment.admit()
+        self.assignment.check_budget()
         self.corrections += is_correction
         if self.corrections > MAX_CORRECTIONS:
             raise exceptions.UnexpectedModelBehavior(f"No valid answer after {MAX_CORRECTIONS} corrections")

@@ -13,7 +13,8 @@ from pydantic_ai import Tool
 from pydantic_ai.exceptions import ToolFailed
 
 from zerowright.agents.base import Deadline
-from zerowright.sandbox.base import CommandResult, Sandbox, SandboxSpec
+from zerowright.sandbox.base import Sandbox, SandboxSpec
+from zerowright.sandbox.process import CommandResult
 
 MAX_OUTPUT = 30_000
 MAX_LINE = 2_000

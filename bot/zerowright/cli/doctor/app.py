@@ -6,7 +6,7 @@ from functools import cache
 from zerowright.cli.doctor import registration
 from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.cli.doctor.registration import AccessRecord, AppRecord, InstallationRecord
-from zerowright.core.text import listed
+from zerowright.core.text import quoted_names
 from zerowright.github.manifest import manifest
 
 _LEVELS = ("read", "write", "admin")
@@ -39,7 +39,7 @@ def permissions(components: Components) -> Iterator[Diagnosis]:
     app = components.app()
     if missing := _missing_permissions(app):
         fix = f"Add that at {app.settings_url}/permissions. Each installation must then accept it."
-        yield Diagnosis("problem", f"The App lacks {listed(missing)}.", fix)
+        yield Diagnosis("problem", f"The App lacks {quoted_names(missing)}.", fix)
     else:
         yield Diagnosis("ok", "The App has all that app.yml asks for.")
 
@@ -48,7 +48,7 @@ def events(components: Components) -> Iterator[Diagnosis]:
     app = components.app()
     if missing := _missing_events(app):
         fix = f"Subscribe at {app.settings_url}/permissions."
-        yield Diagnosis("problem", f"The App does not hear of {listed(missing)}.", fix)
+        yield Diagnosis("problem", f"The App does not subscribe to {quoted_names(missing)}.", fix)
     else:
         yield Diagnosis("ok", "The App subscribes to all that app.yml asks for.")
 
@@ -72,7 +72,7 @@ def _installation(installation: InstallationRecord, app: AppRecord, allowed: fro
     # What the App itself lacks has been reported, and cannot be accepted yet.
     if pending := [each for each in _missing(installation) if each not in _missing(app)]:
         fix = f"An owner of `{login}` must review the App's request at {page}."
-        return Diagnosis("problem", f"It has not accepted {listed(pending)}.", fix, login)
+        return Diagnosis("problem", f"It has not accepted {quoted_names(pending)}.", fix, login)
     return Diagnosis("ok", "It is active, and has nothing left to accept.", subject=login)
 
 
@@ -81,11 +81,11 @@ def owners(components: Components) -> Iterator[Diagnosis]:
     installed = [each.login for each in components.installations()]
     if allowed and installed and allowed.isdisjoint(map(str.lower, installed)):
         summary = "ZERO_OWNERS names no account that has installed the App, so every webhook is dropped."
-        yield Diagnosis("problem", summary, f"Add one of {listed(installed)}.")
+        yield Diagnosis("problem", summary, f"Add one of {quoted_names(installed)}.")
     elif allowed:
-        yield Diagnosis("ok", f"The App works only for {listed(sorted(allowed))}.")
+        yield Diagnosis("ok", f"The App works only for {quoted_names(sorted(allowed))}.")
     elif others := [login for login in installed if login.lower() != owner.lower()]:
-        summary = f"ZERO_OWNERS is empty, so {listed(others)} can order runs at your cost."
+        summary = f"ZERO_OWNERS is empty, so {quoted_names(others)} can order runs at your cost."
         yield Diagnosis("warning", summary, f"Name the accounts to work for, as in ZERO_OWNERS={owner}.")
     else:
         yield Diagnosis("ok", "No account but the App's owner has installed it.")

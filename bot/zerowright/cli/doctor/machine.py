@@ -58,14 +58,14 @@ def each_runtime(components: Components) -> Iterator[Diagnosis]:
 
 
 def _runtime(name: str, runtime: Runtime, config: Config, sandbox: Sandbox | None) -> Diagnosis:
-    version, missing = availability.installation(runtime, config, os.environ, sandbox)
+    version, missing = availability.version_and_problem(runtime, config, os.environ, sandbox)
     harness = " ".join(filter(None, [f"`{runtime.harness}`", version]))
     problems = [missing, availability.connection_problem(runtime, config, os.environ)]
     if any(problems):
         return Diagnosis("problem", f"{harness} cannot work.", "\n".join(filter(None, problems)), name)
     if sandbox is None and runtime.harness != "builtin":
         return Diagnosis("skipped", f"{harness} was not started.", "Fix `sandbox` first.", name)
-    if (endpoint := runtimes.model_access(runtime, config, os.environ)) is None:
+    if (endpoint := runtimes.optional_endpoint(runtime, config, os.environ)) is None:
         return Diagnosis("ok", f"{harness} is there, and is given no model.", subject=name)
     key = f"the key in {endpoint.key_source}" if endpoint.key else "no key"
     summary = f"{harness} would ask {endpoint.model}, with {key}. Nothing was sent."
@@ -76,7 +76,7 @@ def each_sink(components: Components) -> Iterator[Diagnosis]:
     written = components.config().sinks
     wanted = {
         name: sink
-        for name, sink in configured.declared(written).items()
+        for name, sink in configured.declared_sinks(written).items()
         if name in written or configured.is_on(sink, os.environ)
     }
     if not wanted:

@@ -8,17 +8,17 @@ from zerowright.cli import local_graphs, verify
 from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.cli.wiring import hidden_paths
 from zerowright.core.config.operator import Config
-from zerowright.core.config.policy import POLICY_PATH, Check, Policy, overruled
+from zerowright.core.config.policy import POLICY_PATH, Check, Policy, ignored_settings
 from zerowright.core.config.yamlfile import MAX_BYTES, did_you_mean
 from zerowright.core.errors import ConfigError
 from zerowright.core.routing import Router
-from zerowright.core.text import count, listed
+from zerowright.core.text import count, quoted_names
 from zerowright.engine.queue.jobs import InlineQueue
 from zerowright.engine.queue.lease import Lease
 from zerowright.engine.services import Services
 from zerowright.evidence import problems
 from zerowright.evidence.outcome import CheckOutcome
-from zerowright.evidence.runner import run_all
+from zerowright.evidence.runner import run_uncached
 from zerowright.sandbox.configured import sandbox_for
 from zerowright.sinks import configured
 from zerowright.workspace.checkout import Checkout
@@ -73,11 +73,11 @@ def _refused(policy: Policy, config: Config) -> Iterator[str]:
 
 
 def _without_effect(policy: Policy, config: Config) -> Iterator[str]:
-    sinks = list(configured.declared(config.sinks))
+    sinks = list(configured.declared_sinks(config.sinks))
     for name in policy.notify or ():
         if name not in sinks:
             yield f"`notify` names `{name}`, but there is no such sink. {did_you_mean(name, sinks)}"
-    for each in overruled(policy, config):
+    for each in ignored_settings(policy, config):
         yield f"{each.what} {each.fix}"
 
 
@@ -89,7 +89,7 @@ def each_graph(_components: Components) -> Iterator[Diagnosis]:
         if error := local_graphs.problem(name):
             broken.setdefault(str(error), []).append(name)
     for fix, affected in broken.items():
-        yield Diagnosis("problem", f"{listed(affected)} cannot run.", fix)
+        yield Diagnosis("problem", f"{quoted_names(affected)} cannot run.", fix)
     if not broken:
         yield Diagnosis("ok", f"All {count(len(names), 'graph')} are valid.")
 
@@ -104,7 +104,7 @@ def each_check(components: Components) -> Iterator[Diagnosis]:
         if not checks:
             summary = "None is configured or detected, so every change would be `unchecked`."
             yield Diagnosis("warning", summary, f"List your test command under `checks` in {POLICY_PATH}.")
-        with closing(run_all(environments, commit, checks, commit[:7])) as results:
+        with closing(run_uncached(environments, commit, checks, commit[:7])) as results:
             for check, outcome in results:
                 if outcome.ending == "setup":
                     fix = f"Fix `setup` in {POLICY_PATH}, or set it there if it was detected."
@@ -119,11 +119,11 @@ def _check(check: Check, outcome: CheckOutcome, commit: str) -> Diagnosis:
         summary = f"No result on {commit}: it {problem.what}."
         return Diagnosis("problem", summary, f"{problem.fix} in {POLICY_PATH}.", check.name, outcome.output)
     if failing := problems.failing_tests(outcome):
-        summary = f"It fails on {commit}: {listed(failing)}."
+        summary = f"It fails on {commit}: {quoted_names(failing)}."
     elif outcome.exit_code:
-        summary = f"It fails on {commit}: {outcome.tally()}."
+        summary = f"It fails on {commit}: {outcome.totals()}."
     else:
-        return Diagnosis("ok", f"It passes on {commit}: {outcome.tally()}.", subject=check.name)
+        return Diagnosis("ok", f"It passes on {commit}: {outcome.totals()}.", subject=check.name)
     fix = f"Fix what fails. If it passes outside the sandbox, fix `setup` or its `run` in {POLICY_PATH}."
     return Diagnosis("problem", summary, fix, check.name, outcome.output)
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from zerowright.cli.doctor import registration
 from zerowright.cli.doctor.base import Components, Diagnosis
 from zerowright.cli.doctor.registration import DeliveryAttempt
-from zerowright.core.text import count, listed
+from zerowright.core.text import count, quoted_names
 from zerowright.engine.cleanup import DAY
 from zerowright.engine.queue.lease import DEAD_SECONDS
 from zerowright.ledger import deliveries, statistics, workers
@@ -44,7 +44,7 @@ def unhandled(components: Components) -> Iterator[Diagnosis]:
         rows = deliveries.with_errors(tx, since=time.time() - RECENT_DAYS * DAY)
     failed, waiting = ([row for row in rows if row["state"] == state] for state in ("failed", "pending"))
     if failed:
-        events = listed(dict.fromkeys(str(row["event"]) for row in failed))
+        events = quoted_names(dict.fromkeys(str(row["event"]) for row in failed))
         fix = (
             f"Fix the cause, then run `zerowright deliveries --replay {failed[0]['id']}`.\n"
             "`zerowright deliveries` lists each, with its error."

@@ -58,7 +58,7 @@ def _ship_again(services: Services, run: Run) -> bool:
         return False
     thread = Thread(number=link.number, url=link.url)
     with services.ledger.transaction() as tx:
-        commit = as_published(runs.concerning(tx, run.order.github.lane(link.number)))[0].head
+        commit = as_published(runs.for_thread(tx, run.order.github.lane(link.number)))[0].head
         intent = Ship(f"{run.id}/watch", run.order.github, thread, run.order.by, commit)
         watches.ship(services, tx, intent)
     return True

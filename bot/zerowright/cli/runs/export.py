@@ -31,7 +31,7 @@ def export(run_id: str, kind: ExportFormat, output: Path | None, target: str | N
             print(f"warning: this patch has {MASK} in place of what looked like a secret.", file=sys.stderr)
     else:
         lines = _trace(client, run) if kind == "trace" else _semantic(client, run)
-        texts = (json.dumps(redact.within(line), sort_keys=True) + "\n" for line in lines)
+        texts = (json.dumps(redact.json_data(line), sort_keys=True) + "\n" for line in lines)
     try:
         destination = output.open("xb") if output else nullcontext(sys.stdout.buffer)
     except OSError as error:

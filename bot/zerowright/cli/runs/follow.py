@@ -123,7 +123,7 @@ def _merged(services: Services, run: Run) -> bool:
     pull = services.repo(run.order.github).pull(run.delivery.pull.number)
     if pull.merged:
         with services.ledger.transaction() as tx:
-            runs.set_fate(tx, run.id, pull_outcome(run.head, pull.head.sha, merged=True))
+            runs.set_pull_outcome(tx, run.id, pull_outcome(run.head, pull.head.sha, merged=True))
     return bool(pull.merged)
 
 

@@ -19,7 +19,7 @@ from zerowright.core.intents import Start
 from zerowright.core.order import ANONYMOUS, Local, Order, Submission
 from zerowright.engine.actions.apply import start_run
 from zerowright.engine.run_client import LocalRuns
-from zerowright.sources import detect
+from zerowright.sources.lookup import github_repository
 from zerowright.workspace.checkout import Checkout
 
 log = structlog.get_logger()
@@ -39,7 +39,7 @@ def run(
     task, closes = task_from(given, checkout.remote)
     name, source = _graph(graph) if graph else (None, None)
     if target:
-        if options.for_this_machine:
+        if options.is_local_only:
             raise ConfigError("--docker, --mount, --no-mounts and --no-isolation cannot go with --target.")
         repo = _github_name(checkout)
         wanted = Submission(
@@ -85,6 +85,6 @@ def _graph(graph: str) -> tuple[str, str | None]:
 
 
 def _github_name(checkout: Checkout) -> str:
-    if name := detect.github_repository(checkout.remote, Settings.load().github_api_url):
+    if name := github_repository(checkout.remote, Settings.load().github_api_url):
         return name
     raise ConfigError("The remote `origin` is not on GitHub. For Enterprise Server, set ZERO_GITHUB_API_URL.")

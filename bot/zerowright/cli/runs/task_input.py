@@ -8,7 +8,7 @@ from pathlib import Path
 from zerowright.cli.settings import Settings, github_token, read_file
 from zerowright.core.errors import ConfigError
 from zerowright.core.task import Task
-from zerowright.sources import detect
+from zerowright.sources import lookup
 
 MAX_NAME = 250
 MAX_BYTES = 1024 * 1024
@@ -20,8 +20,8 @@ def task_from(given: str, remote: str | None) -> tuple[Task, int | None]:
         text = _decoded(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
     elif _names_a_file(given):
         text = from_file(Path(given), "the file's name")
-    elif found := detect.find(given, remote, _environ(), github_token):
-        return found.task, found.github[1] if found.github else None
+    elif found := lookup.fetch_issue(given, remote, _environ(), github_token):
+        return found.task, found.closes[1] if found.closes else None
     else:
         text = from_text(given)
     title, _, body = text.partition("\n")

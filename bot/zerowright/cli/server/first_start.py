@@ -14,7 +14,7 @@ from zerowright.github.manifest import CreatedApp
 from zerowright.web.setup import Setup, SetupForm, create_app
 
 
-def invite(settings: Settings, redact: Redactor, local_url: str, caveat: str) -> Flask:
+def setup_app(settings: Settings, redact: Redactor, local_url: str, caveat: str) -> Flask:
     """Prints a secret link to `/setup`, and returns the Flask app that serves it."""
     if settings.app_path.exists():
         raise ConfigError(f"{settings.app_path} holds no App. Restore it, or delete it to create a new one.")

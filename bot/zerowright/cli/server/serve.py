@@ -40,7 +40,7 @@ def serve(host: str, port: int, with_worker: bool) -> None:
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     if settings.has_no_app:
         caveat = _why_runs_fail(services) if with_worker else ""
-        app = first_start.invite(settings, services.redact, url, caveat)
+        app = first_start.setup_app(settings, services.redact, url, caveat)
         # The socket stays open throughout, so a request that comes between the two apps only waits.
         setup = {"setup": lambda: Server(app, listener).run()}
         supervise(setup, until=lambda: shutdown.is_set() or settings.app_path.exists())

@@ -176,7 +176,7 @@ class Config(ConfigSection):
                 )
         return self
 
-    def choosing(self, provider: str | None, model: str | None) -> "Config":
+    def with_default_runtime(self, provider: str | None, model: str | None) -> "Config":
         """With another default runtime, named as a runtime or as a harness, or another model for it."""
         name, harnesses = (provider or "default").lower(), get_args(HarnessName)
         runtime = self.runtimes.get(provider or "default")

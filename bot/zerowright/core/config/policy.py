@@ -155,24 +155,24 @@ class Policy(ConfigSection):
         return self
 
 
-class Overruled(NamedTuple):
+class IgnoredSetting(NamedTuple):
     what: str
     fix: str
 
 
-def overruled(policy: Policy, config: Config) -> Iterator[Overruled]:
+def ignored_settings(policy: Policy, config: Config) -> Iterator[IgnoredSetting]:
     if (granted := policy.autonomy_under(config.autonomy)) != policy.autonomy:
-        yield Overruled(
+        yield IgnoredSetting(
             f"The operator caps `autonomy` at `{granted}`, though the policy asks for `{policy.autonomy}`.",
             "Lower it, or raise it in config.yml.",
         )
     if policy.image and not config.sandbox.in_container:
-        yield Overruled(
+        yield IgnoredSetting(
             "The policy's `image` is not used, since the operator's sandbox is not a container.",
             "Remove it, or set `sandbox.kind` in config.yml.",
         )
     if policy.deliver == "ship" and not config.ship:
-        yield Overruled(
+        yield IgnoredSetting(
             "The policy's `deliver: ship` merges nothing, since the operator has turned merging off.",
             "Remove it, or set `ship: true` in config.yml.",
         )

@@ -22,11 +22,11 @@ class RunOptions(ConfigSection):
     in_place: bool = False
 
     @property
-    def for_this_machine(self) -> bool:
+    def is_local_only(self) -> bool:
         """Whether an option is set that a remote server cannot honour."""
         return bool(self.docker or self.mounts or self.no_mounts or self.in_place)
 
-    def shape(self, config: Config) -> Config:
+    def apply_to_config(self, config: Config) -> Config:
         """Applies the options to the operator's config. At a terminal, the user is the operator."""
         sandbox = config.sandbox.model_dump(exclude_unset=True)
         if self.no_mounts:
@@ -35,7 +35,7 @@ class RunOptions(ConfigSection):
         if self.docker and not config.sandbox.in_container:
             sandbox["kind"] = "container"
         changes = {"sandbox": yamlfile.validate(SandboxConfig, sandbox, "`sandbox` in config.yml")}
-        return config.choosing(self.provider, self.model).model_copy(update=changes)
+        return config.with_default_runtime(self.provider, self.model).model_copy(update=changes)
 
     def require_allowed(self, config: Config) -> None:
         """Refuses a forbidden --ship. Not part of `apply_to_config`, so that such a run can be stopped."""

@@ -33,9 +33,9 @@ class Redactor:
         self._patterns = [_operator_pattern(pattern) for pattern in patterns]
         self._known = KnownSecrets()
         for secret in secrets:
-            self.hold(secret)
+            self.add_secret(secret)
 
-    def hold(self, secret: str, transient: bool = False) -> None:
+    def add_secret(self, secret: str, transient: bool = False) -> None:
         """Redacts this value from now on. Of transient ones, such as minted tokens, the newest are kept."""
         self._known.add(secret, transient)
 
@@ -43,22 +43,22 @@ class Redactor:
         stream = self.stream()
         return Redacted(stream.feed(text) + stream.close())
 
-    def assembled(self, markup: str) -> Redacted:
+    def markup(self, markup: str) -> Redacted:
         """For markup built from redacted parts. Skips the context rules, which could mask a delimiter."""
         return Redacted(_masked(markup, list(self._by_value(markup))))
 
     def json_line(self, data: object) -> Redacted:
         """The data as one line of JSON, with each string redacted before it is escaped."""
-        line = json.dumps(self.within(data), ensure_ascii=False)
+        line = json.dumps(self.json_data(data), ensure_ascii=False)
         # JSON can spell half a surrogate pair, which no database stores.
         return Redacted(line.encode(errors="replace").decode() + "\n")
 
-    def within(self, data: object) -> object:
+    def json_data(self, data: object) -> object:
         """JSON data with each string redacted, before any is escaped."""
         if isinstance(data, dict):
-            return {self.within(key): self._value_of(key, value) for key, value in data.items()}
+            return {self.json_data(key): self._value_of(key, value) for key, value in data.items()}
         if isinstance(data, list | tuple):
-            return [self.within(item) for item in data]
+            return [self.json_data(item) for item in data]
         return self(data) if isinstance(data, str) else data
 
     def finds_credential(self, text: str) -> bool:
@@ -80,7 +80,7 @@ class Redactor:
     def _value_of(self, key: object, value: object) -> object:
         """Masks the whole value if its key is a name such as `password`, as in JSON text."""
         if not isinstance(value, str):
-            return self.within(value)
+            return self.json_data(value)
         label = f'"{key}": "'
         spans = secrets_in_context(formats.searchable(label + value[:_LONGEST_CONTEXT]))
         return MASK if any(start == len(label) for start, _ in spans) else self(value)

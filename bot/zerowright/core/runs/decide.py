@@ -68,7 +68,7 @@ class Decision:
     """The reviewers whose rejection a quorum overruled."""
     review_missing: bool
     """A reviewer that ran earlier has given no verdict since the last edit."""
-    trail: Mapping[NodeRef, str]
+    visited: Mapping[NodeRef, str]
     """Each visit so far, in order, with its outcome. The outcome is empty for a visit in progress."""
 
 
@@ -81,7 +81,7 @@ def decide(
         walk.graph(workflow.name, NodeRef(workflow.name, "", ""), exits=())
     except _Pause as pause:
         review_missing = not all(walk.has_verdict.values())
-        return Decision(pause.next, walk.last, frozenset(walk.outvoted), review_missing, walk.trail)
+        return Decision(pause.next, walk.last, frozenset(walk.outvoted), review_missing, walk.visited)
     raise AssertionError("the root graph has no exits, so its walk always pauses")
 
 
@@ -110,7 +110,7 @@ class _Walk:
 
     def __post_init__(self) -> None:
         self.replayed: list[Step] = []
-        self.trail: dict[NodeRef, str] = {}
+        self.visited: dict[NodeRef, str] = {}
         self.last: NodeRef | None = None
         self.cause = ""
         self.outvoted: set[str] = set()
@@ -129,17 +129,17 @@ class _Walk:
             ref = replace(caller, graph=name, name=here, address=f"{prefix}{here}#{visits[here]}")
             self._enter(ref)
             if isinstance(node, nodes.EndNode):
-                self.trail[ref] = node.state
+                self.visited[ref] = node.state
                 if node.state in exits:
                     return node.state
                 self._halt(Halt(ref.address, node.state, self.cause))
                 here = previous
             elif isinstance(node, nodes.ChoiceNode):
                 matching = (case for case in node.cases if self._evaluate(case.when, bool, ref))
-                here = self.trail[ref] = next((case.next for case in matching), node.otherwise)
+                here = self.visited[ref] = next((case.next for case in matching), node.otherwise)
             else:
                 bounded[here, self.resumes] += 1
-                outcome = self.trail[ref] = self._bounded(ref, node, bounded[here, self.resumes])
+                outcome = self.visited[ref] = self._bounded(ref, node, bounded[here, self.resumes])
                 previous = here
                 if outcome in node.next:
                     here = node.next[outcome]
@@ -229,7 +229,7 @@ class _Walk:
             self._enter(branch)
             try:
                 ref = replace(branch, address=f"{branch.address}#{attempt}")
-                outcome = self.trail[branch] = self._outcome(ref, node, ("done", "failed", *FAULTS))
+                outcome = self.visited[branch] = self._outcome(ref, node, ("done", "failed", *FAULTS))
             except _Pause as pause:
                 pauses.append(pause.next)
             else:
@@ -255,7 +255,7 @@ class _Walk:
             raise self._graph_error(ref, str(error)) from None
 
     def _enter(self, ref: NodeRef) -> None:
-        self.trail[ref] = ""
+        self.visited[ref] = ""
         self.moves += 1
         if self.moves > MAX_MOVES:
             raise self._graph_error(ref, f"the run has passed {MAX_MOVES:,} nodes. Lower some `max_visits`")

@@ -156,7 +156,7 @@ class Run:
         return decide(self.pins.workflow, self.pins.limits.rounds, self.steps, variables)
 
     @property
-    def whereabouts(self) -> tuple[Graph, set[str]]:
+    def current_nodes(self) -> tuple[Graph, set[str]]:
         """The graph that the run is in, and the names of the nodes that are running or ran last."""
         upcoming, last = self.decision.next, self.decision.last
         refs = [visit.ref for visit in upcoming] if isinstance(upcoming, list) else [last] if last else []
@@ -222,7 +222,7 @@ class Run:
         return None
 
     @property
-    def precedent(self) -> EarlierFindings:
+    def earlier_findings(self) -> EarlierFindings:
         """The findings of the pull request's last review. For a resumed run, that may be its own."""
         if (then := self.as_published) and then.reviews:
             return self.pins.earlier_findings.model_copy(update={"commit": then.head, "open": then.findings})
@@ -237,7 +237,7 @@ class Run:
     def rejected(self) -> bool:
         """Whether a blocker stands. Until the head is reviewed, the last review's blockers count."""
         if not self.reviews:
-            return self.precedent.blocks
+            return self.earlier_findings.blocks
         return any(review.blockers for review in self.reviews.values())
 
     @property

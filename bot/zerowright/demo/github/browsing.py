@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue as Reply
 
 from zerowright.demo.github.forms import ErrorReply, not_found
 from zerowright.demo.github.routing import api
-from zerowright.demo.github.world import GitHubState
+from zerowright.demo.github.state import GitHubState
 
 pages = Blueprint("pages", __name__)
 

@@ -14,8 +14,8 @@ from zerowright.demo.github.auth import FakeToken, grants
 from zerowright.demo.github.pulls import FakePull
 from zerowright.demo.github.reviews import FakeReviewComment
 from zerowright.demo.github.routing import credential
+from zerowright.demo.github.state import GitHubState
 from zerowright.demo.github.users import GHOST, FakeUser
-from zerowright.demo.github.world import GitHubState
 from zerowright.demo.json_values import Json
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from zerowright.demo.github import auth, forms
 from zerowright.demo.github.forms import ErrorReply, not_found
 from zerowright.demo.github.routing import api, credential, first_or_404, page_size, paged, parse
 from zerowright.demo.github.site import FakeDelivery, format_time
-from zerowright.demo.github.world import GitHubState
+from zerowright.demo.github.state import GitHubState
 from zerowright.demo.json_values import Json
 
 

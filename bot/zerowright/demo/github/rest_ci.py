@@ -7,7 +7,7 @@ from zerowright.demo.github import forms
 from zerowright.demo.github.forms import ErrorReply, not_found
 from zerowright.demo.github.repository import FakeRepository
 from zerowright.demo.github.routing import actor, first_or_404, paged, parse, route
-from zerowright.demo.github.world import GitHubState
+from zerowright.demo.github.state import GitHubState
 
 downloads = Blueprint("downloads", __name__)
 

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from zerowright.demo.github import forms
 from zerowright.demo.github.forms import ErrorReply, not_found
+from zerowright.demo.github.state import GitHubState
 from zerowright.demo.github.users import FakeUser
-from zerowright.demo.github.world import GitHubState
 from zerowright.demo.json_values import Json
 
 T = TypeVar("T")

@@ -24,7 +24,7 @@ from zerowright.demo.github import (
     transport,
 )
 from zerowright.demo.github.forms import ErrorReply, not_found
-from zerowright.demo.github.world import GitHubState
+from zerowright.demo.github.state import GitHubState
 from zerowright.demo.json_values import strings_in
 from zerowright.demo.server import serving
 

@@ -7,8 +7,8 @@ from flask import Blueprint, Response, g, request
 from zerowright.demo.github.auth import grants
 from zerowright.demo.github.forms import ErrorReply, not_found
 from zerowright.demo.github.repository import FakeRepository
+from zerowright.demo.github.state import GitHubState
 from zerowright.demo.github.storage import git_environment
-from zerowright.demo.github.world import GitHubState
 
 api = Blueprint("git", __name__)
 

@@ -39,7 +39,7 @@ def apply_intent(services: Services, tx: Transaction, intent: intents.Intent) ->
             watches.wake_or_cancel(services, tx, intent)
         case intents.PullClosed():
             _record_pull_outcome(tx, intent)
-        case _ if triggers.is_new(tx, intent.trigger):
+        case _ if triggers.record_once(tx, intent.trigger):
             _react(services.queue, tx, intent.trigger, intent.repository, intent.thread)
             if reply := _apply_to_thread(services, tx, intent):
                 comment = writes.PostComment.on(intent.repository, intent.thread, reply)
@@ -48,13 +48,13 @@ def apply_intent(services: Services, tx: Transaction, intent: intents.Intent) ->
 
 def start_run(services: Services, tx: Transaction, intent: intents.Start) -> Run | None:
     """Creates and queues the run. Returns None if this trigger has started one before."""
-    if not triggers.is_new(tx, intent.trigger):
+    if not triggers.record_once(tx, intent.trigger):
         return None
     order = intent.order
     run = runs.create(tx, order)
     log.info(f"Run {run.id} is for {order.place}.", run=run.id, by=order.by)
     if order.automatic:
-        for older in runs.concerning(tx, run.lane):
+        for older in runs.for_thread(tx, run.lane):
             if older.order.automatic and older.id != run.id:
                 stop_run(services, tx, older, "Superseded by a newer push.", resumable=False)
     if order.thread:
@@ -67,7 +67,7 @@ def start_run(services: Services, tx: Transaction, intent: intents.Start) -> Run
 
 def _apply_to_thread(services: Services, tx: Transaction, intent: intents.Answerable) -> Redacted | None:
     """Applies an intent about a thread, and returns the reply to post there, if any."""
-    thread_runs = runs.concerning(tx, intent.lane)
+    thread_runs = runs.for_thread(tx, intent.lane)
     match intent:
         case intents.Reply():
             reply = intent.markdown
@@ -117,9 +117,9 @@ def _resume(services: Services, tx: Transaction, thread_runs: list[Run], intent:
 
 
 def _record_pull_outcome(tx: Transaction, closed: intents.PullClosed) -> None:
-    pull_runs = runs.concerning(tx, closed.repository.lane(closed.number))
+    pull_runs = runs.for_thread(tx, closed.repository.lane(closed.number))
     if opener := next((run for run in pull_runs if run.published_commit and not run.order.pull), None):
-        runs.set_fate(tx, opener.id, pull_outcome(opener.head, closed.head, closed.merged))
+        runs.set_pull_outcome(tx, opener.id, pull_outcome(opener.head, closed.head, closed.merged))
 
 
 def _react(queue: Queue, tx: Transaction, trigger: str, repository: Repository, thread: Thread) -> None:

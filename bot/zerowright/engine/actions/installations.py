@@ -21,7 +21,7 @@ def add_repositories(queue: Queue, tx: Transaction, intent: AddRepositories) -> 
     added = intent.repositories or repositories.of_installation(tx, intent.installation)
     for number, repository in enumerate(added, 1):
         lane = repository.lane()
-        repositories.note(tx, repository)
+        repositories.save(tx, repository)
         queue.put(tx, Job("schedules", lane))
         if intent.label:
             label = writes.CreateLabel(repository=repository, name=intent.label)
@@ -37,5 +37,5 @@ def remove_repositories(services: Services, tx: Transaction, intent: RemoveRepos
             for run in runs.unfinished(tx, home):
                 stop_run(services, tx, run, "Stopped: the App was removed from the repository, or suspended.")
             watches.drop(tx, home)
-            repositories.set_timetable(tx, repository.id, {})
+            repositories.set_due_times(tx, repository.id, {})
             tx.after_commit.append(partial(remove, services.folder(home)))

@@ -12,7 +12,7 @@ from zerowright.ledger.database import Transaction
 
 def stop_run(services: Services, tx: Transaction, run: Run, headline: str, resumable: bool = True) -> bool:
     """False if the run has ended. Raises its epoch, so its worker kills the sandbox and writes no more."""
-    if not runs.take_back(tx, run.id, ("queued", "running", "waiting")):
+    if not runs.revoke_claim(tx, run.id, ("queued", "running", "waiting")):
         return False
     advice = f"Finished work is kept. `{run.command('resume')}` continues." if resumable else ""
     set_status(services, tx, run.id, "stopped", Notice(headline=headline, advice=advice))
@@ -30,7 +30,7 @@ def resume_run(
     services: Services, tx: Transaction, run: Run, by: str, hint: str, outcome: str = "resumed"
 ) -> bool:
     """False if the run cannot be resumed."""
-    if not run.resumable or not runs.take_back(tx, run.id, (run.state,)):
+    if not run.resumable or not runs.revoke_claim(tx, run.id, (run.state,)):
         return False
     # `decide` reads this step only if it has a halt's address. Anywhere else, only its hint is used.
     address, halt = f"resumed@{run.epoch}", run.decision.next if run.pinned else None

@@ -63,7 +63,7 @@ def cancel_with_repairs(services: Services, tx: Transaction, lane: str, why: str
     """Cancels a watch and its CI repairs, which would otherwise push. Returns what it ended, in words."""
     ended = ["the order to ship"] if _cancel(services, tx, lane, why) else []
     # Found by graph, since a new `/zero ship` empties `Watch.repairs`.
-    queued = [runs.load(tx, run_id) for run_id in runs.in_line(tx, lane)]
+    queued = [runs.load(tx, run_id) for run_id in runs.active_in_lane(tx, lane)]
     if sum(stop_run(services, tx, run, headline) for run in queued if run.order.graph == REPAIR_GRAPH):
         ended.append("the repair of CI")
     return ended

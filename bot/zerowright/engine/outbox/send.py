@@ -38,7 +38,7 @@ def send_next(services: Services, lane: str) -> bool:
             # Resuming the run sends it after all.
             outbox.mark_failed(tx, entry, services.redact("The run was stopped."))
             return True
-        if installation and (wait := rate_limits.wait_for(tx, installation)):
+        if installation and (wait := rate_limits.reserve_write(tx, installation)):
             outbox.postpone(tx, entry, wait)
             services.queue.put(tx, Job("outbox", lane, wait))
             return False
@@ -63,7 +63,7 @@ def send_next(services: Services, lane: str) -> bool:
             outbox.postpone(tx, entry, delay, services.redact(str(failure)))
             services.queue.put(tx, Job("outbox", lane, delay))
             if installation and isinstance(failure, RetryLater) and failure.seconds:
-                rate_limits.hold(tx, installation, delay)
+                rate_limits.pause_writes(tx, installation, delay)
             return False
         if payload.awaited:
             services.queue.put(tx, Job("runs", lane))
@@ -85,4 +85,4 @@ def _perform(services: Services, entry: OutboxEntry, effect: Effect) -> WriteRes
 
     result = WriteResult.model_validate_json(entry.result) if entry.result else None
     repo = services.repo(effect.repository)
-    return effect.perform(WriteAttempt(repo, mirror, entry.key, result, unsure=entry.attempts > 0))
+    return effect.perform(WriteAttempt(repo, mirror, entry.key, result, is_retry=entry.attempts > 0))

@@ -24,7 +24,7 @@ def set_status(services: Services, tx: Transaction, run_id: str, state: RunState
     notice = notice.model_copy(update={"detail": services.redact(notice.detail)})
     run = runs.set_state(tx, run_id, state, notice)
     if state not in ACTIVE and not run.order.is_inline:
-        for lane in runs.held_back(tx, run.order.account, limit=1):
+        for lane in runs.lanes_awaiting_slot(tx, run.order.account, limit=1):
             services.queue.put(tx, Job("runs", lane))
     log.info(notice.headline, run=run.id, state=state, detail=clip(run.notice.detail, 500))
     if thread := run.order.thread:
@@ -37,7 +37,7 @@ def set_status(services: Services, tx: Transaction, run_id: str, state: RunState
 
 def update_queued(services: Services, tx: Transaction, lane: str) -> None:
     """Tells each queued run in the lane how many are ahead of it."""
-    for ahead, run_id in enumerate(runs.in_line(tx, lane)):
+    for ahead, run_id in enumerate(runs.active_in_lane(tx, lane)):
         if ahead:
             headline, advice = f"Queued behind {count(ahead, 'run')} here.", "`/zero stop` stops them all."
             set_status(services, tx, run_id, "queued", Notice(headline=headline, advice=advice))

@@ -47,7 +47,7 @@ def check_run_write(
         title=render.title(verdict.headline),
         summary=render("verdict", run=run, verdict=verdict, verified=verified),
         annotations=annotations[:MAX_ANNOTATIONS],
-        page=render.page(run),
+        page=render.run_url(run),
     )
 
 

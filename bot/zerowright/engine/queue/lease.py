@@ -42,8 +42,8 @@ class Lease:
             started = time.monotonic()
             with ledger.transaction() as tx:
                 # Queued behind the writes of many busy runs, the lease would expire.
-                tx.jump_the_queue()
-                alive = workers.beat(tx, worker)
+                tx.lock_with_priority()
+                alive = workers.heartbeat(tx, worker)
             self._renewed = started if alive else float("-inf")
             self.check()
             remove_dead_workers(ledger, home)
@@ -51,7 +51,7 @@ class Lease:
         sa.event.listen(ledger.engine, "commit", lambda _connection: self.check())
         with FileLock(_locks(home) / worker):
             with ledger.transaction() as tx:
-                workers.join(tx, worker)
+                workers.register(tx, worker)
             self._renewed = time.monotonic()
             tasks = {heartbeat: HEARTBEAT_SECONDS, self.check: 1}
             threads = [run_periodically(task, seconds, ended) for task, seconds in tasks.items()]
@@ -68,8 +68,8 @@ def remove_dead_workers(ledger: Ledger, home: Path) -> None:
     """Removes workers with no recent heartbeat, and at once local ones whose file lock is free."""
     gone = [file for file in _locks(home).iterdir() if _is_free(file)]
     with ledger.transaction() as tx:
-        tx.jump_the_queue()  # The next heartbeat waits for this.
-        workers.give_up(tx, DEAD_SECONDS, gone=[file.name for file in gone])
+        tx.lock_with_priority()  # The next heartbeat waits for this.
+        workers.remove_dead(tx, DEAD_SECONDS, gone=[file.name for file in gone])
     for file in gone:
         file.unlink(missing_ok=True)
 

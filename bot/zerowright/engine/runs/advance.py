@@ -30,14 +30,14 @@ log = structlog.get_logger()
 def advance(services: Services, lane: str) -> bool:
     """Claims the run and executes one step. Returns whether there may be more to do now."""
     with services.ledger.transaction() as tx:
-        run_ids = runs.in_line(tx, lane)
+        run_ids = runs.active_in_lane(tx, lane)
         if not run_ids or not runs.may_start(tx, run_ids[0], services.config.installation_concurrency):
             return False
         is_starting = runs.state_of(tx, run_ids[0]) == "queued"
         run = runs.claim(tx, run_ids[0])
         if run and not run.order.is_inline and is_starting:
             # Two runs that end together wake the same lane, so each run that starts wakes the next.
-            for other in runs.held_back(tx, run.order.account, limit=1):
+            for other in runs.lanes_awaiting_slot(tx, run.order.account, limit=1):
                 services.queue.put(tx, Job("runs", other))
     if run is None:
         return len(run_ids) > 1
@@ -48,7 +48,7 @@ def advance(services: Services, lane: str) -> bool:
         except Cancelled:
             # Retry if the claim still holds: the database was briefly down. A stop queues its own job.
             with services.ledger.transaction() as tx:
-                return runs.holds(tx, run)
+                return runs.is_claim_current(tx, run)
 
 
 def _try_step(claim: RunClaim) -> bool:

@@ -59,7 +59,9 @@ class RunClaim:
 
     @cached_property
     def config(self) -> Config:
-        return self.services.config.choosing(self.run.order.choices.provider, self.run.order.choices.model)
+        return self.services.config.with_default_runtime(
+            self.run.order.choices.provider, self.run.order.choices.model
+        )
 
     @cached_property
     def environments(self) -> Environments:
@@ -77,7 +79,7 @@ class RunClaim:
         """Why the head may not be pushed: protected paths, credentials or conflict markers."""
         run, redact = self.run, self.services.redact
         found = push_guard.violations(self.mirror, run.pins.policy, redact, run.parents, run.head)
-        return found + push_guard.unresolved(self.mirror, run.head, run.conflicts)
+        return found + push_guard.unresolved_conflicts(self.mirror, run.head, run.conflicts)
 
     def commit_message(self, title: str, summary: str) -> Redacted:
         render, credit = self.services.render, self.run.order.credit
@@ -101,7 +103,7 @@ class RunClaim:
         bundle = self.mirror.bundle(step.commit, [pins.start, pins.trusted]) if is_new else None
         with self.fenced() as tx:
             if bundle:
-                runs.keep_bundle(tx, self.run.id, step.commit, bundle)
+                runs.add_bundle(tx, self.run.id, step.commit, bundle)
             runs.append(tx, self.run.id, step)
             if isinstance(step.result, Delivered) and step.result.pull:
                 runs.link_pull(tx, self.run.id, self.run.order.github.lane(step.result.pull.number))
@@ -128,7 +130,7 @@ class RunClaim:
         try:
             while not self.cancel.wait(POLL_SECONDS):
                 with self.services.ledger.transaction() as tx:
-                    if not runs.holds(tx, self.run):
+                    if not runs.is_claim_current(tx, self.run):
                         return
         finally:
             self.cancel.set()

@@ -79,7 +79,9 @@ def pin(claim: RunClaim) -> None:
 
 def policy_at(mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
     """The commit's policy, with missing `setup` and `checks` detected, and notes on what was detected."""
-    return detect.complete(Policy.parse(mirror.read(commit, POLICY_PATH, yamlfile.MAX_BYTES)), mirror, commit)
+    return detect.complete_policy(
+        Policy.parse(mirror.read(commit, POLICY_PATH, yamlfile.MAX_BYTES)), mirror, commit
+    )
 
 
 def _require_tools(claim: RunClaim) -> None:
@@ -114,7 +116,7 @@ def _instructions(mirror: Mirror, commit: str) -> str:
 def _existing_pull(claim: RunClaim, repo: Repo) -> Pull | None:
     """The open pull request from an earlier run of this issue or schedule. A later run adds to it."""
     with claim.services.ledger.transaction() as tx:
-        earlier = runs.concerning(tx, claim.run.lane)
+        earlier = runs.for_thread(tx, claim.run.lane)
     links = (delivery.pull for run in earlier for delivery in run.results(Delivered) if delivery.pull)
     pull = repo.pull(link.number) if (link := next(links, None)) else None
     return pull.target(repo.login) if pull and pull.state == "open" else None
@@ -136,7 +138,7 @@ def _pin_to_pull(claim: RunClaim, repo: Repo, pull: Pull, pins: Pins) -> Pins:
     with claim.services.ledger.transaction() as tx:
         # From now on, commands and events on the pull request apply to this run too.
         runs.link_pull(tx, claim.run.id, lane)
-        earlier = as_published(runs.concerning(tx, lane))
+        earlier = as_published(runs.for_thread(tx, lane))
     changes = {
         "base_branch": pull.base,
         "base": mirror.merge_base(base, head),

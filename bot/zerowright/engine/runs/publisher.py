@@ -9,7 +9,7 @@ from zerowright.engine.outbox.post import post_for_run
 from zerowright.engine.runs.claim import RunClaim
 from zerowright.github import writes
 from zerowright.github.patch import patch_pages
-from zerowright.github.review import ReviewLayout, lay_out
+from zerowright.github.review import ReviewLayout, lay_out_review
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Publisher:
         paths = {finding.path for finding in run.findings}
         changed = [each.path for each in self.claim.mirror.changes(run.base, run.head) if each.path in paths]
         hunks = diff.parse(self.claim.mirror.diff(run.base, run.head, sorted(changed))) if changed else {}
-        layout = lay_out(render, run, hunks)
+        layout = lay_out_review(render, run, hunks)
         if self._review("review", number, layout).declined:
-            layout = lay_out(render, run, {})
+            layout = lay_out_review(render, run, {})
             self._review("review-unanchored", number, layout)
         self._comments("review", number, layout.pages[1:])
         self._resolve_fixed(number)
@@ -63,7 +63,7 @@ class Publisher:
     def _resolve_fixed(self, number: int) -> None:
         run = self.claim.run
         standing = {finding.key for review in run.reviews.values() for finding in review.findings}
-        if fixed := [finding.key for finding in run.precedent.open if finding.key not in standing]:
+        if fixed := [finding.key for finding in run.earlier_findings.open if finding.key not in standing]:
             resolve = writes.ResolveThreads(repository=run.order.github, number=number, findings=fixed)
             self._post_unawaited(f"{self.address}/resolve", resolve)
 

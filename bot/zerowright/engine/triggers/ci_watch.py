@@ -49,7 +49,7 @@ class _Next:
 def poll_watch(services: Services, lane: str) -> bool:
     """Waits, repairs CI, merges or ends the watch. Returns true if the watch changed during the poll."""
     with services.ledger.transaction() as tx:
-        stored, pull_runs = watches.find(tx, lane), runs.concerning(tx, lane)
+        stored, pull_runs = watches.find(tx, lane), runs.for_thread(tx, lane)
     if stored is None:
         return False
     watch, poll = stored.watch, services.config.poll_seconds
@@ -130,7 +130,7 @@ class _Poll:
         return time.time() - self.watch.since
 
     def _act_on_ci(self) -> _Next:
-        head, base = (ci.signals(self.repo, commit) for commit in (self.watch.commit, self.pull.base.sha))
+        head, base = (ci.results(self.repo, commit) for commit in (self.watch.commit, self.pull.base.sha))
         grace, deadline = self._policy.ci.grace_seconds, self._policy.ci.deadline_minutes * 60
         status = ci_status(head, base, self._rules.required, self._waited, grace, deadline)
         if status.state == "broken":
@@ -161,13 +161,13 @@ class _Poll:
         except GitHubError as error:
             why = "GitHub will not merge it yet: the base branch's rules are not met."
             return self._wait(why, detail=str(error))
-        if asked == "asked":
+        if asked == "merge sent":
             return _Next(self.watch, again_in=0)
         notice = Notice(headline="Shipping: GitHub will merge this once the base branch's rules allow it.")
         return _Next(self.watch.model_copy(update={"handed_over": True}), notice)
 
     def _repair(self, status: CiStatus, head: list[CiResult]) -> _Next:
-        if ci.rerun(self.repo, [result for result in head if result.outcome == "failed"]):
+        if ci.rerun_failed_jobs(self.repo, [result for result in head if result.outcome == "failed"]):
             return self._wait(f"Rerunning {status.names}, in case it is flaky.")
         if self.pull.is_fork:
             return self._ask_maintainer(f"CI fails, and Zerowright cannot push to a fork: {status.names}.")
@@ -219,6 +219,6 @@ class _Poll:
     def _cancel_auto_merge(self) -> Watch:
         """Whatever keeps us from merging must also keep auto-merge and the merge queue from doing so."""
         if self.watch.handed_over or (self.watch.ship and self.pull.auto_merge_by == self.repo.login):
-            merging.call_off(self.repo, self.pull)
+            merging.cancel_merge(self.repo, self.pull)
             self.watch = self.watch.model_copy(update={"handed_over": False})
         return self.watch

@@ -28,7 +28,7 @@ def run_schedules(services: Services, lane: str, now: float | None = None) -> bo
     now = now or time.time()
     with services.ledger.transaction() as tx:
         repository = repositories.find(tx, Repository.id_in(lane))
-        due_at = repositories.timetable(tx, repository.id) if repository else {}
+        due_at = repositories.due_times(tx, repository.id) if repository else {}
     if repository is None:
         return False
     try:
@@ -49,9 +49,9 @@ def run_schedules(services: Services, lane: str, now: float | None = None) -> bo
         for key, each in schedules.items()
     }
     with services.ledger.transaction() as tx:
-        repositories.set_timetable(tx, repository.id, next_at)
+        repositories.set_due_times(tx, repository.id, next_at)
         for key, order in orders.items():
-            if order and not runs.in_line(tx, order.lane or ""):
+            if order and not runs.active_in_lane(tx, order.lane or ""):
                 start_run(services, tx, Start(f"{order.lane}/{due_at[key]:.0f}", order))
         if next_at and min(next_at.values()) != min(due_at.values(), default=None):
             services.queue.put(tx, Job("schedules", lane, min(next_at.values()) - now + 0.5))

@@ -48,7 +48,7 @@ def receive(
 def handle_next_delivery(services: Services, lane: str) -> bool:
     with services.ledger.transaction() as tx:
         delivery = deliveries.next_due(tx, lane)
-        if delivery is None and (wait := deliveries.until_due(tx, lane)) is not None:
+        if delivery is None and (wait := deliveries.seconds_until_due(tx, lane)) is not None:
             # This may be the job for a postponed delivery, early because machines' clocks differ.
             services.queue.put(tx, Job("deliveries", lane, wait))
     if delivery is None:
@@ -74,7 +74,7 @@ def _ask_handlers(services: Services, delivery: Delivery) -> list[Intent]:
     for match in services.router.match(delivery.event, json.loads(delivery.payload)):
         if isinstance(match.event, RepositoryEvent):
             with services.ledger.transaction() as tx:
-                repositories.note(tx, match.event.where)
+                repositories.save(tx, match.event.where)
         try:
             intents += match.route.handle(
                 match.event, LiveFacts(services.github, services.ledger, match.event)
@@ -109,5 +109,5 @@ class LiveFacts(Repo):
 
     def earlier(self, event: type[E]) -> Sequence[E]:
         with self._ledger.transaction() as tx:
-            payloads = deliveries.handled(tx, self._lane, event.name)
+            payloads = deliveries.handled_payloads(tx, self._lane, event.name)
         return [event.model_validate_json(payload) for payload in payloads]

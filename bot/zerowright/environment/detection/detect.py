@@ -23,7 +23,7 @@ _NO_TESTS = (
 )
 
 
-def complete(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
+def complete_policy(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
     """Detects `setup` and `checks` if the policy lacks them. Also returns notes on what was detected."""
     if policy.setup is not None and policy.checks is not None:
         return policy, []
@@ -39,7 +39,7 @@ def complete(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy, list[
 
 
 def complete_from(policy: Policy, project: Project) -> tuple[Policy, list[str]]:
-    """The same as `complete`, for files that need not be in git."""
+    """The same as `complete_policy`, for files that need not be in git."""
     plans = [(programs, plan) for programs, plan in _plans(project) if _is_runnable(plan)]
     setup, checks, notes = policy.setup, policy.checks, []
     if checks is None:

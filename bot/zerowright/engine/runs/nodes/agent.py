@@ -27,20 +27,20 @@ def run(claim: RunClaim, ref: NodeRef, node: AgentNode) -> Step:
 def _classify(call: AgentCall) -> Step:
     claim, head = call.claim, call.claim.run.head
     files = sorted(claim.mirror.files(head), key=lambda path: (path.count("/"), path))[:FILES_SHOWN]
-    with claim.environments.environment(head, set_up=False) as environment:
+    with claim.environments.prepare(head, set_up=False) as environment:
         answer = call.ask(environment, "conductor", ConductorAnswer, files=sorted(files))
     outcome = "uncertain" if answer.complexity == "UNCERTAIN" else "classified"
     return call.step(outcome, Classified(complexity=answer.complexity, type=answer.type))
 
 
 def _plan(call: AgentCall) -> Step:
-    with call.claim.environments.environment(call.claim.run.head) as environment:
+    with call.claim.environments.prepare(call.claim.run.head) as environment:
         answer = call.ask(environment, "planner", PlannerAnswer)
     return call.step("planned", Planned(plan=answer.plan, criteria=answer.criteria))
 
 
 def _answer(call: AgentCall) -> Step:
-    with call.claim.environments.environment(call.claim.run.head) as environment:
+    with call.claim.environments.prepare(call.claim.run.head) as environment:
         answer = call.ask(environment, "answer", WorkerAnswer)
     return call.step("answered" if answer.status == "done" else "blocked", Answered(summary=answer.summary))
 
@@ -48,7 +48,7 @@ def _answer(call: AgentCall) -> Step:
 def _edit(call: AgentCall) -> Step:
     claim, run = call.claim, call.claim.run
     template = "repair" if run.failed_rounds else "worker"
-    with claim.environments.environment(run.head, online=True) as environment:
+    with claim.environments.prepare(run.head, online=True) as environment:
         commit_for_check = partial(_commit, claim, environment, "Trial")
         try:
             answer = call.ask(environment, template, WorkerAnswer, commit_for_check)

@@ -11,7 +11,7 @@ from zerowright.evidence.collect import collect_evidence
 def run(claim: RunClaim, ref: NodeRef) -> Step:
     run, environments = claim.run, claim.environments
     evidence = collect_evidence(environments, run.base, run.head)
-    evidence = evidence.noting([*environments.notes, *run.pins.notes])
+    evidence = evidence.with_notes([*environments.notes, *run.pins.notes])
     violations, parts = claim.violations(), split_for_review(claim.mirror.changes(run.base, run.head))
     outcome = "failed" if evidence.grade is Grade.FAILED or violations else "passed"
     return claim.step(ref, outcome, Graded(evidence=evidence, violations=violations, parts=parts))

@@ -26,7 +26,7 @@ def run(claim: RunClaim, ref: NodeRef, node: ReviewerNode) -> Step:
 def _disprove(call: AgentCall) -> Reviewed:
     """Asks a reviewer to disprove the others' findings. One that it does not mention stands."""
     run = call.claim.run
-    with call.claim.environments.environment(run.head) as environment:
+    with call.claim.environments.prepare(run.head) as environment:
         answer = call.ask(environment, "skeptic", ReviewerAnswer, findings=run.findings)
     disproved = {verdict.id for verdict in answer.criteria if verdict.met}
     others = run.reviews.values()
@@ -51,7 +51,7 @@ def _review(call: AgentCall) -> Reviewed:
     change = review_diff(claim.mirror, run.pins.trusted, since, run.head, _files_of_part(run, call.ref))
     criteria = run.plan.criteria if run.plan else []
 
-    with claim.environments.environment(run.head) as environment:
+    with claim.environments.prepare(run.head) as environment:
 
         def ask(refuted: Sequence[CheckedFinding]) -> Reviewed:
             values = {**vars(change), "still_failing": still_failing, "refuted": refuted, "since": since}
@@ -109,13 +109,13 @@ def _files_of_part(run: Run, ref: NodeRef) -> list[str]:
 
 def _reproduced_before(run: Run, node: str) -> list[CheckedFinding]:
     reviews = [step.result for step in run.steps if step.node == node and isinstance(step.result, Reviewed)]
-    earlier = reviews[-1].findings if reviews else run.precedent.open
+    earlier = reviews[-1].findings if reviews else run.earlier_findings.open
     return [finding for finding in earlier if finding.script == "fails"]
 
 
 def _last_reviewed(claim: RunClaim) -> str | None:
     """The commit of the pull request's last review, if all that came since is the author's own work."""
-    run, mirror, commit = claim.run, claim.mirror, claim.run.precedent.commit
+    run, mirror, commit = claim.run, claim.mirror, claim.run.earlier_findings.commit
     if commit is None or commit == run.head or not mirror.has(commit):
         return None
     return commit if mirror.is_ancestor(run.base, commit) and mirror.is_ancestor(commit, run.head) else None
@@ -124,7 +124,7 @@ def _last_reviewed(claim: RunClaim) -> str | None:
 def _with_earlier_findings(
     claim: RunClaim, found: list[CheckedFinding], fixed: dict[str, bool]
 ) -> list[CheckedFinding]:
-    earlier = claim.run.precedent
+    earlier = claim.run.earlier_findings
     if earlier.commit is None:
         return found
     since = earlier.commit if claim.mirror.has(earlier.commit) else claim.run.base

@@ -41,7 +41,7 @@ class AgentCall:
         self._runtime = claim.config.runtime_for(ref.name, node.role, claim.run.pins.policy.roles)
         # A key in a file may have been rotated since the process started.
         for secret in runtimes.secrets(services.config, services.environ):
-            services.redact.hold(secret)
+            services.redact.add_secret(secret)
         self._harness = runtimes.harness_for(self._runtime, services.config, services.environ, self._level())
 
     def ask(
@@ -55,8 +55,8 @@ class AgentCall:
         """Raises `AgentFault` if there is no answer. Checks run on `commit_for_check()`, or the head."""
         run, environments = self.claim.run, self.claim.environments
         # Notes on what the worktree lacks, such as submodules. Evidence, once it exists, repeats them.
-        absent = [] if run.evidence else environments.mirror.absent(run.head)
-        values |= {"run": run, "node": self.node, "item": self.ref.item, "absent": absent}
+        missing_content_notes = [] if run.evidence else environments.mirror.missing_content_notes(run.head)
+        values |= {"run": run, "node": self.node, "item": self.ref.item, "absent": missing_content_notes}
         values["setup_failure"] = environment.setup_failure
         commit = commit_for_check or (lambda: run.head)
         self.meter.require_budget()
@@ -73,15 +73,15 @@ class AgentCall:
                 seconds=run.pins.limits.node_minutes * 60,
                 log=Transcript(self.claim.services.redact, log.write, timer.keep),
                 spend=self.meter.charge,
-                admit=self.meter.require_budget,
+                check_budget=self.meter.require_budget,
                 run_check=lambda name: run_check(environments, commit(), name),
-                memory=self._memory(),
+                conversation=self._saved_conversation(),
             )
             try:
                 return self._harness.run(assignment)
             finally:
-                if environment.refused:
-                    log.write(f"\nThe sandbox refused these hosts: {', '.join(environment.refused)}\n")
+                if environment.refused_hosts:
+                    log.write(f"\nThe sandbox refused these hosts: {', '.join(environment.refused_hosts)}\n")
 
     def step(self, outcome: str, result: StepResult, commit: str | None = None) -> Step:
         step = self.claim.step(self.ref, outcome, result, commit)
@@ -98,7 +98,7 @@ class AgentCall:
             return LEVELS[min(LEVELS.index(level) + self.claim.run.failed_rounds, len(LEVELS) - 1)]
         return level
 
-    def _memory(self) -> SavedConversation | None:
+    def _saved_conversation(self) -> SavedConversation | None:
         if not (self._runtime.keep_conversation and writes(self.node)):
             return None
         repo_cache = RepoCache(self.claim.services.ledger, self.claim.run.order.home)

@@ -27,7 +27,7 @@ class NodeLog:
         self._received = self._flushed = 0
         self._other_buffers: defaultdict[LogStream, list[Redacted]] = defaultdict(list)
         self._other_sizes: Counter[LogStream] = Counter()
-        self.last_heard = time.monotonic()
+        self.last_activity = time.monotonic()
 
     @contextmanager
     def open(self) -> Iterator["NodeLog"]:
@@ -49,7 +49,7 @@ class NodeLog:
 
     def write(self, text: str) -> None:
         """Adds text, not yet redacted, to the readable log."""
-        self.last_heard = time.monotonic()
+        self.last_activity = time.monotonic()
         with self._lock:
             if self._received > MAX_CHARACTERS:
                 return
@@ -60,7 +60,7 @@ class NodeLog:
 
     def keep(self, stream: LogStream, text: Redacted) -> None:
         """Adds to one of the other streams. Text that passes the limit is dropped whole, never cut."""
-        self.last_heard = time.monotonic()
+        self.last_activity = time.monotonic()
         with self._lock:
             self._other_sizes[stream] += len(text)
             if self._other_sizes[stream] <= MAX_CHARACTERS:
@@ -77,5 +77,5 @@ class NodeLog:
     def _store(self, stream: LogStream, text: Redacted) -> None:
         if text:
             with self._ledger.transaction() as tx:
-                if runs.holds(tx, self._run):
+                if runs.is_claim_current(tx, self._run):
                     logs.append(tx, self._run.id, self._address, stream, text)

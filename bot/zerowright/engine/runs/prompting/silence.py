@@ -36,7 +36,9 @@ class SilenceTimer:
 
         def watch() -> None:
             while not cancel.wait(POLL_SECONDS):
-                silent = not self._in_tool_call and time.monotonic() - self.log.last_heard > self.minutes * 60
+                silent = (
+                    not self._in_tool_call and time.monotonic() - self.log.last_activity > self.minutes * 60
+                )
                 if silent or run_cancelled.is_set():
                     cancel.set()
 

@@ -17,7 +17,7 @@ _MAX_REFERENCE_LENGTH = 2_000
 _GetToken = Callable[[], str | None]
 
 
-def find(
+def fetch_issue(
     text: str, remote: str | None, environ: Mapping[str, str], github_token: _GetToken
 ) -> FetchedIssue | None:
     """Fetches the issue that the whole of `text` refers to. None means that `text` is itself the task."""
