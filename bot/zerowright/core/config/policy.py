@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -9,15 +10,21 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Autonomy, Config, Image, RunLimits
 from zerowright.core.evidence import Grade
-from zerowright.core.records import AnyCase, ConfigSection, OneOrMore
+from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore
 
 POLICY_PATH = ".github/zero.yml"
 
+_BOOLEAN_AS_TEXT = BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
 ShellCommand = Annotated[
     str,
     Field(min_length=1, max_length=20_000, pattern=r"^[^\x00]*$"),
-    # `true` and `false` are programs too.
-    BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value),
+    _BOOLEAN_AS_TEXT,  # `true` and `false` are programs too.
+]
+
+EnvironmentValue = Annotated[
+    str,
+    Field(max_length=10_000, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True),
+    _BOOLEAN_AS_TEXT,
 ]
 
 
@@ -33,6 +40,13 @@ def _bare_host(name: str) -> str:
     return name
 
 
+def _inside_repository(folder: str) -> str:
+    path = PurePosixPath(folder)
+    if path.is_absolute() or ".." in path.parts or not folder.isprintable():
+        raise ValueError("must be a folder within the repository, such as `services/api`")
+    return "/".join(path.parts)
+
+
 class Check(ConfigSection):
     name: Annotated[str, Field(min_length=1, max_length=100)]
     """The check's name in the receipt. No two checks may share one."""
@@ -40,6 +54,10 @@ class Check(ConfigSection):
     """A shell command. If it writes JUnit XML to the path in `$ZERO_JUNIT`, it is compared test by test."""
     minutes: Annotated[float, Field(gt=0, le=360)] = 20
     """How long the check may run."""
+    dir: Annotated[str, Field(max_length=1_000), AfterValidator(_inside_repository)] = ""
+    """The folder in which to run it. Default: the repository's root."""
+    paths: OneOrMore[str] = []
+    """The check is skipped unless a changed file matches one of these gitignore patterns."""
 
 
 class PullOptions(ConfigSection):
@@ -87,12 +105,26 @@ class Schedule(ConfigSection):
 
 
 class Policy(ConfigSection):
+    tools: dict[AnyCase[str], str] = {}
+    """The version of each language or tool, in quotes, as in `python: "3.12"`. Default: detected."""
+    install: OneOrMore[ShellCommand] | None = None
+    """Shell commands that fetch dependencies. Their result is reused while the manifests are unchanged."""
+    manifests: OneOrMore[str] = []
+    """More files that `install` reads, besides the usual manifests and lock files, as gitignore patterns."""
     setup: OneOrMore[ShellCommand] | None = None
-    """Shell commands that install the project and its dependencies. Default: detected."""
+    """Shell commands that build one commit, after `install`. Default: detected."""
+    services: OneOrMore[AnyCase[Literal["postgres", "mysql", "redis"]]] = []
+    """Servers to start for each check and agent. They set `DATABASE_URL` and `REDIS_URL`."""
+    env: dict[EnvironmentName, EnvironmentValue] = {}
+    """Environment variables for `install`, `setup`, checks and agents."""
     checks: Annotated[list[Check], Field(max_length=50)] | None = None
     """The tests and linters that Zerowright runs on a change. Default: detected."""
     accept: OneOrMore[AnyCase[Grade]] = [Grade.PROVEN, Grade.CHECKED]
     """The grades that count as verified. `failed` is refused."""
+    mutants: Annotated[int, Field(ge=0, le=100)] = 12
+    """The most deliberate faults to try in the changed lines. 0 turns mutation testing off."""
+    independent_tests: bool = True
+    """Whether a second agent writes tests from the task alone, without seeing the change."""
     protected: OneOrMore[str] = []
     """Paths that no agent may change, besides `.github/**`, as gitignore patterns. `!pattern` lifts one."""
     fixtures: OneOrMore[str] = []
