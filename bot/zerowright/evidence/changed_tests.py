@@ -1,6 +1,7 @@
 """Finds the test files and test runner settings that a change adds, edits or deletes."""
 
 import configparser
+import glob
 import json
 import re
 import tomllib
@@ -69,7 +70,9 @@ class ChangedTests:
 def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> ChangedTests:
     changed = sorted(path for path in base.keys() | head.keys() if base.get(path) != head.get(path))
     scripts = [f"/{path}" for check in policy.checks or [] for path in commands.scripts_run_by(check)]
-    support = GitIgnoreSpec.from_lines([*_TEST_SUPPORT, *scripts, *policy.tests])
+    dirs = {glob.escape(check.dir) for check in policy.checks or [] if check.dir}
+    in_dirs = [f"/{folder}{pattern}" for folder in dirs for pattern in _TEST_SUPPORT if pattern[0] == "/"]
+    support = GitIgnoreSpec.from_lines([*_TEST_SUPPORT, *in_dirs, *scripts, *policy.tests])
     # A manifest never counts as a test file, so that each side's code runs on its own dependencies.
     matching = [path for path in changed if _TEST_MODULES.match_file(path) or support.match_file(path)]
     tests = [path for path in matching if not is_manifest(path)]

@@ -15,6 +15,7 @@ from zerowright.evidence.grading import grade, sides_to_rerun
 from zerowright.evidence.outcome import CheckOutcome
 from zerowright.evidence.problems import failing_tests
 from zerowright.evidence.runner import run_cached
+from zerowright.evidence.scope import scope_of
 from zerowright.evidence.sides import OutcomesBySide, Side
 from zerowright.workspace.mirror import Mirror
 
@@ -24,7 +25,12 @@ _MAX_SOURCE_BYTES = 20_000_000
 
 def collect_evidence(environments: Environments, base: str, head: str) -> Evidence:
     """Runs the checks on each `Side`, reruns those that differ, and grades. `base` is the merge base."""
-    mirror, checks = environments.mirror, environments.policy.checks or []
+    mirror = environments.mirror
+    paths = [change.path for change in mirror.changes(base, head)]
+    scope = scope_of(environments.policy.checks or [], paths)
+    if reason := scope.nothing_to_run:
+        return Evidence(grade=Grade.UNCHECKED, base=base, head=head, unusable=[reason], notes=scope.notes)
+    checks = scope.checks
     changed = _changed_tests(mirror, environments.policy, base, head)
     commits = {Side.BASE: base, Side.HEAD: head, Side.OLD_CODE: base, Side.OLD_TESTS: head}
     if changed.tests and checks:
@@ -43,7 +49,7 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
         evidence = grade(base, head, [(check, collected.of(check)) for check in checks], changed)
         if not any(reruns.values()):
             return evidence.model_copy(
-                update={"notes": [*evidence.notes, *mirror.missing_content_notes(head)]}
+                update={"notes": [*evidence.notes, *scope.notes, *mirror.missing_content_notes(head)]}
             )
         # Rerun base before failing a change: its cached result may be stale, as when a date has passed.
         refresh = evidence.grade is Grade.FAILED

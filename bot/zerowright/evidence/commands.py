@@ -1,5 +1,6 @@
 """Recognises, from a check's command and output, whether it runs tests and why it failed."""
 
+import posixpath
 import re
 from itertools import takewhile
 
@@ -60,7 +61,9 @@ def failed_in_tests(check: Check, outcome: CheckOutcome) -> bool:
 def scripts_run_by(check: Check) -> list[str]:
     """The paths of the test or CI scripts that the check runs. Editing one changes what is checked."""
     paths = ("".join(groups) for step in steps_of(check) for groups in _SCRIPT_PATH.findall(step))
-    return [path.removeprefix("./") for path in paths if _CHECK_SCRIPT.search(path)]
+    return [
+        posixpath.normpath(posixpath.join(check.dir, path)) for path in paths if _CHECK_SCRIPT.search(path)
+    ]
 
 
 def steps_not_reached(check: Check, outcome: CheckOutcome) -> list[str]:
@@ -86,6 +89,10 @@ def could_not_load(outcome: CheckOutcome) -> bool:
 
 def stopped_early(outcome: CheckOutcome) -> bool:
     return bool(re.search(r"^!+ (xdist\S+ )?stopping after \d+ failures", outcome.output, re.MULTILINE))
+
+
+def lacks_its_dir(outcome: CheckOutcome) -> bool:
+    return outcome.exit_code == 127 and bool(re.match(r"\S*sh: .*\bcd: ", outcome.output))
 
 
 def missing_programs(outcome: CheckOutcome) -> list[str]:

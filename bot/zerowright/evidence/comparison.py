@@ -8,6 +8,7 @@ from zerowright.core.evidence import Observation
 from zerowright.evidence.changed_tests import ChangedTests, is_in_path
 from zerowright.evidence.commands import could_not_load
 from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
+from zerowright.evidence.scope import is_in_dir
 from zerowright.evidence.sides import SideResults, id_stem
 
 # Pytest names a parameter such as a list by its row number, as in `items3`. Adding a row renumbers them.
@@ -114,7 +115,8 @@ class Comparison:
             or (case.status is CaseStatus.SKIPPED and id_stem(test) not in ran)
         }
         places = {case.place for test, case in self._head.items() if test not in not_run}
-        files_not_run = [path for path in changed.touched if not any(is_in_path(p, path) for p in places)]
+        touched = [path for path in changed.touched if is_in_dir(self._results.check, path)]
+        files_not_run = [path for path in touched if not any(is_in_path(p, path) for p in places)]
         for test, case in not_run.items():
             before = self._before.get(test)
             in_file_not_run = any(is_in_path(case.place, path) for path in files_not_run)

@@ -26,6 +26,8 @@ def why_no_result(outcome: CheckOutcome) -> CheckProblem | None:
         return CheckProblem("times out", "Raise the check's `minutes`")
     if outcome.refusal:
         return CheckProblem(outcome.refusal, WRITE_A_REPORT)
+    if commands.lacks_its_dir(outcome):
+        return CheckProblem("has a `dir` that does not exist", "Fix `dir`")
     if (tools := commands.missing_programs(outcome)) or outcome.exit_code in (126, 127):
         what = f"cannot run `{tools[0]}`" if tools else "cannot run"
         return CheckProblem(what, "Install it in `setup`, or fix `run`")

@@ -1,5 +1,6 @@
 """Runs checks on a commit in the sandbox, and caches their outcomes by git tree."""
 
+import shlex
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
@@ -13,9 +14,16 @@ from zerowright.evidence.reports.junit import UnreadableReport, read_report
 from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.base import Mount
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 """Increase it when a cached outcome would be interpreted differently."""
 
+_PREPARATION = {"tools", "install", "manifests", "setup", "services", "env"}
+"""The policy's keys that can change the result of any check."""
+
+_ACTIVATE_VIRTUALENV = (
+    'for _venv in "$PWD/.venv" "$PWD/venv"; do if [ -d "$_venv/bin" ]; then '
+    'export VIRTUAL_ENV="$_venv" PATH="$_venv/bin:$PATH"; break; fi; done'
+)
 _REPORTS = Path("/run/zero-report")
 _ENV = {
     "ZERO_JUNIT": f"{_REPORTS}/junit.xml",
@@ -39,8 +47,9 @@ def run_cached(
     confirmed only once. `refresh` runs the checks even if they are cached.
     """
     tree = environments.mirror.tree(commit)
-    common = (_CACHE_VERSION, tree, environments.policy.setup or [], environments.machine_key, rerun)
-    keys = {check.name: f"check:{digest(*common, check.run)}" for check in checks}
+    preparation = environments.policy.model_dump(include=_PREPARATION)
+    common = (_CACHE_VERSION, tree, preparation, environments.machine_key, rerun)
+    keys = {check.name: f"check:{digest(*common, check.run, check.dir)}" for check in checks}
     cache, cacheable = environments.repo_cache, () if refresh else checks
     found = {check.name: hit for check in cacheable if (hit := _from_cache(cache, keys[check.name], check))}
     pending = [check for check in checks if check.name not in found]
@@ -78,10 +87,17 @@ def run_uncached(
                     break
 
 
+def script_of(check: Check) -> str:
+    """The check's command, run in its `dir` with that folder's virtualenv first on PATH."""
+    if not check.dir:
+        return check.run
+    return f"cd {shlex.quote(f'./{check.dir}')} || exit 127; {_ACTIVATE_VIRTUALENV}; {check.run}"
+
+
 def _run(environments: Environments, environment: Environment, check: Check) -> CheckOutcome:
     with environments.folder() as reports:
         mount = Mount(reports, _REPORTS, writable=True)
-        result = environment.shell(check.run, seconds=check.minutes * 60, env=_ENV, mounts=[mount])
+        result = environment.shell(script_of(check), seconds=check.minutes * 60, env=_ENV, mounts=[mount])
         if hosts := environment.refused_hosts:
             environments.progress(f"The sandbox refused {check.name} these hosts: {', '.join(hosts)}")
         if result.timed_out:
