@@ -58,3 +58,20 @@ def test_a_result_is_not_reused_under_another_dir_or_environment(project):
     for policy in ({}, {}, {"env": {"A": "1"}}, {"install": "true"}, {"checks": [check | {"dir": "a"}]}):
         run_check(under(project, commit, **{"checks": [check]} | policy), commit, "c")
     assert project.count("Running") == 4
+
+
+def test_tests_that_need_an_absent_service_or_program_leave_a_change_unchecked(project):
+    before = CART | {"tests/test_db.py": suite(db="__import__('os').environ['DATABASE_URL']")}
+    program = "import subprocess\ndef test_it():\n    subprocess.run(['no-such-tool'])\n"
+    evidence = project.evidence_for(before, {"cart.py": FIXED, "tests/test_tool.py": program}, tests=PYTEST)
+    assert (evidence.grade, evidence.old_failures, evidence.broken) == ("unchecked", 0, [])
+    messages = " ".join(each.why for each in evidence.unusable)
+    assert "`services: [postgres]`" in messages
+    assert "the program `no-such-tool`" in messages
+
+
+def test_a_test_of_a_new_constant_is_exercised_and_not_fixed(project):
+    tests = suite(limit="__import__('cart').LIMIT == 5", star="LIMIT", three="total([1, 2, 3]) == 6")
+    after = {"cart.py": f"{FIXED}LIMIT = 5\n", "tests/test_more.py": tests}
+    evidence = project.evidence_for(CART, after, tests=PYTEST)
+    assert (names(evidence.exercised), names(evidence.fixed)) == (["test_limit", "test_star"], ["test_three"])

@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 from zerowright.core.config.policy import Policy
 from zerowright.environment.manifests import is_fixture, is_manifest
 from zerowright.evidence import commands
+from zerowright.evidence.missing_names import NewNames, new_names
 
 _JS_EXTENSIONS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
 _JS_TEST_STEMS = ("*.test", "*.spec", "*_test", "*-test", "test")
@@ -41,6 +42,9 @@ _TEST_DECLARATION = re.compile(
     re.MULTILINE,
 )
 
+_MAX_READ = 200
+"""The most changed source files to search for new names."""
+
 Blobs = Mapping[str, str]
 """The git blob id of each path in a commit."""
 ReadTexts = Callable[[str], tuple[str, str]]
@@ -65,6 +69,7 @@ class ChangedTests:
     """Changed source files that hold their own tests."""
     moved: dict[str, str] = field(default_factory=dict)
     """The new path of each file that was renamed without edits, by its old path."""
+    new_names: NewNames = field(default_factory=NewNames)
 
 
 def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> ChangedTests:
@@ -87,7 +92,10 @@ def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> 
     # Runner settings in a new folder cannot affect an existing test.
     folders = {PurePosixPath(), *(folder for path in base for folder in PurePosixPath(path).parents)}
     in_old_folders = [path for path in others if PurePosixPath(path).parent in folders]
+    scripted = (".py", ".rb", ".php", *_JS_EXTENSIONS)
+    source = {path: read(path) for path in [path for path in others if path.endswith(scripted)][:_MAX_READ]}
     return ChangedTests(
+        new_names=new_names(source, [read(path) for path in tests if path.endswith(scripted)]),
         tests=tests,
         touched=[path for path in modules if path in texts and _declared_tests([texts[path][1]])],
         modules=modules,

@@ -30,7 +30,7 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
     scope = scope_of(environments.policy.checks or [], paths)
     if reason := scope.nothing_to_run:
         return Evidence(grade=Grade.UNCHECKED, base=base, head=head, unusable=[reason], notes=scope.notes)
-    checks = scope.checks
+    checks, services = scope.checks, environments.policy.services
     changed = _changed_tests(mirror, environments.policy, base, head)
     commits = {Side.BASE: base, Side.HEAD: head, Side.OLD_CODE: base, Side.OLD_TESTS: head}
     if changed.tests and checks:
@@ -45,8 +45,10 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
         suites = [check for check in checks if _needs_swapped_runs(check, collected.of(check))]
         collected.run(Side.OLD_CODE, suites)
         collected.run(Side.OLD_TESTS, suites)
-        reruns = {check.name: sides_to_rerun(check, collected.of(check), changed) for check in checks}
-        evidence = grade(base, head, [(check, collected.of(check)) for check in checks], changed)
+        reruns = {
+            check.name: sides_to_rerun(check, collected.of(check), changed, services) for check in checks
+        }
+        evidence = grade(base, head, [(check, collected.of(check)) for check in checks], changed, services)
         if not any(reruns.values()):
             return evidence.model_copy(
                 update={"notes": [*evidence.notes, *scope.notes, *mirror.missing_content_notes(head)]}

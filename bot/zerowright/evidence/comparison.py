@@ -14,11 +14,14 @@ from zerowright.evidence.sides import SideResults, id_stem
 # Pytest names a parameter such as a list by its row number, as in `items3`. Adding a row renumbers them.
 _ROW_NUMBER = re.compile(r"(?<=[A-Za-z_])\d+(?=[-\]])")
 
+USES_A_NEW_NAME = "uses a name that base's code does not have"
+
 
 class Comparison:
     """Each public method lists the tests of one kind. A test that was moved counts as the same test."""
 
-    def __init__(self, results: SideResults) -> None:
+    def __init__(self, results: SideResults, changed: ChangedTests) -> None:
+        self._changed = changed
         self._results, self._observe = results, results.about_test
         self._base, self._head = results.base.cases, results.head.cases
         self._new_ids = _renamed_ids(self._base, self._head)
@@ -50,13 +53,14 @@ class Comparison:
         old_code = self._results.old_code.cases if self._results.old_code else {}
         for test, case in self._passing().items():
             old = old_code.get(test)
-            if old and old.status is CaseStatus.FAILED and old.failures > case.failures:
+            fails = old and old.status is CaseStatus.FAILED and old.failures > case.failures
+            if old and fails and not self._changed.new_names.explain(old.output):
                 yield self._observe(test, "fails on base's code", old.output)
 
     def exercised(self) -> Iterator[Observation]:
-        """The tests that pass on head and cannot load on base's code, as when they import a new name."""
+        """The tests that pass on head and cannot load on base's code, or use a name that it lacks."""
         old_code = self._results.old_code
-        if old_code is None or old_code.ending != "exit" or old_code.exit_code == 0:
+        if old_code is None or old_code.ending != "exit":
             return
         unloadable_on_head = {case.place for case in _unloadable_files(self._results.head)}
         unloadable = [file for file in _unloadable_files(old_code) if file.place not in unloadable_on_head]
@@ -67,6 +71,8 @@ class Comparison:
             if old := old_code.cases.get(test):
                 if old.status is CaseStatus.UNLOADABLE:
                     found[test] = old.output
+                elif old.failures > case.failures and self._changed.new_names.explain(old.output):
+                    yield self._observe(test, USES_A_NEW_NAME, old.output)
             elif unreported:
                 found[test] = old_code.output
             elif file := _file_of(case, unloadable):
@@ -104,9 +110,9 @@ class Comparison:
             elif original is None and old_tests and old_tests.tests is not None and test not in self._new_ids:
                 yield self._observe(test, "does not run in its original form", old_tests.output)
 
-    def never_ran(self, changed: ChangedTests) -> Iterator[Observation]:
+    def never_ran(self) -> Iterator[Observation]:
         """The tests that the change touches and that gave no result on head."""
-        fix = "Make `setup` provide what it needs"
+        changed, fix = self._changed, "Make `setup` provide what it needs"
         ran = {id_stem(test) for test, case in self._head.items() if case.status is not CaseStatus.SKIPPED}
         not_run = {
             test: case

@@ -1,46 +1,32 @@
 """Grades a change from the outcomes of its checks. Nothing here does I/O."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from zerowright.core.config.policy import POLICY_PATH, Check
 from zerowright.core.evidence import CheckResult, Evidence, Grade, Observation
 from zerowright.core.text import excerpt, quoted_names
 from zerowright.environment.shell_steps import only_lints
 from zerowright.evidence import commands
+from zerowright.evidence.blame import account_for_needs
 from zerowright.evidence.changed_tests import ChangedTests, is_in_path
-from zerowright.evidence.comparison import Comparison
+from zerowright.evidence.comparison import USES_A_NEW_NAME, Comparison
+from zerowright.evidence.observations import Observations
 from zerowright.evidence.outcome import CaseStatus, CheckOutcome
 from zerowright.evidence.problems import NO_PASSING_TEST, WRITE_A_REPORT, why_no_result
 from zerowright.evidence.reports import diagnostics
 from zerowright.evidence.sides import OutcomesBySide, Side, SideResults, merge_reruns
 
 
-@dataclass
-class Observations:
-    """What was observed of one check, or of the change as a whole. The fields are those of `Evidence`."""
-
-    broken: list[Observation] = field(default_factory=list)
-    unusable: list[Observation] = field(default_factory=list)
-    weakened: list[Observation] = field(default_factory=list)
-    fixed: list[Observation] = field(default_factory=list)
-    exercised: list[Observation] = field(default_factory=list)
-    old_failures: int = 0
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def grade(self) -> Grade:
-        # One condition for each member of `Grade`, in its order.
-        conditions = (self.broken, self.unusable, self.weakened, self.fixed or self.exercised, True)
-        return next(grade for grade, applies in zip(Grade, conditions, strict=True) if applies)
-
-
 def grade(
-    base: str, head: str, checks: Sequence[tuple[Check, OutcomesBySide]], changed: ChangedTests
+    base: str,
+    head: str,
+    checks: Sequence[tuple[Check, OutcomesBySide]],
+    changed: ChangedTests,
+    services: Sequence[str] = (),
 ) -> Evidence:
     """Builds the evidence for a change. Its grade is the first in `Grade` that any check gets."""
     all_results = [merge_reruns(check, outcomes) for check, outcomes in checks]
-    per_check = [_observe_check(results, changed) for results in all_results]
+    per_check = [_observe_check(results, changed, services) for results in all_results]
     everything = [*per_check, _observe_change(all_results, changed)]
 
     def gather(kind: str) -> list[Observation]:
@@ -72,9 +58,11 @@ def grade(
     )
 
 
-def sides_to_rerun(check: Check, outcomes: OutcomesBySide, changed: ChangedTests) -> set[Side]:
+def sides_to_rerun(
+    check: Check, outcomes: OutcomesBySide, changed: ChangedTests, services: Sequence[str] = ()
+) -> set[Side]:
     """The sides to run a second time, to confirm that a difference between them is not flaky."""
-    found = _observe_check(merge_reruns(check, outcomes), changed)
+    found = _observe_check(merge_reruns(check, outcomes), changed, services)
     sides: set[Side] = set()
     if found.broken:
         sides |= {Side.BASE, Side.HEAD}
@@ -85,7 +73,13 @@ def sides_to_rerun(check: Check, outcomes: OutcomesBySide, changed: ChangedTests
     return {side for side in sides if len(outcomes.get(side, ())) == 1}
 
 
-def _observe_check(results: SideResults, changed: ChangedTests) -> Observations:
+def _observe_check(results: SideResults, changed: ChangedTests, services: Sequence[str]) -> Observations:
+    found = _compare_sides(results, changed)
+    account_for_needs(results, found, services)
+    return found
+
+
+def _compare_sides(results: SideResults, changed: ChangedTests) -> Observations:
     if found := _when_head_has_no_result(results):
         return found
     compare = _by_exit_status if results.head.tests is None else _by_report
@@ -135,7 +129,7 @@ def _got_further(base: CheckOutcome, than: CheckOutcome) -> bool:
 
 
 def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
-    base, head, tests = results.base, results.head, Comparison(results)
+    base, head, tests = results.base, results.head, Comparison(results, changed)
     found = Observations(broken=list(tests.broken()))
     if found.broken and base.tests is None and base.exit_code != 0:
         why = "has failing tests, and no report from base to say whether they are new. Fix the check on base"
@@ -146,7 +140,7 @@ def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
         return _by_output(results, changed, found) if head.fails_outside_tests else found
 
     found.fixed, found.exercised = list(tests.fixed()), list(tests.exercised())
-    found.weakened, found.unusable = list(tests.weakened()), list(tests.never_ran(changed))
+    found.weakened, found.unusable = list(tests.weakened()), list(tests.never_ran())
     old_code, old_tests = results.old_code, results.old_tests
     if old_code and old_code.ending == "timeout" and head.exit_code == 0:
         found.fixed.append(results.about_check("times out on base's code"))
@@ -198,6 +192,8 @@ def _by_exit_status(results: SideResults, changed: ChangedTests) -> Observations
     if (old := results.old_code) and _fails_more(check, old, than=head):
         if commands.could_not_load(old):
             found.exercised.append(results.about_check("cannot load on base's code", old.output))
+        elif changed.new_names.explain(old.output):
+            found.exercised.append(results.about_check(USES_A_NEW_NAME, old.output))
         else:
             found.fixed.append(results.about_check("fails on base's code", old.output))
     return found

@@ -9,6 +9,7 @@ from zerowright.environment.environments import Environment, Environments
 from zerowright.environment.fingerprint import digest
 from zerowright.environment.leftovers import FileInventory
 from zerowright.evidence import commands
+from zerowright.evidence.needs import lacked_resources
 from zerowright.evidence.outcome import CheckOutcome
 from zerowright.evidence.reports.junit import UnreadableReport, read_report
 from zerowright.ledger.repo_cache import RepoCache
@@ -113,5 +114,6 @@ def _run(environments: Environments, environment: Environment, check: Check) -> 
 
 def _is_error(outcome: CheckOutcome) -> bool:
     """Whether the machine may be the cause, so it is not cached. Codes from 126 mean not found, or killed."""
-    code = outcome.exit_code
-    return code is None or not 0 <= code < 126 or bool(outcome.refusal or commands.missing_programs(outcome))
+    if outcome.exit_code is None or not 0 <= outcome.exit_code < 126:
+        return True
+    return bool(outcome.refusal or commands.missing_programs(outcome) or lacked_resources(outcome))

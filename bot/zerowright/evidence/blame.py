@@ -1,0 +1,90 @@
+"""Keeps what the sandbox lacks from being held against a change, or from passing as an old failure."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from zerowright.core.evidence import Observation
+from zerowright.core.text import count
+from zerowright.evidence.needs import Need, need_in, need_of
+from zerowright.evidence.observations import Observations
+from zerowright.evidence.sides import SideResults
+
+
+def account_for_needs(results: SideResults, found: Observations, services: Sequence[str]) -> None:
+    """Replaces the observations that a `Need` explains with one that names it."""
+    # A run that ran out of disk or memory on base's code shows no fault in that code.
+    found.fixed = [each for each in found.fixed if not _is_resource(need_in(each.output))]
+    if blocked := _blocked_tests(results, services):
+        _account_for_tests(results, found, blocked)
+    if need := _need_of_whole_check(results, services):
+        name = "setup" if results.head.ending == "setup" else results.check.name
+        about = results.about_check(
+            f"needs {need.what}, which the sandbox lacks. {need.fix}", results.head.output
+        )
+        found.broken = [each for each in found.broken if each.test]
+        found.unusable = [about.model_copy(update={"check": name})]
+        found.old_failures, found.notes = 0, []
+
+
+def _blocked_tests(results: SideResults, services: Sequence[str]) -> dict[Need, list[str]]:
+    """The tests that give no result on head for want of something, and gave none on base."""
+    blocked: dict[Need, list[str]] = defaultdict(list)
+    passed = {
+        case.name
+        for test, case in results.base.cases.items()
+        if case.passes and test not in results.head.cases
+    }
+    for test, case in results.head.cases.items():
+        before = results.base.cases.get(test)
+        if case.passes or (before.passes if before else case.name in passed):
+            continue
+        if need := need_of(case, services) or (
+            need_of(before, services) if before and before.failures else None
+        ):
+            blocked[need].append(test)
+    return blocked
+
+
+def _account_for_tests(results: SideResults, found: Observations, blocked: dict[Need, list[str]]) -> None:
+    cases = results.head.cases
+    for need, tests in blocked.items():
+        explained = set(tests)
+        held = {each.test for each in found.broken + found.unusable} & explained
+        number = count(len(tests), "test")
+        why = f"needs {need.what}, which the sandbox lacks, so {number} cannot run. {need.fix}"
+        if need.kind == "network" and not held:
+            # Checks have no network by design, and many suites have a few tests that want it.
+            found.notes.append(f"`{results.check.name}` {why}.")
+            continue
+        broken = {each.test for each in found.broken}
+        old = sum(cases[test].failures for test in explained - broken)
+        found.old_failures = max(0, found.old_failures - old)
+        found.broken = _without(found.broken, explained)
+        found.unusable = [
+            results.about_check(why, cases[tests[0]].output),
+            *_without(found.unusable, explained),
+        ]
+
+
+def _need_of_whole_check(results: SideResults, services: Sequence[str]) -> Need | None:
+    """What a check lacks that fails outside any reported test, on head and on base's code alike."""
+    if not results.head.fails_outside_tests or results.head.ending == "timeout":
+        return None
+    need = need_in(results.head.output, services)
+    # A missing program has its own message, and a missing network is no reason to doubt an old failure.
+    if (
+        need is None
+        or results.head.exit_code == 127
+        or (need.kind == "network" and results.base.exit_code != 0)
+    ):
+        return None
+    on_old_code = (each for each in (results.base, results.old_code) if each and each.exit_code != 0)
+    return need if any(need_in(each.output, services) == need for each in on_old_code) else None
+
+
+def _is_resource(need: Need | None) -> bool:
+    return need is not None and need.kind == "resource"
+
+
+def _without(observations: list[Observation], tests: set[str]) -> list[Observation]:
+    return [each for each in observations if each.test not in tests]

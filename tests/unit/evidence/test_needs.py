@@ -1,0 +1,123 @@
+import pytest
+
+from zerowright.core.config.policy import Check
+from zerowright.evidence.changed_tests import ChangedTests
+from zerowright.evidence.grading import grade
+from zerowright.evidence.missing_names import new_names
+from zerowright.evidence.needs import lacked_resources, need_in
+from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
+from zerowright.evidence.sides import Side
+
+NO_POSTGRES = 'connection to server at "127.0.0.1", port 5432 failed: Connection refused'
+NO_NETWORK = "socket.gaierror: [Errno -3] Temporary failure in name resolution"
+NO_DISK = "OSError: [Errno 28] No space left on device"
+
+
+@pytest.mark.parametrize(
+    ("output", "words"),
+    [
+        (NO_POSTGRES, "`services: [postgres]`"),
+        ("E   KeyError: 'DATABASE_URL'", "`services: [postgres]`"),
+        ("Error: connect ECONNREFUSED 127.0.0.1:6379", "`services: [redis]`"),
+        ("(2003, \"Can't connect to MySQL server on 'localhost'\")", "`services: [mysql]`"),
+        ("localhost:27017: [Errno 111] Connection refused", "MongoDB"),
+        ("Error: spawnSync ffmpeg ENOENT", "`ffmpeg`"),
+        ('exec: "dot": executable file not found in $PATH', "`dot`"),
+        ("go: go.mod requires go >= 1.27.0 (running go 1.22)", '`tools: {go: "1.27"}`'),
+        ("Package 'a' requires a different Python: 3.11.2 not in '>=3.13'", '`tools: {python: "3.13"}`'),
+        (NO_DISK, "disk space"),
+    ],
+)
+def test_a_failure_names_what_is_missing(output, words):
+    assert words in " ".join(need_in(output))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "FileNotFoundError: [Errno 2] No such file or directory: 'data.csv'",
+        "tests/test_redis.py:3: in test_a\nConnectionRefusedError: [Errno 111] Connection refused",
+        "    def test_a():\n>       assert f() == 'connection refused on port 5432'\nE       assert False\n",
+    ],
+)
+def test_an_ordinary_failure_needs_nothing(output):
+    assert need_in(output) is None
+
+
+def report(**tests):
+    """A test's value is its failure's output, which is empty if it passed."""
+
+    def case(name, output):
+        if output.startswith("skip: "):
+            return CaseResult(status=CaseStatus.SKIPPED, name=name, output=output)
+        status = CaseStatus.FAILED if output else CaseStatus.PASSED
+        return CaseResult(status=status, name=name, passes=not output, failures=bool(output), output=output)
+
+    cases = {name: case(name, output) for name, output in {"ok": "", **tests}.items()}
+    return CheckOutcome(exit_code=int(any(each.failures for each in cases.values())), tests=cases)
+
+
+def graded(*sides, services=()):
+    outcomes = {side: [outcome] for side, outcome in zip(Side, sides, strict=False)}
+    return grade("a", "b", [(Check(name="tests", run="pytest"), outcomes)], ChangedTests(), services)
+
+
+UNREPORTED = CheckOutcome(exit_code=1, output=f"FAILED t.py::a\n{NO_POSTGRES}\n1 failed, 2 passed")
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"),
+    [
+        ((report(), report(a=NO_POSTGRES)), "unchecked"),
+        ((report(a=NO_POSTGRES), report(a=NO_POSTGRES)), "unchecked"),
+        ((report(a=NO_DISK), report(a="assert 1 == 2")), "unchecked"),
+        ((report(a="skip: DATABASE_URL is not set"),) * 2, "unchecked"),
+        ((report(a="skip: only on PostgreSQL"),) * 2, "checked"),
+        ((report(a="skip: could not import 'redis': No module named 'redis'"),) * 2, "checked"),
+        ((report(a=""), report(a=NO_POSTGRES)), "failed"),
+        ((report(a=NO_POSTGRES), report(a=NO_POSTGRES, b="assert 1 == 2")), "failed"),
+        ((report(a=NO_NETWORK), report(a=NO_NETWORK)), "checked"),
+        ((report(), report(a=NO_NETWORK)), "unchecked"),
+        ((report(), report(a=""), report(a=NO_DISK)), "checked"),
+        ((UNREPORTED, UNREPORTED), "unchecked"),
+        ((CheckOutcome(exit_code=0), UNREPORTED, UNREPORTED), "unchecked"),
+        ((CheckOutcome(exit_code=0), UNREPORTED, CheckOutcome(exit_code=0)), "failed"),
+    ],
+)
+def test_what_the_sandbox_lacks_neither_fails_nor_excuses_a_change(sides, expected):
+    assert graded(*sides).grade == expected
+
+
+def test_the_message_keeps_the_services_that_the_policy_has():
+    evidence = graded(report(a=NO_POSTGRES), report(a=NO_POSTGRES, b=NO_POSTGRES), services=["redis"])
+    assert (evidence.old_failures, [each.why for each in evidence.unusable]) == (
+        0,
+        [
+            "needs PostgreSQL, which the sandbox lacks, so 2 tests cannot run. "
+            "Add `services: [redis, postgres]` to .github/zero.yml"
+        ],
+    )
+
+
+def test_a_run_that_lacked_disk_or_memory_is_recognised():
+    assert [lacked_resources(report(a=text)) for text in (NO_DISK, "MemoryError", "assert 0")] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_new_code"),
+    [
+        ("AttributeError: module 'cart' has no attribute 'LIMIT'", True),
+        ("NameError: name 'LIMIT' is not defined", True),
+        ("TypeError: total() got an unexpected keyword argument 'start'", True),
+        ("TypeError: (0 , _cart.LIMIT) is not a function", True),
+        ("AssertionError: undefined !== 5", True),
+        ("AttributeError: 'Cart' object has no attribute '_cache'", False),
+        ("AttributeError: 'NoneType' object has no attribute 'start'", False),
+        ("AttributeError: 'int' object has no attribute 'strip'", False),
+        ("assert 3 == 6", False),
+    ],
+)
+def test_only_a_name_that_the_change_adds_and_its_tests_use_is_new_code(failure, is_new_code):
+    source = {"cart.py": ("def total(x): x.strip(_cache)", "LIMIT = _cache = 5\ndef total(x, start): _cache")}
+    names = new_names(source, [("", "total(' '.strip(), start=cart.LIMIT)")])
+    assert names.explain(failure) == is_new_code
