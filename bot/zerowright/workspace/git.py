@@ -76,6 +76,8 @@ class Remote:
     """An https or http URL, or a local path."""
     token: Callable[[], str] | None = field(default=None, repr=False)
     """Called for each operation, since a run can outlive a token."""
+    follow_redirects: bool = True
+    """With a token they are never followed, since git would send it on to wherever a redirect points."""
 
     def __post_init__(self) -> None:
         if not self.local and "@" in urlsplit(self.url).netloc:
@@ -90,12 +92,16 @@ class Remote:
         """Absolute if local, so that no folder's name can pass for a host or an option."""
         return str(Path(self.url.removeprefix("file://")).absolute()) if self.local else self.url
 
+    def authorization(self) -> str:
+        """The value of the Authorization header, for a remote with a token."""
+        assert self.token
+        return "Basic " + base64.b64encode(f"x-access-token:{self.token()}".encode()).decode()
+
     def settings(self) -> dict[str, str]:
+        no_redirects = {"http.followRedirects": "false"}
         if self.local or self.token is None:
-            return {}
-        basic = base64.b64encode(f"x-access-token:{self.token()}".encode()).decode()
-        # Git would send the header on to wherever a redirect points.
-        return {"http.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
+            return {} if self.follow_redirects else no_redirects
+        return {"http.extraHeader": f"Authorization: {self.authorization()}", **no_redirects}
 
 
 @dataclass(frozen=True)

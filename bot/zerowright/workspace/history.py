@@ -2,12 +2,14 @@
 
 import posixpath
 from collections.abc import Iterable, Sequence
+from io import BytesIO
 from pathlib import Path
 
 from zerowright.core.diff import ChangeStatus, FileChange
 from zerowright.core.errors import ConfigError
 from zerowright.core.text import quoted_names
 from zerowright.workspace.git import GitError, nul_terminated
+from zerowright.workspace.lfs import MAX_POINTER_BYTES, Pointer, parse_pointer
 from zerowright.workspace.store import SUBMODULE, ObjectStore
 
 _STATUSES: dict[str, ChangeStatus] = {"A": "added", "D": "deleted"}
@@ -54,6 +56,36 @@ class History:
         """Each file's blob id, by path."""
         entries = self._store.entries(commit)
         return {path: entry.id for path, entry in entries.items() if entry.mode != SUBMODULE}
+
+    def submodule_commits(self, commit: str) -> dict[str, str]:
+        """The commit of each submodule, by path."""
+        entries = self._store.entries(commit)
+        return {path: entry.id for path, entry in entries.items() if entry.mode == SUBMODULE}
+
+    def lfs_pointers(self, commit: str) -> dict[str, Pointer]:
+        """The files that are kept in Git LFS, by path."""
+        files = self.files(commit)
+        if not any(path.endswith(".gitattributes") for path in files):
+            return {}
+        if not (marked := self._with_attribute(commit, files, "filter", "lfs")):
+            return {}
+        # A marked file may still hold its real content, so only small ones are read.
+        blobs = "".join(f"{files[path]}\n" for path in marked).encode()
+        sizes = self._store.git("cat-file", "--batch-check=%(objectsize)", stdin=blobs).data.split()
+        small = [(path, int(size)) for path, size in zip(marked, sizes, strict=True)]
+        small = [(path, size) for path, size in small if size <= MAX_POINTER_BYTES]
+        blobs = "".join(f"{files[path]}\n" for path, _ in small).encode()
+        contents, pointers = BytesIO(self._store.git("cat-file", "--batch", stdin=blobs).data), {}
+        for path, size in small:
+            contents.readline()
+            if pointer := parse_pointer(contents.read(size + 1)):
+                pointers[path] = pointer
+        return pointers
+
+    def export(self, commit: str, folder: Path) -> None:
+        """Writes the commit's files into an empty folder."""
+        with self._store.scratch() as git:
+            git.with_env(GIT_WORK_TREE=folder)("read-tree", "--reset", "-u", "--end-of-options", commit)
 
     def missing_content_notes(self, commit: str) -> list[str]:
         """Notes on what a worktree of this commit will lack: submodules and Git LFS files."""

@@ -1,0 +1,46 @@
+"""Reads `.gitmodules`, and turns a submodule's URL into one that can be fetched over HTTPS."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+from zerowright.workspace.git import Git
+from zerowright.workspace.history import History
+
+_URL = re.compile(
+    r"(?:(?P<scheme>https?|ssh|git)://)?(?:[^@/]+@)?(?P<host>[a-z0-9][a-z0-9.-]*)"
+    r"(?(scheme)(?P<port>:[0-9]{1,5})?/|:/?)(?P<path>[\w~][\w~%+./-]*)",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+class Submodule(NamedTuple):
+    name: str
+    url: str
+
+
+def declared(history: History, commit: str) -> dict[str, Submodule]:
+    """The submodules that the commit's `.gitmodules` declares, by path."""
+    if not (content := history.read(commit, ".gitmodules")):
+        return {}
+    query = ("config", "--no-includes", "--file", "-", "--null", "--list")
+    entries = (each.partition("\n") for each in Git(history.path)(*query, stdin=content, ok=(0, 128)).fields)
+    values = {key: value for key, _, value in entries}
+    names = (found[1] for key in values if (found := re.fullmatch(r"submodule\.(.+)\.path", key)))
+    return {
+        values[f"submodule.{name}.path"].rstrip("/"): Submodule(name, values.get(f"submodule.{name}.url", ""))
+        for name in names
+        if not name.startswith("/") and ".." not in name.split("/")  # The name is a folder in `.git/modules`.
+    }
+
+
+def web_url(url: str, parent: str) -> str | None:
+    """The URL without any login, over HTTPS or on the parent's own server. None for a path on disk."""
+    if url.startswith(("./", "../")):
+        url = urljoin(f"{parent}/", url)
+    if not (found := _URL.fullmatch(url.rstrip("/"))) or ".." in found["path"].split("/"):
+        return None
+    is_web = (found["scheme"] or "").lower() in ("http", "https")
+    host = found["host"].lower() + ((is_web and found["port"]) or "")
+    own = urlsplit(parent)
+    return f"{own.scheme if host == own.netloc else 'https'}://{host}/{found['path']}"

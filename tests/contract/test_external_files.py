@@ -1,0 +1,186 @@
+"""Submodules and LFS files, from a real checkout and from servers on the loopback."""
+
+import hashlib
+import json
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+from test_workspace import Repository, write
+
+from zerowright.environment.external_files import ExternalFiles, Origin, is_public_https
+from zerowright.workspace.git import Remote
+from zerowright.workspace.lfs import LfsStore, Pointer
+from zerowright.workspace.mirror import Mirror
+from zerowright.workspace.submodules import web_url
+
+CONTENT = b"weights\0"
+OID = hashlib.sha256(CONTENT).hexdigest()
+LFS_FILES = {
+    ".gitattributes": "*.bin filter=lfs\n",
+    "a.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{OID}\nsize {len(CONTENT)}\n",
+    "plain.bin": "never moved to LFS",
+}
+
+
+@pytest.fixture
+def repository(tmp_path):
+    def create(name):
+        created = Repository(tmp_path / "www" / name)
+        created.path.mkdir(parents=True)
+        created.git("init", "-q", "-b", "trunk")
+        return created
+
+    return create
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a server of the repositories and of LFS, which records each request's path and login."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            self.server.seen.append((self.path, self.headers["Authorization"]))
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            link = {"href": self.server.href, "header": {"Authorization": self.headers["Authorization"]}}
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"objects": [{"oid": OID, "actions": {"download": link}}]}).encode())
+
+    def start():
+        server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "www"))
+        server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        servers.append(server)
+        return server
+
+    servers = []
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def link(parent, path, url, commit):
+    (parent.path / path).mkdir(exist_ok=True)
+    parent.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+    return parent.commit({".gitmodules": f'[submodule "{path}"]\r\n\tpath = {path}\r\n\turl = {url}\r\n'})
+
+
+def external_files(tmp_path, app, trusted, origin):
+    mirror = Mirror(tmp_path / "mirror")
+    mirror.fetch(app.remote, "HEAD")
+    return mirror, ExternalFiles(mirror, trusted, tmp_path / "cache", lambda: origin)
+
+
+def on_github(server):
+    return Origin(remote=Remote(f"{server.url}/app.git", lambda: "ours"))
+
+
+def test_a_checkout_gives_nested_submodules_and_lfs_files_and_none_is_committed(tmp_path, repository):
+    app, lib, inner = map(repository, ["app", "lib", "inner"])
+    link(lib, "inner", inner.path, inner.commit({"deep.txt": "deep"}))
+    link(app, "lib", lib.path, lib.git("rev-parse", "HEAD"))
+    head = app.commit(LFS_FILES)
+    app.git("-c", "protocol.file.allow=always", "submodule", "update", "-q", "--init", "--recursive")
+    write(app.path, {f".git/lfs/objects/{OID[:2]}/{OID[2:4]}/{OID}": CONTENT})
+    mirror, files = external_files(tmp_path, app, head, Origin((app.path / ".git",)))
+
+    with mirror.worktree(head, tmp_path / "tree") as worktree:
+        assert files.fill(head, worktree.path)
+        worktree.exclude_current_changes()
+        assert (worktree.path / "lib/inner/deep.txt").read_text() == "deep"
+        assert (worktree.path / "a.bin").read_bytes() == CONTENT
+        (worktree.path / "a.bin").touch()
+        write(worktree.path, {"lib/edited.txt": "x"})
+        assert worktree.snapshot() == mirror.tree(head)
+    assert files.notes(head) == []
+
+
+def test_what_the_checkout_lacks_is_named_with_the_fix(tmp_path, repository):
+    app = repository("app")
+    app.commit(LFS_FILES)
+    head = link(app, "lib", "../lib", "1" * 40)
+    _, files = external_files(tmp_path, app, head, Origin((app.path / ".git",)))
+    submodule, lfs = files.notes(head)
+    assert "`lib`. Run `git submodule update" in submodule
+    assert "`a.bin`. Run `git lfs fetch" in lfs
+
+
+@pytest.mark.parametrize("named_by_default_branch", [True, False])
+def test_only_the_default_branchs_submodules_get_the_token(
+    tmp_path, repository, serve, named_by_default_branch
+):
+    app, lib, github = repository("app"), repository("lib"), serve()
+    base, commit = app.commit({}), lib.commit({"a": "a"})
+    lib.git("update-server-info")
+    head = link(app, "lib", "../lib/.git", commit)
+    _, files = external_files(tmp_path, app, head if named_by_default_branch else base, on_github(github))
+    assert files.missing(head) == []
+    assert {bool(login) for _, login in github.seen} == {named_by_default_branch}
+
+
+@pytest.mark.parametrize("url", ["{other}/lib/.git", "{path}", "file://{path}"])
+def test_a_submodule_on_a_private_host_or_on_disk_is_not_fetched(tmp_path, repository, serve, url):
+    app, lib, github, other = repository("app"), repository("lib"), serve(), serve()
+    head = link(app, "lib", url.format(other=other.url, path=lib.path), lib.commit({"a": "a"}))
+    assert external_files(tmp_path, app, head, on_github(github))[1].missing(head) == ["lib"]
+    assert other.seen == []
+
+
+@pytest.mark.parametrize(
+    ("content", "elsewhere", "missing"),
+    [(CONTENT, False, []), (b"altered\0", False, ["a.bin"]), (CONTENT, True, ["a.bin"])],
+)
+def test_an_lfs_file_needs_its_hash_and_a_host_that_may_be_reached(
+    tmp_path, repository, serve, content, elsewhere, missing
+):
+    app, github, other = repository("app"), serve(), serve()
+    head = app.commit(LFS_FILES)
+    write(tmp_path, {"www/object": content})
+    github.href = f"{(other if elsewhere else github).url}/object"
+    assert external_files(tmp_path, app, head, on_github(github))[1].missing(head) == missing
+    assert github.seen[0][0] == "/app.git/info/lfs/objects/batch"
+    assert other.seen == []
+
+
+def test_the_token_does_not_follow_an_lfs_link_to_another_host(tmp_path, serve):
+    github, storage = serve(), serve()
+    write(tmp_path, {"www/object": CONTENT})
+    github.href = f"{storage.url}/object"
+    store, pointer = LfsStore(tmp_path / "lfs"), Pointer(OID, len(CONTENT))
+    store.download([pointer], on_github(github).remote, lambda _: True)
+    assert store.has(pointer)
+    assert storage.seen == [("/object", None)]
+
+
+@pytest.mark.parametrize(
+    ("url", "fetched"),
+    [
+        ("../lib.git", "https://github.example/acme/lib.git"),
+        ("../../other/lib/", "https://github.example/other/lib"),
+        ("git@GitHub.example:acme/lib.git", "https://github.example/acme/lib.git"),
+        ("ssh://git@code.example:2222/a/b", "https://code.example/a/b"),
+        ("http://me:pw@code.example:8443/a/b", "https://code.example:8443/a/b"),
+        ("https://github.example@code.example/a", "https://code.example/a"),
+        *((each, None) for each in ["/srv/lib", "file:///srv/lib", "ext::sh -c x", "-u./x", ""]),
+    ],
+)
+def test_a_submodules_url_becomes_https(url, fetched):
+    assert web_url(url, "https://github.example/acme/app.git") == fetched
+
+
+@pytest.mark.parametrize(
+    ("url", "addresses", "allowed"),
+    [
+        ("https://code.example/a", ["203.0.113.5"], True),
+        ("http://code.example/a", ["203.0.113.5"], False),
+        ("https://code.example/a", ["203.0.113.5", "10.0.0.5"], False),
+        ("https://other.example\\@code.example/a", ["203.0.113.5"], False),
+    ],
+)
+def test_only_https_on_public_addresses_is_public(url, addresses, allowed):
+    assert is_public_https(url, lambda _: addresses) is allowed
