@@ -288,10 +288,11 @@ def download(address):
 
 
 def test_a_failure_that_a_rerun_does_not_repeat_is_flaky(project, server):
-    before = CART | {"tests/test_flaky.py": suite(flaky="open('count').read().strip() != '2'")}
-    evidence = project.evidence_for(
-        before, {"cart.py": FIXED}, setup=f"{download(server)} > count", hosts=[server], tests=PYTEST
-    )
+    base = project.commit(CART | {"tests/test_flaky.py": suite(flaky="open('count').read().strip() != '2'")})
+    environments = project.environments(base, tests=f"{download(server)} > count; {PYTEST}")
+    environments.check_hosts = [server]
+    run_check(environments, base, "tests")
+    evidence = collect_evidence(environments, base, project.commit({"cart.py": FIXED}))
     assert (evidence.grade, names(evidence.flaky)) == ("checked", ["test_flaky"])
 
 
@@ -331,8 +332,6 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
         f"mkdir -p ~/.cache/pip; cat who >> ~/.cache/pip/log; ls -A ~ > seen; ln -s {outside.parent} ~/.npm"
     )
     trusted, change = project.commit({"who": "trusted "}), project.commit({"who": "fork "})
-    (stale := project.root / "cache/downloads/of-older-manifests").mkdir(parents=True)
-    os.utime(stale, (0, 0))
 
     def log(_):
         with project.environments(trusted, setup=setup).prepare(change) as environment:
@@ -340,7 +339,6 @@ def test_only_the_trusted_setup_fills_the_download_cache(project):
 
     with ThreadPoolExecutor() as pool:
         assert {*pool.map(log, range(3)), log(None)} == {"trusted fork .cache\n"}
-    assert len(list((project.root / "cache/downloads").iterdir())) == 1
 
 
 def test_a_virtualenv_from_setup_is_first_on_the_path_and_is_never_committed(project):
@@ -354,7 +352,7 @@ def test_a_virtualenv_from_setup_is_first_on_the_path_and_is_never_committed(pro
         assert environment.worktree.snapshot() == project.mirror.tree(commit)
 
 
-def test_checks_share_a_setup_unless_one_changes_what_was_there(project):
+def test_checks_share_a_setup_and_none_sees_what_another_wrote(project):
     commit = project.commit({"data": "clean"})
     clean = "test ! -e leftover; test ! -e ~/leftover; grep -qx clean data; test -e built"
     checks = {
@@ -364,7 +362,7 @@ def test_checks_share_a_setup_unless_one_changes_what_was_there(project):
         "d": f"{clean}; :",
     }
     evidence = collect_evidence(project.environments(commit, setup="touch built", **checks), commit, commit)
-    assert ([check.head.exit_code for check in evidence.checks], project.count("Setting up")) == ([0] * 4, 2)
+    assert ([check.head.exit_code for check in evidence.checks], project.count("Setting up")) == ([0] * 4, 1)
 
 
 def test_a_setup_that_fails_is_failed_on_head_alone_and_unchecked_on_both(project):
@@ -428,7 +426,7 @@ def test_a_result_is_not_reused_once_the_operators_mounts_change(project):
 
 def test_base_is_rerun_before_a_change_fails_since_its_cached_result_may_be_stale(project, server):
     base = project.commit({"needed": ""})
-    setup, gate = f"{download(server)} > day", 'test -e needed; test "$(cat day)" -le 4'
-    environments = project.environments(base, setup=setup, hosts=[server], gate=gate)
-    assert collect_evidence(environments, base, project.commit({"needed": None})).grade == "failed"
-    assert collect_evidence(environments, base, project.commit({"needed": "again"})).grade == "unchecked"
+    setup, gate = f"{download(server)} > day", 'test -e needed; test "$(cat day)" -le 2'
+    for needed, grade in ((None, "failed"), ("again", "unchecked")):
+        environments = project.environments(base, setup=setup, hosts=[server], gate=gate)
+        assert collect_evidence(environments, base, project.commit({"needed": needed})).grade == grade

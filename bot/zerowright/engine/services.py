@@ -17,6 +17,7 @@ from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.routing import Router
 from zerowright.engine.queue.jobs import Queue
 from zerowright.engine.queue.lease import Lease
+from zerowright.environment import snapshots
 from zerowright.environment.environments import Environments
 from zerowright.github.render import Renderer
 from zerowright.github.repo import Account, Repo
@@ -97,6 +98,7 @@ class Services:
             trusted=trusted,
             scratch=self.scratch(scratch),
             cache=self.folder(repository),
+            tool_store=self.home / "tools",
             hosts=self.config.sandbox.hosts,
             check_hosts=self.config.sandbox.check_hosts,
             autonomy=policy.autonomy_under(self.config.autonomy),
@@ -104,7 +106,13 @@ class Services:
             environ=self.environ,
             cancel=cancel,
             progress=log.info,
+            make_room=self.evict_snapshots,
         )
+
+    def evict_snapshots(self) -> None:
+        """Keeps the snapshots of all repositories within the operator's limits of size and age."""
+        stores = self.home.glob(f"repositories/*/{snapshots.FOLDER}")
+        snapshots.evict(stores, self.config.snapshots_gb * 10**9, self.config.retention_days)
 
     def scratch(self, name: str) -> Path:
         """The folder for the worktrees of one claim or command."""

@@ -1,4 +1,8 @@
-"""Recognises the files that declare or lock dependencies."""
+"""Recognises the files that declare or lock dependencies, which are all that `install` gets to read."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
 
 from pathspec import GitIgnoreSpec
 
@@ -11,6 +15,46 @@ _MANIFESTS = GitIgnoreSpec.from_lines(
         *("Cargo.toml", "Cargo.lock", "go.mod", "go.sum", "go.work", "Gemfile", "Gemfile.lock"),
     ]
 )
+# These configure an installer, but declare no dependency.
+_INSTALLER_FILES = (
+    *("uv.toml", "poetry.toml", "pdm.lock", "pylock*.toml", "**/requirements/**", ".python-version"),
+    *(".yarnrc", "**/.yarn/**", ".pnpmfile.*", "**/patches/**", "bun.lock", "bun.lockb", "bunfig.toml"),
+    *("go.work.sum", "rust-toolchain", "rust-toolchain.toml", "**/.cargo/config*", "*.gemspec"),
+    *("**/.bundle/config", "composer.json", "composer.lock", ".tool-versions", ".nvmrc", ".node-version"),
+)
+_NODE_INSTALLER = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
+_READS_NO_SOURCE = re.compile(
+    r"(npx (-y )?)?(husky|simple-git-hooks|lefthook|only-allow|patch-package)( [\w./-]+)*( \|\| true)?"
+)
+_COPIED_PACKAGE = re.compile(r'"(file:|injected")')
+
+
+def read_by_install(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The files that `install` may read. `patterns` are the policy's `manifests`."""
+    usual, more = GitIgnoreSpec.from_lines(_INSTALLER_FILES), GitIgnoreSpec.from_lines(patterns)
+    return [
+        path
+        for path in paths
+        if is_manifest(path) or more.match_file(path) or (usual.match_file(path) and not is_fixture(path))
+    ]
+
+
+def node_install_reads_source(install: Sequence[str], packages: Iterable[bytes]) -> bool:
+    """Whether installing these `package.json` files would run or copy the repository's own code."""
+    commands = [command for command in install if _NODE_INSTALLER.search(command)]
+    runs_scripts = any("--ignore-scripts" not in command for command in commands)
+    for content in packages if commands else ():
+        try:
+            scripts = json.loads(content).get("scripts") or {}
+            hooks = [scripts[name] for name in _INSTALL_SCRIPTS if name in scripts and runs_scripts]
+            if not all(map(_READS_NO_SOURCE.fullmatch, hooks)):
+                return True
+        except (ValueError, AttributeError, TypeError, RecursionError):
+            return True
+        if _COPIED_PACKAGE.search(content.decode(errors="replace")):
+            return True
+    return False
 
 
 def is_manifest(path: str) -> bool:

@@ -49,7 +49,7 @@ def run_cached(
     """
     tree = environments.mirror.tree(commit)
     preparation = environments.policy.model_dump(include=_PREPARATION)
-    common = (_CACHE_VERSION, tree, preparation, environments.machine_key, rerun)
+    common = (_CACHE_VERSION, tree, preparation, environments.key, rerun)
     keys = {check.name: f"check:{digest(*common, check.run, check.dir)}" for check in checks}
     cache, cacheable = environments.repo_cache, () if refresh else checks
     found = {check.name: hit for check in cacheable if (hit := _from_cache(cache, keys[check.name], check))}

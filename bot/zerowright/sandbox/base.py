@@ -1,5 +1,6 @@
 """The interface of a sandbox: it runs one command, with what a `SandboxSpec` allows and within limits."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -51,6 +52,16 @@ class SandboxSpec:
     """Ports of 127.0.0.1 in the sandbox, each forwarded to a unix socket of the host."""
     masked: Sequence[str] = ()
     """Paths within the worktree that the command finds empty or absent when it starts."""
+    path: Sequence[Path] = ()
+    """Folders to put first on PATH."""
+    launcher: Sequence[str] = ()
+    """Arguments to put before every command."""
+    layers: Mapping[Path, Sequence[Path]] = field(default_factory=dict)
+    """For WORKTREE and HOME, read-only folders whose files show through, topmost first. See `can_overlay`."""
+
+    def variables(self, defaults: Mapping[str, str]) -> dict[str, str]:
+        env = {**defaults, **self.env}
+        return env | {"PATH": os.pathsep.join([*map(str, self.path), env["PATH"]])}
 
 
 Wait = Callable[[Popen[bytes]], CommandResult]
@@ -66,6 +77,10 @@ class Sandbox(ABC):
     def probe(self) -> None:
         """Starts a sandbox as a test, and raises `ConfigError` with the fix when that fails."""
 
+    def can_overlay(self, folder: Path) -> bool:
+        """Whether a spec whose worktree and home are within `folder` may have `layers`."""
+        return False
+
     def run(
         self,
         argv: Sequence[str],
@@ -79,7 +94,7 @@ class Sandbox(ABC):
         """Runs `argv` in the worktree. No descendant outlives the call."""
         if spec.cancel.is_set():
             raise Cancelled
-        callbacks = (on_stdout, on_stderr)
+        argv, callbacks = [*spec.launcher, *argv], (on_stdout, on_stderr)
         return self._run(argv, spec, lambda child: communicate(child, stdin, callbacks, timeout, spec.cancel))
 
     @abstractmethod

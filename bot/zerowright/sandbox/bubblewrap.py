@@ -22,7 +22,8 @@ from zerowright.sandbox.grants import NO_GRANTS, Grants, checked_target, exposed
 from zerowright.sandbox.masks import masking
 from zerowright.sandbox.process import KILLED, CommandResult, spawn, watchdog
 from zerowright.sandbox.proxy_bridge import PYTHON, bridge_for
-from zerowright.sandbox.toolchains import SYSTEM_FOLDERS, discover
+from zerowright.sandbox.toolchains import SYSTEM_FOLDERS, discover, uv_mount
+from zerowright.workspace.folder import temporary
 
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
@@ -87,8 +88,9 @@ class Bubblewrap(base.Sandbox):
             visible = [*self._links, *(other.target for other in found)]
             is_visible = any(map(mount.target.is_relative_to, visible))
             found.append(replace(mount, target=mount.source) if is_visible else mount)
-        self._mounts = [*found, *grants.presets]
+        self._mounts = [*found, uv_mount(), *grants.presets]
         self._masks = exposed_secrets(self._secrets, self._mounts)
+        self._can_overlay: dict[int, bool] = {}
 
     def identity(self) -> object:
         return self._grants.identity
@@ -105,6 +107,23 @@ class Bubblewrap(base.Sandbox):
                 f"{PYTHON} does not run in the sandbox: {finished.output.strip()}\n"
                 "Add the folders that it needs to `sandbox.mounts`."
             )
+
+    def can_overlay(self, folder: Path) -> bool:
+        """Tries it, once for each file system: it takes bubblewrap 0.11, and some file systems refuse."""
+        device = folder.stat().st_dev
+        if device not in self._can_overlay:
+            with temporary(folder) as trial:
+                lower, upper = trial / "lower", trial / "upper"
+                (lower / "folder/inside").mkdir(parents=True)
+                upper.mkdir()
+                # One upper folder is mounted twice, as it is when an agent reads two files at once.
+                spec = SandboxSpec(upper, upper, Event(), layers={WORKTREE: [lower], HOME: [lower]})
+                replace_folder = ["sh", "-ec", "rm -r folder; mkdir folder; test ! -e folder/inside"]
+                try:
+                    self._can_overlay[device] = self.run(replace_folder, spec, timeout=60).exit_code == 0
+                except SandboxError:
+                    self._can_overlay[device] = False
+        return self._can_overlay[device]
 
     def _run(self, argv: Sequence[str], spec: SandboxSpec, wait: base.Wait) -> CommandResult:
         with ExitStack() as stack:
@@ -134,8 +153,9 @@ class Bubblewrap(base.Sandbox):
         try:
             bridge, blanks = bridge_for(spec), stack.enter_context(masking(spec))
             options = [*_ISOLATION, "--json-status-fd", str(writing), "--chdir", str(WORKTREE)]
+            options += _writable_folders(spec, stack)
             options += self._mount_options(spec, [*spec.mounts, *blanks, *bridge.mounts], descriptor)
-            for name, value in {**self._env, **bridge.env, **spec.env}.items():
+            for name, value in spec.variables(self._env | bridge.env).items():
                 options += ["--setenv", name, value]
             base.refuse_nul(*options, *argv)
             # Options go by descriptor, since any user of the host can read a command line. The
@@ -160,7 +180,6 @@ class Bubblewrap(base.Sandbox):
             yield from ("--symlink", str(link.readlink()), str(link))
         for name, content in _FILES.items():
             yield from ("--file", descriptor(content), name)
-        yield from ("--bind", str(spec.worktree), str(WORKTREE), "--bind", str(spec.home), str(HOME))
         read_only = ["/dev", "/"]
         # The spec's mounts come last, so that they may lie within a hidden folder.
         for mounts, masks in ((self._mounts, self._masks), (extra, exposed_secrets(self._secrets, extra))):
@@ -178,6 +197,18 @@ class Bubblewrap(base.Sandbox):
 
     def _is_hidden(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, self._hidden))
+
+
+def _writable_folders(spec: SandboxSpec, stack: ExitStack) -> Iterator[str]:
+    """bwrap's options for the worktree and the home. Over layers, each is an overlay's upper folder."""
+    for source, target in ((spec.worktree, WORKTREE), (spec.home, HOME)):
+        if layers := spec.layers.get(target):
+            for layer in reversed(layers):
+                yield from ("--overlay-src", str(layer))
+            work = stack.enter_context(temporary(source.parent))
+            yield from ("--overlay", str(source), str(work), str(target))
+        else:
+            yield from ("--bind", str(source), str(target))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -28,7 +29,7 @@ from zerowright.sandbox.grants import (
 from zerowright.sandbox.masks import masking
 from zerowright.sandbox.process import KILLED, CommandResult, spawn, watchdog
 from zerowright.sandbox.proxy_bridge import bridge_for
-from zerowright.sandbox.toolchains import INSTALL_ROOTS, host_settings, search_path
+from zerowright.sandbox.toolchains import INSTALL_ROOTS, host_settings, search_path, uv_mount
 
 ENGINES = ("docker", "podman")
 
@@ -65,6 +66,8 @@ class Container(base.Sandbox):
         self._env = ENV | INSTALL_ROOTS | host_settings(environ) | dict(grants.env)
         self._hidden = [path.resolve() for path in hidden]
         self._mounts = [*operator_mounts(mounts, grants, environ), *grants.presets]
+        if sys.platform == "linux":  # Elsewhere the host's programs do not run in a container.
+            self._mounts.append(uv_mount())
 
     def identity(self) -> object:
         """Includes the image's id, since a tag can move to another image."""
@@ -110,6 +113,7 @@ class Container(base.Sandbox):
         script = _start_script(
             [*bridge.launcher, "/bin/sh", "-c", 'exec "$@"', "sandbox", *argv],
             self._env | bridge.env | dict(spec.env),
+            spec.path,
         )
         files = {**base.passwd_files(uid, gid), str(_START): script}
         mounts = [Mount(spec.worktree, WORKTREE, writable=True), Mount(spec.home, HOME, writable=True)]
@@ -170,7 +174,7 @@ class Container(base.Sandbox):
             raise SandboxError(f"{self._engine} did not answer in {_ENGINE_SECONDS} seconds.") from None
 
 
-def _start_script(command: list[str], env: Mapping[str, str]) -> str:
+def _start_script(command: list[str], env: Mapping[str, str], path: Sequence[Path]) -> str:
     """The start script. In a file, the variables show in no command line and do not affect the engine."""
     exports = [f"{name}={value}" for name, value in env.items()]
     base.refuse_nul(*command, *exports)
@@ -178,6 +182,7 @@ def _start_script(command: list[str], env: Mapping[str, str]) -> str:
         f"unset {' '.join(_PROXY_VARIABLES)}",
         f'export PATH="{search_path(["$PATH"])}"',
         shlex.join(["export", *exports]),
+        *(f"PATH={shlex.quote(str(folder))}:$PATH" for folder in reversed(path)),
         # Not `exec`: the first process has to reap orphans.
         shlex.join(command),
         "exit $?\n",

@@ -52,7 +52,13 @@ def exposed_secrets(secrets: Sequence[Path], mounts: Sequence[Mount]) -> dict[Pa
 
 def checked_target(target: Path, spec: SandboxSpec) -> Path:
     """Returns `target`, unless a command left a symlink in its path: mounting could follow it to the host."""
-    if (place := host_path(target, spec)) and Path(os.path.realpath(place)) != place:
+    places = [
+        layer / target.relative_to(inside)
+        for inside, layers in spec.layers.items()
+        for layer in layers
+        if target.is_relative_to(inside)
+    ]
+    if any(place and Path(os.path.realpath(place)) != place for place in [host_path(target, spec), *places]):
         raise SandboxError(f"Cannot mount at {target}: a symbolic link is in the way. Remove it.")
     return target
 

@@ -1,27 +1,26 @@
 """Hides a spec's `masked` paths from a command, and leaves the worktree as it was."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from tempfile import mkdtemp
 
 from zerowright.sandbox.base import WORKTREE, Mount, SandboxError, SandboxSpec
-from zerowright.workspace.folder import remove
+from zerowright.workspace.folder import temporary
 
 
 @contextmanager
 def masking(spec: SandboxSpec, *, can_mount: bool = True) -> Iterator[list[Mount]]:
     """Yields empty mounts to cover the paths. A symlink cannot be covered, so it is moved away meanwhile."""
+    _hide_in_layers(spec)
     found = {path for name in spec.masked if (path := _to_mask(spec.worktree, name))}
     if not found:
         yield []
         return
     with ExitStack() as stack:
         # Beside the worktree, since a rename cannot leave its file system.
-        scratch = Path(mkdtemp(dir=spec.worktree.parent))
-        # Before Python 3.11.8, TemporaryDirectory's own cleanup follows a link that an agent left.
-        stack.callback(remove, scratch)
+        scratch = stack.enter_context(temporary(spec.worktree.parent))
         mounts = []
         for number, path in enumerate(sorted(path for path in found if found.isdisjoint(path.parents))):
             real, blank = spec.worktree / path, scratch / str(number)
@@ -37,6 +36,16 @@ def masking(spec: SandboxSpec, *, can_mount: bool = True) -> Iterator[list[Mount
         yield mounts
 
 
+def _hide_in_layers(spec: SandboxSpec) -> None:
+    """Hides each masked path that only a layer has. An overlay reads the device 0:0 as a deleted file."""
+    for layer in spec.layers.get(WORKTREE, ()):
+        for name in spec.masked:
+            if (path := _to_mask(layer, name)) and not _to_mask(spec.worktree, str(path)):
+                with suppress(FileExistsError, NotADirectoryError):  # It or a parent is deleted already.
+                    (spec.worktree / path).parent.mkdir(parents=True, exist_ok=True)
+                    os.mknod(spec.worktree / path, stat.S_IFCHR, 0)
+
+
 def _to_mask(worktree: Path, name: str) -> PurePosixPath | None:
     """The path itself, or the first link on the way to it. None when there is nothing."""
     path = PurePosixPath(name)
@@ -45,7 +54,7 @@ def _to_mask(worktree: Path, name: str) -> PurePosixPath | None:
     for step in (*reversed(path.parents[:-1]), path):
         if (worktree / step).is_symlink():
             return step
-    return path if (worktree / path).exists() else None
+    return path if (worktree / path).exists() and not (worktree / path).is_char_device() else None
 
 
 @contextmanager

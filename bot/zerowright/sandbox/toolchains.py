@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from uv import find_uv_bin
+
 from zerowright.sandbox.base import HOME, WORKTREE, Mount
 
 SYSTEM_FOLDERS = [Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")]
@@ -15,7 +17,10 @@ INSTALL_ROOTS = {
     "CARGO_HOME": str(HOME / ".cargo"),
     "GOPATH": str(HOME / "go"),
     "NPM_CONFIG_PREFIX": str(HOME / ".local"),
+    "UV_LINK_MODE": "copy",  # HOME and the worktree are separate mounts, so uv would warn.
 }
+UV = Path("/run/zero/bin/uv")
+"""Where a sandbox finds Zerowright's own `uv`. It is last on PATH, so any other comes first."""
 
 # The parts of /etc that programs need. The rest is unknown, and so may hold credentials.
 _ETC = (
@@ -27,7 +32,7 @@ _ETC = (
 )
 _CA_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
-    *("GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
+    *("GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE", "npm_config_cafile"),
 )
 _ROOT_VARIABLES = (
     *("PYENV_ROOT", "RBENV_ROOT", "NVM_DIR", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
@@ -37,6 +42,7 @@ _SETTINGS = re.compile(
     r"LANG|LANGUAGE|LC_[A-Z]+|TZ|(PYENV|RBENV)_VERSION|RUSTUP_TOOLCHAIN"
     r"|PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST|DEFAULT_TIMEOUT|DISABLE_PIP_VERSION_CHECK)"
     r"|UV_(INDEX|INDEX_URL|EXTRA_INDEX_URL|DEFAULT_INDEX)|GO(PROXY|SUMDB|NOSUMDB|PRIVATE)"
+    r"|UV_(NATIVE_TLS|SYSTEM_CERTS)|NODE_USE_SYSTEM_CA"
     r"|NPM_CONFIG_REGISTRY|npm_config_registry|YARN_NPM_REGISTRY_SERVER|COREPACK_NPM_REGISTRY"
 )
 # A login, a query or a long random-looking segment in a URL, or a key that is named for a secret.
@@ -94,7 +100,12 @@ def discover(environ: Mapping[str, str], programs: Iterable[Path] = ()) -> Toolc
 
 def search_path(folders: Iterable[Path | str]) -> str:
     """PATH, with the places where `setup` may install programs."""
-    return os.pathsep.join(map(str, [HOME / ".local/bin", *folders, HOME / ".cargo/bin", HOME / "go/bin"]))
+    last = [HOME / ".cargo/bin", HOME / "go/bin", UV.parent]
+    return os.pathsep.join(map(str, [HOME / ".local/bin", *folders, *last]))
+
+
+def uv_mount() -> Mount:
+    return Mount(Path(find_uv_bin()), UV)
 
 
 def host_settings(environ: Mapping[str, str]) -> dict[str, str]:

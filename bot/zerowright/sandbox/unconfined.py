@@ -17,7 +17,7 @@ from zerowright.sandbox.grants import NO_GRANTS, Grants, checked_target, host_pa
 from zerowright.sandbox.masks import masking
 from zerowright.sandbox.process import CommandResult, spawn, watchdog
 from zerowright.sandbox.relay import hang_up, serve
-from zerowright.sandbox.toolchains import discover
+from zerowright.sandbox.toolchains import UV, discover, uv_mount
 from zerowright.workspace.folder import remove
 
 
@@ -25,6 +25,7 @@ class Unconfined(base.Sandbox):
     def __init__(self, environ: Mapping[str, str], *, grants: Grants = NO_GRANTS) -> None:
         self._grants = grants
         self._env = ENV | discover(environ).env | dict(grants.env)
+        self._env["PATH"] = self._env["PATH"].replace(str(UV.parent), str(uv_mount().source.parent))
 
     def identity(self) -> object:
         return self._grants.identity
@@ -33,7 +34,7 @@ class Unconfined(base.Sandbox):
         """There is nothing to start."""
 
     def _run(self, argv: Sequence[str], spec: SandboxSpec, wait: base.Wait) -> CommandResult:
-        env = {name: _to_host(value, spec) for name, value in {**self._env, **spec.env}.items()}
+        env = {name: _to_host(value, spec) for name, value in spec.variables(self._env).items()}
         command = ["/bin/sh", "-c", 'exec "$@"', "sandbox", *(_to_host(word, spec) for word in argv)]
         base.refuse_nul(*argv, *env.values())
         with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""Reads and removes a folder that untrusted code wrote to.
+"""Reads, copies and removes a folder that untrusted code wrote to.
 
 Git never scans it: git opens nested repositories, and waits for ever on a FIFO named
 .gitignore. Every step here goes from an open folder to its child, so no symlink can lead outside.
@@ -8,14 +8,19 @@ import os
 import shutil
 import stat
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from tempfile import mkdtemp
 
 from zerowright.workspace.git import GitError
 
 MAX_DEPTH = 200
+
+_CLONE = ["--reflink=auto"] if sys.platform == "linux" else []
+_NAMES_PER_COPY = 200
 
 
 @dataclass
@@ -53,7 +58,7 @@ def walk(root: Path, enter: Callable[[str, bool], bool]) -> FolderListing:
                 except OSError:
                     listing.unread.add(path)
 
-    root.chmod(stat.S_IMODE(root.stat().st_mode) | stat.S_IRWXU)
+    make_writable(root)
     visit(None, str(root), "")
     return listing
 
@@ -72,6 +77,39 @@ def copy(root: Path, path: str, status: os.stat_result, target: Path) -> bool:
             return False
     target.write_bytes(content)
     return True
+
+
+def make_writable(path: Path) -> None:
+    """If `path` is a folder, lets its owner list, change and move it."""
+    if stat.S_ISDIR(mode := path.lstat().st_mode):
+        path.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)
+
+
+def copy_missing(source: Path, target: Path, *, link: bool = False) -> None:
+    """Copies what the folder `target` lacks from `source`, with modes and times. `link` makes hard links."""
+    missing = []
+    for entry in list(os.scandir(source)):
+        there = target / entry.name
+        if not os.path.lexists(there):
+            missing.append(entry.path)
+        elif entry.is_dir(follow_symlinks=False) and there.is_dir() and not there.is_symlink():
+            copy_missing(Path(entry), there, link=link)
+    for start in range(0, len(missing), _NAMES_PER_COPY):
+        command = ["cp", "-a", *(["-l"] if link else _CLONE), *missing[start : start + _NAMES_PER_COPY]]
+        done = subprocess.run([*command, str(target)], capture_output=True, errors="replace", check=False)
+        if done.returncode != 0:
+            raise OSError(done.stderr.partition("\n")[0])
+
+
+@contextmanager
+def temporary(parent: Path, prefix: str = "") -> Iterator[Path]:
+    """A new folder. Before Python 3.11.8, `TemporaryDirectory` follows a link that a command left in it."""
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(mkdtemp(prefix=prefix, dir=parent)).resolve()
+    try:
+        yield folder
+    finally:
+        remove(folder)
 
 
 def remove(root: Path) -> None:

@@ -20,7 +20,7 @@ from zerowright.workspace.git import (
     Remote,
 )
 from zerowright.workspace.history import History
-from zerowright.workspace.worktree import Worktree, open_worktree
+from zerowright.workspace.worktree import SavedFiles, Worktree, open_worktree
 
 _GRAFT_DATE = "2000-01-01T00:00:00Z"
 _MISSING = re.compile(r"couldn't find remote ref|not our ref|unadvertised object")
@@ -125,9 +125,11 @@ class Mirror(History):
                 (git.folder / "bundle").write_bytes(data)
                 git("bundle", "unbundle", "bundle")
 
-    def worktree(self, commit: str, path: Path) -> AbstractContextManager[Worktree]:
+    def worktree(
+        self, commit: str, path: Path, saved: SavedFiles | None = None
+    ) -> AbstractContextManager[Worktree]:
         """Checks `commit` out at `path` for the length of a `with` block."""
-        return open_worktree(self._store, self._require(commit), path.absolute())
+        return open_worktree(self._store, self._require(commit), path.absolute(), saved)
 
     def _is_ref_name(self, ref: str) -> bool:
         if ref.startswith("-") or "\0" in ref:

@@ -3,9 +3,11 @@
 import fnmatch
 import os
 import re
+import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from zerowright.workspace import folder
@@ -23,16 +25,27 @@ _ARTIFACT_NAMES = (
 _ARTIFACT = re.compile("|".join(map(fnmatch.translate, _ARTIFACT_NAMES)))
 # Files hold their blobs' bytes exactly, both ways, so no .gitattributes can make an untouched one differ.
 _VERBATIM = "* -text -ident -filter -working-tree-encoding\n"
+# So that git in a sandbox still trusts the index after the files have been copied.
+_CONFIG = "[core]\ncheckStat = minimal\ntrustctime = false\n"
 _OVERSIZE = "oversize"
 
 _Signature = tuple[int, ...]
 _Files = Mapping[str, os.stat_result]
 
 
+@dataclass(frozen=True)
+class SavedFiles:
+    """The tracked files of a worktree as `setup` left them, from which more worktrees of that tree start."""
+
+    folder: Path
+    changed: Sequence[str]
+    """The files that differ from the tree."""
+
+
 class Worktree:
     """A checked-out commit. Its git directory is next to it, where no sandbox can write."""
 
-    def __init__(self, store: ObjectStore, commit: str, path: Path) -> None:
+    def __init__(self, store: ObjectStore, commit: str, path: Path, saved: SavedFiles | None = None) -> None:
         self.path, self.commit = path, commit
         self._store = store
         self._git_dir = _git_dir(path)
@@ -42,23 +55,52 @@ class Worktree:
 
         (path / ".git").mkdir(parents=True)  # Only a place to mount on.
         (self._git_dir / "info/exclude").write_text("\n".join(_ARTIFACT_NAMES) + "\n")
-        self._git("read-tree", "--reset", "-u", commit)
+        if saved:
+            folder.copy_missing(saved.folder / "files", path)
+            shutil.copy2(saved.folder / "index", self._git_dir)
+        else:
+            self._git("read-tree", "--reset", "-u", commit)
+        (self._git_dir / "config").write_text(_CONFIG)
         (self._git_dir / "HEAD").write_text(f"{commit}\n")
         (self._git_dir / "packed-refs").write_bytes(store.git("show-ref", "--tags", ok=(0, 1)).data)
         self._tracked = store.entries(commit)
         self._folders = {parent for tracked in self._tracked for parent in ancestors(tracked)}
         self._hashed: dict[str, tuple[_Signature, TreeEntry]] = {}
-        self._cache_hashes(self._now(), self._walk().files, self._tracked)
+        changed = set(saved.changed if saved else ())
+        unchanged = {name: entry for name, entry in self._tracked.items() if name not in changed}
+        self._cache_hashes(self._now(), self._walk().files, unchanged)
 
     def git_mounts(self, at: Path) -> list[tuple[Path, Path]]:
         """What to mount read-only, in this order, for git to work with the worktree at `at`."""
         return [(self._git_dir, at / ".git"), (self._store.objects, at / ".git/objects")]
 
-    def exclude_current_changes(self) -> None:
-        """Keeps what is untracked or modified now out of every later snapshot."""
-        listing = folder.walk(self.path, lambda path, _: path in self._folders)
-        self._excluded |= (listing.files.keys() - self._tracked.keys()) | (listing.unread - self._folders)
-        self._after_setup = self._differences(listing, {})
+    def exclude_current_changes(self, layers: Iterable[Path] = ()) -> None:
+        """Keeps what is untracked or modified now, here or in overlay `layers`, out of later snapshots."""
+        listings = [folder.walk(root, lambda path, _: path in self._folders) for root in (self.path, *layers)]
+        for listing in listings:
+            self._excluded |= (listing.files.keys() - self._tracked.keys()) | (listing.unread - self._folders)
+        self._after_setup = self._differences(listings[0], {})
+
+    def save(self, tracked: Path, untracked: Path) -> SavedFiles:
+        """Moves the files into two new folders, which ends the use of this worktree."""
+        changed = sorted(self._differences(self._walk(), {}))
+        folders = [""]
+        while folders:
+            parent = folders.pop()
+            folder.make_writable(self.path / parent)
+            for entry in list(os.scandir(self.path / parent)):
+                path = f"{parent}/{entry.name}".removeprefix("/")
+                if path in self._folders and entry.is_dir(follow_symlinks=False):
+                    folders.append(path)
+                elif path not in self._tracked and path not in self._folders and path != ".git":
+                    (untracked / parent).mkdir(parents=True, exist_ok=True)
+                    folder.make_writable(Path(entry))
+                    Path(entry).rename(untracked / path)
+        untracked.mkdir(exist_ok=True)
+        tracked.mkdir()
+        self.path.rename(tracked / "files")
+        (self._git_dir / "index").rename(tracked / "index")
+        return SavedFiles(tracked, changed)
 
     def snapshot(self) -> str:
         """Stores the current files in the mirror, and returns their tree."""
@@ -156,7 +198,9 @@ class Worktree:
 
 
 @contextmanager
-def open_worktree(store: ObjectStore, commit: str, path: Path) -> Iterator[Worktree]:
+def open_worktree(
+    store: ObjectStore, commit: str, path: Path, saved: SavedFiles | None = None
+) -> Iterator[Worktree]:
     def remove() -> None:
         folder.remove(path)
         folder.remove(_git_dir(path))
@@ -166,7 +210,7 @@ def open_worktree(store: ObjectStore, commit: str, path: Path) -> Iterator[Workt
     if path.exists() and any(path.iterdir()):
         raise GitError(f"{path} is not empty. A worktree needs a folder of its own.")
     try:
-        yield Worktree(store, commit, path)
+        yield Worktree(store, commit, path, saved)
     finally:
         remove()
 

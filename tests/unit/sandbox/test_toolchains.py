@@ -89,7 +89,7 @@ def test_entries_that_would_expose_too_much_are_dropped(home):
     toolchains = find(home, PATH=":".join(map(str, entries)), JAVA_HOME=str(home))
     path = toolchains.env["PATH"].split(":")
     assert path[0] == f"{HOME}/.local/bin"
-    assert [entry for entry in path if not entry.startswith(str(HOME))] == ["/usr/bin"]
+    assert [entry for entry in path if not entry.startswith(str(HOME))] == ["/usr/bin", "/run/zero/bin"]
     assert "JAVA_HOME" not in toolchains.env
     assert mounted(toolchains, home, PRIVATE) == []
 

@@ -162,6 +162,8 @@ class Config(ConfigSection):
     """How many runs one installation of the App may have under way, on all worker processes together."""
     retention_days: Annotated[float, Field(ge=1)] = 30
     """How long handled webhooks, the logs of finished runs, cached results and unused mirrors are kept."""
+    snapshots_gb: Annotated[float, Field(ge=0)] = 20
+    """The disk space for installed dependencies and builds. The least recently used are deleted first."""
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:

@@ -1,0 +1,129 @@
+"""An environment, and how one is made as a throw-away view of snapshots: an overlay, or else a copy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+from typing import Self
+
+from zerowright.environment.services import raise_if_not_started
+from zerowright.environment.snapshots import Snapshot, stacked
+from zerowright.environment.toolchains import Provided
+from zerowright.sandbox.base import HOME, WORKTREE, Mount, Sandbox, SandboxError, SandboxSpec
+from zerowright.sandbox.process import CommandResult
+from zerowright.sandbox.proxy import Proxy
+from zerowright.workspace.folder import copy_missing
+from zerowright.workspace.mirror import Mirror
+from zerowright.workspace.worktree import SavedFiles, Worktree
+
+
+@dataclass(frozen=True)
+class Environment:
+    """One worktree and its sandbox. `setup_failure` is the message to show if `install` or `setup` failed.
+
+    On the host, the worktree's folder has the tracked files and whatever was written since `setup`.
+    Only a command in the sandbox is sure to see what `install` and `setup` added.
+    """
+
+    sandbox: Sandbox
+    spec: SandboxSpec
+    worktree: Worktree
+    setup_failure: str | None = None
+    proxies: Sequence[Proxy] = ()
+    virtualenv: str | None = None
+
+    @property
+    def refused_hosts(self) -> list[str]:
+        """The hosts that the proxy has refused so far, including during a `setup` that failed."""
+        return sorted(set().union(*(proxy.refused for proxy in self.proxies)))
+
+    def shell(
+        self, script: str, *, seconds: float, env: Mapping[str, str] = {}, mounts: Sequence[Mount] = ()
+    ) -> CommandResult:
+        spec = replace(self.spec, env={**self.spec.env, **env}, mounts=[*self.spec.mounts, *mounts])
+        result = self.sandbox.run(["sh", "-ec", "--", script], spec, timeout=seconds)
+        if spec.launcher:
+            raise_if_not_started(result)
+        return result
+
+    def with_proxy(self, proxy: Proxy) -> Self:
+        return replace(self, spec=replace(self.spec, proxy=proxy.socket), proxies=[*self.proxies, proxy])
+
+    def without_services(self) -> Self:
+        return replace(self, spec=replace(self.spec, launcher=()))
+
+    def with_virtualenv(self, name: str | None) -> Self:
+        """Activates the virtualenv in the worktree's folder `name`, if there is one."""
+        if name is None:
+            return self
+        env = {**self.spec.env, "VIRTUAL_ENV": str(WORKTREE / name)}
+        spec = replace(self.spec, env=env, path=[WORKTREE / name / "bin", *self.spec.path])
+        return replace(self, spec=spec, virtualenv=name)
+
+    def with_new_virtualenv(self) -> Self:
+        """Activates a virtualenv that a command has just created."""
+        for name in () if self.virtualenv else (".venv", "venv"):
+            folder = self.worktree.path / name
+            exists = folder.is_symlink() or folder.is_dir()
+            # Checked inside the sandbox, where its symlinks resolve.
+            if exists and self.without_services().shell(f"test -d {name}/bin", seconds=60).exit_code == 0:
+                return self.with_virtualenv(name)
+        return self
+
+
+@dataclass(frozen=True)
+class Views:
+    mirror: Mirror
+    sandbox: Sandbox
+    provided: Provided
+    env: Mapping[str, str]
+    cancel: Event
+    places: Sequence[Path]
+    """The folders within which views are made."""
+
+    @cached_property
+    def use_overlay(self) -> bool:
+        for place in self.places:
+            place.mkdir(parents=True, exist_ok=True)
+        return all(map(self.sandbox.can_overlay, self.places))
+
+    @contextmanager
+    def open(
+        self, commit: str, snapshots: Sequence[Snapshot], folder: Path, *, git: bool = True
+    ) -> Iterator[Environment]:
+        """`commit` over the snapshots, topmost first. Whatever a command writes stays in `folder`."""
+        top = snapshots[0] if snapshots else None
+        saved = SavedFiles(top.tracked, top.record.changed) if top and top.tracked.exists() else None
+        with self.mirror.worktree(commit, folder / "tree", saved) as worktree:
+            (home := folder / "home").mkdir()
+            layers = {
+                WORKTREE: [each.built for each in stacked(snapshots) if each.built.exists()],
+                HOME: [each.home for each in stacked(snapshots) if each.home.exists()],
+            }
+            if snapshots and not self.use_overlay:
+                _copy(layers.pop(WORKTREE), worktree.path)
+                _copy(layers.pop(HOME), home)
+            provided = self.provided
+            git_mounts = [Mount(*each) for each in worktree.git_mounts(WORKTREE)] if git else []
+            spec = SandboxSpec(
+                worktree.path,
+                home,
+                self.cancel,
+                mounts=[*git_mounts, *provided.mounts],
+                env={**self.env, **provided.env},
+                path=provided.path,
+                launcher=provided.launcher,
+                layers=layers,
+            )
+            virtualenv = next(filter(None, (each.record.virtualenv for each in snapshots)), None)
+            yield Environment(self.sandbox, spec, worktree).with_virtualenv(virtualenv)
+
+
+def _copy(layers: Sequence[Path], target: Path) -> None:
+    try:
+        for layer in layers:
+            copy_missing(layer, target)
+    except OSError as error:
+        raise SandboxError(f"Could not copy what `install` and `setup` made: {error}") from None
