@@ -51,6 +51,16 @@ def worker() -> None:
 
 
 @app.command()
+def init(
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Detect how the repository here runs, try it, and write .github/zero.yml."""
+    from zerowright.cli.init import init
+
+    raise typer.Exit(init(force))
+
+
+@app.command()
 def verify(
     base: Annotated[str, typer.Argument(help="The commit before the change. The policy is read from it.")],
     head: Annotated[str, typer.Argument(help="The commit after the change.")] = "HEAD",

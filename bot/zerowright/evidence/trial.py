@@ -1,0 +1,87 @@
+"""Tries a detected policy once on one commit, and writes it out as a commented `.github/zero.yml`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import StringIO
+
+from ruamel.yaml import YAML
+
+from zerowright.core.config.policy import Policy
+from zerowright.core.text import excerpt, one_line
+from zerowright.environment.environments import Environments
+from zerowright.evidence.needs import need_in, need_of
+from zerowright.evidence.outcome import CheckOutcome
+from zerowright.evidence.problems import failing_tests
+from zerowright.evidence.runner import run_uncached
+
+_COMMENTS = {
+    "tools": "Taken from the machine when the version fits, and otherwise installed.",
+    "install": "Fetches dependencies. The result is reused until a manifest changes.",
+    "manifests": "More files that `install` reads.",
+    "setup": "Builds each commit, after `install`.",
+    "services": "Started, empty, for each check.",
+    "env": "Variables for every command.",
+    "checks": "Run on each change. One that writes a report to $ZERO_JUNIT is compared test by test.",
+}
+_FAILURES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    policy: Policy
+    commit: str
+    outcomes: dict[str, CheckOutcome]
+    """By the check's name."""
+
+    @classmethod
+    def run(cls, environments: Environments, commit: str) -> "Trial":
+        ran = run_uncached(environments, commit, environments.policy.checks or [], commit[:7])
+        return cls(environments.policy, commit, {check.name: outcome for check, outcome in ran})
+
+    @property
+    def passed(self) -> bool:
+        return all(outcome.exit_code == 0 for outcome in self.outcomes.values())
+
+    def report(self) -> str:
+        """A line for each check, and then why any did not pass."""
+        failed = (each for each in self.outcomes.items() if each[1].exit_code != 0)
+        reasons = dict.fromkeys(self._reason(name, outcome) for name, outcome in failed)
+        return "\n\n".join(["\n".join(self._results()), *reasons])
+
+    def policy_file(self) -> str:
+        """The keys that say how the repository runs, after a comment with the trial's results."""
+        values = self.policy.model_dump(mode="json", include=set(_COMMENTS), exclude_defaults=True)
+        values = {key: value for key, value in values.items() if value}
+        if "install" not in values:
+            values.setdefault("setup", [])  # With neither key, both would be detected again.
+        heading = [f"How Zerowright runs this repository. Detected, and tried on {self.commit[:7]}:"]
+        heading += [f"  {line}" for line in self._results()]
+        parts = ["".join(f"# {line}\n" for line in heading)]
+        parts += [f"# {_COMMENTS[key]}\n{_as_yaml(key, values[key])}" for key in _COMMENTS if key in values]
+        return "\n".join(parts)
+
+    def _results(self) -> Iterator[str]:
+        for name, outcome in self.outcomes.items():
+            endings = {"setup": "did not run", "timeout": "timed out"}
+            ending = endings.get(outcome.ending) or f"{outcome.totals()}"
+            yield f"{'pass' if outcome.exit_code == 0 else 'FAIL'}  {one_line(name)}: {ending}"
+
+    def _reason(self, name: str, outcome: CheckOutcome) -> str:
+        if outcome.ending == "setup":
+            return outcome.output
+        services = self.policy.services
+        needs = [need_of(case, services) for case in outcome.cases.values()] or [
+            need_in(outcome.output, services)
+        ]
+        fixes = dict.fromkeys(f"The sandbox lacks {need.what}. {need.fix}." for need in needs if need)
+        if tests := failing_tests(outcome)[:_FAILURES_SHOWN]:
+            return "\n".join([f"Failing in `{name}`:", *(f"  {test}" for test in tests), *fixes])
+        return "\n".join([f"`{name}` said:", excerpt(outcome.output, 1500), *fixes])
+
+
+def _as_yaml(key: str, value: object) -> str:
+    yaml, text = YAML(), StringIO()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 100_000  # A command stays on its line.
+    yaml.dump({key: value}, text)
+    return text.getvalue()
