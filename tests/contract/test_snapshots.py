@@ -1,5 +1,6 @@
 """What `install` and `setup` produce, and who gets to reuse it, on real git and the real sandbox."""
 
+import hashlib
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from test_evidence import ENVIRON, Project
 from zerowright.core.config.policy import Policy
 from zerowright.core.errors import Cancelled
 from zerowright.core.order import ANONYMOUS
+from zerowright.environment.external_files import Origin
 from zerowright.environment.snapshots import evict
 from zerowright.sandbox.base import HOME, Mount, SandboxError
 from zerowright.sandbox.bubblewrap import Bubblewrap
@@ -139,6 +141,23 @@ def test_the_host_reads_a_workers_edits_and_none_of_what_was_installed(project):
         edited = project.mirror.commit(environment.worktree.snapshot(), [], "Edit", ANONYMOUS)
     files = {path: project.mirror.read(edited, path) for path in project.mirror.files(edited)}
     assert files == {"requirements.txt": b"", "src/a": b"a", "src/b": b"x\n", "src/new": b"x\n"}
+
+
+@pytest.mark.parametrize("setup", [None, "touch built"])
+def test_submodules_and_lfs_files_are_there_and_stay_out_of_a_commit(project, setup):
+    (project.root / "library").mkdir()
+    library = Project(project.root / "library", project.sandbox)
+    library.commit({"code": "shared"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.source, "lib")
+    oid = hashlib.sha256(b"large").hexdigest()
+    (stored := project.source / f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}").parent.mkdir(parents=True)
+    stored.write_text("large")
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 5\n"
+    commit = project.commit({"data": pointer, ".gitattributes": "data filter=lfs\n"})
+    run = run_of(project, commit, install="cp lib/code lib/installed", setup=setup)
+    with replace(run, origin=lambda: Origin((project.source / ".git",))).prepare(commit) as environment:
+        assert environment.shell("cat lib/code lib/installed data", seconds=20).output == "sharedsharedlarge"
+        assert environment.worktree.snapshot() == project.mirror.tree(commit)
 
 
 def test_what_setup_made_can_be_masked_and_its_links_are_not_mounted_through(project):

@@ -28,6 +28,7 @@ from zerowright.sandbox.base import WORKTREE
 from zerowright.sandbox.process import CommandResult
 from zerowright.sandbox.proxy import Proxy
 from zerowright.sandbox.unconfined import Unconfined
+from zerowright.workspace.folder import remove
 
 COMMAND_MINUTES = 30
 """The time limit for each command of `install` and `setup`."""
@@ -69,7 +70,8 @@ class Builder:
         snapshots = [install] if install else []
         commands = [*(() if install else self._commands("install")), *self._commands("setup")]
         if commands:
-            key = digest("build", self._key, self.run, tree, commands, install and install.folder.name)
+            contents = [tree, self.views.external_key(commit), install and install.folder.name]
+            key = digest("build", self._key, self.run, contents, commands)
             # Before the lock is taken, since this may wait for the default branch's build.
             snapshots = self._with_caches(snapshots, stack, wait=not is_trusted)
             with self.run_store.making(key):
@@ -89,9 +91,8 @@ class Builder:
 
     def manifests_key(self, commit: str) -> str:
         files = self.views.mirror.files(commit)
-        return digest(
-            self._key, {path: files[path] for path in read_by_install(files, self.policy.manifests)}
-        )
+        manifests = {path: files[path] for path in read_by_install(files, self.policy.manifests)}
+        return digest(self._key, manifests, self.views.external_key(commit))
 
     def _install(self, commit: str, stack: ExitStack) -> Snapshot | None:
         """None if `install` has to run in each tree: it needs more than the manifests, or it failed."""
@@ -138,6 +139,7 @@ class Builder:
                 self.progress("`install` needs more than the manifests, so it runs for each commit")
                 return None
             done.worktree.save(draft.folder / "manifests", draft.built)
+        remove(draft.folder / "manifests")
         self._keep(draft, done, beneath, [])
         return draft
 

@@ -13,6 +13,7 @@ from zerowright.core.config.operator import Autonomy
 from zerowright.core.config.policy import Policy
 from zerowright.environment import fingerprint, snapshots
 from zerowright.environment.builder import Builder
+from zerowright.environment.external_files import ExternalFiles, Origin
 from zerowright.environment.hosts import KnownHosts
 from zerowright.environment.provision import provide
 from zerowright.environment.snapshots import Snapshot, SnapshotStore
@@ -52,6 +53,8 @@ class Environments:
     environ: Mapping[str, str] = field(repr=False)
     cancel: Event
     progress: Callable[[str], None]
+    origin: Callable[[], Origin] = Origin
+    """Where submodules and LFS files come from."""
     make_room: Callable[[], None] = lambda: None
     """Called when a snapshot has been added."""
     job: str = ""
@@ -62,6 +65,7 @@ class Environments:
     def __post_init__(self) -> None:
         self._job = self.job or secrets.token_hex()
         self._lock = RLock()
+        self.external_files = ExternalFiles(self.mirror, self.trusted, self.cache, self.origin)
 
     @contextmanager
     def prepare(self, commit: str, *, online: bool = False, set_up: bool = True) -> Iterator[Environment]:
@@ -125,7 +129,13 @@ class Environments:
 
     def _views(self, provided: Provided) -> Views:
         return Views(
-            self.mirror, self.sandbox, provided, self.policy.env, self.cancel, [self.scratch, self.cache]
+            self.mirror,
+            self.external_files,
+            self.sandbox,
+            provided,
+            self.policy.env,
+            self.cancel,
+            [self.scratch, self.cache],
         )
 
     @cached_property

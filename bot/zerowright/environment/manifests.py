@@ -21,6 +21,7 @@ _INSTALLER_FILES = (
     *(".yarnrc", "**/.yarn/**", ".pnpmfile.*", "**/patches/**", "bun.lock", "bun.lockb", "bunfig.toml"),
     *("go.work.sum", "rust-toolchain", "rust-toolchain.toml", "**/.cargo/config*", "*.gemspec"),
     *("**/.bundle/config", "composer.json", "composer.lock", ".tool-versions", ".nvmrc", ".node-version"),
+    *(".gitmodules", ".gitattributes"),
 )
 _NODE_INSTALLER = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepublish", "prepare")

@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Event
 from typing import Self
 
+from zerowright.environment.external_files import ExternalFiles
 from zerowright.environment.services import raise_if_not_started
 from zerowright.environment.snapshots import Snapshot, stacked
 from zerowright.environment.toolchains import Provided
@@ -76,6 +77,7 @@ class Environment:
 @dataclass(frozen=True)
 class Views:
     mirror: Mirror
+    external_files: ExternalFiles
     sandbox: Sandbox
     provided: Provided
     env: Mapping[str, str]
@@ -89,6 +91,10 @@ class Views:
             place.mkdir(parents=True, exist_ok=True)
         return all(map(self.sandbox.can_overlay, self.places))
 
+    def external_key(self, commit: str) -> object:
+        """What, besides its tracked files, a worktree of `commit` holds."""
+        return [self.mirror.submodule_commits(commit), self.external_files.missing(commit)]
+
     @contextmanager
     def open(
         self, commit: str, snapshots: Sequence[Snapshot], folder: Path, *, git: bool = True
@@ -97,6 +103,8 @@ class Views:
         top = snapshots[0] if snapshots else None
         saved = SavedFiles(top.tracked, top.record.changed) if top and top.tracked.exists() else None
         with self.mirror.worktree(commit, folder / "tree", saved) as worktree:
+            if not saved and self.external_files.fill(commit, worktree.path):
+                worktree.exclude_current_changes()  # Or the LFS files' content would be committed.
             (home := folder / "home").mkdir()
             layers = {
                 WORKTREE: [each.built for each in stacked(snapshots) if each.built.exists()],

@@ -82,8 +82,9 @@ class Worktree:
         self._after_setup = self._differences(listings[0], {})
 
     def save(self, tracked: Path, untracked: Path) -> SavedFiles:
-        """Moves the files into two new folders, which ends the use of this worktree."""
+        """Moves the files into two new folders, which ends its use. Submodules go with the untracked."""
         changed = sorted(self._differences(self._walk(), {}))
+        files = {path for path, entry in self._tracked.items() if entry.mode != SUBMODULE}
         folders = [""]
         while folders:
             parent = folders.pop()
@@ -92,7 +93,7 @@ class Worktree:
                 path = f"{parent}/{entry.name}".removeprefix("/")
                 if path in self._folders and entry.is_dir(follow_symlinks=False):
                     folders.append(path)
-                elif path not in self._tracked and path not in self._folders and path != ".git":
+                elif path not in files and path not in self._folders and path != ".git":
                     (untracked / parent).mkdir(parents=True, exist_ok=True)
                     folder.make_writable(Path(entry))
                     Path(entry).rename(untracked / path)
