@@ -11,7 +11,7 @@ from zerowright.environment.leftovers import FileInventory
 from zerowright.evidence import commands
 from zerowright.evidence.needs import lacked_resources
 from zerowright.evidence.outcome import CheckOutcome
-from zerowright.evidence.reports.junit import UnreadableReport, read_report
+from zerowright.evidence.reports.read import UnreadableReport, read_report
 from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.base import Mount
 
@@ -104,7 +104,7 @@ def _run(environments: Environments, environment: Environment, check: Check) -> 
         if result.timed_out:
             return CheckOutcome(ending="timeout", seconds=result.seconds, output=result.output)
         try:
-            tests, refusal = read_report(reports / "junit.xml"), ""
+            tests, refusal = read_report(reports / "junit.xml", succeeded=result.exit_code == 0), ""
         except UnreadableReport as error:
             tests, refusal = None, str(error)
     return CheckOutcome(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from zerowright.core.config.policy import Policy
 from zerowright.environment.detection.detect import complete_from
 from zerowright.environment.detection.project import Project
-from zerowright.evidence.reports.junit import UnreadableReport, read_report
+from zerowright.evidence.reports.read import UnreadableReport, read_report
 
 PYTEST = 'python3 -m pytest --junitxml="$ZERO_JUNIT"'
 JEST = 'jest --ci --json --outputFile="$ZERO_JUNIT"'

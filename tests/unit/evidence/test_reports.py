@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 
 from zerowright.core.text import excerpt
 from zerowright.evidence.outcome import CaseStatus
-from zerowright.evidence.reports.junit import UnreadableReport, read_report
+from zerowright.evidence.reports.read import UnreadableReport, read_report
 
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "junit.xml"
 
-    def read(content):
+    def read(content, **options):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_report(path)
+        return read_report(path, **options)
 
     return read
 
@@ -96,3 +96,101 @@ def test_an_excerpt_holds_only_whole_lines(lines, limit):
     kept = [line for line in excerpt("\n".join(lines), limit).splitlines() if not line.startswith("[")]
     assert kept == lines[len(lines) - len(kept) :]
     assert len("\n".join(kept)) <= limit
+
+
+def statuses(tests):
+    return {test: case.status.value for test, case in tests.items()}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "status"),
+    [
+        ('status="disabled"', "skipped"),
+        ('status="notrun" result="suppressed"', "skipped"),
+        ('status="run" result="skipped"', "skipped"),
+        ('status="Skipped"', "skipped"),
+        ('status="fail"', "failed"),
+        ('status="run" result="completed"', "passed"),
+    ],
+)
+def test_a_result_in_an_attribute_counts(read, attributes, status):
+    assert statuses(read(f'<testsuite><testcase name="a" {attributes}/></testsuite>')) == {"a": status}
+
+
+@given(st.sampled_from(["\x1b[31m", "&#x1B;[0m", "&#27;[1;32m", "\x00", "\x08", "&#8;", "&#x0;", "&#31;"]))
+def test_colour_codes_and_control_characters_are_dropped(read, code):
+    tests = read(
+        f'<testsuite><testcase name="a{code}"><failure>1{code}&#10;2</failure></testcase></testsuite>'
+    )
+    assert (statuses(tests), tests["a"].output) == ({"a": "failed"}, "1\n2")
+
+
+def test_a_report_in_utf16_is_read(read):
+    assert statuses(read('<testsuite><testcase name="é"/></testsuite>'.encode("utf-16"))) == {"é": "passed"}
+
+
+FAILS, PASSES = '<testcase name="a"><failure>first try</failure></testcase>', '<testcase name="a"/>'
+RETRIED = '<testcase name="a"><flakyFailure><stackTrace>first try</stackTrace></flakyFailure></testcase>'
+
+
+@pytest.mark.parametrize(
+    ("cases", "succeeded", "status"),
+    [
+        (FAILS + FAILS + PASSES, True, "flaky"),
+        (RETRIED, True, "flaky"),
+        (FAILS + PASSES, False, "failed"),
+        (PASSES + FAILS, True, "failed"),
+        (RETRIED, False, "passed"),
+    ],
+)
+def test_a_test_that_passed_when_retried_is_flaky_only_if_its_check_succeeded(read, cases, succeeded, status):
+    case = read(f"<testsuite>{cases}</testsuite>", succeeded=succeeded)["a"]
+    assert (case.status.value, bool(case.failures), case.output) == (status, status == "failed", "first try")
+
+
+def test_an_empty_failure_shows_what_the_test_printed(read):
+    tests = read(
+        '<testsuite><testcase name="a"><failure/><system-err>trace</system-err></testcase></testsuite>'
+    )
+    assert tests["a"].output == "trace"
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        """<TestRun xmlns="urn:trx"><Results><UnitTestResult testName="N.Ok" outcome="Passed"/>
+        <UnitTestResult testName="N.Bad" outcome="Failed">
+        <Output><Message>why</Message></Output></UnitTestResult>
+        <UnitTestResult testName="N.Off" outcome="NotExecuted"/></Results></TestRun>""",
+        """<test-run><test-suite><test-case name="Ok" fullname="N.Ok" result="Passed"/>
+        <test-case fullname="N.Bad" result="Failed"><failure><message>why</message></failure></test-case>
+        <test-case fullname="N.Off" result="Skipped"/></test-suite></test-run>""",
+        """<test-results><test-case name="N.Ok" executed="True" success="True"/>
+        <test-case name="N.Bad" executed="True" success="False"><failure>why</failure></test-case>
+        <test-case name="N.Off" executed="False"/></test-results>""",
+        """<assemblies><assembly><test name="N.Ok" result="Pass"/><test name="N.Off" result="Skip"/>
+        <test name="N.Bad" result="Fail">
+        <failure><message>why</message></failure></test></assembly></assemblies>""",
+    ],
+    ids=["trx", "nunit3", "nunit2", "xunit"],
+)
+def test_the_reports_of_dotnet_runners_are_read(read, report):
+    tests = read(report)
+    assert statuses(tests) == {"N.Ok": "passed", "N.Bad": "failed", "N.Off": "skipped"}
+    assert (tests["N.Bad"].name, tests["N.Bad"].output) == ("Bad", "why")
+
+
+def test_a_folder_of_reports_is_read_as_one(tmp_path):
+    assert read_report(tmp_path) is None
+    (tmp_path / "module").mkdir()
+    (tmp_path / "TEST-a.xml").write_text(f"<testsuite>{FAILS}</testsuite>")
+    (tmp_path / "module/TEST-b.xml").write_text('<testsuite><testcase name="b"/></testsuite>')
+    (tmp_path / "a.txt").write_text("Tests run: 1")
+    (tmp_path / "failsafe-summary.xml").write_text("<failsafe-summary/>")
+    (tmp_path / "elsewhere").symlink_to(tmp_path / "module")
+    tests = read_report(tmp_path)
+    assert (statuses(tests), tests["b"].passes) == ({"a": "failed", "b": "passed"}, 1)
+
+    (tmp_path / "link.xml").symlink_to(tmp_path / "TEST-a.xml")
+    with pytest.raises(UnreadableReport, match="regular"):
+        read_report(tmp_path)

@@ -1,1 +1,1 @@
-"""Parses test reports (start at `junit.read_report`) and linters' output (`diagnostics`)."""
+"""Parses test reports (start at `read.read_report`) and linters' output (`diagnostics`)."""

@@ -1,90 +1,41 @@
-"""Reads the test report that a check wrote. It is untrusted, since the code under test could write it."""
+"""Reads one `<testcase>` of JUnit XML, in the dialects that common test runners write."""
 
-import os
 import re
-import stat
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
-from typing import BinaryIO
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
+from collections.abc import Collection
+from pathlib import PurePosixPath
+from xml.etree.ElementTree import Element
 
 from zerowright.core.text import excerpt
 from zerowright.evidence.outcome import CaseResult, CaseStatus
-from zerowright.evidence.reports import native
 from zerowright.sandbox.base import WORKTREE
 
-MAX_MEGABYTES = 50
-MAX_DEPTH = 100
+ROOTS = ("testsuites", "testsuite")
 MAX_NAME = 1000
 
 # What pytest and node put where other runners name a suite or a class.
 _PLACEHOLDERS = {"", "pytest", "test"}
 _GO_BUILD_FAILED = "[build failed]"
 _JS_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
+# GoogleTest, CTest and others give the result in an attribute, sometimes with no child element.
+_NOT_RUN = {"disabled", "notrun", "suppressed", "skip", "skipped", "ignored", "pending", "undefined"}
+_FAILED = {"fail", "failed", "failure", "error", "errored"}
 
 
-class UnreadableReport(Exception):
-    """The report is malformed or over a limit. The message says which."""
-
-
-def read_report(path: Path) -> dict[str, CaseResult] | None:
-    """The results by test id, from JUnit XML or a format in `native`. None if no report was written."""
-    try:
-        info = path.lstat()
-        if not stat.S_ISREG(info.st_mode):
-            raise UnreadableReport("its report is not a regular file")
-        if info.st_size > MAX_MEGABYTES * 1_000_000:
-            raise UnreadableReport(f"its report is over {MAX_MEGABYTES} MB")
-        if not info.st_size:
-            return None
-        tests: dict[str, CaseResult] = {}
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            parse = native.parser_for(file.peek())
-            for test, case in parse(file.read().decode(errors="replace")) if parse else _cases(file):
-                tests[test] = tests[test].merged_with(case) if test in tests else case
-        return tests
-    except FileNotFoundError:
+def read_case(element: Element, ancestors: list[Element]) -> tuple[str, CaseResult] | None:
+    """The test's id and result, or None if the element is not a test."""
+    if element.tag != "testcase":
         return None
-    except OSError as error:
-        raise UnreadableReport(f"its report cannot be read ({error.strerror})") from None
-    except DefusedXmlException:
-        raise UnreadableReport("its report declares XML entities or a DTD") from None
-    except (ParseError, LookupError, ValueError) as error:
-        raise UnreadableReport(f"its report is not well-formed XML ({error})") from None
-
-
-def _cases(file: BinaryIO) -> Iterator[tuple[str, CaseResult]]:
-    ancestors: list[Element] = []
-    for event, element in iterparse(file, ("start", "end"), forbid_dtd=True):
-        if event == "start":
-            if not ancestors and element.tag not in ("testsuites", "testsuite"):
-                raise UnreadableReport("its report is not JUnit XML")
-            ancestors.append(element)
-            if len(ancestors) > MAX_DEPTH:
-                raise UnreadableReport(f"its report nests more than {MAX_DEPTH} deep")
-            continue
-        ancestors.pop()
-        if element.tag == "testcase":
-            suites = [suite.get("name", "") for suite in ancestors if suite.tag == "testsuite"]
-            yield _case(element, suites)
-            element.clear()
-
-
-def _case(element: Element, suites: list[str]) -> tuple[str, CaseResult]:
+    suites = [suite.get("name", "") for suite in ancestors if suite.tag == "testsuite"]
     name, classname = _relative(element.get("name", "")), _relative(element.get("classname", ""))
     scopes = [
         part for part in dict.fromkeys([*map(_relative, suites), classname]) if part not in _PLACEHOLDERS
     ]
     if sum(map(len, scopes)) > MAX_NAME:
-        raise UnreadableReport(f"its report has suite names of over {MAX_NAME} characters")
+        raise ValueError(f"it has suite names of over {MAX_NAME} characters")
     test = "::".join([*(part for part in scopes if part != name), name])
     place = _relative(element.get("file", "")) or ("" if classname in _PLACEHOLDERS else classname)
 
-    skip = element.find("skipped")
-    problem = next((child for child in element if child.tag in ("failure", "error")), None)
+    skip, problem = _find(element, ("skipped",), _NOT_RUN), _find(element, ("failure", "error"), _FAILED)
     # JavaScript runners report a file that declared no test as a test named after the file.
     is_file = bool(_JS_FILE.fullmatch(name)) and set(scopes) <= {name}
     if is_file:
@@ -96,6 +47,9 @@ def _case(element: Element, suites: list[str]) -> tuple[str, CaseResult]:
         place = place or (name if skip.get("message") == "collection skipped" else "")
         return test, CaseResult(status=status, name=name, place=place, output=_output(skip))
     if problem is None:
+        # Surefire and nextest keep the failed attempts of a test that passed when it was retried.
+        if (attempt := _find(element, ("flakyFailure", "flakyError"))) is not None:
+            return test, CaseResult(status=CaseStatus.FLAKY, name=name, place=place, output=_output(attempt))
         return test, CaseResult(status=CaseStatus.PASSED, name=name, place=place, passes=1)
     status = CaseStatus.UNLOADABLE
     if is_file or problem.get("message") == "collection failure":
@@ -104,7 +58,14 @@ def _case(element: Element, suites: list[str]) -> tuple[str, CaseResult]:
         place = ".".join(scopes)
     else:
         status = CaseStatus.FAILED
-    return test, CaseResult(status=status, name=name, place=place, failures=1, output=_output(problem))
+    output = _output(problem) or _output(element)
+    return test, CaseResult(status=status, name=name, place=place, failures=1, output=output)
+
+
+def _find(case: Element, tags: tuple[str, ...], words: Collection[str] = ()) -> Element | None:
+    """The first child with one of these tags, or else the case itself if its status is one of these words."""
+    in_attribute = any(case.get(name, "").lower() in words for name in ("status", "result"))
+    return next((child for child in case if child.tag in tags), case if in_attribute else None)
 
 
 def _relative(name: str) -> str:
@@ -112,4 +73,4 @@ def _relative(name: str) -> str:
 
 
 def _output(element: Element) -> str:
-    return excerpt((element.text or "").strip() or element.get("message", ""), 2000)
+    return excerpt("".join(element.itertext()).strip() or element.get("message", ""), 2000)

@@ -59,10 +59,13 @@ def _jest(text: str) -> Cases:
     for file in report.files:
         path = file.name.removeprefix(f"{WORKTREE}/")
         if file.status == "failed" and not file.tests:
-            yield path, _case(CaseStatus.UNLOADABLE, PurePosixPath(path).name, path, file.message)
+            yield path, case_result(CaseStatus.UNLOADABLE, PurePosixPath(path).name, path, file.message)
         for test in file.tests:
             name = " > ".join([*test.suites, test.title])
-            yield f"{path}::{name}", _case(_status(test.status), name, path, "\n".join(test.failures or []))
+            yield (
+                f"{path}::{name}",
+                case_result(_status(test.status), name, path, "\n".join(test.failures or [])),
+            )
 
 
 class _GoEvent(BaseModel):
@@ -82,14 +85,14 @@ def _go(text: str) -> Cases:
         outputs[event.package, event.test].append(event.output)
         if not event.test and (failed := _GO_BUILD_FAILED.match(event.output)):
             compiler = "".join(outputs["", ""][-20:])
-            yield failed[1], _case(CaseStatus.UNLOADABLE, failed[1], failed[1], compiler)
+            yield failed[1], case_result(CaseStatus.UNLOADABLE, failed[1], failed[1], compiler)
         elif event.test and event.action in ("pass", "fail", "skip"):
             output = "".join(outputs.pop((event.package, event.test)))
-            case = _case(_status(event.action), event.test, event.package, output)
+            case = case_result(_status(event.action), event.test, event.package, output)
             yield f"{event.package}::{event.test}", case
     for (package, test), lines in outputs.items():
         if test:  # The process died while this test was running.
-            yield f"{package}::{test}", _case(CaseStatus.FAILED, test, package, "".join(lines))
+            yield f"{package}::{test}", case_result(CaseStatus.FAILED, test, package, "".join(lines))
 
 
 def _cargo(text: str) -> Cases:
@@ -100,14 +103,15 @@ def _cargo(text: str) -> Cases:
         # A documentation test is named after its line number, which changes with any edit above it.
         test = re.sub(r" ?\(line \d+\)", "", title)
         output = outputs.pop(title, "").partition("\nfailures:\n")[0]
-        yield test, _case(_status(word), test.rpartition("::")[2], "", output)
+        yield test, case_result(_status(word), test.rpartition("::")[2], "", output)
 
 
 def _status(word: str) -> CaseStatus:
     return _STATUSES.get(word, CaseStatus.SKIPPED)
 
 
-def _case(status: CaseStatus, name: str, place: str, output: str) -> CaseResult:
+def case_result(status: CaseStatus, name: str, place: str, output: str) -> CaseResult:
+    """One result, with the counts that its status implies."""
     if status is CaseStatus.PASSED:
         return CaseResult(status=status, name=name, place=place, passes=1)
     failures = int(status in (CaseStatus.FAILED, CaseStatus.UNLOADABLE))
