@@ -1,9 +1,12 @@
 """Fetches commits into a mirror. A run's own are stored in the ledger, so a mirror is only a cache."""
 
+from pathlib import Path
+
 from zerowright.core.errors import RetryLater
 from zerowright.core.order import Order
 from zerowright.core.runs.run import Run
 from zerowright.engine.services import Services
+from zerowright.environment.external_files import Origin
 from zerowright.ledger import runs
 from zerowright.workspace.git import GitError, MissingRef, Remote
 from zerowright.workspace.mirror import Mirror
@@ -14,6 +17,12 @@ def origin(services: Services, order: Order) -> Remote:
     if order.local and not order.repository:
         return Remote(order.local.git_dir)
     return services.repo(order.github).remote
+
+
+def external_origin(services: Services, order: Order) -> Origin:
+    """Where the order's submodules and LFS files come from. A local run with `--pr` has both places."""
+    git_dirs = (Path(order.local.git_dir),) if order.local else ()
+    return Origin(git_dirs, services.repo(order.repository).remote if order.repository else None)
 
 
 def fetch(mirror: Mirror, remote: Remote, ref: str) -> str:
