@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -14,6 +15,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.order import local_home
 from zerowright.core.runs.run import NOT_VERIFIED
 from zerowright.environment.detection.detect import complete_policy
+from zerowright.environment.external_files import Origin
 from zerowright.evidence.trial import Trial
 from zerowright.workspace.checkout import Checkout
 from zerowright.workspace.folder import remove
@@ -37,11 +39,13 @@ def init(force: bool) -> int:
     if not policy.checks:
         raise ConfigError(" ".join(notes))
     environments = services.environments(home, policy, commit, f"verify-{secrets.token_hex(6)}", Event())
+    environments = replace(environments, origin=lambda: Origin((checkout.common_dir,)))
     try:
         trial = Trial.run(environments, commit)
+        notes = [*environments.provided.notes, *environments.external_files.notes(commit)]
     finally:
         remove(environments.scratch)
-    terminal.show(services.redact(trial.report()))
+    terminal.show(services.redact("\n\n".join([trial.report(), *notes])))
     _require_free(target, force)  # The trial may have taken minutes.
     _write(target, trial.policy_file())
     advice = "Read it, then commit it" if trial.passed else "Correct what did not pass, then commit it"
