@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from threading import Event
 
@@ -43,6 +44,14 @@ def test_a_tool_comes_from_the_host_when_its_version_fits(sandbox, tmp_path):
     provided = given(sandbox, tmp_path / "store", tools={"deno": "^1.40"})
     assert (provided.versions, provided.mounts, provided.missing) == ({"deno": "1.46.3"}, [], [])
     assert not (tmp_path / "store").exists()
+
+
+def test_uv_is_told_which_python_unless_the_policy_says(tmp_path):
+    sandbox = Bubblewrap({"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"})
+    series = "{}.{}".format(*sys.version_info)
+    assert given(sandbox, tmp_path, tools={"python": ">=3"}).env["UV_PYTHON"] == series
+    assert "UV_PYTHON" not in given(sandbox, tmp_path, tools={"python": "*"}).env
+    assert "UV_PYTHON" not in given(sandbox, tmp_path, tools={"python": "3"}, env={"UV_PYTHON": "pypy"}).env
 
 
 @pytest.mark.parametrize(

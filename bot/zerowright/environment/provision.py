@@ -25,5 +25,6 @@ def provide(
             ]
         )
     provided = installer.provide({**dict.fromkeys(policy.services, "*"), **policy.tools})
+    provided.env = {name: value for name, value in provided.env.items() if name not in policy.env}
     add_services(policy.services, policy.env, provided, installer)
     return provided

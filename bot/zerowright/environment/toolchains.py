@@ -157,12 +157,12 @@ class ToolInstaller:
             ) from None
         version = self._version(tool, provided)
         if version and fitting.admits(version):
-            provided.env |= self._manager_setting(tool, provided)
+            provided.env |= {} if fitting.is_any else self._manager_setting(tool, provided)
         else:
             try:
                 version = self._add_from_conda_forge(name, fitting, provided)
             except (ConfigError, OSError) as error:
-                asked = f"{name} {wanted}" if any(fitting.alternatives) else name
+                asked = name if fitting.is_any else f"{name} {wanted}"
                 found = f"{name} {format_version(version)}" if version else f"no {name}"
                 raise ConfigError(
                     f"The repository needs {asked}. The sandbox has {found}, and it could not be installed "
@@ -170,6 +170,9 @@ class ToolInstaller:
                     f"sandbox's image, or set `tools.{name}` to a version that can be had."
                 ) from None
         provided.versions[name] = format_version(version)
+        if name == "python" and not fitting.is_any:
+            # Or uv would download the version in `.python-version`, whatever is on PATH.
+            provided.env["UV_PYTHON"] = format_version(version[:2])
         if not fitting.admits(version):
             used = provided.versions[name]
             provided.notes.append(f"conda-forge has no {name} {wanted}, so {used} was used.")
@@ -218,7 +221,7 @@ class ToolInstaller:
         from zerowright.environment.conda_forge import CondaForge  # Slow to import, and seldom needed.
 
         tool, channel = TOOLS[name], CondaForge(self.store / "cache", self.cancel)
-        if not any(fitting.alternatives):
+        if fitting.is_any:
             fitting = VersionRange.parse(tool.default)
         offered = channel.versions(tool.package)
         version = fitting.best(offered, tool.series) or fitting.widened(tool.series).best(

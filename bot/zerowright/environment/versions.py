@@ -48,6 +48,10 @@ class VersionRange:
         """Raises ValueError for what is no range, such as `nightly`."""
         return cls(tuple(tuple(_bounds(part.strip())) for part in text.lower().split("||")))
 
+    @property
+    def is_any(self) -> bool:
+        return not all(self.alternatives)
+
     def admits(self, version: Version) -> bool:
         return any(all(bound.admits(version) for bound in bounds) for bounds in self.alternatives)
 
