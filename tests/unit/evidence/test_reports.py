@@ -1,4 +1,7 @@
+import json
 import os
+import subprocess
+import sys
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import pytest
@@ -194,3 +197,71 @@ def test_a_folder_of_reports_is_read_as_one(tmp_path):
     (tmp_path / "link.xml").symlink_to(tmp_path / "TEST-a.xml")
     with pytest.raises(UnreadableReport, match="regular"):
         read_report(tmp_path)
+
+
+UNITTEST_SUITE = """
+import os, sys, unittest
+class T(unittest.TestCase):
+    def test_doc(self):
+        "Has a docstring ... ok"
+    def test_noisy(self): sys.stderr.write("FAIL\\nno line end")
+    def test_bad(self): print("ok", file=sys.stderr); self.assertEqual(1, 2)
+    def test_sub(self):
+        for i in (1, 2):
+            with self.subTest(i=i): assert i == 1
+    @unittest.skip("not ok")
+    def test_skip(self): pass
+    @unittest.expectedFailure
+    def test_known(self): assert False
+    def test_z(self): os.environ.get("DIE") and os._exit(1)
+"""
+
+
+def run_unittest(folder, **env):
+    (folder / "test_a.py").write_text(UNITTEST_SUITE)
+    (folder / "test_b.py").write_text("import absent")
+    return subprocess.run(
+        [sys.executable, "-m", "unittest", "-v"], cwd=folder, env=env, capture_output=True
+    ).stderr
+
+
+def test_the_output_of_unittest_is_read(read, tmp_path):
+    tests = read(b"Creating test database\n" + run_unittest(tmp_path))
+    assert statuses(tests) == {
+        **{f"test_a.T::test_{name}": "passed" for name in ("doc", "noisy", "z")},
+        **{f"test_a.T::test_{name}": "failed" for name in ("bad", "sub")},
+        "test_a.T::test_skip": "skipped",
+        "test_a.T::test_known": "excused",
+        "test_b": "unloadable",
+    }
+    assert tests["test_a.T::test_bad"].output.endswith("AssertionError: 1 != 2")
+
+
+def test_a_unittest_run_that_dies_fails_the_tests_that_did_not_pass(read, tmp_path):
+    found = statuses(read(run_unittest(tmp_path, DIE="1")))
+    assert [found[f"test_a.T::test_{name}"] for name in ("doc", "bad", "z")] == ["passed", "failed", "failed"]
+
+
+def test_the_output_of_minitest_is_read(read):
+    tests = read(
+        "Run options: -v --seed 1\n\n# Running:\n\nT#test_ok = a = b\n0.00 s = .\nT#test_bad = 0.00 s = F\n"
+        "T#test_off = 0.00 s = S\nA b#test_0002_x = y = 0.00 s = .\n\nFinished in 0.1s\n\n"
+        "  1) Failure:\nT#test_bad [t.rb:4]:\nExpected false\n"
+    )
+    expected = {"T#test_ok": "passed", "T#test_bad": "failed", "T#test_off": "skipped", "A b#x = y": "passed"}
+    assert (statuses(tests), tests["T#test_bad"].output) == (expected, "Expected false")
+
+
+def test_the_json_of_rspec_is_read(read):
+    examples = [
+        {"full_description": f"A {status}", "file_path": "./spec/a_spec.rb", "status": status}
+        for status in ("passed", "failed", "pending")
+    ]
+    messages = ["\nAn error occurred while loading ./spec/b_spec.rb.\nLoadError"]
+    report = json.dumps({"version": "3.12.0", "messages": messages, "examples": examples}, separators=",:")
+    assert statuses(read(report)) == {
+        "spec/b_spec.rb": "unloadable",
+        "spec/a_spec.rb::A passed": "passed",
+        "spec/a_spec.rb::A failed": "failed",
+        "spec/a_spec.rb::A pending": "skipped",
+    }

@@ -1,6 +1,7 @@
-"""Reads the results of runners that write no JUnit XML: `jest --json`, `go test -json` and `cargo test`."""
+"""Reads the results of runners that write no JUnit XML: jest, Go, Cargo, unittest, RSpec and Minitest."""
 
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,22 +16,41 @@ from zerowright.sandbox.base import WORKTREE
 Cases = Iterator[tuple[str, CaseResult]]
 
 _STATUSES = {
-    **dict.fromkeys(("passed", "pass", "ok"), CaseStatus.PASSED),
-    **dict.fromkeys(("failed", "fail", "FAILED"), CaseStatus.FAILED),
-    "todo": CaseStatus.EXCUSED,
+    **dict.fromkeys(("passed", "pass", "ok", "."), CaseStatus.PASSED),
+    **dict.fromkeys(("failed", "fail", "FAILED", "F", "E", "FAIL", "ERROR", ""), CaseStatus.FAILED),
+    **dict.fromkeys(("todo", "expected failure"), CaseStatus.EXCUSED),
 }
 _GO_BUILD_FAILED = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _CARGO_RESULT = re.compile(r"^test (.+) \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)
 _CARGO_OUTPUT = re.compile(r"^---- (.+) stdout ----$", re.MULTILINE)
+_UNITTEST_START = re.compile(r"^(test\w*|runTest) \(([\w.]+)\)(?= \.\.\. |$)", re.MULTILINE)
+_UNITTEST_RESULT = re.compile(
+    r"(ok|FAIL|(?<= )ERROR|expected failure|skipped(?= ['\"]))(?: ['\"].*)?$", re.MULTILINE
+)
+_UNITTEST_FAILURE = re.compile(r"^={70}\n(?:ERROR|FAIL|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)", re.MULTILINE)
+_MINITEST_START = re.compile(r"^([^#\n]+#test_.*) = (?=\d+\.\d+ s = )|^([^#\n]+#test_.*?) = ", re.MULTILINE)
+_MINITEST_RESULT = re.compile(r"\d s = ([.FES])$", re.MULTILINE)
+_MINITEST_FAILURE = re.compile(r"^ *(?:\d+\) )?(?:Failure|Error):\n(.+?)(?: \[[^\[\n]*\])?:$", re.MULTILINE)
 
 
-def parser_for(start: bytes) -> Callable[[str], Cases] | None:
-    """The parser for a report that begins with these bytes. None if it is in none of these formats."""
-    if re.match(rb'\{"(Time|Action|ImportPath)"|FAIL\t', start):
+def parser_for(content: bytes) -> Callable[[str], Cases] | None:
+    """The parser for a report. None if it is in none of these formats."""
+    if re.match(rb'\{"(Time|Action|ImportPath)"|FAIL\t', content):
         return _go
-    if re.match(rb'\{"(numFailedTestSuites|testResults)"', start):
+    if re.match(rb'\{"(numFailedTestSuites|testResults)"', content):
         return _jest
-    return _cargo if re.match(rb"\s*running \d+ test", start) else None
+    if re.match(rb'\{"version":"[^"]*","(seed|messages|examples)"', content):
+        return _rspec
+    if re.match(rb"\s*running \d+ test", content):
+        return _cargo
+    if re.match(rb"\s*<", content.removeprefix(BOM_UTF8)):
+        return None
+    # The project's own code may print before these two runners do.
+    if re.search(rb"^Run options: .*--seed", content, re.MULTILINE):
+        return _minitest
+    return (
+        _unittest if re.search(rb"^Ran \d+ tests? in |^test\w* \([\w.]+\)", content, re.MULTILINE) else None
+    )
 
 
 class _JestTest(BaseModel):
@@ -106,7 +126,80 @@ def _cargo(text: str) -> Cases:
         yield test, case_result(_status(word), test.rpartition("::")[2], "", output)
 
 
+def _unittest(text: str) -> Cases:
+    """Reads what `-v` prints. The list of failures at its end is exact, whatever the tests printed."""
+
+    def test_id(name: str, scope: str) -> tuple[str, str, str]:
+        place = scope.removesuffix(f".{name}")  # Python 3.11 added the name to the scope.
+        return f"{place}::{name}", name, place
+
+    progress, *failures = _UNITTEST_FAILURE.split(text)
+    failed = set()
+    for name, scope, output in zip(failures[::3], failures[1::3], failures[2::3], strict=True):
+        output = output.partition("-" * 70)[2].partition("-" * 70)[0]
+        if scope.startswith("unittest.loader."):
+            yield name, case_result(CaseStatus.UNLOADABLE, name, name, output)
+        else:
+            test, name, place = test_id(name, scope)
+            failed.add(test)
+            yield test, case_result(CaseStatus.FAILED, name, place, output)
+    _, *started = _UNITTEST_START.split(progress)
+    for name, scope, output in zip(started[::3], started[1::3], started[2::3], strict=True):
+        test, name, place = test_id(name, scope)
+        if test not in failed and not scope.startswith("unittest.loader."):
+            words = _UNITTEST_RESULT.findall(output) or [""]
+            yield test, case_result(_status(words[-1]), name, place, output)
+
+
+def _minitest(text: str) -> Cases:
+    """Reads what `-v` prints."""
+    _, *failures = _MINITEST_FAILURE.split(text)
+    outputs = dict(zip(failures[::2], failures[1::2], strict=True))
+    _, *started = _MINITEST_START.split(text)
+    for quiet, noisy, output in zip(started[::3], started[1::3], started[2::3], strict=True):
+        title, result = quiet or noisy, _MINITEST_RESULT.search(output)
+        # A spec is named after its position, which changes when one is added above it.
+        test = re.sub(r"#test_\d{4}_", "#", title)
+        status = _status(result[1] if result else "")
+        yield test, case_result(status, test.partition("#")[2], "", outputs.get(title, output))
+
+
+class _RSpecError(BaseModel):
+    kind: str = Field("", alias="class")
+    message: str = ""
+
+
+class _RSpecExample(BaseModel):
+    full_description: str
+    file_path: str = Field(max_length=1000)
+    status: str
+    exception: _RSpecError = _RSpecError()
+
+
+class _RSpecReport(BaseModel):
+    examples: list[_RSpecExample]
+    messages: list[str] = []
+
+
+def _rspec(text: str) -> Cases:
+    try:
+        report = _RSpecReport.model_validate_json(text)
+    except ValidationError:
+        raise ValueError("it starts as RSpec's JSON, but is not") from None
+    for message in report.messages:
+        if found := re.search(r"An error occurred while loading (?:\./)?(\S+?)\.(?:\s|$)", message):
+            yield (
+                found[1],
+                case_result(CaseStatus.UNLOADABLE, PurePosixPath(found[1]).name, found[1], message),
+            )
+    for example in report.examples:
+        path, name, error = example.file_path.removeprefix("./"), example.full_description, example.exception
+        output = f"{error.kind}: {error.message}" if error.kind else ""
+        yield f"{path}::{name}", case_result(_status(example.status), name, path, output)
+
+
 def _status(word: str) -> CaseStatus:
+    """No word at all means that the process died while the test was running."""
     return _STATUSES.get(word, CaseStatus.SKIPPED)
 
 

@@ -92,7 +92,7 @@ def _reports_in(folder: Path) -> list[Path]:
 
 
 def _cases(content: bytes) -> native.Cases:
-    if parse := native.parser_for(content[:4096]):
+    if parse := native.parser_for(content):
         yield from parse(content.decode(errors="replace"))
         return
     ancestors: list[Element] = []
