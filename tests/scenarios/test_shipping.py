@@ -281,3 +281,14 @@ def test_update_merges_the_base_in_and_calls_a_model_only_for_a_conflict(repo, p
     assert "still holds conflict markers" in model.prompts("review_repair")[0]
     assert repo.git("rev-parse", f"{pull.head}^2").strip() == tip
     assert (pull.file("cart.py"), pull.check().conclusion) == (correct.files["cart.py"], "success")
+
+
+@pytest.mark.slow
+def test_turning_merging_off_cancels_an_order_that_was_already_given(repo, pull, bot):
+    verify_and_ship(pull, bot)
+    wait_for_comment(pull, "Waiting for")
+    bot.restart(ship=False)
+    repo.set_check(pull.head, "build", "success")
+
+    wait_for_comment(pull, "Not merged: the operator has turned merging off")
+    assert not pull.merged

@@ -101,6 +101,8 @@ class _Poll:
             return _Next(None, notice, "merged") if watch.ship else _Next(None)
         if watch.cancelled or pull.state != "open":
             return self._cancel(watch.cancelled or "the pull request was closed")
+        if watch.ship and not self.services.config.ship:
+            return self._cancel("the operator has turned merging off")
         if any(run.state in ACTIVE for run in self.runs):
             return self._wait("Waiting for the run here to finish.")
         if pull.head.sha == watch.replaced and self._waited < LAG_SECONDS:
