@@ -121,10 +121,6 @@ class Policy(ConfigSection):
     """The tests and linters that Zerowright runs on a change. Default: detected."""
     accept: OneOrMore[AnyCase[Grade]] = [Grade.PROVEN, Grade.CHECKED]
     """The grades that count as verified. `failed` is refused."""
-    mutants: Annotated[int, Field(ge=0, le=100)] = 12
-    """The most deliberate faults to try in the changed lines. 0 turns mutation testing off."""
-    independent_tests: bool = True
-    """Whether a second agent writes tests from the task alone, without seeing the change."""
     protected: OneOrMore[str] = []
     """Paths that no agent may change, besides `.github/**`, as gitignore patterns. `!pattern` lifts one."""
     fixtures: OneOrMore[str] = []
