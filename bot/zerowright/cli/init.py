@@ -2,24 +2,20 @@
 
 import os
 import secrets
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from threading import Event
 
 import structlog
 
 from zerowright.cli import terminal
+from zerowright.cli.verify import environments_at
 from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core.config.policy import POLICY_PATH, Policy
 from zerowright.core.errors import ConfigError
-from zerowright.core.order import local_home
 from zerowright.core.runs.run import NOT_VERIFIED
 from zerowright.environment.detection.detect import complete_policy
-from zerowright.environment.external_files import Origin
 from zerowright.evidence.trial import Trial
 from zerowright.workspace.checkout import Checkout
-from zerowright.workspace.folder import remove
-from zerowright.workspace.git import Remote
 
 log = structlog.get_logger()
 
@@ -32,19 +28,11 @@ def init(force: bool) -> int:
     services.sandbox.probe()
     if checkout.dirty:
         log.info("Uncommitted changes are left out.")
-    home = local_home(str(checkout.common_dir))
-    mirror = services.mirror(home)
-    mirror.fetch(Remote(str(checkout.common_dir)), commit)
-    policy, notes = complete_policy(Policy(), mirror, commit)
-    if not policy.checks:
-        raise ConfigError(" ".join(notes))
-    environments = services.environments(home, policy, commit, f"verify-{secrets.token_hex(6)}", Event())
-    environments = replace(environments, origin=lambda: Origin((checkout.common_dir,)))
-    try:
+    with environments_at(services, checkout, commit, partial(complete_policy, Policy())) as environments:
+        if not environments.policy.checks:
+            raise ConfigError(" ".join(environments.notes))
         trial = Trial.run(environments, commit)
         notes = [*environments.provided.notes, *environments.external_files.notes(commit)]
-    finally:
-        remove(environments.scratch)
     terminal.show(services.redact("\n\n".join([trial.report(), *notes])))
     _require_free(target, force)  # The trial may have taken minutes.
     _write(target, trial.policy_file())

@@ -1,8 +1,9 @@
 """`verify`: the evidence for any two commits."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -10,15 +11,18 @@ import structlog
 
 from zerowright.cli import receipt, terminal
 from zerowright.cli.wiring import wire_for_terminal
+from zerowright.core.config.policy import Policy
 from zerowright.core.order import local_home
 from zerowright.core.runs.run import NOT_VERIFIED
 from zerowright.engine.runs.pinning import policy_at
 from zerowright.engine.services import Services
 from zerowright.environment.environments import Environments
+from zerowright.environment.external_files import Origin
 from zerowright.evidence.collect import collect_evidence
 from zerowright.workspace.checkout import Checkout
 from zerowright.workspace.folder import remove
 from zerowright.workspace.git import Remote
+from zerowright.workspace.mirror import Mirror
 
 log = structlog.get_logger()
 
@@ -43,15 +47,20 @@ def verify(base: str, head: str, as_json: bool) -> int:
 
 
 @contextmanager
-def environments_at(services: Services, checkout: Checkout, base: str) -> Iterator[Environments]:
+def environments_at(
+    services: Services,
+    checkout: Checkout,
+    base: str,
+    find_policy: Callable[[Mirror, str], tuple[Policy, list[str]]] = policy_at,
+) -> Iterator[Environments]:
     """Yields `Environments` that belong to no run, with the policy of `base`, and then deletes them."""
     home = local_home(str(checkout.common_dir))
     mirror = services.mirror(home)
     base = mirror.fetch(Remote(str(checkout.common_dir)), base)
-    policy, detected = policy_at(mirror, base)
+    policy, detected = find_policy(mirror, base)
     environments = services.environments(home, policy, base, f"verify-{secrets.token_hex(6)}", Event())
-    environments.notes = [*environments.notes, *detected]
+    origin = Origin((checkout.common_dir,))
     try:
-        yield environments
+        yield replace(environments, notes=[*environments.notes, *detected], origin=lambda: origin)
     finally:
         remove(environments.scratch)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Event, Thread
 
 from zerowright.core.config.operator import Config
@@ -14,7 +14,7 @@ from zerowright.core.runs.decide import NodeRef
 from zerowright.core.runs.run import Notice, Run
 from zerowright.core.runs.steps import Delivered, Resumed, Step, StepResult
 from zerowright.engine.actions import watches
-from zerowright.engine.commits import restored_mirror
+from zerowright.engine.commits import external_origin, restored_mirror
 from zerowright.engine.outbox.post import Effect, outbox_key, post_for_run
 from zerowright.engine.outbox.status import set_status
 from zerowright.engine.services import Services
@@ -69,7 +69,8 @@ class RunClaim:
         base = services.environments(run.order.home, pins.policy, pins.trusted, self._name, self.cancel)
         # A resume often follows a change to the machine, so it starts a new job.
         job = f"{run.id}/{len(run.results(Resumed))}"
-        return replace(base, mirror=restored_mirror(services, run), job=job)
+        origin = partial(external_origin, services, run.order)
+        return replace(base, mirror=restored_mirror(services, run), job=job, origin=origin)
 
     @property
     def mirror(self) -> Mirror:

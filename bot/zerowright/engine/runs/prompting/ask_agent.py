@@ -55,7 +55,7 @@ class AgentCall:
         """Raises `AgentFault` if there is no answer. Checks run on `commit_for_check()`, or the head."""
         run, environments = self.claim.run, self.claim.environments
         # Notes on what the worktree lacks, such as submodules. Evidence, once it exists, repeats them.
-        missing_content_notes = [] if run.evidence else environments.mirror.missing_content_notes(run.head)
+        missing_content_notes = [] if run.evidence else environments.external_files.notes(run.head)
         values |= {"run": run, "node": self.node, "item": self.ref.item, "absent": missing_content_notes}
         values["setup_failure"] = environment.setup_failure
         commit = commit_for_check or (lambda: run.head)
