@@ -1,5 +1,7 @@
 """Which checks and tests run for a change, on real git, the real sandbox and real runners."""
 
+import os
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -8,6 +10,7 @@ from test_evidence import BUGGY, CART, ENVIRON, FIXED, PYTEST, Project, names, s
 from zerowright.core.config.policy import Policy
 from zerowright.evidence.collect import collect_evidence, run_check
 from zerowright.sandbox.bubblewrap import Bubblewrap
+from zerowright.sandbox.unconfined import Unconfined
 
 THREE = suite(three="total([1, 2, 3]) == 6")
 
@@ -75,3 +78,93 @@ def test_a_test_of_a_new_constant_is_exercised_and_not_fixed(project):
     after = {"cart.py": f"{FIXED}LIMIT = 5\n", "tests/test_more.py": tests}
     evidence = project.evidence_for(CART, after, tests=PYTEST)
     assert (names(evidence.exercised), names(evidence.fixed)) == (["test_limit", "test_star"], ["test_three"])
+
+
+def runs(project):
+    return sorted(line.removeprefix("Running tests on ") for line in project.progress if "Running" in line)
+
+
+def test_only_base_and_head_run_the_whole_suite(project):
+    after = {"cart.py": FIXED, "tests/test_more.py": THREE}
+    evidence = project.evidence_for(CART, after, tests=PYTEST)
+    assert (evidence.grade, names(evidence.fixed)) == ("proven", ["test_three"])
+    assert runs(project) == [
+        "base",
+        "head",
+        "head's tests on base's code (1 test file left out)",
+        "head's tests on base's code, again (1 test file left out)",
+        "head, again (1 test file left out)",
+    ]
+
+
+@pytest.mark.slow
+def test_a_test_that_fails_only_without_another_file_proves_nothing(project):
+    before = CART | {"tests/test_a.py": "import cart\ndef test_a():\n    cart.ready = True\n"}
+    after = {"cart.py": FIXED, "tests/test_z.py": suite(ready="vars(__import__('cart')).get('ready')")}
+    assert project.evidence_for(before, after, tests=PYTEST).grade == "checked"
+
+
+@pytest.mark.slow
+def test_a_new_test_file_that_patches_the_code_cannot_hide_a_break(project):
+    after = {
+        "cart.py": "total = len\n",
+        "tests/test_a.py": "import cart\ncart.total = sum\ndef test_a(): pass\n",
+    }
+    assert names(project.evidence_for(CART, after, tests=PYTEST).weakened) == ["test_two"]
+
+
+@pytest.mark.slow
+def test_a_changed_test_file_that_others_import_runs_them_too(project):
+    before = CART | {
+        "test_base.py": "WANT = 3\n",
+        "test_uses.py": "from test_base import WANT\n" + suite(uses="total([1, 2, 3]) == WANT"),
+    }
+    evidence = project.evidence_for(before, {"cart.py": FIXED, "test_base.py": "WANT = 6\n"}, tests=PYTEST)
+    assert names(evidence.weakened) == ["test_uses"]
+
+
+@pytest.mark.slow
+def test_a_cached_failure_on_base_excuses_nothing_once_its_cause_is_gone(project):
+    # The sandbox's fingerprint does not cover this file, so it stands for a cause such as the date.
+    project.sandbox, cause = Unconfined(ENVIRON), project.root / "cause"
+    test = suite(one=f"total([1]) == 1 and not __import__('os').path.exists('{cause}')")
+    base = project.commit(CART | {"tests/test_one.py": test})
+    cause.touch()
+    assert "1 failed" in run_check(project.environments(base, tests=PYTEST), base, "tests")
+    cause.unlink()
+    head = project.commit({"cart.py": "def total(items):\n    return 3\n"})
+    evidence = collect_evidence(project.environments(base, tests=PYTEST), base, head)
+    assert (names(evidence.broken), evidence.old_failures) == (["test_one"], 0)
+
+
+def test_a_run_that_lacked_disk_is_not_cached(project):
+    commit = project.commit(CART)
+    environments = project.environments(commit, tests="echo No space left on device; false")
+    assert "disk space" in collect_evidence(environments, commit, commit).unusable[0].why
+    run_check(environments, commit, "tests")
+    assert project.count("Running") == 2
+
+
+def test_checks_take_turns_where_they_could_share_a_file(project):
+    project.sandbox = Unconfined(ENVIRON)
+    run = f"mkdir '{project.root}/lock'; sleep 0.2; rmdir '{project.root}/lock'"
+    evidence = project.evidence_for(CART, {"cart.py": FIXED}, a=run, b=f"{run}; :")
+    assert [(each.base.exit_code, each.head.exit_code) for each in evidence.checks] == [(0, 0)] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
+def test_a_rust_fix_with_an_inline_test_is_proven(project):
+    def library(total, *tests):
+        body = "".join(
+            f"#[test] fn {name}() {{ assert_eq!(super::total(&[{items}]), 3); }}\n" for name, items in tests
+        )
+        return f"pub fn total(all: &[u8]) -> u8 {{ {total} }}\n#[cfg(test)]\nmod tests {{\n{body}}}\n"
+
+    environ = {name: os.environ[name] for name in ("PATH", "HOME", "RUSTUP_HOME") if name in os.environ}
+    project.sandbox = Bubblewrap(environ)
+    manifest = '[package]\nname = "cart"\nversion = "0.1.0"\nedition = "2021"\n'
+    before = {"Cargo.toml": manifest, "src/lib.rs": library("all[0] + all[1]", ("two", "1, 2"))}
+    after = {"src/lib.rs": library("all.iter().sum()", ("two", "1, 2"), ("three", "1, 1, 1"))}
+    evidence = project.evidence_for(before, after, tests='cargo test --offline --lib > "$ZERO_JUNIT"')
+    assert (evidence.grade, names(evidence.fixed), evidence.notes) == ("proven", ["three"], [])

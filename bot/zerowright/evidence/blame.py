@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from zerowright.core.evidence import Observation
 from zerowright.core.text import count
-from zerowright.evidence.needs import Need, need_in, need_of
+from zerowright.evidence.needs import DISK, Need, need_in, need_of
 from zerowright.evidence.observations import Observations
 from zerowright.evidence.sides import SideResults
 
@@ -36,7 +36,8 @@ def _blocked_tests(results: SideResults, services: Sequence[str]) -> dict[Need, 
     }
     for test, case in results.head.cases.items():
         before = results.base.cases.get(test)
-        if case.passes or (before.passes if before else case.name in passed):
+        passed_before = before.passes if before else case.name in passed
+        if case.passes or (passed_before and need_of(case) != DISK):
             continue
         if need := need_of(case, services) or (
             need_of(before, services) if before and before.failures else None
@@ -78,6 +79,8 @@ def _need_of_whole_check(results: SideResults, services: Sequence[str]) -> Need 
         or (need.kind == "network" and results.base.exit_code != 0)
     ):
         return None
+    if need == DISK:
+        return need
     on_old_code = (each for each in (results.base, results.old_code) if each and each.exit_code != 0)
     return need if any(need_in(each.output, services) == need for each in on_old_code) else None
 

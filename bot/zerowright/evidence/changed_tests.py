@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 from zerowright.core.config.policy import Policy
 from zerowright.environment.manifests import is_fixture, is_manifest
 from zerowright.evidence import commands
+from zerowright.evidence.inline_tests import with_tests_of
 from zerowright.evidence.missing_names import NewNames, new_names
 
 _JS_EXTENSIONS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
@@ -33,7 +34,7 @@ _TEST_SUPPORT = (
     *("run_tests.*", "run-tests.*", "runtests.*", "test.sh"),
     *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "vitest.workspace.*"),
     *("setupTests.*", ".mocharc*", "ava.config.*", "karma.conf.*", "playwright.config.*"),
-    *("nextest.toml", ".rspec", "phpunit.xml*"),
+    *("tests.rs", "test.rs", "*_tests.rs", "*_test.rs", "nextest.toml", ".rspec", "phpunit.xml*"),
 )
 _INLINE_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)\]|import\.meta\.vitest")
 _TEST_DECLARATION = re.compile(
@@ -42,6 +43,9 @@ _TEST_DECLARATION = re.compile(
     re.MULTILINE,
 )
 
+_ASSIGNMENT = re.compile(
+    r"^[ \t]*(\w+)(?:[.\[][^=(\n]*=(?!=)|(?<=setattr)\(|.*\)\.start\(\)).*", re.MULTILINE
+)
 _MAX_READ = 200
 """The most changed source files to search for new names."""
 
@@ -67,6 +71,10 @@ class ChangedTests:
     """Files such as pyproject.toml whose test runner settings changed."""
     in_source: list[str] = field(default_factory=list)
     """Changed source files that hold their own tests."""
+    swapped_in_source: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For those of `in_source` that allow it: base's text with head's tests, and head's with base's."""
+    patches_imports: bool = False
+    """Whether the tests gain an assignment to something that they import, which other tests could see."""
     moved: dict[str, str] = field(default_factory=dict)
     """The new path of each file that was renamed without edits, by its old path."""
     new_names: NewNames = field(default_factory=NewNames)
@@ -87,7 +95,7 @@ def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> 
     languages = (".py", ".go", ".rs", *_JS_EXTENSIONS)
     texts = {path: read(path) for path in tests + in_source if path.endswith(languages)}
     before, after = (Counter(_declared_tests(pair[side] for pair in texts.values())) for side in (0, 1))
-    modules = [path for path in _TEST_MODULES.match_files(head) if not is_fixture(path)]
+    modules = modules_among(head)
     added = {head[path]: path for path in changed if path not in base}
     # Runner settings in a new folder cannot affect an existing test.
     folders = {PurePosixPath(), *(folder for path in base for folder in PurePosixPath(path).parents)}
@@ -102,8 +110,17 @@ def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> 
         removed=sorted(before - after),
         settings=[path for path in in_old_folders if _settings_differ(path, read)],
         in_source=in_source,
+        swapped_in_source={path: pair for path in in_source if (pair := _swapped(path, *read(path)))},
+        patches_imports=any(
+            _patches(texts[path][0]) != _patches(texts[path][1]) for path in tests if path in texts
+        ),
         moved={path: added[base[path]] for path in changed if path not in head and base[path] in added},
     )
+
+
+def modules_among(paths: Iterable[str]) -> list[str]:
+    """The files that are named like a test module."""
+    return [path for path in _TEST_MODULES.match_files(paths) if not is_fixture(path)]
 
 
 def is_in_path(place: str, path: str) -> bool:
@@ -113,6 +130,19 @@ def is_in_path(place: str, path: str) -> bool:
     # A runner gives paths relative to its own root, which may be a subfolder.
     roots = [0, *(index + 1 for index in range(path.count("/")))]
     return any(parts[: len(file) - root] == file[root:] for root in roots)
+
+
+def _swapped(path: str, before: str, after: str) -> tuple[str, str] | None:
+    if not (path.endswith(".rs") and before and after):
+        return None
+    old_code, old_tests = with_tests_of(before, after), with_tests_of(after, before)
+    return None if old_code is None or old_tests is None else (old_code, old_tests)
+
+
+def _patches(text: str) -> list[str]:
+    imports = " ".join(line for line in text.splitlines() if re.search(r"\b(import|require)\b", line))
+    shared = {"global", "globalThis", "process", "setattr", *re.findall(r"\w+", imports)}
+    return [match[0].strip() for match in _ASSIGNMENT.finditer(text) if match[1] in shared]
 
 
 def _declared_tests(texts: Iterable[str]) -> list[str]:

@@ -58,11 +58,18 @@ def grade(
     )
 
 
+def differences(
+    check: Check, outcomes: OutcomesBySide, changed: ChangedTests, services: Sequence[str] = ()
+) -> Observations:
+    """What one check's outcomes so far show about the change."""
+    return _observe_check(merge_reruns(check, outcomes), changed, services)
+
+
 def sides_to_rerun(
     check: Check, outcomes: OutcomesBySide, changed: ChangedTests, services: Sequence[str] = ()
 ) -> set[Side]:
     """The sides to run a second time, to confirm that a difference between them is not flaky."""
-    found = _observe_check(merge_reruns(check, outcomes), changed, services)
+    found = differences(check, outcomes, changed, services)
     sides: set[Side] = set()
     if found.broken:
         sides |= {Side.BASE, Side.HEAD}
@@ -235,9 +242,9 @@ def _observe_change(all_results: list[SideResults], changed: ChangedTests) -> Ob
     if not all_results:
         why = f"none is configured or detected. List your test command under `checks` in {POLICY_PATH}"
         found.unusable.append(Observation(check="checks", why=why))
-    if changed.in_source:
+    if unswapped := [path for path in changed.in_source if path not in changed.swapped_in_source]:
         found.notes.append(
-            f"Tests live inside {quoted_names(changed.in_source)}, so the runs that swap "
+            f"Tests live inside {quoted_names(unswapped)}, so the runs that swap "
             "tests between base and head could not tell whether they show the change or were weakened. "
             "Read their diff."
         )

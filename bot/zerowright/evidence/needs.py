@@ -17,6 +17,9 @@ class Need(NamedTuple):
     fix: str
 
 
+DISK = Need("resource", "disk space", "Free some on Zerowright's machine")
+
+
 class _Service(NamedTuple):
     title: str
     key: str
@@ -81,7 +84,7 @@ def need_in(output: str, services: Collection[str] = ()) -> Need | None:
     """What a failure's output says is missing. `services` are those that the policy starts."""
     text = _without_source(output)
     if _NO_DISK.search(text):
-        return Need("resource", "disk space", "Free some on Zerowright's machine")
+        return DISK
     if _NO_MEMORY.search(text):
         return Need("resource", "memory", "Give Zerowright's sandbox more")
     if service := _unreachable_service(text):

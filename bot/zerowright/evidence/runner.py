@@ -1,25 +1,25 @@
 """Runs checks on a commit in the sandbox, and caches their outcomes by git tree."""
 
+import os
 import shlex
 from collections.abc import Generator, Sequence
 from pathlib import Path
+from threading import Semaphore
 
 from zerowright.core.config.policy import Check
+from zerowright.core.text import count
 from zerowright.environment.environments import Environment, Environments
 from zerowright.environment.fingerprint import digest
-from zerowright.environment.leftovers import FileInventory
 from zerowright.evidence import commands
 from zerowright.evidence.needs import lacked_resources
 from zerowright.evidence.outcome import CheckOutcome
+from zerowright.evidence.parallel import runs_at_once
 from zerowright.evidence.reports.read import UnreadableReport, read_report
 from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.base import Mount
 
 _CACHE_VERSION = 2
 """Increase it when a cached outcome would be interpreted differently."""
-
-_PREPARATION = {"tools", "install", "manifests", "setup", "services", "env"}
-"""The policy's keys that can change the result of any check."""
 
 _ACTIVATE_VIRTUALENV = (
     'for _venv in "$PWD/.venv" "$PWD/venv"; do if [ -d "$_venv/bin" ]; then '
@@ -33,32 +33,54 @@ _ENV = {
 }
 
 
-def run_cached(
-    environments: Environments,
-    commit: str,
-    checks: Sequence[Check],
-    label: str,
-    *,
-    rerun: bool = False,
-    refresh: bool = False,
-) -> dict[str, CheckOutcome]:
-    """Each check's outcome by name, from the cache if possible. `label` names the commit in progress lines.
+class Runner:
+    """Runs checks through the cache. Threads may share one, and it limits how many run a check at once."""
 
-    A `rerun` has its own cache entry, so it is never answered by the first run, and each difference is
-    confirmed only once. `refresh` runs the checks even if they are cached.
-    """
-    tree = environments.mirror.tree(commit)
-    preparation = environments.policy.model_dump(include=_PREPARATION)
-    common = (_CACHE_VERSION, tree, preparation, environments.key, rerun)
-    keys = {check.name: f"check:{digest(*common, check.run, check.dir)}" for check in checks}
-    cache, cacheable = environments.repo_cache, () if refresh else checks
-    found = {check.name: hit for check in cacheable if (hit := _from_cache(cache, keys[check.name], check))}
-    pending = [check for check in checks if check.name not in found]
-    for check, outcome in run_uncached(environments, commit, pending, f"{label}, again" if rerun else label):
-        found[check.name] = outcome
+    def __init__(self, environments: Environments) -> None:
+        self.environments = environments
+        self._common_key = digest(_CACHE_VERSION, environments.key)
+        self._slots = Semaphore(runs_at_once(environments))
+        self._failed_setups: dict[tuple[str, bool], CheckOutcome] = {}
+
+    def outcome(
+        self,
+        commit: str,
+        check: Check,
+        label: str,
+        *,
+        left_out: Sequence[str] = (),
+        confirms: str = "",
+        refresh: bool = False,
+        environments: Environments | None = None,
+    ) -> CheckOutcome:
+        """The check's outcome without the test files `left_out`. `label` names the commit in progress lines.
+
+        A rerun says what it `confirms`, and is cached under that, so it is never answered by the first run
+        or by another change's rerun. `refresh` runs the check even if it is cached, and `environments`
+        replaces this runner's own.
+        """
+        environments = environments or self.environments
+        tree, cache = environments.mirror.tree(commit), environments.repo_cache
+        key = self._key(commit, check, left_out, confirms)
+        if not refresh and (hit := _from_cache(cache, key, check)):
+            return hit
+        with self._slots:
+            # The other checks of this tree need not wait for `setup` to fail again.
+            if failed := self._failed_setups.get((tree, bool(confirms))):
+                return failed
+            outcome = _run(environments, commit, check, f"{label}, again" if confirms else label, left_out)
+            if outcome.ending == "setup":
+                self._failed_setups[tree, bool(confirms)] = outcome
         if not _is_error(outcome):
-            cache.put(keys[check.name], outcome.model_dump_json(exclude_defaults=True))
-    return found
+            cache.put(key, outcome.model_dump_json(exclude_defaults=True))
+        return outcome
+
+    def is_cached(self, commit: str, check: Check) -> bool:
+        return _from_cache(self.environments.repo_cache, self._key(commit, check), check) is not None
+
+    def _key(self, commit: str, check: Check, left_out: Sequence[str] = (), confirms: str = "") -> str:
+        tree = self.environments.mirror.tree(commit)
+        return f"check:{digest(self._common_key, tree, check.run, check.dir, left_out, confirms)}"
 
 
 def _from_cache(cache: RepoCache, key: str, check: Check) -> CheckOutcome | None:
@@ -71,34 +93,45 @@ def _from_cache(cache: RepoCache, key: str, check: Check) -> CheckOutcome | None
 def run_uncached(
     environments: Environments, commit: str, checks: list[Check], label: str
 ) -> Generator[tuple[Check, CheckOutcome], None, None]:
-    """Runs the checks without the cache. They share an environment while their leftovers can be removed."""
-    while checks:
-        with environments.prepare(commit) as environment:
-            if environment.setup_failure:
-                failed = CheckOutcome(ending="setup", output=environment.setup_failure)
-                yield from ((check, failed) for check in checks)
-                return
-            folders = environment.spec.worktree, environment.spec.home
-            inventory = FileInventory(*folders) if checks[1:] else None
-            while True:
-                check, *checks = checks
-                environments.progress(f"Running {check.name} on {label}")
-                yield check, _run(environments, environment, check)
-                if not (checks and inventory and inventory.restore()):
-                    break
+    """Runs the checks one after another, without the cache. A failed `setup` is not tried again."""
+    outcome = None
+    for check in checks:
+        if outcome is None or outcome.ending != "setup":
+            outcome = _run(environments, commit, check, label)
+        yield check, outcome
 
 
-def script_of(check: Check) -> str:
+def _run(
+    environments: Environments, commit: str, check: Check, label: str, left_out: Sequence[str] = ()
+) -> CheckOutcome:
+    with environments.prepare(commit) as environment:
+        if environment.setup_failure:
+            return CheckOutcome(ending="setup", output=environment.setup_failure)
+        part = f" ({count(len(left_out), 'test file')} left out)" if left_out else ""
+        environments.progress(f"Running {check.name} on {label}{part}")
+        return _run_in(environments, environment, check, left_out)
+
+
+def _script_of(check: Check) -> str:
     """The check's command, run in its `dir` with that folder's virtualenv first on PATH."""
     if not check.dir:
         return check.run
     return f"cd {shlex.quote(f'./{check.dir}')} || exit 127; {_ACTIVATE_VIRTUALENV}; {check.run}"
 
 
-def _run(environments: Environments, environment: Environment, check: Check) -> CheckOutcome:
+def _run_in(
+    environments: Environments, environment: Environment, check: Check, left_out: Sequence[str] = ()
+) -> CheckOutcome:
+    """Runs a check in this environment, after deleting the test files `left_out` from it."""
     with environments.folder() as reports:
+        script, env = _script_of(check), _ENV
+        if left_out:
+            # Deleted inside the sandbox, where a symlink in the path can lead nowhere else.
+            (reports / "left-out").write_bytes(b"\0".join(map(os.fsencode, left_out)))
+            script = f'xargs -0 rm -f -- < "$ZERO_LEFT_OUT"; {script}'
+            env = _ENV | {"ZERO_LEFT_OUT": f"{_REPORTS}/left-out"}
         mount = Mount(reports, _REPORTS, writable=True)
-        result = environment.shell(script_of(check), seconds=check.minutes * 60, env=_ENV, mounts=[mount])
+        result = environment.shell(script, seconds=check.minutes * 60, env=env, mounts=[mount])
         if hosts := environment.refused_hosts:
             environments.progress(f"The sandbox refused {check.name} these hosts: {', '.join(hosts)}")
         if result.timed_out:

@@ -15,6 +15,7 @@ from zerowright.engine.actions import watches
 from zerowright.engine.actions.stop_resume import stop_run
 from zerowright.engine.outbox.status import notify, set_status, update_queued
 from zerowright.engine.queue.jobs import Job, backoff
+from zerowright.engine.runs.base_checks import checking_base
 from zerowright.engine.runs.claim import RunClaim, WaitingForOutbox
 from zerowright.engine.runs.nodes import agent, checks, deliver, merge, reviewer
 from zerowright.engine.runs.pinning import pin
@@ -74,7 +75,8 @@ def _step(claim: RunClaim) -> None:
         if not run.order.is_inline:
             claim.services.require_allowed(run.order.github)
         claim.set_notice(progress_notice(run, upcoming))
-        _visit_all(claim, upcoming)
+        with checking_base(claim, upcoming):
+            _visit_all(claim, upcoming)
     elif deliver.has_undelivered_change(run):
         claim.record(deliver.keep_unfinished_work(claim, upcoming))
     else:

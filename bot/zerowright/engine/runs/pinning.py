@@ -85,7 +85,7 @@ def policy_at(mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
 
 
 def _require_tools(claim: RunClaim) -> None:
-    """Fails before any model is paid if the checks lack a tool. Their run on base is needed anyway."""
+    """Fails before any model is paid if the checks lack a tool."""
     if missing := missing_tools(claim.environments, claim.run.pins.trusted):
         raise ConfigError(
             f"The checks need {', '.join(f'`{name}`' for name in missing)}, which the sandbox lacks. "

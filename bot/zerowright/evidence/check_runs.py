@@ -1,0 +1,209 @@
+"""Runs one check on each side of a change, with as few tests as give the same answer."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property, partial
+
+from zerowright.core.config.policy import Check
+from zerowright.environment.environments import Environments
+from zerowright.environment.fingerprint import digest
+from zerowright.evidence import commands
+from zerowright.evidence.changed_tests import ChangedTests
+from zerowright.evidence.grading import differences, sides_to_rerun
+from zerowright.evidence.outcome import CheckOutcome
+from zerowright.evidence.parallel import side_by_side
+from zerowright.evidence.problems import failing_tests
+from zerowright.evidence.runner import Runner
+from zerowright.evidence.selection import TestFiles, unit_of
+from zerowright.evidence.sides import OutcomesBySide, Side
+
+_SAME_CODE = {Side.OLD_CODE: Side.BASE, Side.OLD_TESTS: Side.HEAD}
+
+
+class _NeedsWholeSuite(Exception):
+    """A run of some test files disagreed with an earlier run: a test is flaky, or depends on others."""
+
+
+class CheckRuns:
+    """One check's outcomes for one change. Sides that have the same git tree share them, errors included."""
+
+    def __init__(
+        self, runner: Runner, check: Check, commits: Mapping[Side, str], changed: ChangedTests
+    ) -> None:
+        self._runner, self._check, self._commits, self._changed = runner, check, commits, changed
+        self._environments: Environments = runner.environments
+        self._trees = {side: self._environments.mirror.tree(commit) for side, commit in commits.items()}
+        self._found: dict[str, list[CheckOutcome]] = {}
+        self._may_select = True
+
+    def collect(self) -> OutcomesBySide:
+        self._run_first(Side.BASE, Side.HEAD)
+        self._confirm_cached_failure()
+        whole = {tree: outcomes[:1] for tree, outcomes in self._found.items()}
+        try:
+            return self._compare()
+        except _NeedsWholeSuite:
+            self._found, self._may_select = whole, False
+            return self._compare()
+
+    def _compare(self) -> OutcomesBySide:
+        services = self._environments.policy.services
+        while True:
+            # This is in the loop because head may finish only when it is rerun.
+            if self._needs_swapped_runs():
+                self._run_first(Side.OLD_CODE, Side.OLD_TESTS)
+            outcomes = {side: self._found[tree] for side, tree in self._trees.items() if tree in self._found}
+            if not (due := sides_to_rerun(self._check, outcomes, self._changed, services)):
+                return outcomes
+            found = differences(self._check, outcomes, self._changed, services)
+            differing = found.broken + found.weakened + found.fixed + found.exercised
+            files = self._files_of([each.test for each in differing])
+            reruns = [
+                partial(self._rerun, side, files, refresh=bool(found.broken)) for side in self._distinct(due)
+            ]
+            if found.broken:
+                # One at a time, in case running side by side is what made it fail.
+                for rerun in reruns:
+                    rerun()
+            else:
+                side_by_side(self._environments, reruns)
+
+    def _needs_swapped_runs(self) -> bool:
+        """Whether the check is a test suite, and finished on head."""
+        exited = [outcome for outcome in self._found[self._trees[Side.HEAD]] if outcome.ending == "exit"]
+        finished = [outcome for outcome in exited if not commands.missing_programs(outcome)]
+        return bool(finished) and commands.runs_tests(
+            self._check, *self._found[self._trees[Side.BASE]], *finished
+        )
+
+    def _run_first(self, *sides: Side) -> None:
+        def run(side: Side) -> None:
+            self._found[self._trees[side]] = [self._from_changed_files(side) or self._run(side)]
+
+        due = self._distinct([side for side in sides if self._trees[side] not in self._found])
+        side_by_side(self._environments, [partial(run, side) for side in due])
+
+    def _from_changed_files(self, side: Side) -> CheckOutcome | None:
+        """A swapped side's outcome from its changed test files. The others ran on the same code already."""
+        changed = self._changed
+        if side not in _SAME_CODE or not self._may_select:
+            return None
+        if changed.swapped_in_source or changed.patches_imports:
+            return None
+        whole = self._first(_SAME_CODE[side])
+        units = self._tests.units_by_test(whole)
+        if not units or whole.fails_outside_tests or not self._tests.stand_alone(changed.tests):
+            return None
+        files = self._tests.paths.intersection(changed.tests)
+        part = self._run_files(side, files, units)
+        if part.tests is None or part.fails_outside_tests:
+            return None
+        selected = set(map(unit_of, files))
+        tests = {
+            test: case for test, case in whole.cases.items() if units.get(test) not in selected
+        } | part.tests
+        exit_code = part.exit_code or int(any(case.failures for case in tests.values()))
+        return part.model_copy(update={"tests": tests, "exit_code": exit_code})
+
+    def _rerun(self, side: Side, files: Collection[str], *, refresh: bool) -> None:
+        if not files:
+            again = self._run(side, rerun=True, refresh=refresh)
+        elif self._repeats(side, files, refresh=refresh):
+            again = self._first(side)
+        else:
+            raise _NeedsWholeSuite
+        self._found[self._trees[side]].append(again)
+
+    def _repeats(self, side: Side, files: Collection[str], *, refresh: bool) -> bool:
+        """Whether running these files again gives the results that they first gave."""
+        first, selected = self._first(side), set(map(unit_of, files))
+        units = self._tests.units_by_test(first)
+        again = self._run_files(side, files, units, rerun=True, refresh=refresh)
+        tests = {test for test, unit in units.items() if unit in selected} | again.cases.keys()
+        before, after = (
+            {
+                test: (case.status, case.passes, case.failures)
+                for test in tests
+                if (case := each.cases.get(test))
+            }
+            for each in (first, again)
+        )
+        return again.tests is not None and not again.fails_outside_tests and before == after
+
+    def _confirm_cached_failure(self) -> None:
+        """Sees base fail afresh, once for each change: its cause may be gone, and it would excuse head."""
+        base, cache = self._first(Side.BASE), self._environments.repo_cache
+        if base.exit_code == 0 or self._trees[Side.BASE] == self._trees[Side.HEAD]:
+            return
+        if base.cached and cache.get(f"confirmed:{self._comparison_key()}") is None:
+            files = self._files_of(failing_tests(base))
+            if not (files and self._repeats(Side.BASE, files, refresh=True)):
+                self._found[self._trees[Side.BASE]] = [self._run(Side.BASE, refresh=True)]
+        cache.put(f"confirmed:{self._comparison_key()}", "yes")
+
+    def _comparison_key(self) -> str:
+        """Names the two runs being compared. A run's duration tells it from another of the same tree."""
+        return digest([(self._trees[side], self._first(side).seconds) for side in (Side.BASE, Side.HEAD)])
+
+    def _files_of(self, tests: Collection[str | None]) -> set[str]:
+        """The files that hold these tests. Empty if they cannot be run apart from the rest."""
+        firsts = [outcomes[0] for outcomes in self._found.values()]
+        if not self._may_select or any(each.tests is None or each.fails_outside_tests for each in firsts):
+            return set()
+        units = self._tests.units_by_test(self._first(Side.BASE)) | self._tests.units_by_test(
+            self._first(Side.HEAD)
+        )
+        wanted = {units.get(test or "") for test in tests}
+        if None in wanted or wanted == set(units.values()):
+            return set()
+        return {path for path in self._tests.paths if unit_of(path) in wanted}
+
+    def _run_files(
+        self,
+        side: Side,
+        files: Collection[str],
+        units: Mapping[str, str],
+        *,
+        rerun: bool = False,
+        refresh: bool = False,
+    ) -> CheckOutcome:
+        present = self._tests.paths.intersection(self._environments.mirror.files(self._commits[side]))
+        if set(map(unit_of, files)).isdisjoint(map(unit_of, present)):
+            return CheckOutcome(exit_code=0, tests={})
+        left_out = self._tests.others(files, among=set(units.values()))
+        return self._run(side, left_out, rerun=rerun, refresh=refresh)
+
+    def _run(
+        self, side: Side, left_out: tuple[str, ...] = (), *, rerun: bool = False, refresh: bool = False
+    ) -> CheckOutcome:
+        confirms = self._comparison_key() if rerun else ""
+        environments = self._installed_like_head if refresh and side is Side.BASE else None
+        return self._runner.outcome(
+            self._commits[side],
+            self._check,
+            side,
+            left_out=left_out,
+            confirms=confirms,
+            refresh=refresh,
+            environments=environments,
+        )
+
+    def _first(self, side: Side) -> CheckOutcome:
+        return self._found[self._trees[side]][0]
+
+    def _distinct(self, sides: Collection[Side]) -> list[Side]:
+        """The first of the sides for each tree."""
+        by_tree: dict[str, Side] = {}
+        for side in Side:
+            if side in sides:
+                by_tree.setdefault(self._trees[side], side)
+        return list(by_tree.values())
+
+    @cached_property
+    def _installed_like_head(self) -> Environments:
+        """Base's kept `install` may be days older than head's, and hold other versions of dependencies."""
+        return self._environments.installed_alike(self._commits[Side.BASE], self._commits[Side.HEAD])
+
+    @cached_property
+    def _tests(self) -> TestFiles:
+        commits = [self._commits[Side.BASE], self._commits[Side.HEAD]]
+        return TestFiles(self._environments.mirror, self._check, commits)

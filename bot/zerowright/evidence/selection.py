@@ -1,0 +1,99 @@
+"""Chooses which test files to leave out of a run, so that it runs only the tests that matter.
+
+The files are deleted from the run's throw-away worktree. That works for every runner that finds its tests by
+itself, whatever script starts it. A run may still hold more tests than were asked for.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from zerowright.core.config.policy import Check
+from zerowright.evidence.changed_tests import modules_among
+from zerowright.evidence.outcome import CheckOutcome
+from zerowright.evidence.scope import is_in_dir
+from zerowright.workspace.contents import matching_lines
+from zerowright.workspace.mirror import Mirror
+
+# The second form is one name in an import of several lines.
+_MAY_IMPORT_A_TEST = (
+    r"(import|from|require|plugins).*(test|spec)|^[[:space:]]+[[:alnum:]_]*test[[:alnum:]_]*,"
+)
+_SOURCE = re.compile(r"\.(py|rb|[cm]?[jt]sx?)$")
+
+
+def unit_of(path: str) -> str:
+    """The smallest thing that can be run by itself: the file, or in Go its package's folder."""
+    return f"{posixpath.dirname(path)}/" if path.endswith("_test.go") else path
+
+
+class TestFiles:
+    """The files that are named like tests, within one check's `dir`."""
+
+    def __init__(self, mirror: Mirror, check: Check, commits: Collection[str]) -> None:
+        self._mirror, self._check, self._commits = mirror, check, commits
+        self._everywhere = set(modules_among({path for each in commits for path in mirror.files(each)}))
+        self.paths = {path for path in self._everywhere if is_in_dir(check, path)}
+
+    def others(self, files: Iterable[str], among: Collection[str]) -> tuple[str, ...]:
+        """The files to leave out so as to run `files`. `among` holds the units known to be tests."""
+        wanted = set(map(unit_of, files))
+        unwanted = (path for path in self.paths - self._imported if unit_of(path) not in wanted)
+        known = (path for path in unwanted if unit_of(path) in among)
+        return tuple(sorted(path for path in known if posixpath.basename(path) not in self._check.run))
+
+    def stand_alone(self, changed: Collection[str]) -> bool:
+        """Whether these are all test files that nothing imports, so that they affect no other test."""
+        reaches_outside = self._check.dir and ".." in self._check.run.replace("...", "")
+        return set(changed) <= self._everywhere - self._imported and not reaches_outside
+
+    def units_by_test(self, outcome: CheckOutcome) -> dict[str, str]:
+        """The unit of each reported test that has one. Empty if the report does not tell them apart."""
+        units = {place: self._units_at(place) for place in {case.place for case in outcome.cases.values()}}
+        packages = [unit for found in units.values() for unit in found if unit.endswith("/")]
+        if (
+            "" in units
+            or any(len(found) > 1 for found in units.values())
+            or len(set(packages)) < len(packages)
+        ):
+            return {}
+        return {test: unit for test, case in outcome.cases.items() for unit in units[case.place]}
+
+    def _units_at(self, place: str) -> list[str]:
+        """The units that a `CaseResult.place` can name: a path, a dotted module or a Go import path."""
+        parts = tuple(re.split(r"[./]", place))
+        starts = (self._by_name.get(parts[:length]) for length in range(len(parts), 0, -1))
+        if found := next(filter(None, starts), None):
+            return found
+        folders = place.split("/")
+        ends = (
+            posixpath.join(self._check.dir, *folders[skip:]).rstrip("/") for skip in range(len(folders) + 1)
+        )
+        return [f"{folder}/" for folder in ends if f"{folder}/" in self._packages][:1]
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, ...], list[str]]:
+        """Each file under every name that a runner may give it, since its root may be any folder above."""
+        found = defaultdict(list)
+        for path in self.paths:
+            folders = path.removesuffix(".py").split("/")
+            for root in range(len(folders)):
+                found[tuple(re.split(r"[./]", "/".join(folders[root:])))].append(path)
+        return found
+
+    @cached_property
+    def _packages(self) -> set[str]:
+        return set(map(unit_of, self.paths)) - self.paths
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        """The test files that another file may import."""
+        words: set[str] = set()
+        for commit in self._commits:
+            for path, line in matching_lines(self._mirror, commit, _MAY_IMPORT_A_TEST):
+                if _SOURCE.search(path) and not re.match(r"\s*(async )?def ", line):
+                    names = re.findall(r"\w+" if path.endswith(".py") else r"(?<=/)[\w.-]+", line)
+                    words.update(_SOURCE.sub("", name) for name in names)
+        return {path for path in self._everywhere if _SOURCE.sub("", posixpath.basename(path)) in words}

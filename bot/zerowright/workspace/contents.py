@@ -1,0 +1,29 @@
+"""Searches and rewrites the text of a commit's files, without checking it out."""
+
+from collections.abc import Iterator, Mapping
+
+from zerowright.core.order import ANONYMOUS
+from zerowright.workspace.mirror import Mirror
+from zerowright.workspace.store import EXECUTABLE, FILE, ObjectStore, TreeEntry
+
+
+def matching_lines(mirror: Mirror, commit: str, pattern: str) -> Iterator[tuple[str, str]]:
+    """The path and text of each line that matches an extended regular expression, in any letter case."""
+    tree = mirror.tree(commit)
+    found = ObjectStore(mirror.path).git("grep", "-zIiE", "-e", pattern, tree, ok=(0, 1))
+    for record in found.data.decode(errors="replace").split("\n"):
+        path, _, line = record.removeprefix(f"{tree}:").partition("\0")
+        if line:
+            yield path, line
+
+
+def with_texts(mirror: Mirror, commit: str, texts: Mapping[str, str]) -> str:
+    """A new commit on `commit` in which these files have these texts. A symlink stays as it is."""
+    store = ObjectStore(mirror.path)
+    entries = store.entries(commit)
+    edits = {
+        path: TreeEntry(mode, store.git("hash-object", "-w", "--stdin", stdin=text.encode()).line)
+        for path, text in texts.items()
+        if path in entries and (mode := entries[path].mode) in (FILE, EXECUTABLE)
+    }
+    return mirror.commit(store.edit(commit, edits), [commit], "Graft", ANONYMOUS) if edits else commit
