@@ -1,1 +1,1 @@
-"""Finds `setup` and checks for a repository that configures none. Start at `detect`."""
+"""Works out how a repository runs, when its policy does not say. Start at `detect`."""

@@ -1,20 +1,43 @@
-"""Detects a Rust project."""
+"""Detects a Rust crate or workspace."""
 
-from zerowright.environment.detection.project import Plan, Project, table
+import shlex
 
-MANIFESTS = ("Cargo.toml",)
+from zerowright.core.config.policy import Check
+from zerowright.environment.detection.project import Plan, Project, flags, table
+from zerowright.environment.detection.versions import allowed_by
+
+MANIFESTS: tuple[str, ...] = ("Cargo.toml",)
 PROGRAMS = r"cargo"
+TEST_COMMAND = r"^cargo (\+\S+ )?(test|nextest)\b"
 
 _TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 
 
 def plan(project: Project) -> Plan:
-    if "Cargo.toml" not in project.paths:
+    if not project.has("Cargo.toml"):
         return Plan()
     crates = (project.toml(path) for path in project.paths if path.rpartition("/")[2] == "Cargo.toml")
-    setup = ["cargo fetch"] if any(map(_needs_downloads, crates)) else []
-    workspace = " --workspace" if "workspace" in project.toml("Cargo.toml") else ""
-    return Plan(setup, {"cargo test": f'cargo test{workspace} --no-fail-fast > "$ZERO_JUNIT"'})
+    is_workspace = "workspace" in project.toml("Cargo.toml")
+    words = ["cargo", "test", *(["--workspace"] if is_workspace else []), *_features(project)]
+    return Plan(
+        [Check(name="cargo test", run=f'{shlex.join(words)} --no-fail-fast > "$ZERO_JUNIT"')],
+        install=["cargo fetch"] if any(map(_needs_downloads, crates)) else [],
+        includes_subfolders=is_workspace,
+    )
+
+
+def tools(project: Project) -> dict[str, str]:
+    manifest = project.toml("Cargo.toml")
+    oldest = (table(manifest, "package") | table(manifest, "workspace", "package")).get("rust-version")
+    return {"rust": allowed_by("rust", f">={oldest}") if isinstance(oldest, str) else ""}
+
+
+def _features(project: Project) -> list[str]:
+    """The features that CI turns on, unless they may need a nightly compiler."""
+    in_ci = project.ci.sole(TEST_COMMAND)
+    if not in_ci or "nightly" in f"{in_ci.text} {[job.versions for job in project.ci.jobs]}":
+        return []
+    return ["--all-features"] if "--all-features" in in_ci.words else flags("--features", in_ci.values("--features", "-F"))
 
 
 def _needs_downloads(crate: dict[str, object]) -> bool:

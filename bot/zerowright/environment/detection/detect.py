@@ -2,30 +2,36 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
 
 from zerowright.core.config.policy import POLICY_PATH, Check, Policy
 from zerowright.core.errors import ConfigError
-from zerowright.environment.detection import cargo, go, make, node, python
-from zerowright.environment.detection.project import Plan, Project
+from zerowright.environment.detection import make, versions
+from zerowright.environment.detection.layout import Found, affecting_paths, find_projects
+from zerowright.environment.detection.project import Project
+from zerowright.environment.detection.workflows import read_workflows
+from zerowright.environment.manifests import is_manifest
 from zerowright.workspace.mirror import Mirror
 
 _MAX_MANIFEST_BYTES = 20_000_000
-_MAX_COMMAND_LENGTH = 5000
-_SUBPROJECT_FOLDERS = ("api", "app", "backend", "client", "frontend", "server", "ui", "web")
-"""Folders in which a repository usually keeps a project of another ecosystem."""
 _TASK_RUNNERS = r"make|just|task|[\w-]+\.(?:ba)?sh|(?:scripts?|bin)/\w+"
-
-_NO_TESTS = (
-    f"No tests were detected. Name the command that runs them in `{POLICY_PATH}`: "
-    "`checks: [{name: tests, run: ./run-tests.sh}]`."
+_CI_ONLY_VARIABLE = re.compile(
+    r"(?i)CI|HOME|PATH|TERM|USER|SHELL|TMPDIR|VIRTUAL_ENV|GO(PATH|ROOT|OS|ARCH|FLAGS|TOOLCHAIN)|CC|CXX|NODE_ENV"
+    r"|(ZERO|GITHUB|GH|RUNNER|ACTIONS|LD|UV|PIP|POETRY|NPM|YARN|BUNDLE|CARGO|RUST|JAVA|MAVEN|GRADLE|PYTEST)\w*"
+    r"|\w*(COLORS?|PROXY|CACHE|CACHE_DIR|_VERSION)"
 )
+_NAME_THE_COMMAND = f"in `{POLICY_PATH}`: `checks: [{{name: tests, run: ./run-tests.sh}}]`."
+_NO_TESTS = f"No tests were detected. Name the command that runs them {_NAME_THE_COMMAND}"
+_UNUSABLE = "The detected `{key}` cannot be used: {why}. Name the command that runs the tests "
 
 
 def complete_policy(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
-    """Detects `setup` and `checks` if the policy lacks them. Also returns notes on what was detected."""
-    if policy.setup is not None and policy.checks is not None:
+    """Detects what the policy leaves out. Also returns notes on what was detected."""
+    if _says_how_to_install(policy) and policy.checks is not None:
         return policy, []
 
     @cache
@@ -38,54 +44,108 @@ def complete_policy(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy
     return complete_from(policy, Project(mirror.files(commit), read))
 
 
-def complete_from(policy: Policy, project: Project) -> tuple[Policy, list[str]]:
+def complete_from(policy: Policy, repository: Project) -> tuple[Policy, list[str]]:
     """The same as `complete_policy`, for files that need not be in git."""
-    plans = [(programs, plan) for programs, plan in _plans(project) if _is_runnable(plan)]
-    setup, checks, notes = policy.setup, policy.checks, []
+    projects = find_projects(repository, read_workflows(repository))
+    if _says_how_to_install(policy):
+        projects = [each for each in projects if not each.plan.needs_setup]
+    found: dict[str, Any] = {}
+    checks = policy.checks
     if checks is None:
-        found = {name: run for _, plan in plans for name, run in plan.checks.items()}
-        checks = [Check(name=name, run=run) for name, run in (found or make.plan(project).checks).items()]
-        names = ", ".join(f"`{check.name}`" for check in checks)
-        notes.append(f"No checks are configured, so these were detected: {names}." if checks else _NO_TESTS)
-    if setup is None:
-        needed = [plan for programs, plan in plans if any(_calls(check, programs) for check in checks)]
-        setup = [command for plan in needed for command in plan.setup]
-        if setup:
-            notes.append(f"The setup was detected: {', then '.join(f'`{command}`' for command in setup)}.")
-    return policy.model_copy(update={"setup": setup, "checks": checks}), notes
+        checks = found["checks"] = list(_checks(projects)) or make.checks(repository)
+    if not _says_how_to_install(policy):
+        needed = [each for each in projects if _is_needed(each, checks, are_detected=policy.checks is None)]
+        found |= _installation(needed, repository)
+        if policy.checks is None:
+            found |= _surroundings(needed)
+    try:
+        Policy(**found)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        note = _UNUSABLE.format(key=problem["loc"][0] if problem["loc"] else "checks", why=problem["msg"])
+        return policy.model_copy(update={"checks": policy.checks or []}), [note + _NAME_THE_COMMAND]
+    found = {key: value for key, value in found.items() if key != "services" or key not in policy.model_fields_set}
+    merged = {
+        "tools": found.get("tools", {}) | policy.tools,
+        "env": found.get("env", {}) | policy.env,
+        "manifests": [*found.get("manifests", []), *policy.manifests],
+    }
+    return policy.model_copy(update=found | merged), list(_notes(found, policy))
 
 
-def _plans(project: Project) -> Iterator[tuple[str, Plan]]:
-    """Each project's plan, with a pattern for the programs that need its setup."""
-    for ecosystem in (python, node, go, cargo):
-        at_root = ecosystem.plan(project)
-        subprojects = [
-            (folder, ecosystem.plan(project.within(folder)))
-            for folder in _SUBPROJECT_FOLDERS
-            if any(f"{folder}/{name}" in project.paths for name in ecosystem.MANIFESTS)
-        ]
-        is_declared = any(name in project.paths for name in ecosystem.MANIFESTS)
-        if not subprojects or (is_declared and at_root.checks):
-            yield ecosystem.PROGRAMS, at_root
-            continue
-        yield ecosystem.PROGRAMS, Plan(at_root.setup)
-        for folder, plan in subprojects:
-            yield ecosystem.PROGRAMS, _in_folder(plan, folder)
+def _says_how_to_install(policy: Policy) -> bool:
+    """`install` and `setup` are detected together or not at all, since one builds on the other."""
+    return policy.install is not None or policy.setup is not None
 
 
-def _in_folder(plan: Plan, folder: str) -> Plan:
-    # Only a `.venv` at the root is put on PATH for us.
-    uses_venv = any("venv" in command for command in plan.setup)
-    enter = f"cd {shlex.quote(folder)} && " + ('export PATH="$PWD/.venv/bin:$PATH" && ' if uses_venv else "")
-    setup = enter + " && ".join(f"({step})" if "||" in step else step for step in plan.setup)
-    checks = {f"{name} in {folder}": enter + run for name, run in plan.checks.items()}
-    return Plan([setup] if plan.setup else [], checks)
+def _checks(projects: Sequence[Found]) -> Iterator[Check]:
+    names: set[str] = set()
+    for found in projects:
+        paths = affecting_paths(found, projects) if found.plan.checks else []
+        activate = f"{found.plan.activate} && " if found.folder and found.plan.activate else ""
+        for check in found.plan.checks:
+            folder = "/".join(filter(None, (found.folder, check.dir)))
+            name = f"{check.name} in {folder[-70:]}" if folder else check.name
+            if name not in names:
+                names.add(name)
+                update = {"name": name, "run": activate + check.run, "dir": folder, "paths": paths}
+                yield check.model_copy(update=update)
 
 
-def _is_runnable(plan: Plan) -> bool:
-    commands = [*plan.setup, *plan.checks.values()]
-    return all(len(command) <= _MAX_COMMAND_LENGTH and command.isprintable() for command in commands)
+def _is_needed(found: Found, checks: Sequence[Check], *, are_detected: bool) -> bool:
+    if are_detected and found.plan.checks:
+        return True
+    programs = rf"(?<![\w.-])(?:{found.ecosystem.PROGRAMS}|{_TASK_RUNNERS})(?![\w.-])"
+    return any(re.search(programs, check.run) for check in checks if not (are_detected and check.dir))
 
 
-def _calls(check: Check, programs: str) -> bool:
-    return bool(re.search(rf"(?<![\w.-])(?:{programs}|{_TASK_RUNNERS})(?![\w.-])", check.run))
+def _installation(projects: Sequence[Found], repository: Project) -> dict[str, Any]:
+    tools: dict[str, str] = {}
+    for found in projects:
+        for tool, declared in found.ecosystem.tools(found.project).items():
+            if version := versions.choose(tool, declared, found.project, repository):
+                tools.setdefault(tool, version)
+    manifests = [f"/{found.folder}/{path}".replace("//", "/") for found in projects for path in found.plan.manifests]
+    return {
+        "tools": tools,
+        "install": [command for found in projects for command in _from_root(found, found.plan.install)],
+        "manifests": [pattern for pattern in manifests if not is_manifest(pattern[1:])],
+        "setup": [command for found in projects for command in _from_root(found, found.plan.setup)],
+    }
+
+
+def _from_root(found: Found, commands: Sequence[str]) -> list[str]:
+    if not (found.folder and commands):
+        return list(commands)
+    return ["; ".join(filter(None, [f"cd {shlex.quote(f'./{found.folder}')}", found.plan.activate, *commands]))]
+
+
+def _surroundings(projects: Sequence[Found]) -> dict[str, Any]:
+    """The services and variables that CI gives the tests. Jobs with services count, as their tests run too."""
+    services: dict[str, None] = {}
+    env: dict[str, str] = {}
+    for found in projects:
+        jobs = found.project.ci.jobs
+        for job in [*jobs[:1], *[job for job in jobs if job.services][:1]]:
+            tests = [each for each in job.commands if re.search(found.ecosystem.TEST_COMMAND, each.text)]
+            services |= dict.fromkeys(job.services)
+            for variables in [(tests or job.commands)[-1].env, *job.services.values()]:
+                env = {**variables, **env}
+    usable = {
+        name: value
+        for name, value in env.items()
+        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+        and not (_CI_ONLY_VARIABLE.fullmatch(name) or "$" in value or "/home/runner" in value)
+    }
+    return {"services": list(services), "env": usable}
+
+
+def _notes(found: dict[str, Any], policy: Policy) -> Iterator[str]:
+    if "checks" in found:
+        names = ", ".join(f"`{check.name}`" for check in found["checks"])
+        yield f"No checks are configured, so these were detected: {names}." if names else _NO_TESTS
+    if commands := [*found.get("install", ()), *found.get("setup", ())]:
+        yield f"The setup was detected: {', then '.join(f'`{command}`' for command in commands)}."
+    tools = [f"{tool} `{version}`" for tool, version in found.get("tools", {}).items() if tool not in policy.tools]
+    if needs := [*tools, *found.get("services", ())]:
+        yield f"The project's files ask for {', '.join(needs)}."

@@ -1,16 +1,31 @@
-"""Detects a Go project."""
+"""Detects a Go module."""
 
 import re
+import shlex
 
-from zerowright.environment.detection.project import Plan, Project
+from zerowright.core.config.policy import Check
+from zerowright.environment.detection.project import Plan, Project, flags
 
-MANIFESTS = ("go.mod",)
+MANIFESTS: tuple[str, ...] = ("go.mod",)
 PROGRAMS = r"go|gotestsum|golangci-lint|staticcheck"
+TEST_COMMAND = r"^(go test|gotestsum)\b"
 
 
 def plan(project: Project) -> Plan:
-    if "go.mod" not in project.paths:
+    if not project.has("go.mod"):
         return Plan()
-    requires = re.search(r"^\s*require\b", project.text("go.mod"), re.MULTILINE)
-    setup = ["go mod download"] if requires and "vendor/modules.txt" not in project.paths else []
-    return Plan(setup, {"go test": 'go test -json ./... > "$ZERO_JUNIT"'})
+    requires = re.search(r"(?m)^[ \t]*require\b", project.text("go.mod"))
+    in_ci = project.ci.sole(TEST_COMMAND)
+    tags = flags("-tags", in_ci.values("-tags", "--tags") if in_ci else [])
+    run = f'{shlex.join(["go", "test", "-json", *tags])} ./... > "$ZERO_JUNIT"'
+    has_code = any(path.endswith(".go") for path in project.paths)
+    return Plan(
+        [Check(name="go test", run=run)] if has_code else [],
+        install=["go mod download"] if requires and not project.has("vendor/modules.txt") else [],
+        includes_subfolders=False,
+    )
+
+
+def tools(project: Project) -> dict[str, str]:
+    oldest = re.search(r"(?m)^go (\d+\.\d+(?:\.\d+)?)", project.text("go.mod"))
+    return {"go": f">={oldest[1]}" if oldest else ""}

@@ -2,12 +2,13 @@
 
 import re
 
-from zerowright.environment.detection.project import Plan, Project
+from zerowright.core.config.policy import Check
+from zerowright.environment.detection.project import Project
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TEST_TARGET = re.compile(r"^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *:(?!:?=)", re.MULTILINE)
 
 
-def plan(project: Project) -> Plan:
+def checks(project: Project) -> list[Check]:
     makefile = next(filter(None, map(project.text, _MAKEFILES)), "")
-    return Plan(checks={"make test": "make test"} if _TEST_TARGET.search(makefile) else {})
+    return [Check(name="make test", run="make test")] if _TEST_TARGET.search(makefile) else []

@@ -1,140 +1,159 @@
-"""Detects a JavaScript project. Splits its `test` script, so that a failing linter hides no test."""
+"""Detects a JavaScript package or workspace, and its package manager."""
 
 import re
 import shlex
-from collections.abc import Iterator
+
+from pathspec import GitIgnoreSpec
 
 from zerowright.core.config.policy import Check
-from zerowright.environment.detection.project import Plan, Project, table
-from zerowright.environment.shell_steps import only_lints
+from zerowright.environment.detection.node_scripts import reporting_checks
+from zerowright.environment.detection.project import Plan, Project, strings, table
+from zerowright.environment.detection.versions import allowed_by
 
-MANIFESTS = ("package.json",)
+MANIFESTS: tuple[str, ...] = ("package.json",)
 PROGRAMS = r"node|np[mx]|pnp[mx]|yarn|node_modules|jest|vitest|mocha|eslint|tsc"
+TEST_COMMAND = r"^(npm|npx|pnpm|yarn|nr|node) (?!i |install |add )(.* )?(\S*test\S*|jest|mocha|coverage)(?!\S)"
 
-_REPORT_FLAGS = {
-    "node": "--test-reporter=spec --test-reporter-destination=stdout "
-    '--test-reporter=junit --test-reporter-destination="$ZERO_JUNIT"',
-    "vitest": '--run --reporter=default --reporter=junit --outputFile.junit="$ZERO_JUNIT"',
-    "jest": '--ci --json --outputFile="$ZERO_JUNIT"',
-    "mocha": '--reporter=xunit --reporter-option output="$ZERO_JUNIT"',
-}
-_RUNNER = re.compile(
-    r"(?:cross-env )?(?P<env>(?:\w+=(?:'[^']*'|\"[^\"]*\"|[^\s'\"])* )*)(?:npx )?"
-    r"(?P<program>(?:(?:c8|nyc|node) (?:\S+ )*?)?(?:\S*/)?"
-    r"(?:(?:node|tsx) (?:\S+ )*?--test|_?(?P<name>vitest|jest|mocha)(?:\.js)?))(?P<arguments>(?: .*)?)"
-)
-_CONFLICTING_FLAGS = re.compile(
-    r" (?:(?:--test-reporter(?:-destination)?|--reporter|-R)[= ]\S+|--watch(?:All)?|--bail|--run|--ci)(?!\S)"
-)
-_RUN = re.compile(r"(?:npm|pnpm|yarn)(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)(?: -s| --silent)?")
-_CANNOT_SPLIT = re.compile(r"[;|<>`\n]|\$\(|\$\{?npm_|(?<!&)&(?!&)")
-_STYLE_CHECKERS = ("xo", "standard", "semistandard", "jshint", "tsd")
+_DEPENDENCY_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_INSTALL_HOOKS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
+_NO_BUILD = re.compile(r"(npx )?(husky|simple-git-hooks|lefthook|only-allow)[\w .-]*(\|\| true)?")
 _TEST_FILE = re.compile(r"(^|/)(test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js$")
 _PNPM_BY_LOCKFILE = {"5": "7", "6": "8"}
+_INSTALL_GLOBALLY = "npm install --global --prefix ~/.local"
 _MODERN_YARN = 'YARN_NODE_LINKER=node-modules YARN_HTTPS_PROXY="$HTTPS_PROXY"'
 """`npx` needs node_modules, and this yarn ignores the usual name for the sandbox's proxy."""
-_MAX_SCRIPT_LENGTH = 1000
-_MAX_SCRIPTS = 20
+_MAX_MEMBER_CHECKS = 30
 
 
 def plan(project: Project) -> Plan:
-    package = project.json("package.json")
-    scripts = {
-        name: run.strip()
-        for name, run in table(package, "scripts").items()
-        if isinstance(run, str) and "\0" not in run and "no test specified" not in run
-    }
-    tables = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-    dependencies = {name for key in tables for name in table(package, key)}
-    is_workspace = "workspaces" in package or "pnpm-workspace.yaml" in project.paths
-    setup = _setup(project, str(package.get("packageManager", ""))) if dependencies or is_workspace else []
-    if scripts.get("test"):
-        return Plan(setup, _checks(scripts))
-    if runner := next((name for name in ("vitest", "jest", "mocha") if name in dependencies), None):
-        return Plan(setup, _checks({"test": runner}))
-    candidates = sorted(filter(_TEST_FILE.search, project.paths))[:20]
-    if any("node:test" in project.text(path) for path in candidates):
-        return Plan(setup, _checks({"test": "node --test"}))
-    return Plan(setup)
+    members = _members(project)
+    packages = [project, *map(project.within, members)]
+    manager, get_manager, install = _package_manager(project)
+    sources = [str(source) for package in packages for source in _dependencies(package).values()]
+    hooks = [hook for package in packages for hook in _install_hooks(package)]
+    setup: list[str] = []
+    if not (sources or members):
+        installs = []
+    elif any(source.startswith(("file:", ".")) for source in sources):
+        # Such a dependency may be copied, and the copy must be of this tree's code.
+        installs, setup = get_manager, [install]
+    elif hooks:
+        # The hooks read the project's code, and no package manager can skip them alone.
+        skip = "--mode=skip-build" if _MODERN_YARN in install else "--ignore-scripts"
+        installs, setup = [*get_manager, f"{install} {skip}"], _run_hooks(manager, install)
+    else:
+        installs = [*get_manager, install]
+    if "build" in _scripts(project) and _builds_before_tests(project):
+        setup.append(f"{manager} run build")
+    checks = _checks(project, members)
+    manifests = ["patches/**", ".yarn/**", ".pnpmfile.cjs"] if get_manager and installs else []
+    return Plan(checks, installs, setup, manifests, includes_subfolders=bool(members))
 
 
-def _setup(project: Project, pinned: str) -> list[str]:
-    """Installs the package manager even if the host has it, since versions disagree on lockfiles."""
-    found = re.match(r"(npm|pnpm|yarn)@(\d[\w.-]*)", pinned)
+def tools(project: Project) -> dict[str, str]:
+    return {"node": allowed_by("node", table(project.json("package.json"), "engines").get("node"))}
+
+
+def _package_manager(project: Project) -> tuple[str, list[str], str]:
+    """Its name, the commands that get it, and its install command. Versions disagree on lock files."""
+    found = re.match(r"(npm|pnpm|yarn)@(\d[\w.-]*)", str(project.json("package.json").get("packageManager")))
     manager, version = found.groups() if found else ("", "")
-    install_globally = "npm install --global --prefix ~/.local"
-    if manager == "pnpm" or (not manager and {"pnpm-lock.yaml", "pnpm-workspace.yaml"} & {*project.paths}):
+    if manager == "pnpm" or (not manager and project.has("pnpm-lock.yaml", "pnpm-workspace.yaml")):
         lockfile = re.match(r"lockfileVersion: \D?(\d+)", project.text("pnpm-lock.yaml"))
         version = version or _PNPM_BY_LOCKFILE.get(lockfile[1] if lockfile else "", "10")
-        return [f"{install_globally} pnpm@{version}", "pnpm install"]
-    if manager == "yarn" or (not manager and "yarn.lock" in project.paths):
+        return "pnpm", [f"{_INSTALL_GLOBALLY} pnpm@{version}"], "pnpm install"
+    if manager == "yarn" or (not manager and project.has("yarn.lock")):
         version = version or ("4" if "__metadata:" in project.text("yarn.lock") else "1")
         if version.partition(".")[0] == "1":
-            return [f"{install_globally} yarn@{version}", "yarn install"]
-        install = "yarn install" if "yarn.lock" in project.paths else "yarn install --no-immutable"
-        return [f"{install_globally} @yarnpkg/cli-dist@{version}", f"{_MODERN_YARN} {install}"]
-    is_locked = "package-lock.json" in project.paths or "npm-shrinkwrap.json" in project.paths
-    return ["npm ci" if is_locked else "npm install"]
+            return "yarn", [f"{_INSTALL_GLOBALLY} yarn@{version}"], "yarn install"
+        install = f"{_MODERN_YARN} yarn install" + ("" if project.has("yarn.lock") else " --no-immutable")
+        return "npm", [f"{_INSTALL_GLOBALLY} @yarnpkg/cli-dist@{version}"], install
+    return "npm", [], "npm ci" if project.has("package-lock.json", "npm-shrinkwrap.json") else "npm install"
 
 
-def _checks(scripts: dict[str, str]) -> dict[str, str]:
-    steps = list(_steps(scripts, "test", set()))
-    runners = [found for step, _ in steps if (found := _runner(step))]
-    # Two runners would write over each other's report, and `cd` would be lost between steps.
-    if len(runners) != 1 or any(step.startswith(("cd ", "export ")) for step, _ in steps):
-        return {"npm test": "npm test"}
-    name = runners[0]["name"] or "node"
-    tests, linters = [], []
-    for step, command in steps:
-        if runner := _runner(step):
-            tests.append(_with_report_flags(runner, name))
-        elif _is_lint_step(step):
-            linters.append(command)
-        else:
-            tests.append(command)
-    checks = {"node tests" if name == "node" else name: " && ".join(tests)}
-    return checks | ({"lint": " && ".join(dict.fromkeys(linters))} if linters else {})
+def _run_hooks(manager: str, install: str) -> list[str]:
+    """Runs the install scripts of the dependencies, and then those of the project."""
+    if _MODERN_YARN in install:
+        return [install]
+    if manager == "yarn":
+        return ["yarn install --force"]
+    return ["pnpm rebuild --recursive", install] if manager == "pnpm" else ["npm rebuild", "npm install --no-save"]
 
 
-def _steps(scripts: dict[str, str], name: str, visited: set[str]) -> Iterator[tuple[str, str]]:
-    """The steps that `npm run NAME` would take, each with a command that runs that step alone."""
-    if name in visited or len(visited) >= _MAX_SCRIPTS:
-        return
-    visited.add(name)
-    for hook in (f"pre{name}", name, f"post{name}"):
-        script = scripts.get(hook, "")
-        if len(script) > _MAX_SCRIPT_LENGTH or _CANNOT_SPLIT.search(script):
-            yield f"npm run {hook}", shlex.join(["npm", "run", hook])
-            continue
-        for step in filter(None, map(str.strip, script.split("&&"))):
-            call = _RUN.fullmatch(step)
-            if not call or call[1] not in scripts:
-                yield step, shlex.join(["npx", "-c", step])
-                continue
-            inner = list(_steps(scripts, call[1], visited))
-            if any(_runner(part) for part, _ in inner):
-                yield from inner
-            else:
-                yield step, f"npm run {call[1]}"
+def _builds_before_tests(project: Project) -> bool:
+    build = r"^(npm|pnpm|yarn|nr) (\S+ )*build$"
+    return any(re.search(build, each.text) for each in project.ci.commands(f"{build}|{TEST_COMMAND}")[:1])
 
 
-def _runner(step: str) -> re.Match[str] | None:
-    # An odd quote means that the script was split inside a string.
-    return None if step.count("'") % 2 or step.count('"') % 2 else _RUNNER.fullmatch(step)
+def _checks(project: Project, members: list[str]) -> list[Check]:
+    """The root's tests if they report test by test, else each workspace member's, else `npm test`."""
+    if checks := _reporting_checks(project):
+        return checks
+    own = _by_exit_status(project)
+    packages = {folder: project.within(folder) for folder in members}
+    in_members = [
+        check.model_copy(update={"dir": folder})
+        for folder, package in packages.items()
+        for check in _reporting_checks(package) or _by_exit_status(package)
+    ]
+    if own and not 0 < len(in_members) <= _MAX_MEMBER_CHECKS:
+        return own
+    only_delegates = re.fullmatch(
+        r"(turbo|lerna|nx|(p?npm|yarn) (\S+ )*(-r|--recursive|--filter\S*|-ws|-{0,2}workspaces))\b[^&;]*",
+        _scripts(project).get("test", ""),
+    )
+    return in_members if only_delegates else [*own, *in_members]
 
 
-def _with_report_flags(runner: re.Match[str], name: str) -> str:
-    program, arguments = runner["program"], _CONFLICTING_FLAGS.sub("", runner["arguments"])
-    if name == "node":
-        # Node takes every word after the first file for another file.
-        command = f"{_CONFLICTING_FLAGS.sub('', program)} {_REPORT_FLAGS[name]}{arguments}"
-    else:
-        command = f"{program}{arguments} {_REPORT_FLAGS[name]}"
-    return runner["env"] + (command if re.match(r"node |\S*/", command) else f"npx {command}")
+def _reporting_checks(package: Project) -> list[Check]:
+    scripts = _scripts(package)
+    if script := _test_script(package):
+        return reporting_checks(scripts, script)
+    runner = next((name for name in ("vitest", "jest", "mocha") if name in _dependencies(package)), None)
+    if runner and any(re.search(r"(?i)test|spec", path) for path in package.paths) and not _members(package):
+        return reporting_checks({"test": runner}, "test")
+    candidates = [] if _members(package) else sorted(filter(_TEST_FILE.search, package.paths))[:20]
+    uses_node = any("node:test" in package.text(path) for path in candidates)
+    return reporting_checks({"test": "node --test"}, "test") if uses_node else []
 
 
-def _is_lint_step(step: str) -> bool:
-    """Whether the step only lints. `tsc` is a build that the tests may need, unless it has `--noEmit`."""
-    if re.search(r"\b(tsc|build)\b", step) and "--noEmit" not in step:
-        return False
-    return step.split()[0] in _STYLE_CHECKERS or only_lints(Check(name="lint", run=step))
+def _by_exit_status(package: Project) -> list[Check]:
+    script = _test_script(package)
+    command = "npm test" if script == "test" else shlex.join(["npm", "run", script])
+    return [Check(name=command, run=command)] if script else []
+
+
+def _test_script(package: Project) -> str:
+    """`test`, or else the script that CI runs in its place."""
+    in_ci = [word for command in package.ci.commands(TEST_COMMAND) for word in command.words if "test" in word]
+    return next(filter(_scripts(package).get, ["test", *in_ci, "test:unit"]), "")
+
+
+def _members(project: Project) -> list[str]:
+    """The folders of a workspace's packages."""
+    declared = project.json("package.json").get("workspaces")
+    listed = re.search(r"(?m)^packages:(.*(?:\n(?:[ #-].*)?)*)", project.text("pnpm-workspace.yaml"))
+    in_pnpm = re.findall(r"!?[\w.*@][^\s'\",\]]*", re.sub(r"#.*", "", listed[1])) if listed else []
+    patterns = [*strings(table(declared).get("packages", declared)), *in_pnpm]
+    lines = [re.sub(r"^(!?)(?:\./)?(.*?)/?$", r"\1/\2/package.json", pattern) for pattern in patterns]
+    spec = GitIgnoreSpec.from_lines(lines)
+    folders = project.folders_with("package.json") if lines else []
+    return [folder for folder in folders if folder and spec.match_file(f"{folder}/package.json")]
+
+
+def _scripts(package: Project) -> dict[str, str]:
+    return {
+        name: run.strip()
+        for name, run in table(package.json("package.json"), "scripts").items()
+        if isinstance(run, str) and "\0" not in run and "no test specified" not in run
+    }
+
+
+def _install_hooks(package: Project) -> list[str]:
+    hooks = [run for name, run in _scripts(package).items() if name in _INSTALL_HOOKS]
+    return [run for run in hooks if not _NO_BUILD.fullmatch(run)] + ["node-gyp"] * package.has("binding.gyp")
+
+
+def _dependencies(package: Project) -> dict[str, object]:
+    manifest = package.json("package.json")
+    return {name: source for key in _DEPENDENCY_TABLES for name, source in table(manifest, key).items()}

@@ -1,10 +1,14 @@
-"""The input (`Project`) and the output (`Plan`) of each ecosystem's `plan` function."""
+"""The input (`Project`) and the output (`Plan`) of every `Ecosystem`."""
 
+import configparser
 import json
 import tomllib
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from zerowright.core.config.policy import Check
+from zerowright.environment.detection.ci import Ci
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,14 @@ class Project:
 
     paths: Collection[str]
     read: Callable[[str], bytes | None]
+    ci: Ci = field(default_factory=Ci)
+    """The CI jobs that test this project, with the commands that they run in its folder."""
+    left_out: Sequence[str] = ()
+    """Subfolders that are projects of their own. Their files are not in `paths`."""
+
+    def has(self, *paths: str) -> bool:
+        """Whether any of these files exists."""
+        return any(path in self.paths for path in paths)
 
     def text(self, path: str) -> str:
         content = self.read(path) if path in self.paths else None
@@ -24,18 +36,65 @@ class Project:
     def toml(self, path: str) -> dict[str, Any]:
         return _parsed(tomllib.loads, self.text(path))
 
+    def ini(self, path: str, section: str) -> dict[str, str]:
+        parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=["#"])
+        try:
+            parser.read_string(self.text(path))
+            return dict(parser[section])
+        except (configparser.Error, KeyError, AttributeError):
+            return {}
+
+    def folders_with(self, *names: str) -> list[str]:
+        """The folders that hold a file with one of these names, parents first. The root is ``""``."""
+        split = (path.rpartition("/") for path in self.paths)
+        return sorted({folder for folder, _, name in split if name in names})
+
     def within(self, folder: str) -> "Project":
+        if not folder:
+            return self
         prefix = f"{folder}/"
         paths = {path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)}
         return Project(paths, lambda path: self.read(prefix + path))
 
+    def without(self, folders: Sequence[str]) -> "Project":
+        prefixes = tuple(f"{folder}/" for folder in folders)
+        paths = {path for path in self.paths if not path.startswith(prefixes)}
+        return replace(self, paths=paths, left_out=folders)
+
 
 @dataclass(frozen=True)
 class Plan:
-    setup: list[str] = field(default_factory=list)
-    """The commands that install dependencies. Empty when nothing needs installing."""
-    checks: dict[str, str] = field(default_factory=dict)
-    """Each command by its check's name."""
+    """How to run one project. Commands and paths are relative to its folder."""
+
+    checks: Sequence[Check] = ()
+    install: Sequence[str] = ()
+    """Commands that fetch dependencies. They must read nothing but manifests."""
+    setup: Sequence[str] = ()
+    """Commands that install or build the project itself."""
+    manifests: Sequence[str] = ()
+    """Files with unusual names that `install` reads."""
+    activate: str = ""
+    """A command that each of the others needs first, when the project is not at the repository's root."""
+    includes_subfolders: bool = True
+    """Whether the checks also test the projects of this ecosystem in subfolders."""
+    needs_setup: bool = False
+    """Whether the checks work after this very `setup` only, and not after one that the policy gives."""
+
+
+class Ecosystem(Protocol):
+    """A module that knows one language's manifests, package managers and test runners."""
+
+    MANIFESTS: tuple[str, ...]
+    """The names of the files that make a folder a project."""
+    PROGRAMS: str
+    """A pattern for the programs that need the project's dependencies."""
+    TEST_COMMAND: str
+    """A pattern for a command in CI that runs the project's tests."""
+
+    def plan(self, project: Project) -> Plan: ...
+
+    def tools(self, project: Project) -> dict[str, str]:
+        """The versions that the manifests allow, by tool. An empty version allows any."""
 
 
 def table(document: object, *keys: str) -> dict[str, Any]:
@@ -43,6 +102,16 @@ def table(document: object, *keys: str) -> dict[str, Any]:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    """The strings of a manifest's list, or the lines of its string."""
+    items = value.splitlines() if isinstance(value, str) else value if isinstance(value, list) else []
+    return [item.strip() for item in items if isinstance(item, str) and item.strip()]
+
+
+def flags(option: str, values: Iterable[str]) -> list[str]:
+    return [word for value in values for word in (option, value)]
 
 
 def _parsed(parse: Callable[[str], object], text: str) -> dict[str, Any]:

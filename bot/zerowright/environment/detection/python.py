@@ -1,160 +1,114 @@
-"""Detects a Python project: pytest, in a `.venv` that pip, uv or poetry fills."""
+"""Detects a Python project, and whether pytest, unittest or Django runs its tests."""
 
-import configparser
 import re
 import shlex
-from collections.abc import Iterable
+from dataclasses import replace
 
-from zerowright.environment.detection.project import Plan, Project, table
+from zerowright.core.config.policy import Check
+from zerowright.environment.detection import python_tasks
+from zerowright.environment.detection.ci import Command
+from zerowright.environment.detection.project import Plan, Project, flags, table
+from zerowright.environment.detection.python_dependencies import has_src, installation, is_package
+from zerowright.environment.detection.versions import allowed_by
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+MANIFESTS: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
 PROGRAMS = r"python[\d.]*|py\.?test|uv|poetry|tox|nox|coverage|mypy|pyright|ruff|flake8|pylint|black|\.venv"
+TEST_COMMAND = r"^(?!.*\b(install|echo)\b).*(?<!\S)(pytest|unittest|[tn]ox|hatch (run|test)|\S*manage\.py test)(?!\S)"
 
-_VENV = "python3 -m venv .venv"
+_ACTIVATE = 'export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"'
+_SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_LONE_TEST_FILES = {"tests.py", "test.py"}
 _IGNORED_FOLDER = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata|fixtures|\.[^/]+)/")
-_FOR_TESTS = ("test", "tests", "testing")
-_FOR_DEVELOPMENT = ("dev", "develop", "development")
-_REQUIREMENTS = re.compile(r"(?:(\w+)[-_/])?requirements(?:[-_./](\w+))?\.txt")
+_PYTEST_OPTIONS = ("-m", "--ignore", "--deselect", "--ds", "--import-mode")
+_PYTEST_SWITCHES = ("--doctest-modules", "--benchmark-disable", "--benchmark-skip")
+_PYTEST_VALUED = re.compile(r"-[cpkoW]|--(cov|cov-config|rootdir|ignore|deselect|junit-?xml)")
 
 
 def plan(project: Project) -> Plan:
-    setup = _setup(project)
-    targets: list[str] = []
-    if not _pytest_finds_tests(project) and not (targets := sorted(_LONE_TEST_FILES & {*project.paths})):
-        return Plan(setup)
+    in_ci = project.ci.commands(TEST_COMMAND)
+    commands = [*in_ci, *python_tasks.test_commands(project)]
+    standard = None if _uses_pytest(project, commands) else _django(project) or _unittest(commands)
+    installed = installation(project, [] if standard else ["pytest"])
     # `python -m` puts the root on the path, but not `src`.
-    path = "PYTHONPATH=src " if _has_src(project) and not (setup and _is_package(project)) else ""
-    return Plan(setup, {"pytest": " ".join([f'{path}python3 -m pytest --junitxml="$ZERO_JUNIT"', *targets])})
-
-
-def _pytest_finds_tests(project: Project) -> bool:
-    settings = map(project.text, ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"))
-    return any("python_files" in text for text in settings) or any(
-        _TEST_FILE.search(path) and not _IGNORED_FOLDER.search(path) for path in project.paths
+    path = {"PYTHONPATH": "src"} if has_src(project) and not (installed.setup and is_package(project)) else {}
+    wanted = {name: value for name, value in python_tasks.variables(project).items() if name.isidentifier()}
+    env = "".join(f"{name}={shlex.quote(value)} " for name, value in (wanted | path).items())
+    checks = [standard] if standard else _pytest(project, commands)
+    checks = [Check(name=check.name, run=env + check.run) for check in checks]
+    is_declared = project.has("setup.py", "requirements.txt", "manage.py") or bool(_metadata(project))
+    return replace(
+        installed,
+        checks=checks,
+        activate=_ACTIVATE,
+        includes_subfolders=is_declared or project.has("uv.lock"),
     )
 
 
-def _setup(project: Project) -> list[str]:
+def tools(project: Project) -> dict[str, str]:
+    metadata = _metadata(project)
+    in_setup = re.search(r"python_requires *= *(.*)", project.text("setup.cfg") + project.text("setup.py"))
+    declared = metadata.get("requires-python") or table(metadata, "dependencies").get("python")
+    return {"python": allowed_by("python", declared or (in_setup and in_setup[1]))}
+
+
+def _metadata(project: Project) -> dict[str, object]:
     pyproject = project.toml("pyproject.toml")
-    extras, groups = _extras(project), _for_tests(table(pyproject, "dependency-groups"))
-    uses_poetry = "poetry.lock" in project.paths or table(pyproject, "tool", "poetry")
-    if uses_poetry and "uv.lock" not in project.paths:
-        groups = _for_tests([*table(pyproject, "tool", "poetry", "group"), *groups])
-        install = shlex.join(["poetry", "install", *_flags("--extras", extras), *_flags("--with", groups)])
-        no_root = "" if _is_package(project) else " --no-root"
-        return [_install_tool("poetry"), _VENV, install + no_root, "pip install pytest"]
-
-    declared = table(pyproject, "project")
-    dependencies = declared.get("dependencies") or extras or groups
-    # pip cannot install the dependencies of an application that is not a package.
-    if "uv.lock" in project.paths or (
-        declared and (table(pyproject, "tool", "uv") or (dependencies and not _is_package(project)))
-    ):
-        workspace = ["--all-packages"] if table(pyproject, "tool", "uv", "workspace") else []
-        sync = shlex.join(["uv", "sync", *workspace, *_flags("--extra", extras), *_flags("--group", groups)])
-        editable = ["-e", "."] if _is_package(project) and "build-system" not in pyproject else []
-        return [_install_tool("uv"), sync, shlex.join(["uv", "pip", "install", *editable, "pytest"])]
-    return _pip(project, extras, groups)
+    return table(pyproject, "project") | table(pyproject, "tool", "poetry")
 
 
-def _pip(project: Project, extras: list[str], groups: list[str]) -> list[str]:
-    files = _requirements(project)
-    wanted = [*_flags("-r", files), *_flags("--group", groups)]
-    if not (extras or groups):
-        wanted += _tox_dependencies(project, files)
-    if not (wanted or _must_be_built(project)):
+def _uses_pytest(project: Project, commands: list[Command]) -> bool:
+    if any("pytest" in command.words for command in commands):
+        return True
+    requirements = [path for path in project.paths if re.fullmatch(r"[\w/-]*requirements[\w/-]*\.txt", path)]
+    named = any("pytest" in project.text(path) for path in [*_SETTINGS, *requirements])
+    return named and not commands
+
+
+def _django(project: Project) -> Check | None:
+    has_tests = any(re.search(r"(^|/)test[^/]*\.py$", path) for path in project.paths)
+    if not (has_tests and "django" in project.text("manage.py").lower()):
+        return None
+    in_ci = project.ci.sole(r"manage\.py test")
+    settings = flags("--settings", in_ci.values("--settings") if in_ci else [])
+    command = shlex.join(["python3", "manage.py", "test", "--noinput", "-v", "2", *settings])
+    return Check(name="django tests", run=f'{command} 2> "$ZERO_JUNIT"')
+
+
+def _unittest(commands: list[Command]) -> Check | None:
+    calls = {tuple(command.after("unittest")) for command in commands if "unittest" in command.words}
+    if len(calls) != 1:
+        return None
+    words = [word for word in calls.pop() if word not in ("-f", "--failfast", "-q", "--quiet", "-v")]
+    if any(re.search(r"[${]", word) for word in words):
+        return None
+    command = shlex.join(["python3", "-m", "unittest", *words, "-v"])
+    return Check(name="unittest", run=f'{command} 2> "$ZERO_JUNIT"')
+
+
+def _pytest(project: Project, commands: list[Command]) -> list[Check]:
+    targets: list[str] = []
+    if not _pytest_finds_tests(project) and not (targets := [*filter(project.has, ("test.py", "tests.py"))]):
         return []
-    editable = ["-e", f".[{','.join(extras)}]" if extras else "."] if _is_package(project) else []
-    # Hashes in a requirements file forbid anything without one in the same command.
-    hashed = any("--hash" in project.text(path) for path in files)
-    installs = [wanted, [*editable, "pytest"]] if hashed else [[*editable, *wanted, "pytest"]]
-    if groups:
-        installs.insert(0, ["pip>=25.1"])
-    return [_VENV, *(shlex.join(["pip", "install", *words]) for words in installs)]
+    calls = [command for command in commands if "pytest" in command.words]
+    is_sole = len(calls) == 1 and (project.ci.sole(r"\bpytest\b") or not project.ci.commands(r"\bpytest\b"))
+    selection = _selection(project, Command(calls[0].after("pytest"))) if is_sole else []
+    words = [*(f"--ignore={folder}" for folder in project.left_out), *selection]
+    arguments = shlex.join([*words, *(target for target in targets if target not in words)])
+    return [Check(name="pytest", run=f'python3 -m pytest --junitxml="$ZERO_JUNIT" {arguments}'.strip())]
 
 
-def _install_tool(tool: str) -> str:
-    """Installs a tool outside `.venv`, to keep their dependencies apart. ~/.local/bin is first on PATH."""
-    return f"command -v {tool} || (python3 -m venv ~/.local && ~/.local/bin/pip install {tool})"
-
-
-def _must_be_built(project: Project) -> bool:
-    pyproject = project.toml("pyproject.toml")
-    declared = table(pyproject, "project")
-    needs = ("dependencies", "optional-dependencies", "dynamic", "scripts", "entry-points")
-    return _is_package(project) and bool(
-        not declared or "build-system" in pyproject or any(map(declared.get, needs))
-    )
-
-
-def _is_package(project: Project) -> bool:
-    pyproject = project.toml("pyproject.toml")
-    poetry = table(pyproject, "tool", "poetry")
-    if False in (poetry.get("package-mode"), table(pyproject, "tool", "uv").get("package")):
-        return False
-    name = re.sub(r"[-.]", "_", str(table(pyproject, "project").get("name") or poetry.get("name", "")))
-    modules = (f"{name.lower()}.py", f"{name.lower()}/__init__.py")
-    has_module = _has_src(project) or any(path in project.paths for path in modules)
-    if poetry:
-        return has_module or "packages" in poetry
-    return "setup.py" in project.paths or "build-system" in pyproject or bool(name and has_module)
-
-
-def _has_src(project: Project) -> bool:
-    return any(path.startswith("src/") and path.endswith(".py") for path in project.paths)
-
-
-def _extras(project: Project) -> list[str]:
-    pyproject = project.toml("pyproject.toml")
-    names = [
-        *table(pyproject, "project", "optional-dependencies"),
-        *table(pyproject, "tool", "poetry", "extras"),
-        *_section(project, "setup.cfg", "options.extras_require"),
-        *re.findall(r"(\w+)['\"]?\s*[:=]", project.text("setup.py").partition("extras_require")[2]),
-    ]
-    by_tox = re.split(r"[\s,]+", _section(project, "tox.ini", "testenv").get("extras", ""))
-    return [name for name in by_tox if name in names] or _for_tests(names)
-
-
-def _requirements(project: Project) -> list[str]:
-    purposes = {
-        path: {word for word in found.groups() if word}
-        for path in sorted(project.paths)
-        if (found := _REQUIREMENTS.fullmatch(path)) and re.search(r"(?m)^\s*[^#\s]", project.text(path))
-    }
-    wanted = {"base", *_for_tests(word for words in purposes.values() for word in words)}
-    return [path for path, words in purposes.items() if words <= wanted]
-
-
-def _tox_dependencies(project: Project, files: list[str]) -> list[str]:
-    """The dependencies of every tox environment: those with no factor condition and no substitution."""
-    text = _section(project, "tox.ini", "testenv").get("deps", "").replace("{toxinidir}/", "")
-    listed = table(project.toml("pyproject.toml"), "tool", "tox", "env_run_base").get("deps")
-    words: list[str] = []
-    for line in map(str, listed) if isinstance(listed, list) else text.splitlines():
-        if (path := line.removeprefix("-r").strip()) in project.paths:
-            words += [] if path in files else ["-r", path]
-        elif re.fullmatch(r"\w[\w\[\],.<>=!~* -]*", line) and line != "pytest":
-            words.append(line)
+def _selection(project: Project, arguments: Command) -> list[str]:
+    """The arguments that choose which tests run. Those for coverage, output or stopping early are dropped."""
+    words = [word for option in _PYTEST_OPTIONS for word in flags(option, arguments.values(option))]
+    for before, word in zip(["", *arguments.words], arguments.words, strict=False):
+        is_folder = any(path.startswith(word.removeprefix("./").rstrip("/") + "/") for path in project.paths)
+        is_value = before in _PYTEST_OPTIONS or _PYTEST_VALUED.fullmatch(before)
+        if word in _PYTEST_SWITCHES or ((is_folder or project.has(word)) and not is_value):
+            words.append(word)
     return words
 
 
-def _section(project: Project, path: str, name: str) -> dict[str, str]:
-    parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=["#"])
-    try:
-        parser.read_string(project.text(path))
-        return dict(parser[name])
-    except (configparser.Error, KeyError, AttributeError):
-        return {}
-
-
-def _for_tests(names: Iterable[str]) -> list[str]:
-    """Picks the extras or groups meant for tests, or else those for development, which are often larger."""
-    present = set(names)
-    return sorted(present.intersection(_FOR_TESTS) or present.intersection(_FOR_DEVELOPMENT))
-
-
-def _flags(option: str, values: list[str]) -> list[str]:
-    return [word for value in values for word in (option, value)]
+def _pytest_finds_tests(project: Project) -> bool:
+    return any("python_files" in project.text(path) for path in _SETTINGS) or any(
+        _TEST_FILE.search(path) and not _IGNORED_FOLDER.search(path) for path in project.paths
+    )
