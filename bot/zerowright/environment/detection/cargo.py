@@ -19,9 +19,11 @@ def plan(project: Project) -> Plan:
     crates = (project.toml(path) for path in project.paths if path.rpartition("/")[2] == "Cargo.toml")
     is_workspace = "workspace" in project.toml("Cargo.toml")
     words = ["cargo", "test", *(["--workspace"] if is_workspace else []), *_features(project)]
+    fetch = ["cargo fetch"] if any(map(_needs_downloads, crates)) else []
     return Plan(
         [Check(name="cargo test", run=f'{shlex.join(words)} --no-fail-fast > "$ZERO_JUNIT"')],
-        install=["cargo fetch"] if any(map(_needs_downloads, crates)) else [],
+        # `cargo fetch` reads the sources. Code that does not compile is for the check to report.
+        setup=[*fetch, f"{shlex.join(words)} --no-run || true"],
         includes_subfolders=is_workspace,
     )
 
@@ -37,7 +39,11 @@ def _features(project: Project) -> list[str]:
     in_ci = project.ci.sole(TEST_COMMAND)
     if not in_ci or "nightly" in f"{in_ci.text} {[job.versions for job in project.ci.jobs]}":
         return []
-    return ["--all-features"] if "--all-features" in in_ci.words else flags("--features", in_ci.values("--features", "-F"))
+    return (
+        ["--all-features"]
+        if "--all-features" in in_ci.words
+        else flags("--features", in_ci.values("--features", "-F"))
+    )
 
 
 def _needs_downloads(crate: dict[str, object]) -> bool:

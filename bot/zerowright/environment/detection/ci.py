@@ -44,7 +44,7 @@ class Job:
     versions: Mapping[str, Sequence[str]]
     """Each tool's versions, as the workflow writes them."""
     services: Mapping[str, Mapping[str, str]]
-    """Each service, with the variables that name its user and database."""
+    """Each service, with the variables that name its user, database and port."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,9 @@ def commands_of(script: str, folder: str = "", env: Mapping[str, str] = {}) -> I
 
 def _simple_commands(script: str) -> Iterator[list[str]]:
     for line in script.replace("\\\n", " ").splitlines():
-        lexer = shlex.shlex(re.sub(r" \d>", " >", line[:_MAX_LINE_LENGTH]), posix=True, punctuation_chars=True)
+        lexer = shlex.shlex(
+            re.sub(r" \d>", " >", line[:_MAX_LINE_LENGTH]), posix=True, punctuation_chars=True
+        )
         lexer.whitespace_split = True
         try:
             tokens = list(lexer)

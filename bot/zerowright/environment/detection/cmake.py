@@ -12,7 +12,9 @@ TEST_COMMAND = r"^ctest\b"
 
 _BUILD = "build/zero"
 _ENABLES_TESTS = re.compile(r"(?im)^[ \t]*(enable_testing *\(|include *\( *CTest\b)")
-_TEST_OPTION = re.compile(r"(?im)^[ \t]*option *\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?)\s")
+_TEST_OPTION = re.compile(
+    r"(?im)^[ \t]*option *\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?)\s"
+)
 
 
 def plan(project: Project) -> Plan:
@@ -32,4 +34,4 @@ def plan(project: Project) -> Plan:
 
 
 def tools(project: Project) -> dict[str, str]:
-    return {}
+    return {"cmake": ">=3.21"}  # The first to write JUnit XML.

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from zerowright.core.config.policy import POLICY_PATH, Check, Policy
 from zerowright.core.errors import ConfigError
-from zerowright.environment.detection import make, versions
+from zerowright.environment.detection import last_resort, versions
 from zerowright.environment.detection.layout import Found, affecting_paths, find_projects
 from zerowright.environment.detection.project import Project
 from zerowright.environment.detection.workflows import read_workflows
@@ -18,6 +18,7 @@ from zerowright.environment.manifests import is_manifest
 from zerowright.workspace.mirror import Mirror
 
 _MAX_MANIFEST_BYTES = 20_000_000
+_ANY_VERSION = "*"
 _TASK_RUNNERS = r"make|just|task|[\w-]+\.(?:ba)?sh|(?:scripts?|bin)/\w+"
 _CI_ONLY_VARIABLE = re.compile(
     r"(?i)CI|HOME|PATH|TERM|USER|SHELL|TMPDIR|VIRTUAL_ENV|GO(PATH|ROOT|OS|ARCH|FLAGS|TOOLCHAIN)|CC|CXX|NODE_ENV"
@@ -46,13 +47,14 @@ def complete_policy(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy
 
 def complete_from(policy: Policy, repository: Project) -> tuple[Policy, list[str]]:
     """The same as `complete_policy`, for files that need not be in git."""
-    projects = find_projects(repository, read_workflows(repository))
+    ci = read_workflows(repository)
+    projects = find_projects(repository, ci)
     if _says_how_to_install(policy):
         projects = [each for each in projects if not each.plan.needs_setup]
     found: dict[str, Any] = {}
     checks = policy.checks
     if checks is None:
-        checks = found["checks"] = list(_checks(projects)) or make.checks(repository)
+        checks = found["checks"] = list(_checks(projects)) or last_resort.checks(repository, ci)
     if not _says_how_to_install(policy):
         needed = [each for each in projects if _is_needed(each, checks, are_detected=policy.checks is None)]
         found |= _installation(needed, repository)
@@ -64,7 +66,9 @@ def complete_from(policy: Policy, repository: Project) -> tuple[Policy, list[str
         problem = error.errors()[0]
         note = _UNUSABLE.format(key=problem["loc"][0] if problem["loc"] else "checks", why=problem["msg"])
         return policy.model_copy(update={"checks": policy.checks or []}), [note + _NAME_THE_COMMAND]
-    found = {key: value for key, value in found.items() if key != "services" or key not in policy.model_fields_set}
+    found = {
+        key: value for key, value in found.items() if key != "services" or key not in policy.model_fields_set
+    }
     merged = {
         "tools": found.get("tools", {}) | policy.tools,
         "env": found.get("env", {}) | policy.env,
@@ -103,9 +107,11 @@ def _installation(projects: Sequence[Found], repository: Project) -> dict[str, A
     tools: dict[str, str] = {}
     for found in projects:
         for tool, declared in found.ecosystem.tools(found.project).items():
-            if version := versions.choose(tool, declared, found.project, repository):
-                tools.setdefault(tool, version)
-    manifests = [f"/{found.folder}/{path}".replace("//", "/") for found in projects for path in found.plan.manifests]
+            if tools.get(tool, _ANY_VERSION) == _ANY_VERSION:
+                tools[tool] = versions.choose(tool, declared, found.project, repository) or _ANY_VERSION
+    manifests = [
+        f"/{found.folder}/{path}".replace("//", "/") for found in projects for path in found.plan.manifests
+    ]
     return {
         "tools": tools,
         "install": [command for found in projects for command in _from_root(found, found.plan.install)],
@@ -117,11 +123,13 @@ def _installation(projects: Sequence[Found], repository: Project) -> dict[str, A
 def _from_root(found: Found, commands: Sequence[str]) -> list[str]:
     if not (found.folder and commands):
         return list(commands)
-    return ["; ".join(filter(None, [f"cd {shlex.quote(f'./{found.folder}')}", found.plan.activate, *commands]))]
+    return [
+        "; ".join(filter(None, [f"cd {shlex.quote(f'./{found.folder}')}", found.plan.activate, *commands]))
+    ]
 
 
 def _surroundings(projects: Sequence[Found]) -> dict[str, Any]:
-    """The services and variables that CI gives the tests. Jobs with services count, as their tests run too."""
+    """The services and variables that CI gives the tests: in its first job, and its first with services."""
     services: dict[str, None] = {}
     env: dict[str, str] = {}
     for found in projects:
@@ -146,6 +154,10 @@ def _notes(found: dict[str, Any], policy: Policy) -> Iterator[str]:
         yield f"No checks are configured, so these were detected: {names}." if names else _NO_TESTS
     if commands := [*found.get("install", ()), *found.get("setup", ())]:
         yield f"The setup was detected: {', then '.join(f'`{command}`' for command in commands)}."
-    tools = [f"{tool} `{version}`" for tool, version in found.get("tools", {}).items() if tool not in policy.tools]
+    tools = [
+        f"{tool} `{version}`"
+        for tool, version in found.get("tools", {}).items()
+        if tool not in policy.tools and version != _ANY_VERSION
+    ]
     if needs := [*tools, *found.get("services", ())]:
         yield f"The project's files ask for {', '.join(needs)}."

@@ -22,6 +22,8 @@ def plan(project: Project) -> Plan:
     return Plan(
         [Check(name="go test", run=run)] if has_code else [],
         install=["go mod download"] if requires and not project.has("vendor/modules.txt") else [],
+        # Fills the compiler's cache. Code that does not compile is for the check to report.
+        setup=[f"{shlex.join(['go', 'list', '-export', '-deps', '-test', *tags])} ./... > /dev/null || true"],
         includes_subfolders=False,
     )
 

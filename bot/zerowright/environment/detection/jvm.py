@@ -17,8 +17,8 @@ _USE_PROXY = (
     '-Dhttps.proxyPort=${proxy##*:} -Daether.connector.http.useSystemProperties=true"'
 )
 _RESOLVE_ALL = (
-    "allprojects { tasks.register('zeroResolve') { doLast { project.configurations.findAll { it.canBeResolved }"
-    ".each { it.incoming.artifactView { lenient(true) }.files.files } } } }"
+    "allprojects { tasks.register('zeroResolve') { doLast { project.configurations"
+    ".findAll { it.canBeResolved }.each { it.incoming.artifactView { lenient(true) }.files.files } } } }"
 )
 _OLDEST_JAVA = re.compile(
     r"(?:<(?:maven\.compiler\.(?:release|source)|java\.version|release)>|JavaVersion\.VERSION_)(?:1[._])?(\d+)"
@@ -33,10 +33,12 @@ def plan(project: Project) -> Plan:
 
 def tools(project: Project) -> dict[str, str]:
     build = "".join(map(project.text, MANIFESTS))
+    builder = "maven" if project.has("pom.xml") else "gradle"
+    tools = {} if project.has({"maven": "mvnw", "gradle": "gradlew"}[builder]) else {builder: ""}
     if toolchain := re.search(r"(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)", build):
-        return {"java": toolchain[1]}
+        return tools | {"java": toolchain[1]}
     oldest = _OLDEST_JAVA.search(build)
-    return {"java": f">={oldest[1]}" if oldest else ""}
+    return tools | {"java": f">={oldest[1]}" if oldest else ""}
 
 
 def _maven(project: Project) -> Plan:
@@ -59,7 +61,9 @@ def _gradle(project: Project) -> Plan:
     return Plan(
         [Check(name="gradle test", run=run)],
         # A build script is a program that may read any file, so this cannot be `install`.
-        setup=[f"{_USE_PROXY}; {script}; {gradle} --no-configuration-cache -I /tmp/resolve.gradle zeroResolve"],
+        setup=[
+            f"{_USE_PROXY}; {script}; {gradle} --no-configuration-cache -I /tmp/resolve.gradle zeroResolve"
+        ],
         needs_setup=True,
     )
 

@@ -57,7 +57,9 @@ def affecting_paths(own: Found, projects: Sequence[Found]) -> list[str]:
         for other in projects
         if other.plan.checks
         and re.fullmatch(r"[\w./-]+", other.folder)
-        and not any(_contains(other.folder, each.folder) or _contains(each.folder, other.folder) for each in kin)
+        and not any(
+            _contains(other.folder, each.folder) or _contains(each.folder, other.folder) for each in kin
+        )
         and not re.search(rf"[/'\"]{re.escape(posixpath.basename(other.folder))}[/'\"\s]", configuration)
     }
     return ["**", *(f"!/{folder}/**" for folder in sorted(unrelated))] if unrelated else []

@@ -12,7 +12,9 @@ from zerowright.environment.detection.versions import allowed_by
 
 MANIFESTS: tuple[str, ...] = ("package.json",)
 PROGRAMS = r"node|np[mx]|pnp[mx]|yarn|node_modules|jest|vitest|mocha|eslint|tsc"
-TEST_COMMAND = r"^(npm|npx|pnpm|yarn|nr|node) (?!i |install |add )(.* )?(\S*test\S*|jest|mocha|coverage)(?!\S)"
+TEST_COMMAND = (
+    r"^(npm|npx|pnpm|yarn|nr|node) (?!i |install |add )(.* )?(\S*test\S*|jest|mocha|coverage)(?!\S)"
+)
 
 _DEPENDENCY_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _INSTALL_HOOKS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
@@ -77,7 +79,11 @@ def _run_hooks(manager: str, install: str) -> list[str]:
         return [install]
     if manager == "yarn":
         return ["yarn install --force"]
-    return ["pnpm rebuild --recursive", install] if manager == "pnpm" else ["npm rebuild", "npm install --no-save"]
+    return (
+        ["pnpm rebuild --recursive", install]
+        if manager == "pnpm"
+        else ["npm rebuild", "npm install --no-save"]
+    )
 
 
 def _builds_before_tests(project: Project) -> bool:
@@ -125,7 +131,9 @@ def _by_exit_status(package: Project) -> list[Check]:
 
 def _test_script(package: Project) -> str:
     """`test`, or else the script that CI runs in its place."""
-    in_ci = [word for command in package.ci.commands(TEST_COMMAND) for word in command.words if "test" in word]
+    in_ci = [
+        word for command in package.ci.commands(TEST_COMMAND) for word in command.words if "test" in word
+    ]
     return next(filter(_scripts(package).get, ["test", *in_ci, "test:unit"]), "")
 
 

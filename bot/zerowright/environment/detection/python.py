@@ -13,7 +13,9 @@ from zerowright.environment.detection.versions import allowed_by
 
 MANIFESTS: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
 PROGRAMS = r"python[\d.]*|py\.?test|uv|poetry|tox|nox|coverage|mypy|pyright|ruff|flake8|pylint|black|\.venv"
-TEST_COMMAND = r"^(?!.*\b(install|echo)\b).*(?<!\S)(pytest|unittest|[tn]ox|hatch (run|test)|\S*manage\.py test)(?!\S)"
+TEST_COMMAND = (
+    r"^(?!.*\b(install|echo)\b).*(?<!\S)(pytest|unittest|[tn]ox|hatch (run|test)|\S*manage\.py test)(?!\S)"
+)
 
 _ACTIVATE = 'export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"'
 _SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini")

@@ -11,13 +11,15 @@ from zerowright.environment.detection.ci import Command
 from zerowright.environment.detection.project import Plan, Project, flags, table
 
 _PYTHON = '--python "$(command -v python3)"'
-_VENV = f"uv venv {_PYTHON} .venv"
+_VENV = f"uv venv --seed {_PYTHON} .venv"
 _FOR_TESTS = ("test", "tests", "testing")
 _FOR_DEVELOPMENT = ("dev", "develop", "development")
 _REQUIREMENTS_FILE = re.compile(r"(?:(\w+)[-_/])?requirements(?:[-_./](\w+))?\.txt")
 _INSTALLS = r"^(python\S* -m |uv )?pip3? install |^(uv (sync|run)|poetry install|pdm (install|sync))\b"
 _REQUIREMENT = re.compile(r"([A-Za-z][\w.-]*)(\[[\w, -]*\])? *([<>=!~][\w,.<>=!~* ]*)?(;[\w.<>=!'\" ]+)?")
-_NOT_FOR_TESTS = re.compile(r"(?i)pip|wheel|uv|poetry|pdm|hatch|[tn]ox(-.*)?|codecov|coveralls|twine|pre-commit")
+_NOT_FOR_TESTS = re.compile(
+    r"(?i)pip|wheel|uv|poetry|pdm|hatch|[tn]ox(-.*)?|codecov|coveralls|twine|pre-commit"
+)
 _INCLUDE = re.compile(r"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
 _LOCAL_PATH = re.compile(r"(?m)^[ \t]*(?:(?:-e|--editable)[ =]*)?\.|^[ \t]*-e +[\w/-]+(?![\w/+:-])|file:")
 
@@ -33,11 +35,12 @@ class _Needs:
 def installation(project: Project, runner: Sequence[str]) -> Plan:
     """A plan with no checks. `runner` names the packages that run the tests."""
     pyproject, needs = project.toml("pyproject.toml"), _needs(project)
+    needs.packages = list(dict.fromkeys([*needs.packages, *runner]))
     if project.has("uv.lock") or table(pyproject, "tool", "uv", "workspace"):
-        return _uv_project(project, needs, runner)
+        return _uv_project(project, needs)
     if project.has("poetry.lock") or table(pyproject, "tool", "poetry"):
-        return _poetry(project, needs, runner)
-    return _requirements(project, needs, runner)
+        return _poetry(project, needs)
+    return _requirements(project, needs)
 
 
 def is_package(project: Project) -> bool:
@@ -56,7 +59,7 @@ def has_src(project: Project) -> bool:
     return any(path.startswith("src/") and path.endswith(".py") for path in project.paths)
 
 
-def _uv_project(project: Project, needs: _Needs, runner: Sequence[str]) -> Plan:
+def _uv_project(project: Project, needs: _Needs) -> Plan:
     pyproject = project.toml("pyproject.toml")
     workspace = ["--all-packages"] if table(pyproject, "tool", "uv", "workspace") else []
     chosen = [*workspace, *flags("--extra", needs.extras), *flags("--group", needs.groups)]
@@ -65,21 +68,21 @@ def _uv_project(project: Project, needs: _Needs, runner: Sequence[str]) -> Plan:
     locked = [f"{sync} --frozen --no-install-local"] if project.has("uv.lock") else []
     editable = ["-e", "."] if is_package(project) and "build-system" not in pyproject else []
     return Plan(
-        install=[_VENV, *locked, *_pip_install([*needs.packages, *runner])],
+        install=[_VENV, *locked, *_pip_install(needs.packages)],
         setup=[sync, *_pip_install(editable)],
     )
 
 
-def _poetry(project: Project, needs: _Needs, runner: Sequence[str]) -> Plan:
+def _poetry(project: Project, needs: _Needs) -> Plan:
     chosen = [*flags("--extras", needs.extras), *flags("--with", needs.groups)]
     poetry = shlex.join(["uv", "tool", "run", "poetry", "install", *chosen])
     return Plan(
-        install=[_VENV, f"{poetry} --no-root --no-directory", *_pip_install([*needs.packages, *runner])],
+        install=[_VENV, f"{poetry} --no-root --no-directory", *_pip_install(needs.packages)],
         setup=[poetry if is_package(project) else f"{poetry} --no-root"],
     )
 
 
-def _requirements(project: Project, needs: _Needs, runner: Sequence[str]) -> Plan:
+def _requirements(project: Project, needs: _Needs) -> Plan:
     pyproject = project.toml("pyproject.toml")
     declared = table(pyproject, "project")
     dynamic = str(declared.get("dynamic", ""))
@@ -94,19 +97,24 @@ def _requirements(project: Project, needs: _Needs, runner: Sequence[str]) -> Pla
         listed += ["-r", "pyproject.toml", *flags("--extra", needs.extras)]
     own: list[str] = []
     # A dependency in another folder of the repository is built from that tree's own code.
-    sources = [table(pyproject, "tool", "uv", "sources"), has_dependencies, pyproject.get("dependency-groups")]
+    sources = [
+        table(pyproject, "tool", "uv", "sources"),
+        has_dependencies,
+        pyproject.get("dependency-groups"),
+    ]
     if re.search(r"'path':|file:|\{root:", str(sources)):
         listed, own = own, listed
     for path in needs.files:
         is_local = any(_LOCAL_PATH.search(project.text(each)) for each in _included(project, [path]))
         (own if is_local else listed).extend(["-r", path])
-    if not (listed or own or needs.packages or is_built):
-        fallback = " && ".join([_VENV, *_pip_install(runner)])
-        return Plan(install=[f"python3 -c 'import pytest' 2>/dev/null || ({fallback})"] if runner else [])
+    if not (listed or own or is_built or set(needs.packages) - {"pytest"}):
+        fallback = " && ".join([_VENV, *_pip_install(needs.packages)])
+        unless_present = f"python3 -c 'import pytest' 2>/dev/null || ({fallback})"
+        return Plan(install=[unless_present] if needs.packages else [])
     if is_package(project):
         own += ["-e", f".[{','.join(needs.extras)}]" if needs.extras else "."]
     return Plan(
-        install=[_VENV, *_pip_install([*listed, *needs.packages, *runner])],
+        install=[_VENV, *_pip_install([*listed, *needs.packages])],
         setup=_pip_install(own),
         manifests=_included(project, needs.files),
     )
@@ -134,7 +142,7 @@ def _needs(project: Project) -> _Needs:
         sorted({*needs.extras, *_for_tests(extras, or_development=not is_named)}),
         sorted({*needs.groups, *_for_tests(groups, or_development=not is_named)}),
         sorted({*(needs.files or _usual_files(project))}),
-        list(dict.fromkeys(needs.packages)),
+        needs.packages,
     )
 
 
@@ -144,7 +152,9 @@ def _packages(command: Command, project: Project) -> Iterator[str]:
     own_name = table(project.toml("pyproject.toml"), "project").get("name")
     for before, word in zip(["", *words], words, strict=False):
         found = _REQUIREMENT.fullmatch(word)
-        is_value = before.startswith("-") and not re.fullmatch(r"-[Uqv]+|--(upgrade|user|quiet|pre|no-c.*)", before)
+        is_value = before.startswith("-") and not re.fullmatch(
+            r"-[Uqv]+|--(upgrade|user|quiet|pre|no-c.*)", before
+        )
         if found and not (is_value or project.has(word) or found[1] == own_name):
             yield from () if _NOT_FOR_TESTS.fullmatch(found[1]) else [word]
 
@@ -164,7 +174,8 @@ def _usual_files(project: Project) -> list[str]:
     purposes = {
         path: {word for word in found.groups() if word}
         for path in project.paths
-        if (found := _REQUIREMENTS_FILE.fullmatch(path)) and re.search(r"(?m)^[ \t]*[^#\s]", project.text(path))
+        if (found := _REQUIREMENTS_FILE.fullmatch(path))
+        and re.search(r"(?m)^[ \t]*[^#\s]", project.text(path))
     }
     wanted = {"base", *_for_tests(word for words in purposes.values() for word in words)}
     return [path for path, words in purposes.items() if words <= wanted]
@@ -188,4 +199,6 @@ def _among(declared: Sequence[str], lists: Iterable[str]) -> list[str]:
 def _for_tests(names: Iterable[str], *, or_development: bool = True) -> set[str]:
     """Picks the names meant for tests, or else those for development, which often hold much more."""
     present = set(names)
-    return present.intersection(_FOR_TESTS) or present.intersection(_FOR_DEVELOPMENT if or_development else ())
+    return present.intersection(_FOR_TESTS) or present.intersection(
+        _FOR_DEVELOPMENT if or_development else ()
+    )

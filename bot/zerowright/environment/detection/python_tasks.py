@@ -65,7 +65,11 @@ def _hatch(project: Project) -> dict[str, object]:
 def _always(setting: object) -> list[str]:
     """The lines of a setting, without those that tox uses in some environments only: `py27: mock`."""
     lines = strings(setting.replace("\\\n", " ") if isinstance(setting, str) else setting)
-    return [re.sub(r"\{tox(inidir|_root)\}/", "", line) for line in lines if not re.match(r"[\w!{},.-]+ *: ", line)]
+    return [
+        re.sub(r"\{tox(inidir|_root)\}/", "", line)
+        for line in lines
+        if not re.match(r"[\w!{},.-]+ *: ", line)
+    ]
 
 
 def _nox_calls(project: Project, method: str) -> Iterator[list[str]]:

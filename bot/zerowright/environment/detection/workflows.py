@@ -86,7 +86,10 @@ class _JobReader:
             env = self._variables(table(service, "env"))
             for name, pattern in _SERVICE_IMAGES.items():
                 if re.fullmatch(pattern, image):
-                    yield name, {key: value for key, value in env.items() if _SERVICE_SETTING.fullmatch(key)}
+                    settings = {key: value for key, value in env.items() if _SERVICE_SETTING.fullmatch(key)}
+                    ports = "" if "container" in self._job else str(table(service).get("ports"))
+                    port = re.search(r"(\d+):\d+\b", ports)
+                    yield name, settings | ({f"{name.upper()}_PORT": port[1]} if port else {})
 
     def _variables(self, env: dict[str, Any]) -> dict[str, str]:
         """The variables whose values are known. In the sandbox, every service is on localhost."""
@@ -111,7 +114,7 @@ class _JobReader:
         return found[:_MAX_VALUES]
 
     def _text(self, value: object) -> str:
-        """A setting with its expressions replaced: by their value if they have only one, else by `UNKNOWN`."""
+        """A setting with its expressions replaced: by their value if they have just one, else `UNKNOWN`."""
 
         def replacement(expression: re.Match[str]) -> str:
             values = set(self._look_up(expression[1]))
