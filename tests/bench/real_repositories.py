@@ -51,10 +51,9 @@ def by_hand(clone, fix):
 
 def verified(clone, fix):
     """The grade, and the seconds for a first `verify` with empty caches and for the same one again."""
-    command = [Path(sys.executable).with_name("zerowright"), "verify", "--json"]
-    command += ["--base", fix["base"], "--head", fix["fix"]]
+    command = [Path(sys.executable).with_name("zerowright"), "verify", "--json", fix["base"], fix["fix"]]
     with TemporaryDirectory() as data:
-        env = os.environ | {"ZERO_DATA_DIR": data}
+        env = os.environ | {"ZERO_HOME": data}
         first, first_seconds = timed(command, clone, env)
         _, again_seconds = timed(command, clone, env)
     Path(f"{clone}.verify.log").write_text(first.stderr + first.stdout)

@@ -15,13 +15,16 @@ from zerowright.evidence.collect import collect_evidence
 from zerowright.sandbox.bubblewrap import Bubblewrap
 
 CARGO = shutil.which("cargo")
+DEBIAN_JARS = Path("/usr/share/maven-repo")
+needs_surefire = pytest.mark.skipif(
+    not (DEBIAN_JARS / "org/apache/maven/surefire").is_dir(), reason="needs libsurefire-java"
+)
 
 
 def detected_evidence(root, before, after, environ=ENVIRON):
     project = Project(root, Bubblewrap(environ))
     base, head = project.commit(before), project.commit(after)
     policy, _ = complete_policy(Policy(), project.mirror, base)
-    assert policy.setup == []
     return collect_evidence(replace(project.environments(base), policy=policy, environ=environ), base, head)
 
 
@@ -64,3 +67,123 @@ def test_cargo_names_the_test_that_a_change_breaks(tmp_path):
 def test_make_test_goes_by_exit_status(tmp_path):
     before = {"Makefile": "test:\n\tsh total.sh | grep 3\n", "total.sh": "echo 3"}
     assert detected_evidence(tmp_path, before, {"total.sh": "echo 4"}).grade == "failed"
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program, path=ENVIRON["PATH"]), reason=f"needs {program}")
+
+
+def inside(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+def workflow(command):
+    return {".github/workflows/ci.yml": f"on: push\njobs: {{test: {{steps: [{{run: {command}}}]}}}}"}
+
+
+def node_package(value, *expected):
+    test = "require('node:test')('is {0}', () => require('assert')(require('../cart') >= {0}))"
+    return {
+        "package.json": json.dumps({"scripts": {"test": "node --test test/*.js"}}),
+        "cart.js": f"module.exports = {value}",
+        **{f"test/{number}.js": test.format(number) for number in expected},
+    }
+
+
+@needs_node
+def test_a_fix_in_one_folder_is_proven_without_running_another_languages_tests(tmp_path):
+    before = inside("services/api", CART | {"requirements.txt": ""}) | inside("shop", node_package(1, 1))
+    after = {"cart.py": FIXED, "tests/test_more.py": suite(three="total([1, 2, 3]) == 6")}
+    evidence = detected_evidence(tmp_path, before, inside("services/api", after))
+    assert (evidence.grade, names(evidence.fixed)) == ("proven", ["test_three"])
+    assert [check.name for check in evidence.checks] == ["pytest in services/api"]
+
+
+@pytest.mark.slow
+@needs_node
+def test_a_workspaces_package_is_proven_through_the_package_that_it_imports(tmp_path):
+    root = {"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}
+    before = {
+        "package.json": json.dumps(root),
+        ".npmrc": "offline=true\naudit=false",
+        "packages/price/package.json": '{"name": "price", "version": "1.0.0"}',
+        "packages/price/index.js": "module.exports = 1",
+        **inside("packages/cart", node_package("require('price')", 1)),
+    }
+    after = inside("packages/cart", node_package("require('price')", 2))
+    evidence = detected_evidence(tmp_path, before, after | {"packages/price/index.js": "module.exports = 2"})
+    assert (evidence.grade, names(evidence.fixed)) == ("proven", ["is 2"])
+
+
+def unittest_project(value, expected):
+    test = f"class Cart(unittest.TestCase):\n  def test_{expected}(self): assert cart.TOTAL >= {expected}"
+    files = {"cart.py": f"TOTAL = {value}", f"tests/test_{expected}.py": f"import cart, unittest\n{test}"}
+    return files | workflow("python -m unittest discover -s tests")
+
+
+def rspec_project(value, expected):
+    spec = f"require 'cart'\ndescribe('cart') {{ it('test_{expected}') {{ expect(TOTAL).to be >= {expected} }} }}"
+    return {"lib/cart.rb": f"TOTAL = {value}", f"spec/cart{expected}_spec.rb": spec}
+
+
+def minitest_project(value, expected):
+    test = f"class CartTest < Minitest::Test\n  def test_{expected}() assert TOTAL >= {expected} end\nend"
+    requires = "require 'minitest/autorun'\nrequire 'cart'\n"
+    return {"lib/cart.rb": f"TOTAL = {value}", f"test/cart{expected}_test.rb": requires + test}
+
+
+def cmake_project(value, expected):
+    lists = """cmake_minimum_required(VERSION 3.16)
+        project(cart C)
+        enable_testing()
+        file(GLOB tests tests/*.c)
+        foreach(test ${tests})
+          get_filename_component(name ${test} NAME_WE)
+          add_executable(${name} ${test} cart.c)
+          add_test(${name} ${name})
+        endforeach()"""
+    test = f"extern int total; int main(void) {{ return total < {expected}; }}"
+    return {"CMakeLists.txt": lists, "cart.c": f"int total = {value};", f"tests/test_{expected}.c": test}
+
+
+def maven_project(value, expected):
+    """It takes JUnit and Maven's plugins from Debian's packages."""
+
+    def artifact(group, name):
+        found = (DEBIAN_JARS / group.replace(".", "/") / name).glob("[0-9]*.*.*")
+        return f"<groupId>{group}</groupId><artifactId>{name}</artifactId><version>{max(found).name}</version>"
+
+    plugins = "".join(
+        f"<plugin>{artifact('org.apache.maven.plugins', f'maven-{name}-plugin')}</plugin>"
+        for name in ("resources", "compiler", "surefire")
+    )
+    pom = f"""<project><modelVersion>4.0.0</modelVersion>
+        <groupId>shop</groupId><artifactId>cart</artifactId><version>1</version>
+        <properties><maven.compiler.release>11</maven.compiler.release></properties>
+        <dependencies><dependency>{artifact("junit", "junit")}</dependency></dependencies>
+        <build><plugins>{plugins}</plugins></build></project>"""
+    method = f"@org.junit.Test public void test_{expected}() {{ assert Cart.total >= {expected}; }}"
+    return {
+        "pom.xml": pom,
+        ".mvn/maven.config": f"-o\n-Dmaven.repo.local={DEBIAN_JARS}",
+        "src/main/java/Cart.java": f"class Cart {{ static int total = {value}; }}",
+        f"src/test/java/Cart{expected}Test.java": f"public class Cart{expected}Test {{ {method} }}",
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "project",
+    [
+        unittest_project,
+        pytest.param(rspec_project, marks=needs("rspec")),
+        pytest.param(minitest_project, marks=needs("rspec")),
+        pytest.param(cmake_project, marks=needs("ctest")),
+        pytest.param(maven_project, marks=[needs("mvn"), needs_surefire]),
+    ],
+)
+def test_each_runner_names_the_test_that_proves_a_fix(tmp_path, project):
+    evidence = detected_evidence(tmp_path, project(1, expected=1), project(2, expected=2))
+    assert evidence.grade == "proven", evidence
+    [fixed] = evidence.fixed
+    assert fixed.name.endswith("test_2")

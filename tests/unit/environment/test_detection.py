@@ -1,21 +1,22 @@
+"""Facts about what is detected. tests/contract/test_detected_projects.py runs the commands."""
+
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
 
 from zerowright.core.config.policy import Policy
+from zerowright.environment.detection.ci import commands_of
 from zerowright.environment.detection.detect import complete_from
 from zerowright.environment.detection.project import Project
-from zerowright.evidence.reports.read import UnreadableReport, read_report
+from zerowright.environment.versions import VersionRange
 
-PYTEST = 'python3 -m pytest --junitxml="$ZERO_JUNIT"'
-JEST = 'jest --ci --json --outputFile="$ZERO_JUNIT"'
-VENV = "python3 -m venv .venv"
 TESTS = {"tests/test_cart.py": ""}
-NAMED = '[project]\nname = "cart"\n'
-BUILT = NAMED + "[build-system]\n"
-POETRY = '[tool.poetry]\nname = "cart"\n'
+BUILT = '[project]\nname = "cart"\ndependencies = ["six"]\n[build-system]\n'
+PYTHON = TESTS | {"pyproject.toml": BUILT}
+WORKFLOW = ".github/workflows/ci.yml"
 
 
 def completed(files, **policy):
@@ -23,242 +24,285 @@ def completed(files, **policy):
 
 
 def detect(files, **policy):
-    policy, _ = completed(files, **policy)
-    return policy.setup, {check.name: check.run for check in policy.checks}
+    return completed(files, **policy)[0]
 
 
 def package(test="jest", scripts=(), **fields):
+    fields = {"devDependencies": {"jest": "*"}} | fields
     return {"package.json": json.dumps({"scripts": {"test": test, **dict(scripts)}, **fields})}
 
 
+def inside(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+def ci(*steps, **job):
+    steps = [{"run": step} if isinstance(step, str) else step for step in steps]
+    return {WORKFLOW: json.dumps({"on": ["push"], "jobs": {"test": {"steps": steps, **job}}})}
+
+
+def words(commands):
+    return {word for script in commands for command in commands_of(script) for word in command.words}
+
+
+def run_words(policy):
+    return words(check.run for check in policy.checks)
+
+
+def places(policy):
+    return {(check.name.partition(" in ")[0], check.dir) for check in policy.checks}
+
+
 @pytest.mark.parametrize(
-    "files",
+    ("files", "wanted", "unwanted"),
     [
-        TESTS,
-        TESTS | {"pyproject.toml": "[tool.pytest]\n", "requirements.txt": "# none yet\n"},
-        TESTS | {"pyproject.toml": NAMED, "cart.py": ""},
-        package("node --test", dependencies={}) | {"package-lock.json": "{}"},
-        {"go.mod": "module cart\n"},
-        {"go.mod": "require example.org/a v1.0.0\n", "vendor/modules.txt": ""},
-        {"Cargo.toml": '[dependencies]\ninner = {path = "inner"}\n'},
-        {"Makefile": "all test: cart\n\t./cart\n"},
+        ({"pyproject.toml": BUILT + "[project.optional-dependencies]\ndev=[]\ntest=[]"}, "test", "dev"),
+        ({"pyproject.toml": BUILT + "[dependency-groups]\ndev=[]\ndocs=[]"}, "dev", "docs"),
+        (
+            dict.fromkeys(["requirements-dev.txt", "docs/requirements.txt"], "six"),
+            "requirements-dev.txt",
+            "docs/requirements.txt",
+        ),
+        ({"tox.ini": "[testenv]\ndeps =\n  attrs>=1 # why\n  py27: mock"}, "attrs>=1", "mock"),
+        ({"tox.ini": "[testenv]\ndeps = -r{toxinidir}/a.txt\n  -rb.txt", "a.txt": "six"}, "a.txt", "b.txt"),
+        ({"tox.toml": "[env_run_base]\ndeps = ['attrs']\n[env.docs]\ndeps = ['sphinx']"}, "attrs", "sphinx"),
+        ({"hatch.toml": "envs.test.dependencies = ['attrs']\nenvs.docs.dependencies = ['a']"}, "attrs", "a"),
+        ({"noxfile.py": "def tests(s):\n s.install('attrs', x)\ndef docs(s):\n s.install('a')"}, "attrs", "a"),
+        (ci("pip install -U tox attrs ${{ matrix.django }}", "tox"), "attrs", "tox"),
+        (
+            ci("uv sync --extra cli", "uv run pytest")
+            | {"pyproject.toml": BUILT + "[project.optional-dependencies]\ndev=[]\ncli=[]"},
+            "cli",
+            "dev",
+        ),
     ],
 )
-def test_a_project_with_nothing_to_install_gets_a_check_and_no_setup(files):
-    setup, checks = detect(files)
-    assert (setup, len(checks)) == ([], 1)
+def test_python_installs_what_the_tests_need(files, wanted, unwanted):
+    installed = words(detect(PYTHON | files).install)
+    assert {wanted, "pytest", "uv"} <= installed
+    assert unwanted not in installed
 
 
 @pytest.mark.parametrize(
-    ("files", "installs"),
+    ("files", "own_code"),
     [
-        ({"pyproject.toml": BUILT}, ["-e . pytest"]),
-        (
-            {"pyproject.toml": BUILT + "[project.optional-dependencies]\ndev=[]\ntest=[]"},
-            ["-e '.[test]' pytest"],
-        ),
-        (
-            {"pyproject.toml": BUILT + "[dependency-groups]\ndev=[]"},
-            ["'pip>=25.1'", "-e . --group dev pytest"],
-        ),
-        ({"setup.py": "setup(extras_require={'docs': [], 'tests': []})"}, ["-e '.[tests]' pytest"]),
-        ({"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting = a"}, ["-e '.[testing]' pytest"]),
-        (
-            dict.fromkeys(["requirements.txt", "requirements-dev.txt", "docs/requirements.txt"], "six"),
-            ["-r requirements-dev.txt -r requirements.txt pytest"],
-        ),
-        ({"setup.py": "", "requirements.txt": "six --hash=x"}, ["-r requirements.txt", "-e . pytest"]),
-        (
-            {
-                "tox.ini": "[testenv]\ndeps =\n  six>=1 # why\n  py27: mock\n  -r{toxinidir}/a.txt",
-                "a.txt": "",
-            },
-            ["'six>=1' -r a.txt pytest"],
-        ),
+        (PYTHON, "-e"),
+        (TESTS | {"setup.py": "setup(extras_require={'docs': [], 'tests': []})"}, ".[tests]"),
+        (TESTS | {"requirements.txt": "-r more.txt", "more.txt": "-e ./lib"}, "requirements.txt"),
+        (TESTS | {"pyproject.toml": BUILT + "[tool.uv.sources]\nsix = {path = 'six'}"}, "pyproject.toml"),
+        (package(scripts={"prepare": "tsc"}), "rebuild"),
+        (package(dependencies={"lib": "file:lib"}), "install"),
+        (package(scripts={"build": "tsc"}) | ci("npm run build", "npm test"), "build"),
     ],
 )
-def test_pip_installs_the_project_and_what_its_tests_need(files, installs):
-    assert detect(TESTS | files) == (
-        [VENV, *(f"pip install {words}" for words in installs)],
-        {"pytest": PYTEST},
-    )
+def test_whatever_reads_the_projects_own_code_is_setup_and_not_install(files, own_code):
+    policy = detect(files)
+    assert own_code in words(policy.setup) - words(policy.install)
+
+
+def test_a_requirements_file_with_an_unusual_name_is_a_manifest():
+    policy = detect(TESTS | {"requirements.txt": "-r ci/pins.txt", "ci/pins.txt": "six"})
+    assert policy.manifests == ["/ci/pins.txt"]
 
 
 @pytest.mark.parametrize(
-    ("manifest", "beside", "commands"),
+    ("files", "pinned", "word"),
     [
-        (
-            BUILT + "[dependency-groups]\ntest=[]",
-            "uv.lock",
-            ["uv sync --group test", "uv pip install pytest"],
-        ),
-        (NAMED + 'dependencies = ["six"]', "app.py", ["uv sync", "uv pip install pytest"]),
-        (NAMED + "[tool.uv]\nmanaged = true", "src/cart.py", ["uv sync", "uv pip install -e . pytest"]),
-        (POETRY + "group.test = {}", "cart.py", [VENV, "poetry install --with test", "pip install pytest"]),
-        (POETRY, "app.py", [VENV, "poetry install --no-root", "pip install pytest"]),
-    ],
-)
-def test_uv_and_poetry_are_installed_when_the_host_lacks_them(manifest, beside, commands):
-    (install_tool, *rest), _ = detect(TESTS | {"pyproject.toml": manifest, beside: ""})
-    assert install_tool.startswith(f"command -v {'poetry' if VENV in commands else 'uv'} || ")
-    assert rest == commands
-
-
-def test_pytest_is_given_a_src_folder_or_a_lone_test_file():
-    assert detect(TESTS | {"src/cart.py": ""})[1] == {"pytest": f"PYTHONPATH=src {PYTEST}"}
-    assert detect({"tests.py": ""})[1] == {"pytest": f"{PYTEST} tests.py"}
-
-
-@pytest.mark.parametrize(
-    ("files", "pinned", "words"),
-    [
-        ({}, "", "npm install"),
-        ({"package-lock.json": ""}, "", "npm ci"),
+        ({"package-lock.json": ""}, "", "ci"),
         ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "", "pnpm@8"),
         ({"yarn.lock": ""}, "pnpm@9.1.0+sha512.abc", "pnpm@9.1.0"),
-        ({"yarn.lock": ""}, "", " yarn@1"),
+        ({"yarn.lock": ""}, "", "yarn@1"),
         ({"yarn.lock": "__metadata:"}, "", "@yarnpkg/cli-dist@4"),
+        ({}, "yarn@4.5.0", "--no-immutable"),
     ],
 )
-def test_the_package_manager_is_the_pinned_one_or_the_lockfiles(files, pinned, words):
-    setup, _ = detect(files | package(devDependencies={"jest": "*"}, packageManager=pinned))
-    assert setup[0].endswith(words)
-
-
-def test_modern_yarn_may_write_the_lockfile_that_a_project_lacks():
-    setup, _ = detect(package(devDependencies={"jest": "*"}, packageManager="yarn@4.5.0"))
-    assert setup[1].endswith("yarn install --no-immutable")
+def test_the_package_manager_is_the_pinned_one_or_the_lock_files(files, pinned, word):
+    assert word in words(detect(files | package(packageManager=pinned)).install)
 
 
 @pytest.mark.parametrize(
-    ("script", "name", "start", "end"),
+    ("script", "name", "kept", "dropped"),
     [
-        (
-            "node --test --test-reporter=tap test/",
-            "node tests",
-            "node --test --test-reporter=spec",
-            '" test/',
-        ),
-        ("c8 node --import tsx --test", "node tests", "npx c8 node --import tsx --test ", '"$ZERO_JUNIT"'),
-        ("vitest run", "vitest", "npx vitest run --run", '.junit="$ZERO_JUNIT"'),
-        ("cross-env TZ=UTC jest --watch", "jest", "TZ=UTC npx jest --ci", JEST),
-        ("node --no-warnings node_modules/jest/bin/jest.js", "jest", "node --no-warnings", '"$ZERO_JUNIT"'),
-        ("nyc mocha --bail -R dot test/", "mocha", "npx nyc mocha test/ --reporter=xunit", '"$ZERO_JUNIT"'),
-        ("tsc && jest", "jest", "npx -c tsc && npx jest", JEST),
-        *((other, "npm test", "npm test", "npm test") for other in ("ava", "jest | cat", "jest && mocha")),
+        ("node --test --test-reporter=tap test/", "node tests", "test/", "--test-reporter=tap"),
+        ("c8 node --import tsx --test", "node tests", "tsx", "npm"),
+        ("cross-env TZ=UTC jest --watch", "jest", "jest", "--watch"),
+        ("nyc mocha --bail -R dot test/", "mocha", "nyc", "--bail"),
+        ("tsc && vitest", "vitest", "tsc", "npm"),
     ],
 )
-def test_a_known_runner_is_made_to_report_and_any_other_goes_by_exit_status(script, name, start, end):
-    [(found, command)] = detect(package(script))[1].items()
-    assert (found, command[: len(start)], command[-len(end) :]) == (name, start, end)
+def test_a_known_runner_reports_and_never_waits_or_stops_early(script, name, kept, dropped):
+    [check] = detect(package(script)).checks
+    assert (check.name, "$ZERO_JUNIT" in check.run) == (name, True)
+    assert {kept, dropped} & words([check.run]) == {kept}
 
 
-def test_a_chained_linter_becomes_its_own_check_and_a_build_stays_before_the_tests():
+@pytest.mark.parametrize("script", ["ava", "jest | cat", "jest && mocha", " && ".join(["npm test"] * 80)])
+def test_any_other_script_goes_by_exit_status(script):
+    assert [check.run for check in detect(package(script)).checks] == ["npm test"]
+
+
+def test_a_chained_linter_becomes_its_own_check_and_a_build_stays_with_the_tests():
     scripts = {"lint": "eslint .", "unit": "jest", "pretest": "npm run build", "build": "tsc"}
-    _, checks = detect(package("npm run lint && yarn unit", scripts))
-    assert checks == {"jest": f"npm run build && npx {JEST}", "lint": "npm run lint"}
+    tests, lint = detect(package("npm run lint && yarn unit", scripts)).checks
+    assert {"build", "jest", "lint"} & words([tests.run]) == {"build", "jest"}
+    assert "lint" in words([lint.run])
 
 
-def test_a_script_that_calls_itself_goes_by_exit_status():
-    assert detect(package(" && ".join(["npm test"] * 80)))[1] == {"npm test": "npm test"}
+def test_cis_choice_of_tests_is_kept_without_its_coverage_and_early_exit():
+    files = PYTHON | {"cart/a.py": ""} | ci('pytest -x --cov cart -m "not network" tests/ | tee log')
+    assert {"-x", "cart", "not network", "tests/", "log"} & run_words(detect(files)) == {"not network", "tests/"}
 
 
-def test_two_ecosystems_get_both_and_make_is_the_last_resort():
-    files = {"go.mod": "require (\n)", "Cargo.toml": '[dependencies]\nlog = "1"', "Makefile": "test:\n"}
-    setup, checks = detect(files)
-    assert (setup, list(checks)) == (["go mod download", "cargo fetch"], ["go test", "cargo test"])
-
-
-def test_a_project_in_a_usual_subfolder_is_run_there():
-    files = {"frontend/package.json": package(dependencies={"jest": "*"})["package.json"]}
-    assert detect(TESTS | files) == (
-        ["cd frontend && npm install"],
-        {"pytest": PYTEST, "jest in frontend": f"cd frontend && npx {JEST}"},
-    )
+def test_when_ci_splits_the_tests_all_of_them_run():
+    assert "tests/" not in run_words(detect(PYTHON | ci("pytest tests/", "pytest -m slow")))
 
 
 @pytest.mark.parametrize(
-    ("policy", "setup"),
+    ("files", "word"),
     [
-        ({"checks": []}, []),
-        ({"setup": []}, []),
-        ({"checks": [{"name": "a", "run": "grep -q total cart.py"}]}, []),
-        ({"checks": [{"name": "a", "run": "npm test"}]}, ["npm install"]),
-        ({"checks": [{"name": "a", "run": "./ci.sh"}]}, [VENV, "pip install -e . pytest", "npm install"]),
+        ({"go.mod": "", "a.go": ""} | ci("go test -race -tags=sqlite ./..."), "sqlite"),
+        ({"Cargo.toml": ""} | ci("cargo test --all-features"), "--all-features"),
+        (package("", {"test:ci": "mocha"}) | ci("npm run test:ci"), "mocha"),
+        ({"manage.py": "import django", "shop/tests.py": ""}, "manage.py"),
+        (TESTS | {"tox.ini": "[testenv]\ncommands = python -m unittest {posargs:discover}"}, "discover"),
+        ({"run-tests.sh": ""} | ci("./run-tests.sh"), "./run-tests.sh"),
+        ({"build.gradle.kts": "", "gradlew": ""}, "gradlew"),
+        ({"tests.py": ""}, "tests.py"),
     ],
 )
-def test_configured_values_are_kept_and_only_what_a_check_needs_is_set_up(policy, setup):
-    found, checks = detect(TESTS | {"setup.py": ""} | package(dependencies={"a": "1"}), **policy)
-    assert (found, len(checks)) == (setup, len(policy.get("checks", ["pytest", "jest"])))
+def test_the_check_runs_the_tests_as_the_project_does(files, word):
+    assert word in run_words(detect(files))
+
+
+MATRIX = """
+on: pull_request
+jobs:
+  test:
+    strategy: {matrix: {python: [3.9, 3.10, pypy3.11], include: [{python: "3.12"}]}}
+    steps:
+      - {uses: actions/setup-python@v5, with: {python-version: "${{ matrix.python }}"}}
+      - run: pytest
+  docs:
+    steps: [{uses: actions/setup-python@v5, with: {python-version: "3.14"}}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "tool", "fits", "does_not"),
+    [
+        (PYTHON | {WORKFLOW: MATRIX, ".python-version": "3.13"}, "python", "3.9.1 3.12.9", "3.1.0 3.14.0"),
+        (PYTHON | {".python-version": "# why\n3.12.4\n"}, "python", "3.12.1", "3.11.9 3.13.0"),
+        (TESTS | {"setup.cfg": "[options]\npython_requires = ~=3.9"}, "python", "3.9.0 3.14.0", "3.8.9"),
+        (package() | {".nvmrc": "v22.3.0"}, "node", "22.1.0", "20.0.0 23.0.0"),
+        (package() | {".tool-versions": "ruby 3.1\nnodejs 18.1.0"}, "node", "18.9.0", "20.0.0"),
+        (package(engines={"node": "^18.17 || >=20"}) | {".nvmrc": "lts/*"}, "node", "24.0.0", "16.0.0"),
+        ({"go.mod": "go 1.22.3", "a.go": ""}, "go", "1.25.0", "1.22.1"),
+        ({"Cargo.toml": "", "rust-toolchain.toml": "[toolchain]\nchannel='1.80.0'"}, "rust", "1.80.1", "1.90.0"),
+        ({"pom.xml": "<maven.compiler.source>1.8</"}, "java", "8.0.1 21.0.0", "7.0.0"),
+    ],
+)
+def test_a_tool_is_pinned_as_loosely_as_the_project_allows(files, tool, fits, does_not):
+    allowed = VersionRange.parse(detect(files).tools[tool])
+    assert [each for each in f"{fits} {does_not}".split() if allowed.allows(each)] == fits.split()
+
+
+def test_services_and_variables_come_from_the_job_that_tests():
+    database = {"image": "postgres:16", "env": {"POSTGRES_DB": "shop"}, "ports": ["5433:5432"]}
+    env = {"TZ": "UTC", "DEBUG": False, "TOKEN": "${{ secrets.TOKEN }}", "FORCE_COLOR": 1, "PATH": "/opt"}
+    policy = detect(PYTHON | ci("pytest", env=env, services={"db": database}), env={"TZ": "EST"})
+    assert policy.services == ["postgres"]
+    assert policy.env == {"TZ": "EST", "DEBUG": "false", "POSTGRES_DB": "shop", "POSTGRES_PORT": "5433"}
+    assert detect(PYTHON | ci("pytest", services={"db": database}), services=[]).services == []
+    assert detect(PYTHON | ci("ruff check", services={"db": database})).services == []
+
+
+MONOREPO = inside("services/api", PYTHON) | inside("shop", package())
+
+
+def test_projects_are_found_in_any_folder_but_examples_and_fixtures():
+    files = MONOREPO | inside("examples/a", package()) | inside("shop/fixtures/a", PYTHON)
+    assert places(detect(files)) == {("pytest", "services/api"), ("jest", "shop")}
+
+
+def test_a_check_is_skipped_only_for_another_languages_project_that_it_never_mentions():
+    def affected_by(files, path):
+        checks = detect(files).checks
+        return {each.dir for each in checks if GitIgnoreSpec.from_lines(each.paths or ["*"]).match_file(path)}
+
+    assert affected_by(MONOREPO, "shop/src/a.js") == {"shop"}
+    assert affected_by(MONOREPO, "services/api/a.py") == {"services/api"}
+    assert affected_by(MONOREPO, "schema/a.json") == {"shop", "services/api"}
+    reads_shop = MONOREPO | {"services/api/conftest.py": "open('../../shop/routes.json')"}
+    assert affected_by(reads_shop, "shop/routes.json") == {"shop", "services/api"}
+
+
+def test_a_working_directory_ties_a_job_to_its_project():
+    job = ci("pytest", defaults={"run": {"working-directory": "./services/api"}}, services={"a": "redis"})
+    assert detect(MONOREPO | job).services == ["redis"]
+    assert detect(inside("other", PYTHON) | job).services == []
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        package("npm test --workspaces", workspaces=["packages/*"]),
+        package("turbo run test") | {"pnpm-workspace.yaml": "packages:\n  # all\n  - 'packages/*'\nother: 1"},
+    ],
+)
+def test_a_workspace_is_installed_once_and_tested_package_by_package(root):
+    policy = detect(root | inside("packages/a", package()) | inside("packages/b", package("vitest")))
+    assert places(policy) == {("jest", "packages/a"), ("vitest", "packages/b")}
+    assert not any("packages" in command for command in policy.install)
+
+
+def test_more_projects_than_a_policy_may_have_checks_gives_none_and_says_so():
+    policy, [note] = completed({f"p{n}/{name}": "" for n in range(51) for name in ("go.mod", "a.go")})
+    assert (policy.checks, "at most 50" in note) == ([], True)
+
+
+@pytest.mark.parametrize("named", [{"setup": []}, {"setup": ["make"]}, {"install": ["make"]}])
+def test_a_policy_that_says_how_to_install_gets_only_checks(named):
+    policy = detect(PYTHON | ci("pytest", env={"TZ": "UTC"}, services={"a": "redis"}), **named)
+    assert policy == Policy(**named, checks=policy.checks)
+    assert places(policy) == {("pytest", "")}
+
+
+@pytest.mark.parametrize(
+    ("run", "installers"), [("grep -q total a.py", set()), ("npm test", {"npm"}), ("./ci.sh", {"uv", "npm"})]
+)
+def test_only_what_a_configured_check_needs_is_installed(run, installers):
+    policy = detect(PYTHON | package(), checks=[{"name": "a", "run": run}])
+    assert words(policy.install) & {"uv", "npm"} == installers
 
 
 def test_nothing_detected_shows_a_configuration_that_parses():
     files = package('echo "Error: no test specified" && exit 1') | {"Makefile": "test := 1", "setup.py": ""}
     policy, [note] = completed(files)
-    assert (policy.setup, policy.checks) == ([], [])
+    assert (policy.install, policy.setup, policy.checks) == ([], [], [])
     assert Policy.parse(note.split("`")[-2].encode()).checks
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing():
-    files = TESTS | package(dependencies={"a": "1"}) | {"pyproject.toml": BUILT, "Makefile": "test:\n"}
-    assert detect({path: "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}) == detect(
-        files
-    )
+    files = PYTHON | package() | {WORKFLOW: MATRIX, ".nvmrc": "22\n", "tox.ini": "[testenv]\ndeps = a\n"}
+    saved = {path: "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}
+    assert detect(saved) == detect(files)
 
 
-KEYS = st.sampled_from(["scripts", "test", "dependencies", "packageManager", "workspaces"])
-MANIFESTS = st.sampled_from(
-    ["package.json", "pyproject.toml", "tox.ini", "setup.cfg", "Cargo.toml", "go.mod"]
+KEYS = st.sampled_from(
+    ["scripts", "test", "engines", "node", "workspaces", "steps", "run", "env", "services", "with", "defaults"]
 )
-JSON = st.recursive(st.text() | st.none(), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
+JSON = st.recursive(
+    st.text() | st.none() | st.sampled_from(["pytest", "${{ matrix.a.b }}", "${{}}", "cd", "A=1"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=10,
+)
+FILES = st.sampled_from(
+    ["package.json", "pyproject.toml", "tox.ini", "noxfile.py", "Cargo.toml", "go.mod", ".nvmrc", WORKFLOW]
+)
 ODD = st.sampled_from(["project = 1", "tool.poetry = [1]", "target = {a = 1}", "[testenv]\n x", "[" * 5000])
 
 
-@given(st.dictionaries(MANIFESTS, st.text() | ODD | JSON.map(json.dumps)))
-def test_a_malformed_manifest_does_not_stop_detection(files):
-    assert detect(TESTS | files)[1]["pytest"] == PYTEST
-
-
-def statuses(tmp_path, text):
-    (tmp_path / "report").write_text(text)
-    return {test: case.status for test, case in read_report(tmp_path / "report").items()}
-
-
-def test_jests_json_is_read(tmp_path):
-    tests = [
-        {"ancestorTitles": ["cart"], "title": word, "status": word}
-        for word in ("passed", "failed", "pending")
-    ]
-    files = [
-        {"name": "a.test.js", "status": "failed", "assertionResults": tests},
-        {"name": "b.test.js", "status": "failed", "assertionResults": []},
-    ]
-    assert statuses(tmp_path, json.dumps({"numFailedTestSuites": 2, "testResults": files})) == {
-        "a.test.js::cart > passed": "passed",
-        "a.test.js::cart > failed": "failed",
-        "a.test.js::cart > pending": "skipped",
-        "b.test.js": "unloadable",
-    }
-    with pytest.raises(UnreadableReport, match="jest"):
-        statuses(tmp_path, '{"testResults": 1}')
-
-
-def test_gos_events_are_read_even_when_a_test_kills_the_process(tmp_path):
-    actions = [("pass", "TestA"), ("fail", "TestB"), ("skip", "TestC"), ("run", "TestD"), ("fail", "")]
-    events = [json.dumps({"Action": action, "Package": "cart", "Test": test}) for action, test in actions]
-    assert statuses(tmp_path, "\n".join(["FAIL\tshop [build failed]", *events])) == {
-        "shop": "unloadable",
-        "cart::TestA": "passed",
-        "cart::TestB": "failed",
-        "cart::TestC": "skipped",
-        "cart::TestD": "failed",
-    }
-
-
-def test_cargos_text_is_read_without_line_numbers(tmp_path):
-    results = ["a::b - should panic ... ok", "c ... ignored, slow", "src/lib.rs - total (line 3) ... FAILED"]
-    assert statuses(tmp_path, "\ntest ".join(["\nrunning 3 tests", *results])) == {
-        "a::b": "passed",
-        "c": "skipped",
-        "src/lib.rs - total": "failed",
-    }
+@given(st.dictionaries(FILES, st.text() | ODD | JSON.map(json.dumps)), JSON)
+def test_a_malformed_file_does_not_stop_detection(files, job):
+    workflow = {".github/workflows/a.yml": json.dumps({"jobs": {"a": job}})}
+    assert ("pytest", "") in places(detect(TESTS | workflow | files))
