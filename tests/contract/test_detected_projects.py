@@ -122,8 +122,8 @@ def unittest_project(value, expected):
 
 
 def rspec_project(value, expected):
-    spec = f"require 'cart'\ndescribe('cart') {{ it('test_{expected}') {{ expect(TOTAL).to be >= {expected} }} }}"
-    return {"lib/cart.rb": f"TOTAL = {value}", f"spec/cart{expected}_spec.rb": spec}
+    spec = f"describe('cart') {{ it('test_{expected}') {{ expect(TOTAL).to be >= {expected} }} }}"
+    return {"lib/cart.rb": f"TOTAL = {value}", f"spec/cart{expected}_spec.rb": f"require 'cart'\n{spec}"}
 
 
 def minitest_project(value, expected):
@@ -150,8 +150,8 @@ def maven_project(value, expected):
     """It takes JUnit and Maven's plugins from Debian's packages."""
 
     def artifact(group, name):
-        found = (DEBIAN_JARS / group.replace(".", "/") / name).glob("[0-9]*.*.*")
-        return f"<groupId>{group}</groupId><artifactId>{name}</artifactId><version>{max(found).name}</version>"
+        version = max((DEBIAN_JARS / group.replace(".", "/") / name).glob("[0-9]*.*.*")).name
+        return f"<groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version>"
 
     plugins = "".join(
         f"<plugin>{artifact('org.apache.maven.plugins', f'maven-{name}-plugin')}</plugin>"
@@ -172,6 +172,7 @@ def maven_project(value, expected):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize(
     "project",
     [

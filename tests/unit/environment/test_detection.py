@@ -11,7 +11,7 @@ from zerowright.core.config.policy import Policy
 from zerowright.environment.detection.ci import commands_of
 from zerowright.environment.detection.detect import complete_from
 from zerowright.environment.detection.project import Project
-from zerowright.environment.versions import VersionRange
+from zerowright.environment.versions import VersionRange, parse_version
 
 TESTS = {"tests/test_cart.py": ""}
 BUILT = '[project]\nname = "cart"\ndependencies = ["six"]\n[build-system]\n'
@@ -67,7 +67,11 @@ def places(policy):
         ({"tox.ini": "[testenv]\ndeps = -r{toxinidir}/a.txt\n  -rb.txt", "a.txt": "six"}, "a.txt", "b.txt"),
         ({"tox.toml": "[env_run_base]\ndeps = ['attrs']\n[env.docs]\ndeps = ['sphinx']"}, "attrs", "sphinx"),
         ({"hatch.toml": "envs.test.dependencies = ['attrs']\nenvs.docs.dependencies = ['a']"}, "attrs", "a"),
-        ({"noxfile.py": "def tests(s):\n s.install('attrs', x)\ndef docs(s):\n s.install('a')"}, "attrs", "a"),
+        (
+            {"noxfile.py": "def tests(s):\n s.install('attrs', x)\ndef docs(s):\n s.install('a')"},
+            "attrs",
+            "a",
+        ),
         (ci("pip install -U tox attrs ${{ matrix.django }}", "tox"), "attrs", "tox"),
         (
             ci("uv sync --extra cli", "uv run pytest")
@@ -150,7 +154,10 @@ def test_a_chained_linter_becomes_its_own_check_and_a_build_stays_with_the_tests
 
 def test_cis_choice_of_tests_is_kept_without_its_coverage_and_early_exit():
     files = PYTHON | {"cart/a.py": ""} | ci('pytest -x --cov cart -m "not network" tests/ | tee log')
-    assert {"-x", "cart", "not network", "tests/", "log"} & run_words(detect(files)) == {"not network", "tests/"}
+    assert {"-x", "cart", "not network", "tests/", "log"} & run_words(detect(files)) == {
+        "not network",
+        "tests/",
+    }
 
 
 def test_when_ci_splits_the_tests_all_of_them_run():
@@ -197,13 +204,20 @@ jobs:
         (package() | {".tool-versions": "ruby 3.1\nnodejs 18.1.0"}, "node", "18.9.0", "20.0.0"),
         (package(engines={"node": "^18.17 || >=20"}) | {".nvmrc": "lts/*"}, "node", "24.0.0", "16.0.0"),
         ({"go.mod": "go 1.22.3", "a.go": ""}, "go", "1.25.0", "1.22.1"),
-        ({"Cargo.toml": "", "rust-toolchain.toml": "[toolchain]\nchannel='1.80.0'"}, "rust", "1.80.1", "1.90.0"),
+        (
+            {"Cargo.toml": "", "rust-toolchain.toml": "[toolchain]\nchannel='1.80.0'"},
+            "rust",
+            "1.80.1",
+            "1.90.0",
+        ),
         ({"pom.xml": "<maven.compiler.source>1.8</"}, "java", "8.0.1 21.0.0", "7.0.0"),
     ],
 )
 def test_a_tool_is_pinned_as_loosely_as_the_project_allows(files, tool, fits, does_not):
     allowed = VersionRange.parse(detect(files).tools[tool])
-    assert [each for each in f"{fits} {does_not}".split() if allowed.allows(each)] == fits.split()
+    assert [
+        each for each in f"{fits} {does_not}".split() if allowed.admits(parse_version(each))
+    ] == fits.split()
 
 
 def test_services_and_variables_come_from_the_job_that_tests():
@@ -289,7 +303,19 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
 
 
 KEYS = st.sampled_from(
-    ["scripts", "test", "engines", "node", "workspaces", "steps", "run", "env", "services", "with", "defaults"]
+    [
+        "scripts",
+        "test",
+        "engines",
+        "node",
+        "workspaces",
+        "steps",
+        "run",
+        "env",
+        "services",
+        "with",
+        "defaults",
+    ]
 )
 JSON = st.recursive(
     st.text() | st.none() | st.sampled_from(["pytest", "${{ matrix.a.b }}", "${{}}", "cd", "A=1"]),

@@ -4,7 +4,6 @@ import shlex
 
 from zerowright.core.config.policy import Check
 from zerowright.environment.detection.project import Plan, Project, flags, table
-from zerowright.environment.detection.versions import allowed_by
 
 MANIFESTS: tuple[str, ...] = ("Cargo.toml",)
 PROGRAMS = r"cargo"
@@ -31,7 +30,7 @@ def plan(project: Project) -> Plan:
 def tools(project: Project) -> dict[str, str]:
     manifest = project.toml("Cargo.toml")
     oldest = (table(manifest, "package") | table(manifest, "workspace", "package")).get("rust-version")
-    return {"rust": allowed_by("rust", f">={oldest}") if isinstance(oldest, str) else ""}
+    return {"rust": f">={oldest}" if isinstance(oldest, str) else ""}
 
 
 def _features(project: Project) -> list[str]:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from zerowright.core.config.policy import POLICY_PATH, Check, Policy
 from zerowright.core.errors import ConfigError
-from zerowright.environment.detection import last_resort, versions
+from zerowright.environment.detection import last_resort, tool_versions
 from zerowright.environment.detection.layout import Found, affecting_paths, find_projects
 from zerowright.environment.detection.project import Project
 from zerowright.environment.detection.workflows import read_workflows
@@ -108,7 +108,7 @@ def _installation(projects: Sequence[Found], repository: Project) -> dict[str, A
     for found in projects:
         for tool, declared in found.ecosystem.tools(found.project).items():
             if tools.get(tool, _ANY_VERSION) == _ANY_VERSION:
-                tools[tool] = versions.choose(tool, declared, found.project, repository) or _ANY_VERSION
+                tools[tool] = tool_versions.choose(tool, declared, found.project, repository) or _ANY_VERSION
     manifests = [
         f"/{found.folder}/{path}".replace("//", "/") for found in projects for path in found.plan.manifests
     ]

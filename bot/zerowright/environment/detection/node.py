@@ -8,7 +8,6 @@ from pathspec import GitIgnoreSpec
 from zerowright.core.config.policy import Check
 from zerowright.environment.detection.node_scripts import reporting_checks
 from zerowright.environment.detection.project import Plan, Project, strings, table
-from zerowright.environment.detection.versions import allowed_by
 
 MANIFESTS: tuple[str, ...] = ("package.json",)
 PROGRAMS = r"node|np[mx]|pnp[mx]|yarn|node_modules|jest|vitest|mocha|eslint|tsc"
@@ -53,7 +52,7 @@ def plan(project: Project) -> Plan:
 
 
 def tools(project: Project) -> dict[str, str]:
-    return {"node": allowed_by("node", table(project.json("package.json"), "engines").get("node"))}
+    return {"node": str(table(project.json("package.json"), "engines").get("node", ""))}
 
 
 def _package_manager(project: Project) -> tuple[str, list[str], str]:

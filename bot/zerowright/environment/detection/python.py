@@ -9,7 +9,6 @@ from zerowright.environment.detection import python_tasks
 from zerowright.environment.detection.ci import Command
 from zerowright.environment.detection.project import Plan, Project, flags, table
 from zerowright.environment.detection.python_dependencies import has_src, installation, is_package
-from zerowright.environment.detection.versions import allowed_by
 
 MANIFESTS: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
 PROGRAMS = r"python[\d.]*|py\.?test|uv|poetry|tox|nox|coverage|mypy|pyright|ruff|flake8|pylint|black|\.venv"
@@ -48,9 +47,11 @@ def plan(project: Project) -> Plan:
 
 def tools(project: Project) -> dict[str, str]:
     metadata = _metadata(project)
-    in_setup = re.search(r"python_requires *= *(.*)", project.text("setup.cfg") + project.text("setup.py"))
+    in_setup = re.search(
+        r"python_requires *= *['\"]?([^'\"#\n]*)", project.text("setup.cfg") + project.text("setup.py")
+    )
     declared = metadata.get("requires-python") or table(metadata, "dependencies").get("python")
-    return {"python": allowed_by("python", declared or (in_setup and in_setup[1]))}
+    return {"python": str(declared or (in_setup[1] if in_setup else ""))}
 
 
 def _metadata(project: Project) -> dict[str, object]:

@@ -4,7 +4,6 @@ import re
 
 from zerowright.core.config.policy import Check
 from zerowright.environment.detection.project import Plan, Project
-from zerowright.environment.detection.versions import allowed_by
 
 MANIFESTS: tuple[str, ...] = ("Gemfile",)
 PROGRAMS = r"ruby|bundle|rake|rspec|rails|rubocop"
@@ -33,5 +32,7 @@ def plan(project: Project) -> Plan:
 
 def tools(project: Project) -> dict[str, str]:
     gemspecs = "".join(project.text(path) for path in project.paths if re.fullmatch(r"[^/]+\.gemspec", path))
-    declared = re.search(r"(?m)(?:^ruby |required_ruby_version)(.*)", project.text("Gemfile") + gemspecs)
-    return {"ruby": allowed_by("ruby", declared[1]) if declared else ""}
+    declared = re.search(
+        r"(?m)(?:^ruby |required_ruby_version)[^'\"\n]*['\"]([^'\"]*)", project.text("Gemfile") + gemspecs
+    )
+    return {"ruby": declared[1] if declared else ""}
