@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from zerowright.core.evidence import Observation
 from zerowright.core.text import count
+from zerowright.evidence.changed_tests import is_in_path
 from zerowright.evidence.needs import DISK, Need, need_in, need_of
 from zerowright.evidence.observations import Observations
+from zerowright.evidence.outcome import CaseStatus
 from zerowright.evidence.sides import SideResults
 
 
@@ -34,9 +36,12 @@ def _blocked_tests(results: SideResults, services: Sequence[str]) -> dict[Need, 
         for test, case in results.base.cases.items()
         if case.passes and test not in results.head.cases
     }
+    passed_places = {case.place for case in results.base.cases.values() if case.passes}
     for test, case in results.head.cases.items():
         before = results.base.cases.get(test)
         passed_before = before.passes if before else case.name in passed
+        if case.status is CaseStatus.UNLOADABLE and before is None:
+            passed_before = any(is_in_path(place, case.place) for place in passed_places)
         if case.passes or (passed_before and need_of(case) != DISK):
             continue
         if need := need_of(case, services) or (

@@ -121,3 +121,13 @@ def test_only_a_name_that_the_change_adds_and_its_tests_use_is_new_code(failure,
     source = {"cart.py": ("def total(x): x.strip(_cache)", "LIMIT = _cache = 5\ndef total(x, start): _cache")}
     names = new_names(source, [("", "total(' '.strip(), start=cart.LIMIT)")])
     assert names.explain(failure) == is_new_code
+
+
+@pytest.mark.parametrize(
+    ("place", "expected"), [("tests.test_old", "failed"), ("tests.test_new", "unchecked")]
+)
+def test_a_file_that_needs_a_service_to_load_fails_the_change_only_if_it_loaded_before(place, expected):
+    old = CaseResult(status=CaseStatus.PASSED, name="a", place="tests.test_old", passes=1)
+    file = CaseResult(status=CaseStatus.UNLOADABLE, name=place, place=place, failures=1, output=NO_POSTGRES)
+    base, head = CheckOutcome(exit_code=0, tests={"a": old}), CheckOutcome(exit_code=1, tests={place: file})
+    assert graded(base, head).grade == expected
