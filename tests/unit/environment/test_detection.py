@@ -289,6 +289,12 @@ def test_only_what_a_configured_check_needs_is_installed(run, installers):
     assert words(policy.install) & {"uv", "npm"} == installers
 
 
+@pytest.mark.parametrize("files", [TESTS, {"CMakeLists.txt": "enable_testing()"}, {"pom.xml": ""}])
+def test_a_configured_check_gets_no_setup_that_only_a_detected_check_needs(files):
+    policy = detect(files, checks=[{"name": "a", "run": "make test"}])
+    assert (policy.install, policy.setup, policy.tools) == ([], [], {})
+
+
 def test_nothing_detected_shows_a_configuration_that_parses():
     files = package('echo "Error: no test specified" && exit 1') | {"Makefile": "test := 1", "setup.py": ""}
     policy, [note] = completed(files)

@@ -30,6 +30,7 @@ def plan(project: Project) -> Plan:
         [Check(name="ctest", run=run)],
         setup=[configure, f'cmake --build {_BUILD} --parallel "$(nproc)"'],
         needs_setup=True,
+        serves_other_checks=False,
     )
 
 

@@ -99,6 +99,8 @@ def _checks(projects: Sequence[Found]) -> Iterator[Check]:
 def _is_needed(found: Found, checks: Sequence[Check], *, are_detected: bool) -> bool:
     if are_detected and found.plan.checks:
         return True
+    if not found.plan.serves_other_checks:
+        return False
     programs = rf"(?<![\w.-])(?:{found.ecosystem.PROGRAMS}|{_TASK_RUNNERS})(?![\w.-])"
     return any(re.search(programs, check.run) for check in checks if not (are_detected and check.dir))
 

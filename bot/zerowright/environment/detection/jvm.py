@@ -51,6 +51,7 @@ def _maven(project: Project) -> Plan:
         install=[f"{_USE_PROXY}; {mvn} -q --fail-never dependency:go-offline"],
         setup=[f"{_USE_PROXY}; {mvn} -q --fail-never test {no_method}; find . -path {reports} -delete"],
         needs_setup=True,
+        serves_other_checks=False,
     )
 
 
@@ -65,6 +66,7 @@ def _gradle(project: Project) -> Plan:
             f"{_USE_PROXY}; {script}; {gradle} --no-configuration-cache -I /tmp/resolve.gradle zeroResolve"
         ],
         needs_setup=True,
+        serves_other_checks=False,
     )
 
 

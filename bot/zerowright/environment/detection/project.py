@@ -79,6 +79,8 @@ class Plan:
     """Whether the checks also test the projects of this ecosystem in subfolders."""
     needs_setup: bool = False
     """Whether the checks work after this very `setup` only, and not after one that the policy gives."""
+    serves_other_checks: bool = True
+    """Whether `install` and `setup` are of use to checks that the policy gives."""
 
 
 class Ecosystem(Protocol):

@@ -110,7 +110,7 @@ def _requirements(project: Project, needs: _Needs) -> Plan:
     if not (listed or own or is_built or set(needs.packages) - {"pytest"}):
         fallback = " && ".join([_VENV, *_pip_install(needs.packages)])
         unless_present = f"python3 -c 'import pytest' 2>/dev/null || ({fallback})"
-        return Plan(install=[unless_present] if needs.packages else [])
+        return Plan(install=[unless_present] if needs.packages else [], serves_other_checks=False)
     if is_package(project):
         own += ["-e", f".[{','.join(needs.extras)}]" if needs.extras else "."]
     return Plan(
