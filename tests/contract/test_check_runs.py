@@ -7,8 +7,10 @@ from dataclasses import replace
 import pytest
 from test_evidence import BUGGY, CART, ENVIRON, FIXED, PYTEST, Project, names, suite
 
-from zerowright.core.config.policy import Policy
+from zerowright.core.config.policy import Check, Policy
+from zerowright.evidence import selection
 from zerowright.evidence.collect import collect_evidence, run_check
+from zerowright.evidence.outcome import CaseResult, CheckOutcome
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.sandbox.unconfined import Unconfined
 
@@ -168,3 +170,21 @@ def test_a_rust_fix_with_an_inline_test_is_proven(project):
     after = {"src/lib.rs": library("all.iter().sum()", ("two", "1, 2"), ("three", "1, 1, 1"))}
     evidence = project.evidence_for(before, after, tests='cargo test --offline --lib > "$ZERO_JUNIT"')
     assert (evidence.grade, names(evidence.fixed), evidence.notes) == ("proven", ["three"], [])
+
+
+@pytest.mark.parametrize(
+    ("places", "units"),
+    [
+        (["example.org/m", "example.org/m/a/b"], ["/", "a/b/"]),
+        (["tests.test_a.TestClass", "web/a.test.js"], ["tests/test_a.py", "web/a.test.js"]),
+        (["example.org/a/b", "example.org/a/b/a/b"], []),
+        (["test_a"], []),
+        (["tests.test_a", ""], []),
+    ],
+)
+def test_a_reported_test_is_traced_to_its_file_or_package_only_if_that_is_certain(project, places, units):
+    files = ["m_test.go", "a/b/b_test.go", "tests/test_a.py", "other/test_a.py", "web/a.test.js"]
+    commit = project.commit(dict.fromkeys(files, ""))
+    cases = {place: CaseResult(status="passed", name="t", place=place) for place in places}
+    found = selection.TestFiles(project.mirror, Check(name="c", run="true"), [commit])
+    assert list(found.units_by_test(CheckOutcome(tests=cases)).values()) == units

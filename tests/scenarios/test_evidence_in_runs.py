@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import pytest
@@ -129,3 +130,13 @@ def test_the_prompt_and_the_pull_request_name_the_lfs_files_that_were_not_fetche
 
     assert "weights.bin" in model.prompts("worker")[0]
     assert "weights.bin" in repo.only_pull().body
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.cpu_count() == 1, reason="one core runs nothing side by side")
+def test_a_long_check_runs_on_base_while_the_worker_writes(repo, model, bot, monkeypatch):
+    monkeypatch.setattr("zerowright.evidence.collect._TRIAL_MINUTES", 1e-6)
+    model.script(worker=[correct], reviewer=[approve])
+    label(repo, bot)
+
+    assert (bot.run.evidence.grade, bot.run.evidence.checks[0].base.cached) == ("proven", True)
