@@ -136,7 +136,7 @@ class Builder:
         with self.views.open(only_manifests, beneath, draft.folder, git=False) as view:
             done = self._run(view, self._commands("install"), is_trusted)
             if done.setup_failure or _has_local_python_package(draft):
-                self.progress("`install` needs more than the manifests, so it runs for each commit")
+                self.progress("`install` did not work with the manifests alone. Trying it with all files")
                 return None
             done.worktree.save(draft.folder / "manifests", draft.built)
         remove(draft.folder / "manifests")
