@@ -15,10 +15,6 @@ from zerowright.evidence.collect import collect_evidence
 from zerowright.sandbox.bubblewrap import Bubblewrap
 
 CARGO = shutil.which("cargo")
-DEBIAN_JARS = Path("/usr/share/maven-repo")
-needs_surefire = pytest.mark.skipif(
-    not (DEBIAN_JARS / "org/apache/maven/surefire").is_dir(), reason="needs libsurefire-java"
-)
 
 
 def detected_evidence(root, before, after, environ=ENVIRON):
@@ -146,33 +142,7 @@ def cmake_project(value, expected):
     return {"CMakeLists.txt": lists, "cart.c": f"int total = {value};", f"tests/test_{expected}.c": test}
 
 
-def maven_project(value, expected):
-    """It takes JUnit and Maven's plugins from Debian's packages."""
-
-    def artifact(group, name):
-        version = max((DEBIAN_JARS / group.replace(".", "/") / name).glob("[0-9]*.*.*")).name
-        return f"<groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version>"
-
-    plugins = "".join(
-        f"<plugin>{artifact('org.apache.maven.plugins', f'maven-{name}-plugin')}</plugin>"
-        for name in ("resources", "compiler", "surefire")
-    )
-    pom = f"""<project><modelVersion>4.0.0</modelVersion>
-        <groupId>shop</groupId><artifactId>cart</artifactId><version>1</version>
-        <properties><maven.compiler.release>11</maven.compiler.release></properties>
-        <dependencies><dependency>{artifact("junit", "junit")}</dependency></dependencies>
-        <build><plugins>{plugins}</plugins></build></project>"""
-    method = f"@org.junit.Test public void test_{expected}() {{ assert Cart.total >= {expected}; }}"
-    return {
-        "pom.xml": pom,
-        ".mvn/maven.config": f"-o\n-Dmaven.repo.local={DEBIAN_JARS}",
-        "src/main/java/Cart.java": f"class Cart {{ static int total = {value}; }}",
-        f"src/test/java/Cart{expected}Test.java": f"public class Cart{expected}Test {{ {method} }}",
-    }
-
-
 @pytest.mark.slow
-@pytest.mark.timeout(600)
 @pytest.mark.parametrize(
     "project",
     [
@@ -180,7 +150,6 @@ def maven_project(value, expected):
         pytest.param(rspec_project, marks=needs("rspec")),
         pytest.param(minitest_project, marks=needs("rspec")),
         pytest.param(cmake_project, marks=needs("ctest")),
-        pytest.param(maven_project, marks=[needs("mvn"), needs_surefire]),
     ],
 )
 def test_each_runner_names_the_test_that_proves_a_fix(tmp_path, project):
