@@ -5,7 +5,7 @@ Even the file tools are commands in the sandbox, so no path or symlink can lead 
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
@@ -53,7 +53,7 @@ class Toolset:
             command: The command or script.
             timeout_seconds: When to kill it.
         """
-        finished = await self._run(_SHELL, command, seconds=timeout_seconds)
+        finished = await self._run(self.spec, _SHELL, command, seconds=timeout_seconds)
         if finished.timed_out:
             ending = f"killed after {finished.seconds:.0f} s; narrow the command or raise timeout_seconds"
         else:
@@ -131,7 +131,10 @@ class Toolset:
 
     async def _run_on_file(self, script: str, path: str, *arguments: str, stdin: bytes = b"") -> bytes:
         stdout = bytearray()
-        finished = await self._run(script, path, *arguments, stdin=stdin, on_stdout=stdout.extend)
+        without_services = replace(self.spec, launcher=())
+        finished = await self._run(
+            without_services, script, path, *arguments, stdin=stdin, on_stdout=stdout.extend
+        )
         if finished.timed_out:
             raise ToolFailed(f"{path} did not respond in time. Is it an ordinary file?")
         if finished.exit_code:
@@ -140,6 +143,7 @@ class Toolset:
 
     async def _run(
         self,
+        spec: SandboxSpec,
         script: str,
         *arguments: str,
         seconds: float = FILE_SECONDS,
@@ -155,7 +159,7 @@ class Toolset:
         return await asyncio.to_thread(
             self.sandbox.run,
             ["sh", "-c", script, "sh", *(argument.decode() for argument in encoded)],
-            self.spec,
+            spec,
             timeout=min(seconds, self.deadline.remaining()),
             stdin=stdin,
             on_stdout=on_stdout,
