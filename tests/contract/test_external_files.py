@@ -100,6 +100,22 @@ def test_a_checkout_gives_nested_submodules_and_lfs_files_and_none_is_committed(
     assert files.notes(head) == []
 
 
+def test_shallow_submodules_are_found_in_place_and_in_a_linked_worktree(tmp_path, repository):
+    app, libraries = repository("app"), {name: repository(name) for name in ("one", "two")}
+    for name, library in libraries.items():
+        library.commit({})
+        library.commit({"name": name})
+    app.git("clone", "-q", "--depth=1", libraries["one"].path.as_uri(), "one")
+    app.git("submodule", "-q", "add", "../one", "one")
+    app.commit({})
+    app.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    linked = Repository(tmp_path / "linked")
+    add = ("-c", "protocol.file.allow=always", "submodule", "-q", "add", "--depth=1")
+    linked.git(*add, libraries["two"].path.as_uri(), "two")
+    head = linked.commit({})
+    assert external_files(tmp_path, linked, head, Origin((app.path / ".git",)))[1].missing(head) == []
+
+
 def test_what_the_checkout_lacks_is_named_with_the_fix(tmp_path, repository):
     app = repository("app")
     app.commit(LFS_FILES)

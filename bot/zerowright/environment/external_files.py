@@ -152,8 +152,7 @@ class ExternalFiles:
                 contents.missing_lfs_files.append(path)
 
     def _origin_of(self, submodule: submodules.Submodule, parent: Origin, is_trusted: bool) -> Origin:
-        places = (each / "modules" / submodule.name for each in parent.git_dirs)
-        origin = Origin(tuple(place for place in places if place.is_dir()))
+        origin = Origin(tuple(place for each in parent.git_dirs for place in submodule.git_dirs(each)))
         if not (parent.remote and (url := submodules.web_url(submodule.url, parent.remote.url))):
             return origin
         if is_trusted:

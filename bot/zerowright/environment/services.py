@@ -129,6 +129,8 @@ def add_services(
             mount = _template(service, _SERVICES[service](settings), provided, installer)
         except ConfigError as error:
             provided.missing.append(str(error))
+        except OSError as error:
+            provided.missing.append(f"The service `{service}` needs room in {installer.store}: {error}.")
         else:
             provided.mounts.append(mount)
             provided.launcher += _launcher(mount)

@@ -1,6 +1,8 @@
 """Reads `.gitmodules`, and turns a submodule's URL into one that can be fetched over HTTPS."""
 
+import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
@@ -16,7 +18,15 @@ _URL = re.compile(
 
 class Submodule(NamedTuple):
     name: str
+    path: str
     url: str
+
+    def git_dirs(self, parent: Path) -> list[Path]:
+        """Where a checkout whose git directory is `parent` keeps this submodule."""
+        places = [each / "modules" / self.name for each in (parent, *parent.glob("worktrees/*"))]
+        if parent.name == ".git":  # It may have been cloned in place.
+            places.append(parent.parent / self.path / ".git")
+        return [place for place in places if os.path.isdir(place)]  # noqa: PTH112 (a name may be too long)
 
 
 def declared(history: History, commit: str) -> dict[str, Submodule]:
@@ -27,11 +37,12 @@ def declared(history: History, commit: str) -> dict[str, Submodule]:
     entries = (each.partition("\n") for each in Git(history.path)(*query, stdin=content, ok=(0, 128)).fields)
     values = {key: value for key, _, value in entries}
     names = (found[1] for key in values if (found := re.fullmatch(r"submodule\.(.+)\.path", key)))
-    return {
-        values[f"submodule.{name}.path"].rstrip("/"): Submodule(name, values.get(f"submodule.{name}.url", ""))
+    listed = (
+        Submodule(name, values[f"submodule.{name}.path"].rstrip("/"), values.get(f"submodule.{name}.url", ""))
         for name in names
         if not name.startswith("/") and ".." not in name.split("/")  # The name is a folder in `.git/modules`.
-    }
+    )
+    return {each.path: each for each in listed}
 
 
 def web_url(url: str, parent: str) -> str | None:
