@@ -129,12 +129,12 @@ def test_reading_follows_symlinks_only_within_the_tree(mirror, commit):
         mirror.read(head, "d/f", limit=3)
 
 
-def test_submodules_and_lfs_files_are_reported_as_missing_and_kept(origin, mirror, commit, tmp_path):
+def test_a_submodule_is_listed_and_kept(origin, mirror, commit, tmp_path):
     base = commit({".gitattributes": "*.bin filter=lfs\ngen/* linguist-generated\n", "a.bin": "pointer"})
     (origin.path / "sub").mkdir()
     origin.git("update-index", "--add", "--cacheinfo", f"160000,{base},sub")
     head = commit({})
-    assert [note.split(": ")[1] for note in mirror.missing_content_notes(head)] == ["`sub`.", "`a.bin`."]
+    assert (mirror.submodule_commits(head), mirror.lfs_pointers(head)) == ({"sub": base}, {})
     assert mirror.generated(head, ["gen/x", "a.bin"]) == {"gen/x"}
     with mirror.worktree(head, tmp_path / "w") as worktree:
         write(worktree.path, {"sub/x": "x"})

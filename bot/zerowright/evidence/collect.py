@@ -4,13 +4,14 @@ from functools import cache, partial
 
 from zerowright.core.config.policy import Policy
 from zerowright.core.errors import ConfigError
-from zerowright.core.evidence import Evidence, Grade
+from zerowright.core.evidence import Evidence, Grade, Observation
 from zerowright.core.text import excerpt
 from zerowright.environment.environments import Environments
 from zerowright.evidence import commands
 from zerowright.evidence.changed_tests import ChangedTests, changed_tests
 from zerowright.evidence.check_runs import CheckRuns
 from zerowright.evidence.grading import grade
+from zerowright.evidence.missing_files import allow_for_missing_files
 from zerowright.evidence.parallel import runs_at_once, side_by_side
 from zerowright.evidence.problems import failing_tests
 from zerowright.evidence.runner import Runner
@@ -31,6 +32,8 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
     scope = scope_of(environments.policy.checks or [], paths)
     if reason := scope.nothing_to_run:
         return Evidence(grade=Grade.UNCHECKED, base=base, head=head, unusable=[reason], notes=scope.notes)
+    if missing := [Observation(check="environment", why=each) for each in environments.provided.missing]:
+        return Evidence(grade=Grade.UNCHECKED, base=base, head=head, unusable=missing, notes=scope.notes)
     checks, services = scope.checks, environments.policy.services
     changed, commits = _sides(mirror, environments.policy, base, head)
     runner = Runner(environments)
@@ -38,8 +41,8 @@ def collect_evidence(environments: Environments, base: str, head: str) -> Eviden
         environments, [CheckRuns(runner, each, commits, changed).collect for each in checks]
     )
     evidence = grade(base, head, list(zip(checks, outcomes, strict=True)), changed, services)
-    notes = [*evidence.notes, *scope.notes, *mirror.missing_content_notes(head)]
-    return evidence.model_copy(update={"notes": notes})
+    notes = [*evidence.notes, *scope.notes, *environments.provided.notes]
+    return allow_for_missing_files(evidence.model_copy(update={"notes": notes}), environments.external_files)
 
 
 def missing_tools(environments: Environments, commit: str) -> list[str]:

@@ -80,7 +80,8 @@ class Runner:
 
     def _key(self, commit: str, check: Check, left_out: Sequence[str] = (), confirms: str = "") -> str:
         tree = self.environments.mirror.tree(commit)
-        return f"check:{digest(self._common_key, tree, check.run, check.dir, left_out, confirms)}"
+        missing = self.environments.external_files.missing(commit)
+        return f"check:{digest(self._common_key, tree, missing, check.run, check.dir, left_out, confirms)}"
 
 
 def _from_cache(cache: RepoCache, key: str, check: Check) -> CheckOutcome | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from zerowright.core.diff import ChangeStatus, FileChange
 from zerowright.core.errors import ConfigError
-from zerowright.core.text import quoted_names
 from zerowright.workspace.git import GitError, nul_terminated
 from zerowright.workspace.lfs import MAX_POINTER_BYTES, Pointer, parse_pointer
 from zerowright.workspace.store import SUBMODULE, ObjectStore
@@ -86,22 +85,6 @@ class History:
         """Writes the commit's files into an empty folder."""
         with self._store.scratch() as git:
             git.with_env(GIT_WORK_TREE=folder)("read-tree", "--reset", "-u", "--end-of-options", commit)
-
-    def missing_content_notes(self, commit: str) -> list[str]:
-        """Notes on what a worktree of this commit will lack: submodules and Git LFS files."""
-        entries = self._store.entries(commit)
-        notes = []
-        if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
-            notes.append(
-                f"Submodules are not fetched, so these folders are empty: {quoted_names(submodules)}."
-            )
-        if any(path.endswith(".gitattributes") for path in entries) and (
-            pointers := self._with_attribute(commit, entries, "filter", "lfs")
-        ):
-            notes.append(
-                f"Git LFS files are not fetched, so these are only pointers: {quoted_names(pointers)}."
-            )
-        return notes
 
     def generated(self, commit: str, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that .gitattributes marks as `linguist-generated`."""

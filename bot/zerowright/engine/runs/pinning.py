@@ -86,6 +86,8 @@ def policy_at(mirror: Mirror, commit: str) -> tuple[Policy, list[str]]:
 
 def _require_tools(claim: RunClaim) -> None:
     """Fails before any model is paid if the checks lack a tool."""
+    if sentences := claim.environments.provided.missing:
+        raise ConfigError(" ".join([*sentences, "No model was used."]))
     if missing := missing_tools(claim.environments, claim.run.pins.trusted):
         raise ConfigError(
             f"The checks need {', '.join(f'`{name}`' for name in missing)}, which the sandbox lacks. "
