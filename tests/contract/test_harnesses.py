@@ -265,7 +265,7 @@ def test_a_full_context_window_starts_a_new_conversation_from_the_files(driver):
 def keeping(saved, redact):
     """The parts of an assignment that continue the last conversation in `saved`, and add the new one."""
     conversation = SavedConversation(saved[-1] if saved else None, saved.append)
-    return {"memory": conversation, "log": Transcript(redact, lambda _: None, lambda *_: None)}
+    return {"conversation": conversation, "log": Transcript(redact, lambda _: None, lambda *_: None)}
 
 
 @every_api
