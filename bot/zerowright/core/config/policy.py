@@ -112,7 +112,7 @@ class Policy(ConfigSection):
     manifests: OneOrMore[str] = []
     """More files that `install` reads, besides the usual manifests and lock files, as gitignore patterns."""
     setup: OneOrMore[ShellCommand] | None = None
-    """Shell commands that build one commit, after `install`. Default: detected."""
+    """Shell commands that build one commit, after `install`. Default: detected, unless `install` is given."""
     services: OneOrMore[AnyCase[Literal["postgres", "mysql", "redis"]]] = []
     """Servers to start for each check and agent. They set `DATABASE_URL` and `REDIS_URL`."""
     env: dict[EnvironmentName, EnvironmentValue] = {}
