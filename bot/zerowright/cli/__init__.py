@@ -1,4 +1,4 @@
 """The `zerowright` command.
 
-Start with `main`, which declares the commands, and `wiring`, which builds `Services` from the settings.
+Start with `main`, which leads to each command, and `wiring`, which builds `Services` from the settings.
 """

@@ -1,4 +1,4 @@
-"""The commands about runs. Each imports what it needs when it runs, so that `--help` is instant."""
+"""Declares the commands about runs."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,36 +14,71 @@ app = typer.Typer()
 @app.command()
 def run(
     given: Annotated[
-        str, typer.Argument(metavar="INPUT", help="Text, a Markdown file, -, or an issue's number or URL.")
+        str,
+        typer.Argument(
+            metavar="INPUT",
+            help="The task: text, a .md or .txt file, an issue's number or URL, or - for standard input.",
+        ),
     ],
     pr: Annotated[bool, typer.Option("--pr", help="Also open a pull request.")] = False,
-    ship: Annotated[bool, typer.Option("--ship", help="Also merge it, once CI is green.")] = False,
-    pr_base: Annotated[str | None, typer.Option(help="The branch to start from and to merge into.")] = None,
-    pr_body: Annotated[str | None, typer.Option(help="A template for what follows the receipt.")] = None,
-    graph: Annotated[str | None, typer.Option(help="A graph's name or file. Skips the conductor.")] = None,
-    provider: Annotated[
-        str | None, typer.Option(help="A runtime or a harness, in place of the default.")
+    ship: Annotated[
+        bool, typer.Option("--ship", help="Open a pull request, and merge it once CI is green.")
+    ] = False,
+    pr_base: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="The branch to start from and to merge into.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The default runtime's model.")] = None,
+    pr_body: Annotated[
+        str | None,
+        typer.Option(metavar="TEMPLATE", help="Text for the pull request's description, below the evidence."),
+    ] = None,
+    graph: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The workflow graph to follow, or its file. `zerowright graphs` lists them."
+        ),
+    ] = None,
+    provider: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A runtime of config.yml, or a harness such as claude, to use as the default.",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model for the default runtime.")
+    ] = None,
     attempts: Annotated[
-        int | None, typer.Option(metavar="N", help="Have N workers try it, and keep the best result.")
+        int | None, typer.Option(metavar="N", help="Have N agents try the task, and keep the best result.")
     ] = None,
     accept: Annotated[
-        list[str] | None, typer.Option(metavar="GRADE", help="Count this as verified too.")
+        list[str] | None,
+        typer.Option(metavar="GRADE", help="Also count this grade, such as unchecked, as verified."),
     ] = None,
     autonomy: Annotated[
-        Literal["low", "medium", "high"] | None, typer.Option(help="What a worker may reach.")
+        Literal["low", "medium", "high"] | None,
+        typer.Option(help="How much of the network the agent that edits the code may reach."),
     ] = None,
-    docker: Annotated[bool, typer.Option("--docker", help="Use the container sandbox.")] = False,
-    mount: Annotated[list[Path] | None, typer.Option(help="A folder that the sandbox may read.")] = None,
-    no_mounts: Annotated[bool, typer.Option("--no-mounts", help="Leave out the configured mounts.")] = False,
-    no_isolation: Annotated[bool, typer.Option("--no-isolation", help="Also apply the result here.")] = False,
+    docker: Annotated[
+        bool, typer.Option("--docker", help="Use a Docker or Podman container as the sandbox.")
+    ] = False,
+    mount: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="A folder that the sandbox may read.")
+    ] = None,
+    no_mounts: Annotated[
+        bool, typer.Option("--no-mounts", help="Leave out the mounts that config.yml lists.")
+    ] = False,
+    no_isolation: Annotated[
+        bool,
+        typer.Option(
+            "--no-isolation", help="Also apply the change to your checkout. Agents stay in the sandbox."
+        ),
+    ] = False,
     target: Target = None,
     detach: Detach = False,
     output_format: FormatOption = "text",
     as_json: JsonFlag = False,
 ) -> None:
-    """Do a task in the git repository here. The result is a new branch; your checkout is left alone."""
+    """Have agents do a task in this git repository. They work on a new branch, outside your checkout."""
     import_structlog_without_rich()
     from zerowright.cli.runs.start import run
     from zerowright.core.config import yamlfile
@@ -60,7 +95,7 @@ def run(
 
 @app.command("list")
 def list_runs(
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 100,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 100,
     target: Target = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -81,7 +116,9 @@ def status(run_id: RunId, target: Target = None, as_json: JsonFlag = False) -> N
 @app.command()
 def logs(
     run_id: RunId,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Until the run ends or waits.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep printing until the run ends or needs you.")
+    ] = False,
     target: Target = None,
 ) -> None:
     """Print what a run's agents said and did."""
@@ -92,7 +129,7 @@ def logs(
 
 @app.command()
 def stop(run_id: RunId, target: Target = None, as_json: JsonFlag = False) -> None:
-    """Stop a run once its current node has finished."""
+    """Stop a run once its current step has finished."""
     from zerowright.cli.runs.control import stop
 
     stop(run_id, "stop", target, "json" if as_json else "text")
@@ -109,7 +146,10 @@ def kill(run_id: RunId, target: Target = None, as_json: JsonFlag = False) -> Non
 @app.command()
 def resume(
     run_id: RunId,
-    hint: Annotated[str, typer.Argument(help="An answer, or what to do differently.")] = "",
+    hint: Annotated[
+        str,
+        typer.Argument(metavar="HINT", help="An answer to the agent's question, or what to do differently."),
+    ] = "",
     target: Target = None,
     detach: Detach = False,
     output_format: FormatOption = "text",
@@ -123,7 +163,7 @@ def resume(
 
 @app.command()
 def approve(run_id: RunId, target: Target = None, detach: Detach = False, as_json: JsonFlag = False) -> None:
-    """Continue a run that waits for approval."""
+    """Approve what a run waits for, such as its plan."""
     from zerowright.cli.runs.control import resume
 
     raise typer.Exit(resume(run_id, "approve", "", target, "json" if as_json else "text", detach))
@@ -141,12 +181,19 @@ def run_detached(run_id: str) -> None:
 def export(
     run_id: RunId,
     kind: Annotated[
-        Literal["trace", "semantic", "patch"], typer.Option("--format", help="What to write.")
+        Literal["trace", "semantic", "patch"],
+        typer.Option(
+            "--format",
+            help="trace: the run's steps, prompts and logs. semantic: what its agents said and did. "
+            "patch: its change.",
+        ),
     ] = "trace",
-    output: Annotated[Path | None, typer.Option(help="A file that does not exist yet.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new file to write. Default: standard output.")
+    ] = None,
     target: Target = None,
 ) -> None:
-    """Write a run's ledger and prompts, its agents' events, or its change."""
+    """Export a run's record, or its change as a patch."""
     from zerowright.cli.runs.export import export
 
     export(run_id, kind, output, target)

@@ -1,1 +1,1 @@
-"""The commands that run a server: `serve`, `worker` and `deliveries`. Start with `serve`."""
+"""The commands that run a server: `serve`, `worker` and `deliveries`. `commands` declares them."""
