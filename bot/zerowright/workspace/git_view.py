@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+from zerowright.core.order import ANONYMOUS
 from zerowright.workspace.git import Git
 from zerowright.workspace.store import ObjectStore
 
@@ -33,18 +34,15 @@ class GitView:
         """Copies in the objects that `commit` reaches and no fetched ref does."""
         if commit in self._tips:
             return
-        objects, quoted = self.folder / "objects", json.dumps(str(self._store.objects), ensure_ascii=False)
-        git = self._git.with_env(GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted)
         revisions = "".join(f"{line}\n" for line in (commit, "--not", *self._tips)).encode()
-        git(
-            "pack-objects",
-            "--revs",
-            "--non-empty",
-            "--window=0",
-            "-q",
-            f"{objects}/pack/pack",
-            stdin=revisions,
-        )
+        pack = f"{self.folder}/objects/pack/pack"
+        self._writer("pack-objects", "--revs", "--non-empty", "--window=0", "-q", pack, stdin=revisions)
+
+    def squash_onto(self, base: str, message: str) -> None:
+        """Makes HEAD one new commit on `base` with the same files, so that `git log` shows no other since."""
+        author = ("-c", f"user.name={ANONYMOUS.name}", "-c", f"user.email={ANONYMOUS.email}")
+        commit = self._writer(*author, "commit-tree", "-p", base, "-m", message, "HEAD^{tree}").line
+        (self.folder / "HEAD").write_text(f"{commit}\n")
 
     def switch_to(self, commit: str) -> None:
         """Makes HEAD and the index those of `commit`. The caller changes the files."""
@@ -60,3 +58,9 @@ class GitView:
         """Makes a copy for a command to write to. The host never runs git in it."""
         shutil.copytree(self.folder, folder, dirs_exist_ok=True)
         (folder / "hooks").mkdir()
+
+    @property
+    def _writer(self) -> Git:
+        """Git that reads the mirror's objects, and writes new ones to this directory alone."""
+        objects, quoted = self.folder / "objects", json.dumps(str(self._store.objects), ensure_ascii=False)
+        return self._git.with_env(GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted)

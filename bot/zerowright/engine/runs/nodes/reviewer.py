@@ -1,6 +1,7 @@
 """The `reviewer` node: a new agent judges the head commit, in a worktree that is then discarded."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from zerowright.core.answers import Finding, ReviewerAnswer
@@ -35,10 +36,24 @@ def run(claim: RunClaim, ref: NodeRef, node: ReviewerNode) -> Step:
     return call.step("rejected" if review.blockers else "approved", review)
 
 
+@contextmanager
+def _reviewers_environment(claim: RunClaim) -> Iterator[Environment]:
+    """The head commit, without the messages of a worker's commits, which hold the worker's summary."""
+    run = claim.run
+    with claim.environments.prepare(run.head) as environment:
+        if _agent_wrote_it(run):
+            environment.worktree.git_view.squash_onto(run.base, "The change under review")
+        yield environment
+
+
+def _agent_wrote_it(run: Run) -> bool:
+    return run.changed or bool(run.order.pull and run.order.pull.ours)
+
+
 def _disprove(call: AgentCall) -> Reviewed:
     """Asks a reviewer to disprove the others' findings. One that it does not mention stands."""
     run = call.claim.run
-    with call.claim.environments.prepare(run.head) as environment:
+    with _reviewers_environment(call.claim) as environment:
         answer = call.ask(environment, "skeptic", ReviewerAnswer, findings=run.findings)
     disproved = {verdict.id for verdict in answer.criteria if verdict.met}
     others = run.reviews.values()
@@ -57,16 +72,15 @@ def _disprove(call: AgentCall) -> Reviewed:
 
 
 def _review(call: AgentCall) -> Reviewed:
-    """Asks for a review, and adds what follows from it and from the reviews before it."""
+    """Reruns the scripts of earlier findings, then asks for a review of the head commit."""
     claim, run = call.claim, call.claim.run
     reproduce = Reproducer(claim.environments, run.base, run.head)
     earlier = _found_before(run, call.ref.label)
     rechecked = [reproduce(finding) for finding in earlier if finding.script == "fails"]
-    still_failing = [finding for finding in rechecked if finding.script == "fails"]
     since = _last_reviewed(claim) or run.base
-    # What an agent wrote is always reviewed, wherever it is.
-    is_a_persons = run.order.pull and not (run.order.pull.ours or run.changed)
-    options, part = run.pins.policy.review if is_a_persons else None, _files_of_part(run, call.ref)
+    # The policy's `ignore_paths` do not apply to what an agent wrote.
+    options = None if _agent_wrote_it(run) else run.pins.policy.review
+    part = _files_of_part(run, call.ref)
     change = review_diff(claim.mirror, run.pins.trusted, since, run.head, part, options)
     values = {
         **vars(change),
@@ -75,11 +89,21 @@ def _review(call: AgentCall) -> Reviewed:
         "since": since,
         **_test_authors_work(claim),
     }
-    with claim.environments.prepare(run.head) as environment:
+    with _reviewers_environment(claim) as environment:
         if (wrote := run.latest(WroteTests)) and wrote.commit:
             environment.worktree.git_view.add_commit(wrote.commit)
-        review = _Interview(call, environment, reproduce, values).review()
+        review = _Reviewer(call, environment, reproduce, values).review()
+    findings = _standing_findings(claim, review, earlier, rechecked)
+    return review.model_copy(
+        update={"findings": findings, "rechecked": rechecked, "left_out": change.left_out}
+    )
 
+
+def _standing_findings(
+    claim: RunClaim, review: Reviewed, earlier: list[CheckedFinding], rechecked: list[CheckedFinding]
+) -> list[CheckedFinding]:
+    """The review's findings, a blocker for each unmet criterion or request, and unfixed earlier findings."""
+    run = claim.run
     unmet = {verdict.id for verdict in review.criteria if not verdict.met}
     found = review.findings + [
         CheckedFinding(
@@ -92,14 +116,13 @@ def _review(call: AgentCall) -> Reviewed:
     # An earlier finding that is called unfixed stands, even if it is not given again.
     not_given_again = unmet - {each.key for each in found}
     found += [old for old in earlier if old.key in not_given_again]
-    fixed = {each.key: False for each in still_failing} | {each.id: each.met for each in review.criteria}
-    found = _with_earlier_findings(claim, found, fixed)
-    return review.model_copy(update={"findings": found, "rechecked": rechecked, "left_out": change.left_out})
+    fixed = {each.key: False for each in rechecked if each.script == "fails"}
+    return _with_earlier_findings(claim, found, fixed | {each.id: each.met for each in review.criteria})
 
 
 @dataclass
-class _Interview:
-    """The questions put to one reviewer: the review, then once each its bad scripts and its omissions."""
+class _Reviewer:
+    """Asks for a review, then once about scripts that showed no defect, and once about what it left out."""
 
     call: AgentCall
     environment: Environment
@@ -114,7 +137,7 @@ class _Interview:
         if sent_back := [*review.refuted, *with_broken_scripts(review)]:
             review = after_second_look(review, self._ask(sent_back=sent_back), {each.id for each in criteria})
         if self.call.is_command and not self.gave_criteria:
-            return review  # Released programs answer so, and still approve.
+            return review  # A program written for an earlier release gives no criteria, and still approves.
         tests = judged(run.independent_tests, {"": review})
         unjudged = [test.id for test in tests if test.judgement == "not judged"]
         if (unreported := passed_over(review, criteria)) or unjudged:
