@@ -20,10 +20,8 @@ from zerowright.github.repo import Repo
 from zerowright.workspace.git import BranchMoved
 from zerowright.workspace.mirror import Mirror
 
-BUTTONS = [
-    {"identifier": "fix", "label": "Fix", "description": "Have an agent fix the findings"},
-    {"identifier": "rerun", "label": "Rerun", "description": "Judge the pull request again"},
-]
+_FIX_BUTTON = {"identifier": "fix", "label": "Fix", "description": "Have an agent fix the findings"}
+_RERUN_BUTTON = {"identifier": "rerun", "label": "Rerun", "description": "Judge the pull request again"}
 
 
 class WriteResult(Record):
@@ -96,7 +94,7 @@ class CreateLabel(Write):
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, labels = attempt.repo.api, f"{attempt.repo.path}/labels"
-        if any(label["name"].casefold() == self.name for label in api.pages(labels)):
+        if any(label["name"].casefold() == self.name.casefold() for label in api.pages(labels)):
             return WriteResult(declined=True)
         purpose = "Have Zerowright open a pull request for this issue"
         return WriteResult.of(api.send("POST", labels, name=self.name, color="0b7a5c", description=purpose))
@@ -118,9 +116,16 @@ class PostComment(Write):
         api, body = attempt.repo.api, attempt.with_marker(self.body)
         prefix = f"{attempt.repo.path}/{'pulls' if self.reply_to else 'issues'}"
         thread = f"{prefix}/{self.number}/comments"
-        if earlier := attempt.earlier or attempt.find_earlier(api.pages(thread)):
-            with ignoring(HTTPStatus.NOT_FOUND):  # Someone deleted it, so it is posted again.
-                return WriteResult.of(api.send("PATCH", f"{prefix}/comments/{earlier.id}", body=body))
+
+        def edit(comment: WriteResult | None) -> WriteResult | None:
+            if comment:
+                with ignoring(HTTPStatus.NOT_FOUND):
+                    return WriteResult.of(api.send("PATCH", f"{prefix}/comments/{comment.id}", body=body))
+            return None
+
+        # If someone has deleted the comment, it is posted again, unless an earlier attempt has done that.
+        if edited := edit(attempt.earlier) or edit(attempt.find_earlier(api.pages(thread))):
+            return edited
         path = f"{thread}/{self.reply_to}/replies" if self.reply_to else thread
         return WriteResult.of(api.send("POST", path, body=body))
 
@@ -190,11 +195,14 @@ class OpenPull(Write):
     def perform(self, attempt: WriteAttempt) -> WriteResult:
         api, pulls = attempt.repo.api, f"{attempt.repo.path}/pulls"
         owner = attempt.repo.details.full_name.partition("/")[0]
-        if found := api.get(pulls, head=f"{owner}:{self.branch}", state="open"):
-            body = updated_body(found[0]["body"] or "", self.receipt)
-            pull = api.send("PATCH", f"{pulls}/{found[0]['number']}", body=body)
+        found = api.get(pulls, head=f"{owner}:{self.branch}", state="all" if attempt.is_retry else "open")
+        if pull := next((each for each in found if each["state"] == "open"), None):
+            body = updated_body(pull["body"] or "", self.receipt)
+            pull = api.send("PATCH", f"{pulls}/{pull['number']}", body=body)
             _set_draft(attempt.repo, pull, self.draft)
             return WriteResult.of(pull)
+        if found:  # An earlier attempt opened it, and someone has closed it since.
+            return WriteResult.of(found[0])
         if self.description is None:
             return WriteResult(declined=True)
         body = first_body(self.receipt, self.description)
@@ -317,6 +325,7 @@ class PostCheckRun(Write):
         for check in earlier if attempt.is_retry else ():
             if check["external_id"] == external_id:
                 return WriteResult.of(check)
+        buttons = [_RERUN_BUTTON] if self.conclusion == "success" else [_FIX_BUTTON, _RERUN_BUTTON]
         check = api.send(
             "POST",
             f"{path}/check-runs",
@@ -326,7 +335,7 @@ class PostCheckRun(Write):
             status="completed",
             conclusion=self.conclusion,
             details_url=self.page or f"{attempt.repo.details.html_url}/pull/{self.number}",
-            actions=BUTTONS[self.conclusion == "success" :] if self.rerun else [],
+            actions=buttons if self.rerun else [],
             output={"title": self.title, "summary": self.summary, "annotations": annotations},
         )
         return WriteResult.of(check)
