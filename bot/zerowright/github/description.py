@@ -1,61 +1,71 @@
-"""The body of Zerowright's pull request: the verdict, an account of the change, and the template.
+"""The body of Zerowright's pull request: the receipt, a summary of the change, and the filled-in template.
 
-Each new verdict replaces the last. The account gains an entry for each push, so it keeps the criteria
-and whatever a person wrote in it. Text above the verdict and below the divider is never touched.
+Each new receipt replaces the last. The summary gains an entry for each push, so it keeps the criteria
+and whatever a person wrote in it. Text above the receipt and below the divider is never touched.
 """
 
 import re
-from typing import get_args
+from itertools import product
+from typing import NamedTuple, get_args
 
 from zerowright.core.notification import Readiness, mark_of
+from zerowright.github.render import MAX_BODY
 
 END_OF_RECEIPT = "<!-- zerowright: the text above is replaced at each new verdict -->"
-MAX_BODY = 65_000
 
 _DIVIDER = f"\n{END_OF_RECEIPT}\n"
 _START, _END = "<!-- zerowright: summary -->", "<!-- zerowright: end of summary -->"
 _OPENINGS = "|".join(rf"{mark_of(each)} \*\*{each}: " for each in get_args(Readiness))
 _VERDICT_LINE = re.compile(rf"^(?:{_OPENINGS}).*\n?", re.MULTILINE)
+_EVIDENCE_LEFT_OUT = "\n\nThe evidence does not fit in this description. The check `zero` has it."
+
+
+class _Parts(NamedTuple):
+    before: str
+    summary: str
+    after: str
 
 
 def summary_section(summary: str, commit: str = "") -> str:
-    """Marks a receipt's entry for `commit` in the account of the change."""
+    """The summary between its hidden markers. With `commit`, it is marked as the entry for that push."""
     entry = f"<!-- zerowright: {commit[:12]} -->\n{summary}" if summary and commit else summary
     return f"{_START}\n{entry}\n\n{_END}"
 
 
 def first_body(receipt: str, description: str) -> str:
-    """A new pull request's body. The account goes where the description has a place for it."""
+    """A new pull request's body. The summary goes where the description has a place for it."""
     return updated_body(f"{_DIVIDER}\n{description}", receipt)
 
 
 def updated_body(old: str, receipt: str) -> str:
-    """The body with a new receipt. Past GitHub's limit of length, the account gains no entry."""
-    top, found, rest = old.replace("\r\n", "\n").partition(_DIVIDER)
-    top, rest = (top, rest) if found else ("", top)
-    before, entry, after = _split(receipt) or (receipt, "", "")
-    above, in_rest = _split(top), _split(rest)
-    account = (in_rest or above or ("", "", ""))[1]
-    persons = _without_verdict(above[0]).strip() if above else ""
-    grown = account if entry.partition("\n")[0] in account else f"{account}\n\n{entry}".strip()
+    """The body with a new receipt. To fit GitHub's limit, it omits the new entry, the evidence or both."""
+    top, divider, rest = old.replace("\r\n", "\n").partition(_DIVIDER)
+    top, rest = (top, rest) if divider else ("", top)
+    verdict, entry, evidence = _split(receipt) or _Parts(receipt, "", "")
+    above, below = _split(top), _split(rest)
+    old_summary = next((parts.summary for parts in (below, above) if parts), "")
+    has_entry = entry.partition("\n")[0] in old_summary
+    new_summary = old_summary if has_entry else f"{old_summary}\n\n{entry}".strip()
+    persons_text = _without_verdict(above.before).strip() if above else ""
 
-    def body(kept: str) -> str:
+    def body(evidence: str, summary: str) -> str:
         # The receipt keeps its markers either way: they show where a person's text above it ends.
-        below = f"{in_rest[0]}{summary_section(kept)}{in_rest[2]}" if in_rest else rest
-        ours = f"{before}{summary_section('' if in_rest else kept)}{after}\n{_DIVIDER}{below}"
-        return f"{persons}\n\n{ours}" if persons else ours
+        description = f"{below.before}{summary_section(summary)}{below.after}" if below else rest
+        ours = f"{verdict}{summary_section('' if below else summary)}{evidence}\n{_DIVIDER}{description}"
+        return f"{persons_text}\n\n{ours}" if persons_text else ours
 
-    return body(grown) if len(body(grown)) <= MAX_BODY else body(account)
+    bodies = [body(*each) for each in product((evidence, _EVIDENCE_LEFT_OUT), (new_summary, old_summary))]
+    return next((each for each in bodies if len(each) <= MAX_BODY), bodies[-1])
 
 
 def _without_verdict(text: str) -> str:
-    """Only the last such line is Zerowright's. A person may have written one like it above."""
+    """Removes the last verdict line, which is Zerowright's. A person may have written one like it above."""
     lines = list(_VERDICT_LINE.finditer(text))
     return text[: lines[-1].start()] + text[lines[-1].end() :] if lines else text
 
 
-def _split(text: str) -> tuple[str, str, str] | None:
-    """What is before the account, the account, and what is after it. None if the text has none."""
+def _split(text: str) -> _Parts | None:
+    """Splits the text at the summary's markers. None if it has none."""
     before, _, remainder = text.partition(_START)
-    account, found, after = remainder.partition(_END)
-    return (before, account.strip(), after) if found else None
+    summary, found, after = remainder.partition(_END)
+    return _Parts(before, summary.strip(), after) if found else None

@@ -106,3 +106,11 @@ def test_a_persons_line_that_looks_like_a_verdict_is_kept(note):
 
     assert body.startswith(f"{note}\n\n✅ **Ready to merge")
     assert "Needs your decision" not in body
+
+
+def test_a_body_that_github_would_refuse_loses_the_evidence_and_nothing_else():
+    long_receipt = receipt("Not ready", "The summary", "aaa") + "x" * 50_000
+    body = first_body(long_receipt, "y" * 20_000)
+
+    assert len(body) < 65_536
+    assert all(words in body for words in ("Not ready", "The summary", "The check `zero`", "y" * 20_000))
