@@ -135,7 +135,7 @@ def test_a_webhook_without_a_secret_is_unsigned_and_omits_what_is_absent(server)
 
 @pytest.mark.parametrize(
     ("status", "header", "seconds"),
-    [(429, "7", 7), (429, "soon", None), (429, "-1", None), (500, "", None), (503, formatdate(0), 0)],
+    [(429, "7", 7), (500, "", None), *((503, wait, None) for wait in ("soon", "-1", "0", formatdate(0)))],
 )
 def test_a_busy_sink_is_retried_after_its_retry_after(server, status, header, seconds):
     server.reply = Response("", status, {"Retry-After": header})

@@ -88,7 +88,8 @@ class SecretUrl:
                     return None
                 if status in (408, 429) or status >= 500:
                     wait = _retry_after(reply.headers.get("Retry-After", ""))
-                    return RetryLater(f"The sink at {self.variable} answered {status}.", wait)
+                    # With no wait at all, every attempt would be used up within a second.
+                    return RetryLater(f"The sink at {self.variable} answered {status}.", wait or None)
                 reason = b""
                 with suppress(Exception):  # The body only adds detail to the error.
                     reason = reply.raw.read(_REASON_BYTES)
