@@ -3,11 +3,13 @@ import json
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from run_builders import graded, node
+from run_builders import play as play_run
 
 from zerowright.core.errors import ConfigError
 from zerowright.core.graphs import loading, mermaid
 from zerowright.core.graphs.nodes import FAULTS, ChecksNode, DeliverNode, ReviewerNode, writes
-from zerowright.core.runs.decide import Halt, decide
+from zerowright.core.runs.decide import Halt, as_item, decide
 from zerowright.core.runs.steps import Answered, Resumed, Step
 from zerowright.engine.runs.graph_sources import built_in
 
@@ -214,6 +216,20 @@ def test_an_expression_that_cannot_be_evaluated_ends_the_run_with_its_node():
     )
 
     assert "Graph `mine`, node `if`: `task.size` cannot be evaluated" in play(workflow, None)[1].next.problem
+
+
+def test_expressions_work_on_a_change_whose_file_name_is_not_utf8():
+    nodes = {
+        "checks": node("checks", passed="parts", failed="done"),
+        "parts": node("map", {"over": "change.parts", "each": "reviewer"}, passed="done"),
+        "reviewer": node("reviewer"),
+    }
+    checked, part = graded(), ["caf\udce9.py"]
+    checked["result"] = checked["result"].model_copy(update={"parts": [part]})
+
+    (visit,) = play_run(checked, nodes=nodes).decision.next
+
+    assert visit.ref.item == as_item(part)
 
 
 @st.composite

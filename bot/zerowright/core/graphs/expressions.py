@@ -7,6 +7,8 @@ from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
+from zerowright.core.surrogates import well_formed_data
+
 if TYPE_CHECKING:
     from cel import Program
 
@@ -41,7 +43,8 @@ def compiled(source: str) -> "Program":
 
 def evaluate(source: str, variables: Mapping[str, object], expected: type) -> object:
     try:
-        value = compiled(source).execute(dict(variables))
+        # CEL refuses all the variables if one holds a file name that is not UTF-8.
+        value = compiled(source).execute(well_formed_data(dict(variables)))
     except (LookupError, ValueError, TypeError, RuntimeError, ArithmeticError) as error:
         raise ExpressionError(f"`{source}` cannot be evaluated: {type(error).__name__} {error}") from None
     if not isinstance(value, expected):

@@ -15,6 +15,7 @@ from zerowright.core.graphs.expressions import ExpressionError, evaluate
 from zerowright.core.graphs.nodes import FAULTS, ActionNode, Workflow
 from zerowright.core.runs.steps import Step
 from zerowright.core.runs.variables import variables
+from zerowright.core.surrogates import well_formed
 
 MAX_MOVES = 20_000
 _NO_ANSWER = ("limit", *FAULTS)
@@ -104,7 +105,7 @@ def as_item(value: object) -> str:
     """An item of a map's list, as text."""
     if isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+    return well_formed(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str))
 
 
 def _attempts(ref: NodeRef, node: nodes.AttemptsNode) -> list[Visit]:
