@@ -23,7 +23,7 @@ def connections_for(
     """The servers that list the node or its role. Raises `ConfigError` if one cannot be used."""
     found = {}
     for name, server in config.mcp_servers.items():
-        if {node, role}.isdisjoint(server.roles):
+        if {node.lower(), role}.isdisjoint(server.roles):
             continue
         if find_spec("fastmcp") is None:
             raise ConfigError("`mcp_servers` needs the `mcp` extra: run `pip install 'zerowright[mcp]'`.")

@@ -71,7 +71,7 @@ class SinkConfig(ConfigSection):
     @model_validator(mode="after")
     def _only_webhooks_are_signed(self) -> Self:
         if self.secret_env and self.kind != "webhook":
-            raise ValueError("only a sink of the kind `webhook` takes `secret_env`")
+            raise ValueError("can have `secret_env` only with `kind: webhook`")
         return self
 
     def wants(self, repository: str, type: NotificationType) -> bool:

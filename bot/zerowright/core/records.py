@@ -1,10 +1,19 @@
-"""The two kinds of pydantic model that the project uses."""
+"""The two kinds of pydantic model that the project uses, and the field types that they share."""
 
 import json
 from contextlib import suppress
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic_core import PydanticSerializationError
 
 from zerowright.core.field_docs import describe_fields
@@ -17,7 +26,28 @@ AnyCase = Annotated[T, BeforeValidator(lambda word: word.lower() if isinstance(w
 OneOrMore = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 """A list. A single string is read as a list of one."""
 
-EnvironmentName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+def on_mismatch(message: str) -> WrapValidator:
+    """Follows a `Field(pattern=…)`, to give this message in place of the regular expression."""
+
+    def validate(value: object, inner: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return inner(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] == "string_pattern_mismatch":
+                raise ValueError(message) from None
+            raise
+
+    return WrapValidator(validate)
+
+
+EnvironmentName = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$"),
+    on_mismatch(
+        "must be the name of an environment variable, such as `MY_KEY`, and not its value or `$MY_KEY`"
+    ),
+]
 
 
 class Record(BaseModel):

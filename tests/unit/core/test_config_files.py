@@ -6,6 +6,7 @@ from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Config
 from zerowright.core.config.policy import Policy
 from zerowright.core.errors import ConfigError
+from zerowright.core.path_patterns import PathPatterns
 
 CLEAN = "setup: [npm ci]\nchecks:\n  - name: tests\n    run: npm test\naccept: [proven]\n"
 
@@ -35,6 +36,15 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (b"checks:\n\t- a", "not tabs"),
         ("checks:\n  - name:\xa0a\n    run: b".encode(), "line 2, has a no-break space"),
         ("checks:\n\xa0\xa0- name: a".encode(), "line 2, has a no-break"),
+        (b"protected:\n  - *.lock", "line 2.*in quotes if it starts with `\\*`"),
+        (b"bots: [renovate[bot]]", "in quotes .* brackets"),
+        (b"graph: simple\n---\n", "line 2.*Remove this `---`"),
+        (b"env: {PYTHON: 3.10}", "`env.PYTHON` must be text"),
+        (b"env: {A-B: c}", "`env.A-B` must be the name of an environment variable"),
+        (b"pull_request: {branch_prefix: a b}", "must be the start of a branch's name"),
+        (b"limits: {run_dollars: $5}", "must be a number, with no unit"),
+        (b"protected: ['!']", "`protected` has a pattern that cannot be read"),
+        (b"checks: [{name: a, run: b, paths: '[z-a]'}]", r"`checks\[0\].paths` has a pattern"),
         (b"setup: caf\xe9", "UTF-8"),
         (b"setup: 2026-13-45", "Quote it"),
         (b"#" * 256_001, "over 256 kB"),
@@ -51,6 +61,19 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
 def test_a_bad_policy_is_refused_with_its_fix(content, message):
     with pytest.raises(ConfigError, match=message):
         Policy.parse(content)
+
+
+@pytest.mark.parametrize("pattern", ["./infra", "infra\\", "infra\\prod", ".\\infra\\prod\\main.tf"])
+def test_a_pattern_that_is_written_as_a_path_matches_that_path(pattern):
+    paths = ["infra/prod/main.tf", "main.tf"]
+    assert list(PathPatterns([pattern]).match_files(paths)) == paths[:1]
+
+
+def test_a_role_or_node_is_found_in_any_case():
+    config = yamlfile.load(Config, b"runtimes: {a: {model: a}, b: {model: b}}\nroles: {Reviewer: a}", "")
+    chosen = Policy.parse(b"roles: {Audit: b}").roles
+    models = [config.runtime_for(node, "reviewer", chosen).model for node in ("code", "Audit", "audit")]
+    assert models == ["a", "b", "b"]
 
 
 def test_the_operators_names_must_resolve():

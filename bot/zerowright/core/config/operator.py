@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from zerowright.core.config.yamlfile import did_you_mean
 from zerowright.core.errors import ConfigError
 from zerowright.core.notification import SinkConfig
-from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore
+from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore, on_mismatch
 
 ModelApi = Literal["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"]
 CloudApi = Literal["amazon-bedrock", "google-vertex", "azure-openai"]
@@ -22,11 +22,25 @@ HarnessName = Literal[
 APIS: tuple[ModelApi, ...] = get_args(ModelApi)
 CLOUD_APIS: tuple[CloudApi, ...] = get_args(CloudApi)
 LEVELS: tuple[Level, ...] = get_args(Level)
-Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+Url = Annotated[
+    str,
+    Field(pattern=r"^https?://\S+$"),
+    on_mismatch("must be a URL that starts with `https://` or `http://`"),
+]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Autonomy = Literal["low", "medium", "high"]
 Preset = Literal["gh", "git", "ssh", "aws"]
-Image = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$", max_length=500)]
+Image = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$", max_length=500),
+    on_mismatch("must be an image's name, such as `python:3.12`"),
+]
+Region = Annotated[str, Field(pattern=r"^[a-z0-9-]+$"), on_mismatch("must be a region, such as `us-east-1`")]
+Project = Annotated[
+    str,
+    Field(pattern=r"^[\w.:-]+$", coerce_numbers_to_str=True),
+    on_mismatch("must be the project's id or number, such as `my-project-123`"),
+]
 
 
 class Price(ConfigSection):
@@ -49,9 +63,9 @@ class Connection(ConfigSection):
     """The environment variable that holds the key."""
     key_file: Path | None = None
     """The file that holds the key, in place of `key_env`. It is read each time a node starts."""
-    region: AnyCase[Annotated[str, Field(pattern=r"^[a-z0-9-]+$")]] | None = None
+    region: AnyCase[Region] | None = None
     """The region, for `amazon-bedrock` and `google-vertex`. Default: the cloud's usual variable."""
-    project: Annotated[str, Field(pattern=r"^[\w.:-]+$", coerce_numbers_to_str=True)] | None = None
+    project: Project | None = None
     """The project, for `google-vertex`. Default: `GOOGLE_CLOUD_PROJECT`."""
     prices: dict[str, Price] = {}
     """What models cost here, by name, in place of their list prices."""
@@ -99,7 +113,7 @@ class Runtime(ConfigSection):
 
 
 class McpServer(ConfigSection):
-    roles: OneOrMore[str]
+    roles: OneOrMore[AnyCase[str]]
     """The roles (`planner`, `worker`, `reviewer`, …) or nodes that get this server's tools."""
     url: Url | None = None
     """The address of a server that speaks MCP over HTTP."""
@@ -201,7 +215,7 @@ class Config(ConfigSection):
     """The model servers and their keys, each under a name that you choose."""
     runtimes: dict[str, Runtime] = {}
     """The agents, each a harness, a connection and models under a name that you choose."""
-    roles: dict[str, str] = {}
+    roles: dict[AnyCase[str], str] = {}
     """The runtime for a role (`conductor`, `planner`, `worker`, `test_author`, `reviewer`) or node."""
     mcp_servers: dict[str, McpServer] = {}
     """MCP servers whose tools the built-in agent may call, each under a name that you choose."""
@@ -213,7 +227,7 @@ class Config(ConfigSection):
     """Limits on the rounds, time and spend of runs."""
     ship: bool = True
     """Whether Zerowright may merge pull requests."""
-    poll_seconds: Annotated[float, Field(ge=1)] = 300
+    poll_seconds: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 300
     """How often to ask GitHub for missed webhooks, and about pull requests that wait for CI or a merge."""
     sinks: dict[str, SinkConfig] = {}
     """Where notifications are sent, each under a name that you choose."""
@@ -246,7 +260,7 @@ class Config(ConfigSection):
         return self
 
     def with_default_runtime(self, provider: str | None, model: str | None) -> "Config":
-        """With another default runtime, named as a runtime or as a harness, or another model for it."""
+        """Applies `--provider` and `--model` to the default runtime. `provider` is a runtime or a harness."""
         name, harnesses = (provider or "default").lower(), get_args(HarnessName)
         runtime = self.runtimes.get(provider or "default")
         if runtime is None and name not in ("default", *set(harnesses) - {"command", "acp"}):
@@ -258,9 +272,14 @@ class Config(ConfigSection):
         return self.model_copy(update={"runtimes": self.runtimes | {"default": default}})
 
     def runtime_for(self, node: str, role: str, chosen: Mapping[str, str] = {}, listed: str = "") -> Runtime:
-        """`chosen` is a repository's `roles`, which outranks ours. One `listed` in `attempts` comes first."""
+        """The runtime for a node.
+
+        The first that names one counts: `listed`, which is an entry of `attempts`; `chosen`, which is the
+        policy's `roles`; and the operator's `roles`. In each `roles`, the node comes before its role.
+        """
         # A file from before there were test authors may name a runtime for each role, and have no default.
-        keys = [(node, role), ("worker",)] if role == "test_author" else [(node, role)]
+        own = (node.lower(), role)
+        keys = [own, ("worker",)] if role == "test_author" else [own]
         names = (roles.get(key) for tier in keys for roles in (chosen, self.roles) for key in tier)
         name = listed or next(filter(None, names), "default")
         if name != "default" and name not in self.runtimes:

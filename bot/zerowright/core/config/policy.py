@@ -9,9 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Autonomy, Config, Image, RunLimits
+from zerowright.core.errors import ConfigError
 from zerowright.core.evidence import Grade
 from zerowright.core.path_patterns import PathPatterns
-from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore
+from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore, on_mismatch
 
 POLICY_PATH = ".github/zero.yml"
 
@@ -23,10 +24,15 @@ ShellCommand = Annotated[
     _BOOLEAN_AS_TEXT,  # `true` and `false` are programs too.
 ]
 
+# A decimal must be quoted, since YAML reads `3.10` as 3.1.
+_INTEGER_AS_TEXT = BeforeValidator(lambda value: str(value) if type(value) is int else value)
 EnvironmentValue = Annotated[
+    str, Field(max_length=10_000, pattern=r"^[^\x00]*$"), _INTEGER_AS_TEXT, _BOOLEAN_AS_TEXT
+]
+BranchPrefix = Annotated[
     str,
-    Field(max_length=10_000, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True),
-    _BOOLEAN_AS_TEXT,
+    Field(pattern=r"^([\w-]+[/.])*[\w-]*$", max_length=60),
+    on_mismatch("must be the start of a branch's name, such as `zero/`"),
 ]
 
 
@@ -83,7 +89,7 @@ class PullOptions(ConfigSection):
     """Labels to add to the pull request."""
     reviewers: OneOrMore[str] = []
     """Whom to ask for a review: logins, and teams as `organisation/team`."""
-    branch_prefix: Annotated[str, Field(pattern=r"^([\w-]+[/.])*[\w-]*$", max_length=60)] = "zero/"
+    branch_prefix: BranchPrefix = "zero/"
     """The start of the name of the pull request's branch."""
     body: Annotated[str, Field(max_length=10_000)] | None = None
     """Text after the receipt. It may use `{{issue_number}}`, `{{issue_title}}` and `{{issue_reference}}`."""
@@ -109,7 +115,7 @@ class CiOptions(ConfigSection):
     """How long to wait for CI to start, when the base branch requires no check."""
     deadline_minutes: Annotated[float, Field(gt=0, le=2880)] = 120
     """How long to wait for CI to finish."""
-    ignore: list[str] = []
+    ignore: OneOrMore[str] = []
     """The names of optional checks, which neither block a merge nor get repaired. `*` matches any text."""
 
 
@@ -131,7 +137,7 @@ class Schedule(ConfigSection):
         from croniter import croniter
 
         if len(self.cron.split()) != 5 or not croniter.is_valid(self.cron, strict=True):
-            raise ValueError('needs a `cron` of five fields that can come about, such as "0 3 * * *"')
+            raise ValueError('needs a valid `cron` of five fields, such as "0 3 * * *"')
         if bool(self.prompt) == bool(self.prompt_file):
             raise ValueError("needs either `prompt` or `prompt_file`")
         return self
@@ -174,7 +180,7 @@ class Policy(ConfigSection):
     """The container image to use, from the operator's `sandbox.images`."""
     graph: AnyCase[str] = "auto"
     """The graph to run, unless a label, command or flag names another."""
-    roles: dict[str, str] = {}
+    roles: dict[AnyCase[str], str] = {}
     """The runtime for a role or node, from the operator's `runtimes`."""
     limits: RunLimits = RunLimits()
     """Limits below the operator's. A key that is left out or set higher gets the operator's value."""
@@ -201,7 +207,20 @@ class Policy(ConfigSection):
 
     @classmethod
     def parse(cls, content: bytes | None) -> Self:
-        return yamlfile.load(cls, content or b"", POLICY_PATH)
+        policy = yamlfile.load(cls, content or b"", POLICY_PATH)
+        # Not a validator, since a stored run must open whatever patterns it was started with.
+        for key, patterns in policy._path_patterns().items():
+            if patterns and (problem := PathPatterns(patterns).problem()):
+                raise ConfigError(
+                    f"{POLICY_PATH}: `{key}` has a pattern that cannot be read ({problem}). Correct it."
+                )
+        return policy
+
+    def _path_patterns(self) -> dict[str, list[str]]:
+        """Each list of gitignore patterns, by its key."""
+        lists = {key: getattr(self, key) for key in ("manifests", "protected", "fixtures", "tests")}
+        lists |= {f"checks[{index}].paths": check.paths for index, check in enumerate(self.checks or [])}
+        return lists | {"review.ignore_paths": self.review.ignore_paths}
 
     @property
     def all_protected(self) -> list[str]:

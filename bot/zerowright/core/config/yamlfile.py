@@ -24,6 +24,20 @@ MAX_PROBLEMS_SHOWN = 10
 # As copied from a web page. It looks like a space, and YAML takes it for a letter.
 _NO_BREAK_SPACE = re.compile(rb"^[ -]*+(?:[\w-]++:)?\xc2\xa0", re.MULTILINE)
 
+_QUOTE_IT = "Put a value in quotes if it starts with `*`, `!` or `@`, or holds `: ` or brackets."
+# Words from the parser's message, and the fix for their usual cause. The first that matches counts.
+_SYNTAX_FIXES = {
+    "\\t": "Indent with spaces, not tabs.",
+    "another document": "Remove this `---`.",
+    "<block end>": "Check its indentation, and its quotes.",
+    "mapping values": "Check its indentation. Put a value that holds `: ` in quotes.",
+    "undefined alias": _QUOTE_IT,
+    "for the tag": _QUOTE_IT,
+    "cannot start any token": _QUOTE_IT,
+    "unhashable key": _QUOTE_IT,
+    "expected ','": _QUOTE_IT,
+}
+
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -43,10 +57,10 @@ def parse(content: bytes, name: str) -> object:
     try:
         data = yaml.load(content)
     except MarkedYAMLError as error:
-        problem = str(error.problem).split(" with value")[0]
-        tabs = " Indent with spaces, not tabs." if "\\t" in problem else ""
+        problem = str(error.problem).split(" with value")[0].removeprefix("but ")
+        fix = next((fix for words, fix in _SYNTAX_FIXES.items() if words in problem), "")
         line = error.problem_mark.line + 1
-        raise ConfigError(f"{name}, line {line}, is not valid YAML: {problem}.{tabs}") from None
+        raise ConfigError(f"{name}, line {line}, is not valid YAML: {problem}. {fix}".rstrip()) from None
     except YAMLError:
         raise ConfigError(f"{name} holds a character that YAML forbids. Save it as UTF-8 text.") from None
     except (ValueError, TypeError, LookupError, AssertionError) as error:
@@ -109,12 +123,15 @@ _TYPE_ERRORS = {
     "model_type": "must be a mapping of `key: value` lines",
     "model_attributes_type": "must be a mapping of `key: value` lines",
     "string_type": "must be text. Put it in quotes",
+    "int_parsing": "must be a whole number, with no unit",
+    "float_parsing": "must be a number, with no unit",
+    "string_too_short": "is empty. Fill it in",
     "missing": "is missing. Add it",
 }
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
-    location = problem["loc"]
+    location = [part for part in problem["loc"] if part != "[key]"]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     subject = f"`{key}`" if key else "the file"
     if problem["type"] == "extra_forbidden":
@@ -123,7 +140,7 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     if problem["type"] in _TYPE_ERRORS:
         return f"{subject} {_TYPE_ERRORS[problem['type']]}."
     message = problem["msg"].removeprefix("Value error, ").removesuffix(".")
-    message = message.replace("Input should", "should")
+    message = re.sub(r"^(?:Input|String|List|Dictionary|Value) should", "should", message)
     ending = "" if message.endswith("?") else "."
     return f"{subject} {message}{ending}" if key else f"{message}{ending}"
 

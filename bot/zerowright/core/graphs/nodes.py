@@ -10,7 +10,7 @@ from pydantic import Field
 
 from zerowright.core.config.operator import Level
 from zerowright.core.config.policy import Attempts
-from zerowright.core.records import AnyCase, ConfigSection
+from zerowright.core.records import AnyCase, ConfigSection, on_mismatch
 
 FAULTS = ("timeout", "crash", "malformed", "refusal")
 """The outcomes of an agent that gave no answer. Without an edge, each halts the run until it is resumed."""
@@ -18,7 +18,11 @@ FAULTS = ("timeout", "crash", "malformed", "refusal")
 MAX_NODES = 100
 MAX_BRANCHES = 16
 
-Name = Annotated[str, Field(min_length=1, max_length=60, pattern=r"^[^\x00-\x1f#/!<>`]+$")]
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=60, pattern=r"^[^\x00-\x1f#/!<>`]+$"),
+    on_mismatch("must be a name without `#`, `/`, `!`, `<`, `>` or a backtick"),
+]
 Expression = Annotated[str, Field(min_length=1, max_length=1_000)]
 
 
