@@ -5,8 +5,11 @@ import sys
 
 import pytest
 
-NEVER_AT_A_TERMINAL = {"alembic", "dbos", "flask", "github", "psycopg", "pydantic_ai", "requests", "rich"}
-OF_THE_ENGINE = {"jinja2", "markdown_it", "zerowright.engine"}
+NEVER_AT_A_TERMINAL = {
+    *("alembic", "croniter", "dbos", "flask", "github", "markdown_it", "psycopg", "pydantic_ai", "requests"),
+    *("rich", "sqlalchemy.dialects.postgresql", "sqlalchemy.orm"),
+}
+OF_THE_ENGINE = {"jinja2", "zerowright.engine"}
 
 
 @pytest.mark.parametrize(
@@ -19,7 +22,7 @@ OF_THE_ENGINE = {"jinja2", "markdown_it", "zerowright.engine"}
 )
 def test_a_command_imports_only_what_it_uses(module, unused):
     script = (
-        "import sys, zerowright.cli.main as main; main.import_structlog_without_rich(); "
+        "import sys, zerowright.cli.quick_imports as quick; quick.import_structlog_without_rich(); "
         f"import zerowright.cli.{module}; print(*sys.modules)"
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -3,14 +3,13 @@
 Each command imports what it needs when it runs, so that `--help` is instant.
 """
 
-import atexit
-import gc
 import io
 import sys
 
 import typer
 
 from zerowright.cli import commands
+from zerowright.cli.quick_imports import tune_for_imports
 from zerowright.cli.runs import commands as run_commands
 from zerowright.cli.server import commands as server_commands
 from zerowright.cli.signals import unwinding_on_signals
@@ -36,9 +35,7 @@ def without_command(context: typer.Context) -> None:
 
 
 def main() -> None:
-    # Imports create most of our objects, and those never become garbage, so collect seldom.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_for_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal takes UTF-8.
     try:

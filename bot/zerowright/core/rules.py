@@ -3,8 +3,7 @@
 import re
 import textwrap
 
-from markdown_it import MarkdownIt
-
+from zerowright.core import commonmark
 from zerowright.core.text import one_line
 
 RULES_PATH = "AGENTS.md"
@@ -19,7 +18,7 @@ def with_rule(content: bytes, rule: str) -> bytes:
     """The file with `rule` as the last list item under `HEADING`. Unchanged if it has the rule already."""
     text, item = content.decode(errors="surrogateescape"), _as_item(rule)
     lines = _LINE.findall(text)
-    tokens = MarkdownIt().disable("inline").parse(text.removeprefix("\ufeff"))
+    tokens = commonmark.block_tokens(text.removeprefix("\ufeff"))
     blocks = [each.map for each in tokens if each.type in ("list_item_open", "paragraph_open") and each.map]
     if any(_gist("".join(lines[start:end])) == _gist(item) for start, end in blocks):
         return content

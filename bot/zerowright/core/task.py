@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
+from zerowright.core import commonmark
 from zerowright.core.records import Record
 from zerowright.core.redaction.invisible import without_hidden
 from zerowright.core.text import count
@@ -111,13 +112,11 @@ def _without_comments(text: str) -> str:
     first, *rest = text.split("<!--")
     if not rest:
         return text
-    from markdown_it import MarkdownIt  # Slow to import, and most tasks hold no comment.
-
     # The parser does not say where inline code is, so number each opener and see which ones show.
     numbered = first + "".join(f"<!--{_MARK}{index}{_MARK}{piece}" for index, piece in enumerate(rest))
     shown = {
         int(index)
-        for block in MarkdownIt().parse(numbered)
+        for block in commonmark.parser().parse(numbered)
         for token in block.children or [block]
         if token.type in _VISIBLE_TOKENS
         for index in re.findall(rf"<!--{_MARK}(\d+){_MARK}", token.content)

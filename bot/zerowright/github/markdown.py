@@ -1,21 +1,24 @@
 """Escapes untrusted text for GitHub: it mentions nobody, closes no issue, skips no CI and loads no image."""
 
+from __future__ import annotations
+
 import re
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from markdown_it.tree import SyntaxTreeNode
-
+from zerowright.core import commonmark
 from zerowright.core.redaction.invisible import without_hidden
 from zerowright.core.text import backticks, fenced, one_line
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+    from markdown_it.tree import SyntaxTreeNode
 
 WORD_JOINER = "\u2060"
 
 # Neither parser decodes entities or escapes: decoding could produce a secret that the redactor never saw.
 _BLOCK_RULES = ["blockquote", "code", "fence", "heading", "list", "table"]
-_BLOCKS = MarkdownIt("zero").enable(_BLOCK_RULES).disable("inline")
-_INLINE = MarkdownIt("zero").enable(["backticks", "emphasis"])
+_INLINE_RULES = ["backticks", "emphasis"]
 
 _MARKUP = re.compile(r"[\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITY = re.compile(r"&(?=#|\w+;)")
@@ -70,7 +73,7 @@ def block(source: str, language: str = "") -> str:
 
 def prose(markdown: str) -> str:
     """Keeps paragraphs, lists, tables, emphasis and code. Links, images, HTML and headings become text."""
-    return _disable_keywords(_blocks(SyntaxTreeNode(_BLOCKS.parse(without_hidden(markdown)))))
+    return _disable_keywords(_blocks(commonmark.block_tree(without_hidden(markdown), *_BLOCK_RULES)))
 
 
 def sentence(markdown: str) -> str:
@@ -142,7 +145,7 @@ def _table(table: SyntaxTreeNode) -> str:
 
 
 def _inline(line: str) -> str:
-    (parsed,) = _INLINE.parseInline(line)
+    (parsed,) = commonmark.parser(*_INLINE_RULES).parseInline(line)
     tokens = [token for token in parsed.children or [] if token.content or token.markup]
     _escape_emphasis_within_words(tokens)
     runs = [(is_text, list(run)) for is_text, run in groupby(tokens, lambda token: token.type == "text")]
@@ -164,7 +167,7 @@ def _escape_emphasis_within_words(tokens: list[Token]) -> None:
         elif token.nesting < 0:
             start = opened.pop()
             if _JOINS_ON_THE_LEFT.match(texts[start][-1:]) or _JOINS_ON_THE_RIGHT.match(texts[index + 2]):
-                tokens[start] = tokens[index] = Token("text", "", 0, content=token.markup)
+                tokens[start] = tokens[index] = token.copy(type="text", nesting=0, content=token.markup)
 
 
 def _indent(lines: str, first: str, rest: str) -> str:

@@ -8,12 +8,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-
+from zerowright.core import commonmark
 from zerowright.core.task import visible_text
 from zerowright.github.description import summary_section
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
 
 _PATH = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 _LABEL = re.compile(r"\*\*.*(?:\*\*|:)(?= *$)|.{1,80}:\Z", re.MULTILINE)
@@ -73,7 +75,7 @@ def _cleaned(template: str) -> str:
 
 def _sections(text: str) -> list[_Section]:
     """The sections that take prose: not those that hold boxes, or the blank for the issue."""
-    lines, blocks = text.split("\n"), SyntaxTreeNode(MarkdownIt().disable("inline").parse(text)).children
+    lines, blocks = text.split("\n"), commonmark.block_tree(text).children
     starts = [index for index, block in enumerate(blocks) if _heading(block)]
     sections = []
     for start, end in pairwise([*starts, len(blocks)]):
@@ -91,7 +93,7 @@ def _sections(text: str) -> list[_Section]:
     return sections
 
 
-def _heading(block: SyntaxTreeNode) -> str:
+def _heading(block: "SyntaxTreeNode") -> str:
     """The text of a heading, or of a line that serves as one. Empty for any other block."""
     if block.type == "heading":
         return block.children[0].content

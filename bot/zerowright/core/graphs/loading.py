@@ -1,5 +1,6 @@
 """Loads a graph and its sub-graphs by name, and refuses them unless they are valid."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,6 +22,8 @@ class GraphSource:
 
     file: str
     read: Callable[[], bytes]
+    is_json: bool = False
+    """Whether `read` gives JSON that Zerowright wrote, which is far quicker to parse than YAML."""
 
 
 def load_workflow(name: str, sources: Mapping[str, GraphSource]) -> Workflow:
@@ -30,7 +33,7 @@ def load_workflow(name: str, sources: Mapping[str, GraphSource]) -> Workflow:
     wanted = [name]
     for _ in range(1 + MAX_DEPTH):
         new = {each: sources[each] for each in wanted if each in sources and each not in graphs}
-        graphs |= {each: _graph(source.read(), source.file) for each, source in new.items()}
+        graphs |= {each: _graph(source.read(), source.file, source.is_json) for each, source in new.items()}
         wanted = [inner for graph in graphs.values() for inner in graph.subgraphs]
     workflow = Workflow(name=name, graphs=graphs)
     if found := problems(workflow, sorted(sources)):
@@ -40,8 +43,8 @@ def load_workflow(name: str, sources: Mapping[str, GraphSource]) -> Workflow:
 
 
 @lru_cache(maxsize=64)
-def _graph(content: bytes, file: str) -> Graph:
-    data = yamlfile.parse(content, file)
+def _graph(content: bytes, file: str, is_json: bool) -> Graph:
+    data = json.loads(content) if is_json else yamlfile.parse(content, file)
     if isinstance(data, dict) and isinstance(nodes := data.get("nodes"), dict):
         data["nodes"] = {str(name): _node(node, f"{file}, node `{name}`") for name, node in nodes.items()}
     return yamlfile.validate(Graph, data, file)

@@ -1,16 +1,20 @@
 """Finds graph files by name. A repository's own graph replaces the built-in one of the same name."""
 
-from functools import partial
-from pathlib import PurePosixPath
+import json
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
 
 import jinja2
 
 from zerowright.core.config import yamlfile
 from zerowright.core.graphs.loading import GRAPHS_FOLDER, GraphSource
+from zerowright.engine.runs.disk_cache import DiskCache
 from zerowright.workspace.mirror import Mirror
 
+_FOLDER = Path(__file__).with_name("graphs")
 _BUILT_IN = jinja2.Environment(
-    loader=jinja2.PackageLoader("zerowright.engine.runs", "graphs"),
+    loader=jinja2.FileSystemLoader(_FOLDER),
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
@@ -23,18 +27,21 @@ def built_in() -> dict[str, GraphSource]:
     def read(file: str) -> bytes:
         return _BUILT_IN.get_template(file).render().encode()
 
-    files = _BUILT_IN.list_templates(filter_func=lambda file: "/" not in file)
+    files = sorted(path.name for path in _FOLDER.glob("*.yml"))
     return {file.removesuffix(".yml"): GraphSource(f"built-in {file}", partial(read, file)) for file in files}
 
 
-def at_commit(mirror: Mirror, commit: str) -> dict[str, GraphSource]:
+def at_commit(mirror: Mirror, commit: str, disk: DiskCache) -> dict[str, GraphSource]:
     def read(path: str) -> bytes:
         return mirror.read(commit, path, yamlfile.MAX_BYTES) or b""
 
     paths = [path for path in mirror.files(commit) if path.startswith(GRAPHS_FOLDER)]
-    return built_in() | {
-        name: GraphSource(path, partial(read, path)) for path in paths if (name := name_of(path))
+    own = {name: GraphSource(path, partial(read, path)) for path in paths if (name := name_of(path))}
+    parsed = {
+        name: GraphSource(source.file, partial(_as_json, source, disk), is_json=True)
+        for name, source in built_in().items()
     }
+    return parsed | own
 
 
 def name_of(path: str) -> str | None:
@@ -42,3 +49,19 @@ def name_of(path: str) -> str | None:
     file = PurePosixPath(path)
     is_graph = str(file.parent) == GRAPHS_FOLDER and file.suffix.lower() in (".yml", ".yaml")
     return file.stem.lower() if is_graph else None
+
+
+def _as_json(built_in: GraphSource, disk: DiskCache) -> bytes:
+    key = f"{built_in.file}\n{_all_templates()}"
+    with suppress(ValueError):  # A missing or damaged file.
+        json.loads(kept := disk.get(key))
+        return kept
+    made = json.dumps(yamlfile.parse(built_in.read(), built_in.file)).encode()
+    disk.set(key, made)
+    return made
+
+
+@cache
+def _all_templates() -> str:
+    """Changes when an upgrade changes any built-in graph, or a part that one includes."""
+    return repr({file.name: file.read_bytes() for file in sorted(_FOLDER.rglob("*.yml"))})

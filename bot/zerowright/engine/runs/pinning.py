@@ -33,6 +33,7 @@ from zerowright.engine.runs import graph_sources
 from zerowright.engine.runs.branch_prefix import with_usable_prefix
 from zerowright.engine.runs.claim import RunClaim
 from zerowright.engine.runs.delivery_rules import with_delivery_rules
+from zerowright.engine.runs.disk_cache import DiskCache
 from zerowright.engine.runs.unpushed_commits import require_pushable
 from zerowright.environment.detection import detect
 from zerowright.evidence.collect import missing_tools
@@ -62,7 +63,8 @@ def pin(claim: RunClaim) -> None:
         policy, detected = detect.policy_at(mirror, trusted)
     policy = order.choices.apply_to_policy(policy)
     limits = services.config.limits.lowered_by(policy.limits)
-    workflow, notes = _workflow(mirror, trusted, order, policy, limits)
+    graphs = graph_sources.at_commit(mirror, trusted, DiskCache(services.home))
+    workflow, notes = _workflow(graphs, order, policy, limits)
     pins = Pins(
         default_branch=branch,
         trusted=trusted,
@@ -79,7 +81,7 @@ def pin(claim: RunClaim) -> None:
         pins = _pin_to_pull(claim, repo, pull, pins)
         if order.automatic and not pull.ours and _changes_only_ignored_files(mirror, pins):
             checks_only = order.model_copy(update={"graph": "verify"})
-            workflow, _ = _workflow(mirror, trusted, checks_only, policy, limits)
+            workflow, _ = _workflow(graphs, checks_only, policy, limits)
             pins = pins.model_copy(update={"workflow": workflow})
     elif repo and (base := policy.pull_request.base):
         tip = fetch(mirror, repo.remote, f"refs/heads/{base}")
@@ -120,13 +122,13 @@ def _require_tools(claim: RunClaim) -> None:
 
 
 def _workflow(
-    mirror: Mirror, trusted: str, order: Order, policy: Policy, limits: RunLimits
+    graphs: Mapping[str, GraphSource], order: Order, policy: Policy, limits: RunLimits
 ) -> tuple[Workflow, list[str]]:
     """The order's workflow, and notes on any attempts that it will not make."""
     if order.proposal:
         empty = Graph(start="done", nodes={"done": EndNode(kind="end")})
         return Workflow(name=order.proposal, graphs={order.proposal: empty}), []
-    name, sources = order.graph or policy.graph, graph_sources.at_commit(mirror, trusted)
+    name, sources = order.graph or policy.graph, dict(graphs)
     if (text := order.graph_file) is not None:
         sources[name] = GraphSource(f"{name}.yml", text.encode)
     return configured(loading.load_workflow(name, sources), policy, order.choices.attempts, limits.attempts)

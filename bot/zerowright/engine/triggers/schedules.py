@@ -4,7 +4,6 @@ import time
 from datetime import UTC, datetime
 
 import structlog
-from croniter import croniter
 
 from zerowright.core.config.policy import Schedule
 from zerowright.core.errors import RetryLater, ZerowrightError
@@ -59,6 +58,8 @@ def run_schedules(services: Services, lane: str, now: float | None = None) -> bo
 
 
 def _next_firing(schedule: Schedule, now: float) -> float:
+    from croniter import croniter  # Only a server has schedules.
+
     return float(croniter(schedule.cron, datetime.fromtimestamp(now, UTC)).get_next(float))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import jinja2
 
@@ -20,6 +21,7 @@ from zerowright.core.runs.steps import Fault, Step, StepResult
 from zerowright.core.surrogates import well_formed
 from zerowright.core.text import clip, fenced
 from zerowright.engine.runs.claim import RunClaim
+from zerowright.engine.runs.disk_cache import DiskCache
 from zerowright.engine.runs.prompting.attachments import task_attachments
 from zerowright.engine.runs.prompting.background import background
 from zerowright.engine.runs.prompting.budget import BudgetMeter
@@ -31,14 +33,19 @@ from zerowright.environment.environments import Environment
 from zerowright.evidence.collect import run_check
 from zerowright.ledger.repo_cache import RepoCache
 
-_PROMPTS = jinja2.Environment(
-    loader=jinja2.PackageLoader("zerowright.engine.runs.prompting", "prompts"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_PROMPTS.filters.update(fenced=fenced, clip=clip)
-_PROMPTS.globals.update(receipt=receipt)
+
+@lru_cache(maxsize=1)
+def _prompts(cache: DiskCache) -> jinja2.Environment:
+    prompts = jinja2.Environment(
+        loader=jinja2.PackageLoader("zerowright.engine.runs.prompting", "prompts"),
+        bytecode_cache=jinja2.MemcachedBytecodeCache(cache),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    prompts.filters.update(fenced=fenced, clip=clip)
+    prompts.globals.update(receipt=receipt)
+    return prompts
 
 
 class AgentCall:
@@ -89,6 +96,7 @@ class AgentCall:
         values |= background(self.claim)
         values["setup_failure"] = environment.setup_failure
         values["repository_map"] = lambda: repository_map(self.claim.mirror.files(run.head))
+        prompt = _prompts(DiskCache(self.claim.services.home)).get_template(f"{template}.md")
         commit = commit_for_check or (lambda: run.head)
         role, has_checks = self.node.role, bool(run.pins.policy.checks)
         self.meter.require_budget()
@@ -98,8 +106,7 @@ class AgentCall:
             assignment = Assignment(
                 role=role,
                 node=self.ref.name,
-                prompt=well_formed(_PROMPTS.get_template(f"{template}.md").render(values))
-                + RESUME_NOTE * bool(self.postponement.commit),
+                prompt=well_formed(prompt.render(values)) + RESUME_NOTE * bool(self.postponement.commit),
                 answer=answer,
                 sandbox=environment.sandbox,
                 spec=replace(environment.spec, cancel=cancel),
