@@ -1,7 +1,9 @@
 import base64
+import html
 import json
 import random
 import re
+import shlex
 import string
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
+import markupsafe
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,7 +52,7 @@ def test_a_vendors_token_is_masked_and_blocks_a_push(token):
         *("Authorization: Basic @@", "sent Bearer @@", "export DB_PASSWORD=@@", "run --api-key @@ -v"),
         *("  client_secret: @@", '{"apiKey": "@@"}', r"{\"token\": \"@@\"}", "password: str = '@@'"),
         *("env['SECRET_KEY'] = '@@'", "password=\x1b[1m@@\x1b[0m\r\n", "a=1;Password=@@;b=2"),
-        *("token=none;password=@@", "token=login(password='@@')"),
+        *("token=none;password=@@", "token=login(password='@@')", "smtp://me@corp.test:@@@host"),
     ],
 )
 def test_a_value_is_masked_by_its_context(context):
@@ -106,9 +109,16 @@ def test_a_known_secret_is_masked_in_base64_at_every_alignment(before, after, al
     assert len(last.rstrip("=")) <= len(after) * 4 // 3 + 2
 
 
-@given(st.text("abcXYZ012/+&%é\"\\'", min_size=8), st.sampled_from([quote, quote_plus, json.dumps, repr]))
+def as_in_go(text):
+    return json.dumps(text).replace("&", r"\u0026")
+
+
+ENCODINGS = [quote, quote_plus, json.dumps, as_in_go, repr, shlex.quote, html.escape, markupsafe.escape]
+
+
+@given(st.text("abcXYZ012/+&%é\"\\'", min_size=8), st.sampled_from(ENCODINGS))
 def test_a_known_secret_is_masked_when_escaped(secret, encode):
-    assert Redactor([secret])(encode(secret)).strip("\"'") == MASK
+    assert Redactor([secret])(str(encode(secret))).strip("\"'") == MASK
 
 
 @given(
@@ -166,6 +176,8 @@ def test_only_the_oldest_transient_secrets_are_forgotten():
 def test_json_data_is_redacted_by_value_and_by_key():
     data = {"password": "hunter22", "log": [KNOWN, 1, None, "acme-12"]}
     assert redact.json_data(data) == {"password": MASK, "log": [MASK, 1, None, MASK]}
+    headers = {"Authorization": f"Basic {noise(15)}7", "text": "ran with password=hunter22 today"}
+    assert redact.json_data(headers) == {"Authorization": MASK, "text": f"ran with password={MASK} today"}
 
 
 @pytest.mark.parametrize("pattern", ["(", "(?=a)", "", "a*", r"\b"])

@@ -18,6 +18,8 @@ SHORTEST_SECRET = 8
 TRANSIENT_SECRETS = 512
 
 _PERCENT_ESCAPE = re.compile(r"%[0-9A-F]{2}")
+_AS_IN_JINJA = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;"})
+_AS_IN_GO = str.maketrans({"&": r"\u0026", "<": r"\u003c", ">": r"\u003e"})
 _NAME_IN_URL = re.compile(r"[a-z_./-]*+\d{0,4}")
 
 
@@ -100,11 +102,18 @@ def _url_secrets(secret: str) -> Iterator[str]:
 
 def _encodings(secret: str) -> Iterator[str]:
     raw = secret.encode(errors="replace")
-    yield from (secret, repr(secret)[1:-1], repr(raw)[2:-1], html.escape(secret), raw.hex())
+    yield from (secret, repr(secret)[1:-1], repr(raw)[2:-1], raw.hex(), raw.hex().upper())
+    yield from (html.escape(secret), html.escape(secret, quote=False), secret.translate(_AS_IN_JINJA))
+    yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "'\\''"))  # Within a shell's quotes.
     for quoted in (quote(raw, safe=""), quote(raw), quote_plus(raw), quote(raw, safe="!*'()")):
         yield from (quoted, _PERCENT_ESCAPE.sub(lambda escape: escape[0].lower(), quoted))
     for escaped in (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]):
-        yield from (escaped, escaped.replace("/", "\\/"), json.dumps(escaped)[1:-1])
+        yield from (
+            escaped,
+            escaped.replace("/", "\\/"),
+            json.dumps(escaped)[1:-1],
+            escaped.translate(_AS_IN_GO),
+        )
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         yield encode(raw).decode()
         for shift in range(3):

@@ -81,9 +81,9 @@ class Redactor:
         """Masks the whole value if its key is a name such as `password`, as in JSON text."""
         if not isinstance(value, str):
             return self.json_data(value)
-        label = f'"{key}": "'
-        spans = secrets_in_context(formats.searchable(label + value[:_LONGEST_CONTEXT]))
-        return MASK if any(start == len(label) for start, _ in spans) else self(value)
+        start = value[:_LONGEST_CONTEXT]
+        with_key = _secret_offsets(f'"{key}": "', start)
+        return MASK if with_key and with_key - _secret_offsets("", start) else self(value)
 
     def _find(self, text: str, key: KeyState) -> tuple[list[Span], KeyState]:
         visible = FilteredText(text, NON_PRINTING)
@@ -154,6 +154,12 @@ class RedactingStream:
 def joined(pieces: Iterable[Redacted]) -> Redacted:
     """Joins redacted pieces. Only for pieces that no secret can span, such as whole lines."""
     return Redacted("".join(pieces))
+
+
+def _secret_offsets(before: str, text: str) -> set[int]:
+    """Where in `text` the context rules find a secret, when it follows `before`."""
+    spans = secrets_in_context(formats.searchable(before + text))
+    return {start - len(before) for start, _ in spans if start >= len(before)}
 
 
 def _safe_cut(spans: list[Span]) -> int:
