@@ -484,6 +484,19 @@ def test_each_setting_that_weakens_the_sandbox_is_stated_without_its_secret():
     assert caveats(SandboxConfig(env=["COLOUR"]), environ) == []
 
 
+def test_a_mount_that_exposes_the_operators_logins_is_stated(tmp_path):
+    for name in (".config/gh/hosts.yml", ".ssh/id_rsa", ".claude/local/claude", "keys/vertex.json"):
+        write(tmp_path / name, "hush")
+    environ = {"HOME": str(tmp_path), "GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "keys/vertex.json")}
+
+    def stated(name):
+        return " ".join(caveats(SandboxConfig(mounts=[tmp_path / name]), environ))
+
+    assert "in `~/.ssh`, `~/.config/gh/hosts.yml`, `$GOOGLE_APPLICATION_CREDENTIALS` (" in stated(".")
+    assert "in `~/.ssh` (" in stated(".ssh/id_rsa")
+    assert stated(".claude") == ""
+
+
 def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(spec, tmp_path):
     venv = write(tmp_path / "project/.env", "secret").with_name(".venv")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)

@@ -9,7 +9,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.sandbox.base import HOME, Mount, Sandbox
 from zerowright.sandbox.bubblewrap import Bubblewrap
 from zerowright.sandbox.container import ENGINES, Container
-from zerowright.sandbox.credentials import passed_credentials
+from zerowright.sandbox.credentials import mounted_credentials, passed_credentials
 from zerowright.sandbox.grants import Grants
 from zerowright.sandbox.unconfined import Unconfined
 
@@ -49,9 +49,10 @@ def sandbox_for(
 
 def caveats(config: SandboxConfig, environ: Mapping[str, str]) -> list[str]:
     """A sentence for the receipt about each setting that weakens the sandbox."""
-    credentials = list(passed_credentials(config, environ))
+    credentials, mounted = list(passed_credentials(config, environ)), mounted_credentials(config, environ)
     risks: dict[str, Sequence[object]] = {
         "Agents and checks could read the operator's credentials for {} (`sandbox.presets`).": config.presets,
+        "Agents and checks could read the operator's credentials in {} (`sandbox.mounts`).": mounted,
         "Agents and checks were given what looks like a credential: {} (`sandbox.env`).": credentials,
         "Agents and checks could write to {} on the host (`sandbox.writable`).": config.writable,
     }
