@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 import requests
+from structlog.testing import capture_logs
 from test_harnesses import APIS, DONE, HarnessDriver, command, wait_for
 from werkzeug import Request, Response
 
@@ -186,6 +187,23 @@ def test_a_key_that_the_provider_quotes_is_never_returned(driver, status):
     [reply], fault = driver.crash_after(1)
     assert "bad key [key], [key]" in reply.text
     assert KEY not in reply.text + reply.head + str(fault) + driver.log
+
+
+def test_a_key_that_the_provider_quotes_with_json_escapes_is_not_returned(driver):
+    quoted = [rf"{KEY}\/a+b=", rf"{KEY}/a\u002Bb\u003d", rf"{KEY}\\\/a\\u002bb="]
+    driver.replies = [failure(400, " ".join(quoted))]
+    with driver.node(key=f"{KEY}/a+b=") as broker:
+        assert post(broker).text == "[key] [key] [key]"
+
+
+def test_an_unexpected_error_goes_to_the_log_and_not_straight_to_stderr(driver, capsys):
+    def check_budget():
+        raise RuntimeError("The ledger is gone.")
+
+    node = driver.node(check_budget=check_budget)
+    with capture_logs() as logged, node as broker, pytest.raises(ConnectionError):
+        post(broker)
+    assert ([entry["exc_info"] for entry in logged], capsys.readouterr().err) == ([True], "")
 
 
 def test_a_placeholder_key_does_not_garble_a_reply(driver):
@@ -558,14 +576,17 @@ def test_claude_codes_token_stays_on_the_host_and_is_only_for_claude_code(driver
 
 
 CACHED = {"cached_tokens": 200, "cache_write_tokens": 700}
+ANTHROPIC_CACHED = {"cache_read_input_tokens": 200, "cache_creation_input_tokens": 700}
 
 
 @pytest.mark.parametrize(
     "usage",
     [
-        {"input_tokens": 100, "cache_read_input_tokens": 200, "cache_creation_input_tokens": 700},
+        {"input_tokens": 100, **ANTHROPIC_CACHED},
         {"input_tokens": 1000, "input_tokens_details": CACHED},
         {"prompt_tokens": 1000, "prompt_tokens_details": CACHED},
+        {"prompt_tokens": 1000, "prompt_tokens_details": CACHED, **ANTHROPIC_CACHED},  # As LiteLLM sends it.
+        {"prompt_tokens": 1000, "input_tokens": 100, **CACHED, **ANTHROPIC_CACHED},
     ],
 )
 def test_what_is_written_to_the_cache_is_charged_at_its_own_price(usage):

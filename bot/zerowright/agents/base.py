@@ -54,7 +54,7 @@ class Assignment(Generic[A]):
     """Downloads the task's images. Only a harness that can show them calls it."""
     mcp_servers: Mapping[str, McpConnection] = field(default_factory=dict)
     retries: bool = True
-    """Whether a model request is sent again after a failure that may pass."""
+    """Whether a model request is sent again after a temporary failure."""
     can_be_postponed: bool = True
     """Whether the caller starts the agent again later after `Overloaded`. If not, the agent waits longer."""
     attempt: int = 1

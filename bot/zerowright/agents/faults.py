@@ -14,7 +14,7 @@ WEB_PAGE_ERROR = {
     "code": 502,
     "message": "A web page came in place of the reply. Check the proxy and `base_url`.",
 }
-"""The error that a web page under status 200 stands for."""
+"""The error to report when a reply has status 200 but is a web page, such as a proxy's."""
 
 _MODELS = "Set the runtime's `models` in config.yml"
 
@@ -104,8 +104,8 @@ _WORDS = {
 _STATUSES = {401: FaultCause.KEY, 402: FaultCause.QUOTA, 403: FaultCause.KEY, 404: FaultCause.NO_MODEL}
 _STATUSES |= {408: FaultCause.OUTAGE, 413: FaultCause.CONTEXT, 429: FaultCause.RATE}
 _STATUSES |= {529: FaultCause.OVERLOADED}
-# llama.cpp and Ollama give these refusals the status of a server's failure.
-_LASTING_500 = re.compile("is not supported|does not support|requires --|Jinja Exception")
+# llama.cpp and Ollama answer an unsupported request with 500, although no retry can succeed.
+_PERMANENT_500 = re.compile("is not supported|does not support|requires --|Jinja Exception")
 
 # For an error inside a successful reply: the status that goes with a word of its `code` or `type`.
 _STATUS_BY_WORD = {
@@ -128,7 +128,7 @@ def cause_of(status: int, body: str) -> FaultCause:
             return cause
     if status >= 500 and "overloaded" in body.lower():
         return FaultCause.OVERLOADED
-    if status >= 500 and _LASTING_500.search(body):
+    if status >= 500 and _PERMANENT_500.search(body):
         return FaultCause.REJECTED
     return _STATUSES.get(status, FaultCause.OUTAGE if status >= 500 else FaultCause.REJECTED)
 
@@ -148,7 +148,7 @@ def error_in(message: Any) -> dict[str, Any] | None:
 
 
 def status_of(error: Any) -> int:
-    """The HTTP status that an error object stands for. One that does not say is taken to be passing."""
+    """The HTTP status that an error object stands for. The default, 502, gets the request retried."""
     error = error_in(error) or error
     fields = [str(error.get(name)) for name in ("code", "status", "type")] if isinstance(error, dict) else []
     statuses = [int(field) for field in fields if re.fullmatch(r"[45]\d\d", field)]
@@ -166,4 +166,11 @@ def _key_fix(endpoint: Endpoint) -> str:
 
 def without_key(text: str, endpoint: Endpoint) -> str:
     """Masks the key. Servers quote the keys that they reject, and the redactor ignores a short one."""
-    return text.replace(endpoint.key, "[key]") if endpoint.key else text
+    if not endpoint.key:
+        return text
+    # JSON encoders may escape punctuation: PHP's writes `\/`, and .NET's `\u002B`.
+    spellings = (
+        char if char.isalnum() else rf"(?:\\{{0,3}}{re.escape(char)}|\\{{1,2}}u(?i:{ord(char):04x}))"
+        for char in endpoint.key
+    )
+    return re.sub("".join(spellings), "[key]", text)

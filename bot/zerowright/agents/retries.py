@@ -22,7 +22,7 @@ POLL_SECONDS = 0.1
 def waits_before_retry(
     failure: Failure, attempt: int, endpoint: Endpoint, assignment: Assignment[Any], *, has_progress: bool
 ) -> Iterator[float]:
-    """Yields the wait after the `attempt`-th failure, in short sleeps. Raises the fault to give up."""
+    """Yields short sleeps that add up to the wait before a retry. Raises `AgentFault` if none is left."""
     attempts = ATTEMPTS
     if failure.cause is FaultCause.OVERLOADED and not assignment.can_be_postponed:
         attempts = ATTEMPTS_WITHOUT_POSTPONING
@@ -40,4 +40,4 @@ def waits_before_retry(
     end = time.monotonic() + wait
     while (left := end - time.monotonic()) > 0:
         yield min(left, POLL_SECONDS)
-        assignment.log.write("")  # The agent is not silent: we are the ones who wait.
+        assignment.log.write("")  # Resets the silence timer: this wait is not the agent's.

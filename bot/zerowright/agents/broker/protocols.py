@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +23,7 @@ _PATHS: dict[ModelApi, str] = {
 }
 _QUERIES = ("alt=sse", "beta=true")
 _REFUSALS = ("refusal", "content_filter", "SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII")
-_GENERATED = (
+_OUTPUT_FIELDS = (
     "text",
     "thinking",
     "partial_json",
@@ -32,6 +33,7 @@ _GENERATED = (
     "arguments",
     "delta",
 )
+_MAX_DEPTH = 8
 _TOKEN_BETA = "oauth-2025-04-20"
 
 
@@ -43,7 +45,7 @@ class ProviderRequest:
     body: bytes
     model: str
     is_free: bool
-    """It only counts tokens."""
+    """Whether it only asks for a count of tokens, which costs nothing."""
 
 
 def provider_request(endpoint: Endpoint, target: str, body: bytes) -> ProviderRequest | None:
@@ -91,7 +93,7 @@ class ReplyParser:
     broken_by: str | None = None
     """The network error that ended the reply early."""
     _characters: int = 0
-    _usage: dict[str, int] = field(default_factory=dict)
+    _usage: Counter[str] = field(default_factory=Counter)
     _lines: Lines = field(default_factory=Lines)
     _body: bytearray = field(default_factory=bytearray)
 
@@ -116,18 +118,19 @@ class ReplyParser:
             self.is_complete = True
 
     def spend(self, call: ProviderRequest, endpoint: Endpoint) -> Spend:
-        """A reply without counts is charged by its size and its request's: hanging up is not free."""
-
-        def total(*names: str) -> int:
-            return sum(self._usage.get(name, 0) for name in names)
-
+        """The request's cost. Counts that the reply lacks are estimated from the size of the text."""
+        usage = self._usage
+        # A gateway may give a count twice, under the names of two APIs.
+        cache_writes = max(usage["cache_creation_input_tokens"], usage["cache_write_tokens"])
+        cache_reads = max(
+            usage["cache_read_input_tokens"], usage["cached_tokens"], usage["cachedContentTokenCount"]
+        )
         # Only Anthropic's count of the input leaves out the cache's reads and writes.
-        read = total("input_tokens", "prompt_tokens", "promptTokenCount")
-        read += total("cache_read_input_tokens", "cache_creation_input_tokens")
-        read = read if self._usage else len(call.body) // CHARACTERS_PER_TOKEN
-        cache_writes = total("cache_creation_input_tokens", "cache_write_tokens")
-        cache_reads = total("cache_read_input_tokens", "cached_tokens", "cachedContentTokenCount")
-        written = total("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
+        left_out = usage["cache_read_input_tokens"] + usage["cache_creation_input_tokens"]
+        read = max(usage["input_tokens"] + left_out, usage["prompt_tokens"], usage["promptTokenCount"])
+        read = read if usage else len(call.body) // CHARACTERS_PER_TOKEN
+        gemini_output = usage["candidatesTokenCount"] + usage["thoughtsTokenCount"]
+        written = max(usage["output_tokens"], usage["completion_tokens"], gemini_output)
         if not (written and self.is_complete):
             written = max(written, self._characters // CHARACTERS_PER_TOKEN)
         return spend_of(Tokens(read, written, cache_reads, cache_writes), endpoint, call.model)
@@ -159,22 +162,21 @@ class ReplyParser:
         for name, value in usage.items():
             match value:
                 case int(tokens):
-                    self._usage[name] = max(tokens, self._usage.get(name, 0))
+                    self._usage[name] = max(tokens, self._usage[name])
                 case dict(details):
                     self._count({key: details.get(key) for key in ("cached_tokens", "cache_write_tokens")})
 
 
 def _generated_characters(value: Any, name: str = "", depth: int = 0) -> int:
     """How much of the model's output one event of a stream carries."""
-    if isinstance(value, str):
-        return len(value) if name in _GENERATED else 0
-    if depth > 8:
-        return 0
-    if isinstance(value, dict):
-        return sum(_generated_characters(each, key, depth + 1) for key, each in value.items())
-    return (
-        sum(_generated_characters(each, name, depth + 1) for each in value) if isinstance(value, list) else 0
-    )
+    match value:
+        case str() if name in _OUTPUT_FIELDS:
+            return len(value)
+        case dict() if depth <= _MAX_DEPTH:
+            return sum(_generated_characters(each, key, depth + 1) for key, each in value.items())
+        case list() if depth <= _MAX_DEPTH:
+            return sum(_generated_characters(each, name, depth + 1) for each in value)
+    return 0
 
 
 def _json_or_none(text: bytes) -> Any:

@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
 
+import structlog
+
 from zerowright.agents.base import A, Assignment
 from zerowright.agents.broker.protocols import provider_request
 from zerowright.agents.broker.upstream import ProviderReply, ReplyInterrupted, Upstream
@@ -22,6 +24,8 @@ from zerowright.sandbox.relay import hang_up
 MAX_REQUEST_BYTES = 32_000_000
 MAX_CONNECTIONS = 32
 IDLE_SECONDS = 120
+
+log = structlog.get_logger()
 
 
 @contextmanager
@@ -40,7 +44,8 @@ def brokered(assignment: Assignment[A], endpoint: Endpoint) -> Iterator[tuple[As
             spec = replace(assignment.spec, services={**assignment.spec.services, BROKER_PORT: path})
             yield replace(assignment, spec=spec), upstream
     except AgentFault as fault:
-        raise upstream.fatal_fault or (fault.kind != "timeout" and upstream.last_fault) or fault from None
+        last_fault = None if fault.kind == "timeout" else upstream.last_fault
+        raise upstream.fatal_fault or last_fault or fault from None
 
 
 class _Server(ThreadingUnixStreamServer):
@@ -60,6 +65,10 @@ class _Server(ThreadingUnixStreamServer):
     def shutdown_request(self, request: Any) -> None:
         self._connections.discard(request)
         super().shutdown_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """Logs a handler's exception. The base class would print it, unredacted."""
+        log.exception("the broker could not serve a request")
 
     def stop(self) -> None:
         self.shutdown()
@@ -88,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
             with upstream.forward(call, dict(self.headers.items())) as reply:
                 self._send(reply)
         except (AgentFault, ValueError) as error:
-            # The one status after which no CLI tries again.
+            # 400 is the only status that no CLI retries.
             self._refuse(400, str(error))
 
     def log_message(self, format: str, *args: Any) -> None:

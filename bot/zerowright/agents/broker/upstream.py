@@ -27,7 +27,7 @@ MAX_ERROR_BYTES = 64_000
 MIN_KEY_LENGTH = 16
 """A shorter one is not masked: it may be a placeholder such as `ollama`, which a model can write."""
 
-_FORWARDED = (
+_FORWARDED_HEADERS = (
     "accept",
     "anthropic-beta",
     "anthropic-version",
@@ -77,7 +77,8 @@ class Upstream:
             try:
                 reply = self._send_with_retries(call, headers, stack)
             except AgentFault as fault:
-                self.fatal_fault = self.fatal_fault if call.is_free else fault
+                if not call.is_free:
+                    self.fatal_fault = fault
                 raise
             yield reply
 
@@ -107,7 +108,7 @@ class Upstream:
     def _attempt(
         self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack
     ) -> ProviderReply | Failure:
-        """The reply to pass on, or a failure that is for us to retry or to end the node with."""
+        """Sends the request once. Returns the agent's reply, or a failure to retry or end the node with."""
         response = self._send(call, headers, stack)
         status, kind = response.status_code, response.headers.get("Content-Type", "application/json")
         if 200 <= status < 300:
@@ -127,17 +128,20 @@ class Upstream:
         )
         if failure.cause.is_transient or failure.cause in (FaultCause.KEY, FaultCause.QUOTA):
             return failure
-        self.last_fault = self.last_fault if call.is_free else failure.fault(self.endpoint)
+        if not call.is_free:
+            self.last_fault = failure.fault(self.endpoint)
         # A 5xx would have the agent retry what cannot succeed.
         masked = without_key(body, self.endpoint).encode()
         return ProviderReply(status if status < 500 else 400, "application/json", iter([masked]))
 
     def _send(self, call: ProviderRequest, headers: Mapping[str, str], stack: ExitStack) -> Response:
-        passed = {name.lower(): value for name, value in headers.items() if name.lower() in _FORWARDED}
-        passed = {name: value for name, value in passed.items() if value.isascii() and value.isprintable()}
-        passed |= {"Content-Type": "application/json"} | key_headers(
-            self.endpoint, passed.get("anthropic-beta", "")
-        )
+        passed = {
+            name.lower(): value
+            for name, value in headers.items()
+            if name.lower() in _FORWARDED_HEADERS and value.isascii() and value.isprintable()
+        }
+        passed["Content-Type"] = "application/json"
+        passed |= key_headers(self.endpoint, passed.get("anthropic-beta", ""))
 
         def on_connect(connection: socket.socket) -> None:
             duplicate = stack.enter_context(connection.dup())  # TLS takes the original over.
