@@ -170,6 +170,7 @@ def test_a_signal_stops_a_run_resumably_and_a_detached_run_can_be_followed(termi
     assert process.returncode == 130
     assert "Stopped by SIGTERM" in terminal("status", run_id).out
 
+    (terminal.folder / "secrets.py").write_text("raise SystemExit('The repository was imported.')")
     assert terminal("resume", run_id, "-d", "--json").json["state"] == "queued"
     go.touch()
     assert terminal("logs", "-f", run_id).out.count("waiting") == 2

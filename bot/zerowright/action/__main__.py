@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 from zerowright.action import configure, context, repository, runner
 from zerowright.action.inputs import Inputs
 from zerowright.action.runner import ActionResult
+from zerowright.cli.failures import explained
 from zerowright.cli.redactors import redactor
 from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.core.redaction.redactor import Redactor
@@ -35,7 +36,9 @@ def main() -> int:
         configure.set_up(inputs, scratch / "home")
         run = context.run if inputs.in_context_mode else repository.run
         outcome = run(inputs, task, output_file)
-    except ZerowrightError as error:
+    except Exception as failure:
+        if (error := explained(failure)) is None:
+            raise
         message = redact(str(error))
         markdown = Renderer(redact)("answer", failed=True, result=message)
         outcome = ActionResult(error.exit_code, message, markdown)
@@ -48,7 +51,7 @@ def main() -> int:
         runner.annotate("error", clip(result, 2_000))
     runner.add_to_summary(outcome.markdown)
     outputs = {"exit-code": str(outcome.exit_code), "output-file": str(output_file), **outcome.outputs}
-    runner.set_outputs(outputs | {"summary": one_line(summary), "result": clip(result, MAX_RESULT)})
+    runner.set_outputs(outputs | {"summary": summary, "result": clip(result, MAX_RESULT)})
     return outcome.exit_code
 
 

@@ -13,8 +13,8 @@ from zerowright.agents.base import Assignment
 from zerowright.agents.runtimes import harness_for
 from zerowright.agents.transcript import Transcript
 from zerowright.cli.redactors import redactor
-from zerowright.cli.runs.follow import INTERRUPTED
 from zerowright.cli.settings import Settings
+from zerowright.cli.signals import INTERRUPTED
 from zerowright.core.answers import WorkerAnswer
 from zerowright.core.errors import AgentFault, Cancelled, ConfigError
 from zerowright.core.notice import NOT_VERIFIED

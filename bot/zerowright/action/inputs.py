@@ -1,12 +1,13 @@
 """The Action's `with:` block, read from the INPUT_* variables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
 
+from zerowright.cli.files import expand_home
 from zerowright.cli.options import OutputFormat
 from zerowright.cli.runs import task_input
 from zerowright.core.config import yamlfile
@@ -52,8 +53,8 @@ class Inputs(ConfigSection):
             if (value := environ.get(f"INPUT_{name.upper()}", "").strip())
         }
         inputs = yamlfile.validate(cls, given, "The action's `with:`")
-        if problem := inputs._problem():
-            raise ConfigError(problem)
+        if problems := "\n".join(inputs._problems()):
+            raise ConfigError(problems)
         return inputs
 
     @property
@@ -63,25 +64,26 @@ class Inputs(ConfigSection):
     @property
     def write_roots(self) -> list[Path]:
         names = filter(None, map(str.strip, re.split("[,\n]", self.add_dir)))
-        return [Path(name).expanduser().resolve() for name in names]
+        return [expand_home(Path(name)).resolve() for name in names]
 
     def read_task(self) -> str:
         if self.prompt_file:
             return task_input.from_file(self.prompt_file, "`prompt-file`")
         return task_input.from_text(self.prompt)
 
-    def _problem(self) -> str | None:
-        needs_token = self.deliver != "none" or self.post_to == "pr-comment"
-        lacks_slack_url = self.post_to == "slack" and not self.slack_webhook_url
-        mixes_modes = self.in_context_mode and (self.deliver != "none" or self.mode)
-        lacks_folder = not self.working_directory.is_dir()
-        problems = {
-            "Give exactly one of `prompt` and `prompt-file`.": bool(self.prompt) == bool(self.prompt_file),
-            "Give `api-key` or `provider-api-key`, not both.": self.api_key and self.provider_api_key,
-            "`post-to: slack` needs `slack-webhook-url`.": lacks_slack_url,
-            "`deliver` and `post-to: pr-comment` need `github-token`.": needs_token and not self.github_token,
-            "`deliver` and `mode` are for work on the repository. Remove them, "
-            "or use `api-key` without `context-path` and `output-path`.": mixes_modes,
-            "`working-directory` is not a folder. Is actions/checkout missing?": lacks_folder,
-        }
-        return next((message for message, found in problems.items() if found), None)
+    def _problems(self) -> Iterator[str]:
+        if bool(self.prompt) == bool(self.prompt_file):
+            yield "Give exactly one of `prompt` and `prompt-file`."
+        if self.api_key and self.provider_api_key:
+            yield "Give `api-key` or `provider-api-key`, not both."
+        if self.post_to == "slack" and not self.slack_webhook_url:
+            yield "`post-to: slack` needs `slack-webhook-url`."
+        if (self.deliver != "none" or self.post_to == "pr-comment") and not self.github_token:
+            yield "`deliver` and `post-to: pr-comment` need `github-token`."
+        if self.in_context_mode and (self.deliver != "none" or self.mode):
+            yield (
+                "`deliver` and `mode` are for work on the repository. Remove them, "
+                "or use `api-key` without `context-path` and `output-path`."
+            )
+        if not self.working_directory.is_dir():
+            yield "`working-directory` is not a folder. Is actions/checkout missing?"

@@ -161,7 +161,9 @@ def show_providers(
     if context.invoked_subcommand is None:
         from zerowright.cli.providers import show, try_each
 
-        (try_each if test else show)(as_json)
+        if test:
+            raise typer.Exit(try_each(as_json))
+        show(as_json)
 
 
 @providers.command()

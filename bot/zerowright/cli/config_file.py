@@ -1,15 +1,13 @@
 """Changes one key of the operator's file, and keeps the rest as it was written."""
 
-import shutil
 from io import StringIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from zerowright.cli.settings import read_file
+from zerowright.cli.files import read_file, write_file
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Config
 from zerowright.core.errors import ConfigError
@@ -79,11 +77,6 @@ def _dumped(data: object) -> str:
 def _replace(file: Path, content: bytes) -> None:
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=file.parent) as folder:
-            draft = Path(folder, file.name)
-            draft.write_bytes(content)
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.replace(file)
+        write_file(file, content, replace=True, mode=file.stat().st_mode if file.exists() else None)
     except OSError as error:
         raise ConfigError(f"Cannot write {file}: {error.strerror}. Check ZERO_CONFIG.") from None

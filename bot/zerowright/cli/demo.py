@@ -73,7 +73,7 @@ def _keep_serving(url: str) -> None:
 @contextmanager
 def _server(fakes: Fakes) -> Iterator[SimpleQueue[str]]:
     """Runs `zerowright serve`, and yields the lines of its log. An empty line marks the end."""
-    command = [sys.executable, "-m", "zerowright", "serve", "--port", "0"]
+    command = [sys.executable, "-P", "-m", "zerowright", "serve", "--port", "0"]
     lines: SimpleQueue[str] = SimpleQueue()
     with subprocess.Popen(command, env=fakes.environ, stderr=subprocess.PIPE, text=True) as server:
 

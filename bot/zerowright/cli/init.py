@@ -7,8 +7,10 @@ from pathlib import Path
 import structlog
 
 from zerowright.cli import terminal
-from zerowright.cli.runs.follow import INTERRUPTED, execute_until, interruptions
+from zerowright.cli.files import write_file
+from zerowright.cli.runs.follow import execute_until
 from zerowright.cli.runs.start import local_of
+from zerowright.cli.signals import INTERRUPTED, interruptions
 from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core.config.policy import POLICY_PATH
 from zerowright.core.errors import ConfigError
@@ -39,8 +41,7 @@ def init(force: bool) -> int:
         run = start_run(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
     assert run
     with interruptions() as interrupted:
-        client = LocalRuns.of(services)
-        run = execute_until(client, run, "text", lambda: interrupted.by)
+        run = execute_until(LocalRuns.of(services), run, "text", lambda: interrupted.by)
     if run.state == "stopped":
         return INTERRUPTED
     if not run.results(Tried):
@@ -74,15 +75,10 @@ def _require_free(target: Path, force: bool) -> None:
 
 
 def _write(target: Path, text: str) -> None:
-    """Replaces the file in one step, and never writes through a symlink."""
-    draft = target.with_name(f".{secrets.token_hex(6)}.yml")
     try:
         target.parent.mkdir(exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(target)
+        write_file(target, text.encode(), replace=True)
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise ConfigError(
             f"Could not write {POLICY_PATH}: {error.strerror}. It would hold:\n\n{text}"
         ) from None

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from zerowright.cli.settings import read_file
+from zerowright.cli.files import read_file
 from zerowright.core.config import yamlfile
 from zerowright.core.config.policy import POLICY_PATH, Policy
 from zerowright.core.errors import ConfigError

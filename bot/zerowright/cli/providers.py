@@ -3,11 +3,12 @@
 import json
 import os
 import sys
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import typer
 
-from zerowright.agents import availability, keys, runtimes, trial
+from zerowright.agents import availability, runtimes, trial
 from zerowright.agents.endpoints import VENDORS
 from zerowright.cli import terminal
 from zerowright.cli.config_file import set_value
@@ -20,51 +21,38 @@ from zerowright.core.redaction.redactor import Redactor
 from zerowright.sandbox.base import Sandbox
 from zerowright.sandbox.configured import sandbox_for
 
+Row = dict[str, object]
+
 _NEXT_STEPS = """
 Next:
   zerowright demo         watch a whole run, with no key
-  zerowright run "TASK"   in a git repository, have the task done
+  zerowright run "TASK"   have agents do a task in a git repository
   zerowright --help       list the commands"""
 
 
 def show(as_json: bool) -> None:
     settings = Settings.load()
-    config, redact = settings.read_config(), redactor()
-    sandbox = sandbox_for(config.sandbox, os.environ, hidden_paths(settings, config))
-    sandbox.probe()
-    known = availability.known_runtimes(config)
-    with ThreadPoolExecutor(4) as pool:
-        rows = list(pool.map(lambda name: _row(name, known[name], config, sandbox), known))
-    if not as_json:
-        rows = [{key: _cell(value) for key, value in row.items()} for row in rows]
-    terminal.show_rows(redact, rows, as_json)
+    config = settings.read_config()
+    rows = _examine(availability.known_runtimes(config), _row, settings, config)
+    terminal.show_rows(redactor(), rows, as_json)
 
 
-def try_each(as_json: bool) -> None:
-    """Sends a tiny job to each runtime that uses a model. Exits with 3 if any fails."""
+def try_each(as_json: bool) -> int:
+    """Sends a tiny job to each runtime that uses a model, and returns the exit code."""
     settings = Settings.load()
-    config, redact = settings.read_config(), redactor()
-    for secret in keys.secrets(config, os.environ):
-        redact.add_secret(secret)
-    sandbox = sandbox_for(config.sandbox, os.environ, hidden_paths(settings, config))
-    sandbox.probe()
+    config = settings.read_config()
     everything = {"default": Runtime()} | config.runtimes
     chosen = {name: each for name, each in everything.items() if each.harness != "command" or each.connection}
-    with ThreadPoolExecutor(4) as pool:
-        rows = list(pool.map(lambda name: _trial_row(name, chosen[name], config, sandbox), chosen))
-    cells = [{key: _cell(value) for key, value in row.items()} for row in rows]
-    terminal.show_rows(redact, rows if as_json else cells, as_json)
-    if not all(row["works"] for row in rows):
-        raise typer.Exit(AgentFault.exit_code)
+    rows = _examine(chosen, _trial_row, settings, config)
+    terminal.show_rows(redactor(), rows, as_json)
+    return 0 if all(row["works"] for row in rows) else AgentFault.exit_code
 
 
 def set_default(name: str) -> None:
     settings = Settings.load()
     config = settings.read_config() if settings.config_path.exists() else Config()
-    chosen, before = (
-        config.with_default_runtime(name, None).runtimes["default"],
-        config.runtimes.get("default"),
-    )
+    before = config.runtimes.get("default")
+    chosen = config.with_default_runtime(name, None).runtimes["default"]
     set_value(settings.config_path, "runtimes.default", _as_config(chosen))
     lines = [f"The default is now {name}, in {settings.config_path}."]
     if before and before != chosen:
@@ -109,7 +97,20 @@ def _has_a_model(runtime: Runtime, config: Config) -> bool:
     return runtime.harness != "kiro" and not availability.connection_problem(runtime, config, os.environ)
 
 
-def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
+def _examine(
+    chosen: Mapping[str, Runtime],
+    row_for: Callable[[str, Runtime, Config, Sandbox], Row],
+    settings: Settings,
+    config: Config,
+) -> list[Row]:
+    """A row for each runtime. They are made in parallel, since each may start a program in the sandbox."""
+    sandbox = sandbox_for(config.sandbox, os.environ, hidden_paths(settings, config))
+    sandbox.probe()
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(lambda name: row_for(name, chosen[name], config, sandbox), chosen))
+
+
+def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> Row:
     version, missing = availability.version_and_problem(runtime, config, os.environ, sandbox)
     unconnected = availability.connection_problem(runtime, config, os.environ)
     return {
@@ -124,7 +125,7 @@ def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[
     }
 
 
-def _trial_row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> dict[str, object]:
+def _trial_row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> Row:
     spend, problem = trial.try_runtime(runtime, config, os.environ, sandbox)
     return {
         "name": name,
@@ -135,10 +136,6 @@ def _trial_row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) ->
         "priced": not spend.unpriced_tokens if spend.tokens else None,
         "problem": problem,
     }
-
-
-def _cell(value: object) -> object:
-    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else value or "-"
 
 
 def _as_config(runtime: Runtime) -> dict[str, object]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from zerowright.cli import mutants
 from zerowright.core import receipt
 from zerowright.core.evidence import Evidence, Observation
+from zerowright.core.mutants import Mutants
 
 MAX_LISTED = 30
 
@@ -25,12 +25,19 @@ def details(
         lines += ["", f"{heading} ({len(found)})"]
         lines += [f"  {each.name}{f': {each.why}' if each.why else ''}" for each in found[:MAX_LISTED]]
         lines += [f"  and {len(found) - MAX_LISTED} more"] if len(found) > MAX_LISTED else []
-    lines += [*more, *mutants.as_lines(evidence.mutants)]
+    lines += [*more, *_mutants(evidence.mutants)]
     for each in [each for each in evidence.broken + evidence.unusable if each.output][:3]:
         lines += ["", f"Output of {each.name}", *(f"  | {line}" for line in each.output.splitlines()[-15:])]
     for check in evidence.checks:
         lines += ["", f"{check.name}: {check.command}", f"  before  {check.base}", f"  after   {check.head}"]
     return [*lines, "", *evidence.all_notes, f"Run it again: {evidence.rerun_command}", evidence.LIMIT]
+
+
+def _mutants(mutants: Mutants) -> list[str]:
+    lines = ["", mutants.summary] if mutants.summary else []
+    for each in mutants.missed:
+        lines += [f"  {each.place}", *(f"    {line}" for line in each.diff.split("\n"))]
+    return lines
 
 
 def as_json(evidence: Evidence) -> dict[str, object]:
@@ -46,7 +53,11 @@ def as_json(evidence: Evidence) -> dict[str, object]:
         "broken": names(evidence.broken),
         "weakened": names(evidence.weakened),
         "flaky": names(evidence.flaky),
-        "mutants": mutants.as_json(evidence.mutants),
+        "mutants": {
+            "tried": evidence.mutants.tried,
+            "caught": evidence.mutants.caught,
+            "missed": [each.model_dump() for each in evidence.mutants.missed],
+        },
         "old_failures": evidence.old_failures,
         "checks": [check.model_dump(mode="json") for check in evidence.checks],
         "notes": [*(f"{each.name}: {each.why}" for each in evidence.unusable), *evidence.notes],

@@ -1,5 +1,6 @@
 """`settings`: each value in force, and where it came from."""
 
+import json
 from collections.abc import Iterator
 
 from zerowright.cli import terminal
@@ -20,7 +21,8 @@ def show(as_json: bool) -> None:
     written = dict(_flattened(config.model_dump(mode="json", exclude_unset=True)))
     for key, value in _flattened(config.model_dump(mode="json")):
         source = str(settings.config_path) if key in written else "default"
-        rows.append({"key": key, "value": value, "source": source})
+        typed = value if isinstance(value, str) else json.dumps(value)  # As `settings set` would take it.
+        rows.append({"key": key, "value": value if as_json else typed, "source": source})
     terminal.show_rows(redactor(), rows, as_json)
 
 

@@ -15,11 +15,10 @@ from zerowright.cli import terminal
 from zerowright.cli.backtest import report
 from zerowright.cli.backtest.cases import Branch, Case
 from zerowright.cli.backtest.trials import Budget, Paused, Score, Trial
-from zerowright.cli.runs.follow import INTERRUPTED
+from zerowright.cli.signals import INTERRUPTED
 from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.core.notice import NOT_VERIFIED
-from zerowright.core.redaction.invisible import without_invisible
 from zerowright.core.redaction.redactor import Redactor
 from zerowright.core.text import clip, count, one_line, quoted_names
 from zerowright.engine.services import Services
@@ -60,7 +59,7 @@ def backtest(
         # Case by case, so that the runtimes can be compared even if the budget ends early.
         trials = [Trial(branch, case, name) for case in cases for name in runtimes]
         due = [trial for trial in trials if fresh or not trial.score]
-        _tell(redact, _plan(branch, cases, len(trials), len(due), dollars) if cases else _NO_CASES)
+        terminal.tell(redact, _plan(branch, cases, len(trials), len(due), dollars) if cases else _NO_CASES)
         code = 0 if cases else NOT_VERIFIED
         if due and not dry_run and (yes or _agrees()):
             for trial in due if fresh else ():
@@ -75,7 +74,7 @@ def backtest(
 
 
 def _services(checkout: Checkout, *, replaces_worker: bool) -> Services:
-    """Services that notify nobody, and keep agents from the answers: in the checkout, its remotes or MCP."""
+    """Services that notify nobody. Agents cannot read the real commits from the checkout, a remote or MCP."""
     services = wire_for_terminal()
     config = services.config.model_copy(update={"mcp_servers": {}})
     if config.sandbox.kind == "none":
@@ -145,21 +144,23 @@ def _finish_all(redact: Redactor, trials: Sequence[Trial], budget: Budget) -> in
     code = 0
     for number, trial in enumerate(trials, 1):
         label = f"[{number}/{len(trials)}] {trial.case.name} with {trial.runtime}"
-        _tell(redact, f"{label}: {one_line(trial.case.task.title)}")
+        terminal.tell(redact, f"{label}: {one_line(trial.case.task.title)}")
         try:
-            score = trial.finish(budget, partial(_tell, redact, "Running the real commit's tests."))
-            _tell(redact, f"{label}: {_verdict(score)}")
+            score = trial.finish(budget, partial(terminal.tell, redact, "Running the real commit's tests."))
+            terminal.tell(redact, f"{label}: {_verdict(score)}")
         except KeyboardInterrupt:
             code = INTERRUPTED
             break
         except ZerowrightError as error:
-            _tell(redact, f"{label}: not scored. {error}")
+            terminal.tell(redact, f"{label}: not scored. {error}")
             code = error.exit_code
             if isinstance(error, Paused):
                 break
     if left := sum(not trial.score for trial in trials):
-        _tell(redact, f"{count(left, 'run')} unfinished. To go on, give the command again, without --fresh.")
-    _tell(redact, "")
+        terminal.tell(
+            redact, f"{count(left, 'run')} unfinished. To go on, give the command again, without --fresh."
+        )
+    terminal.tell(redact, "")
     return code
 
 
@@ -170,8 +171,3 @@ def _verdict(score: Score) -> str:
     first, *others = score.failed_tests
     more = f" and {count(len(others), 'other test')}" if others else ""
     return f"not resolved, {verified}. It does not pass `{first}`{more}."
-
-
-def _tell(redact: Redactor, text: str) -> None:
-    """Prints to standard error. The log would not do: a run's live display silences it."""
-    print(without_invisible(redact(text)), file=sys.stderr, flush=True)

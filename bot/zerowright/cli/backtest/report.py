@@ -27,7 +27,7 @@ class Share:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% Wilson score interval, which stays honest for small totals and for counts of zero."""
+        """The 95% Wilson score interval, which also holds for small totals and for counts of zero."""
         if not self.of:
             return 0, 1
         middle = self.count + _Z**2 / 2
@@ -120,8 +120,8 @@ def rows(trials: Sequence[Trial]) -> list[dict[str, object]]:
         {
             "commit": trial.case.name,
             "runtime": trial.runtime,
-            "verified": "yes" if score.verified else "no",
-            "resolved": "yes" if score.resolved else "no",
+            "verified": score.verified,
+            "resolved": score.resolved,
             "cost": f"${score.spend.dollars:,.2f}" if score.spend.dollars else "unknown",
             "time": _duration(score.seconds),
             "run": progress.run,

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from zerowright.cli.backtest.cases import Branch, Case
 from zerowright.cli.runs import lookup
-from zerowright.cli.runs.follow import execute_until, interruptions
+from zerowright.cli.runs.follow import execute_until
+from zerowright.cli.signals import interruptions
 from zerowright.core.config.operator import Config
 from zerowright.core.config.run_options import RunOptions
 from zerowright.core.errors import AgentFault, ConfigError, ZerowrightError
@@ -100,19 +101,19 @@ class Trial:
         self._cache.put(self._key, "")
 
     def finish(self, budget: Budget, on_scoring: Callable[[], None]) -> Score:
-        """Starts or resumes the run, and scores it. Raises if it ends for a cause that is not the agent's."""
+        """Starts or resumes the run, and scores it. Raises if an outage or a stop ended it instead."""
         progress = self.progress
         with self.branch.services.ledger.transaction() as tx:
             run = runs.get(tx, progress.run) if progress else None
         if not (progress and run and _has_ended(run)):
             if budget.is_spent():
-                raise _over(budget)
+                raise _budget_spent(budget)
             progress, run = self._resume(progress, run) if progress and run else self._start()
             run = self._execute(run, budget)
         on_scoring()
         score = self._score(run, run.updated - progress.origin)
         self._save(progress.model_copy(update={"score": score}))
-        self._tidy(run)
+        self._clean_up(run)
         return score
 
     def _start(self) -> tuple[Progress, Run]:
@@ -155,10 +156,11 @@ class Trial:
         if _has_ended(run):
             return run
         if budget.is_spent():
-            raise _over(budget)
-        errors = {each.exit_code: each for each in (Paused, ConfigError)}
-        error = errors.get(run.notice.exit_code, ZerowrightError)
-        raise error(f"{run.notice.headline} {run.notice.detail}".strip())
+            raise _budget_spent(budget)
+        why = f"{run.notice.headline} {run.notice.detail}".strip()
+        if run.notice.exit_code == AgentFault.exit_code:
+            raise Paused(why)
+        raise ConfigError(why) if run.notice.exit_code == ConfigError.exit_code else ZerowrightError(why)
 
     def _score(self, run: Run, seconds: float) -> Score:
         self.branch.mirror.unbundle(
@@ -172,7 +174,7 @@ class Trial:
             seconds=seconds,
         )
 
-    def _tidy(self, run: Run) -> None:
+    def _clean_up(self, run: Run) -> None:
         """Deletes the trial's mirror and snapshots. Its repository stays, so that `export` works."""
         services = self.branch.services
         with services.ledger.transaction() as tx:
@@ -226,5 +228,5 @@ def _has_ended(run: Run) -> bool:
     return is_over_its_limits or is_the_agents_fault
 
 
-def _over(budget: Budget) -> Paused:
+def _budget_spent(budget: Budget) -> Paused:
     return Paused(f"The budget of ${budget.dollars:,.2f} is spent. `--budget` sets it.")

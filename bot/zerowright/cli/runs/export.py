@@ -3,9 +3,9 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from zerowright.cli.redactors import redactor
 from zerowright.cli.runs.client import client_for
@@ -33,13 +33,26 @@ def export(run_id: str, kind: ExportFormat, output: Path | None, target: str | N
     else:
         lines = _trace(client, run) if kind == "trace" else _semantic(client, run)
         texts = (json.dumps(redact.json_data(line), sort_keys=True) + "\n" for line in lines)
-    try:
-        destination = output.open("xb") if output else nullcontext(sys.stdout.buffer)
-    except OSError as error:
-        raise ConfigError(f"Cannot create {output}: {error.strerror}. An export never overwrites.") from None
-    with destination as file:
+    with _new_file(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.writelines(text.encode(errors="surrogateescape") for text in texts)
         file.flush()
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[BinaryIO]:
+    """Deletes the file if the export fails, since half an export would block the next try."""
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        raise ConfigError(f"{path} exists, and an export never overwrites. Name a new file.") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot create {path}: {error.strerror}. Check --output.") from None
+    try:
+        with file:
+            yield file
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def _trace(client: RunClient, run: Run) -> Iterator[Line]:

@@ -1,6 +1,5 @@
 """Follows a run until it ends or needs input. No worker runs a terminal run's jobs, so this process does."""
 
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from zerowright.cli.redactors import redactor
 from zerowright.cli.runs.lookup import run_lock
 from zerowright.cli.runs.progress import display
 from zerowright.cli.runs.show import show_run
+from zerowright.cli.signals import INTERRUPTED, Interruption, interruptions
 from zerowright.core.errors import ConfigError
 from zerowright.core.notice import NOT_VERIFIED
 from zerowright.core.runs.run import ACTIVE, Run, pull_outcome
@@ -32,41 +32,28 @@ from zerowright.ledger import watches as stored_watches
 from zerowright.ledger.database import Ledger
 from zerowright.workspace.checkout import Checkout
 
-INTERRUPTED = 130
-
 log = structlog.get_logger()
-
-
-class Interruption(Event):
-    by: str | None = None
-    """Ctrl-C, or the name of another signal."""
-
-    def handle(self, number: int, _frame: object) -> None:
-        self.by = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
-        self.set()
 
 
 def follow_run(client: RunClient, run: Run, fmt: OutputFormat, detach: bool) -> int:
     """Shows a run's progress and result, or detaches it. Returns the exit code."""
-    runs_here = isinstance(client, LocalRuns) and run.order.is_inline
     if detach:
-        if runs_here:
+        if isinstance(client, LocalRuns) and run.order.is_inline:
             _start_in_background(run)
         show_run(redactor(), run, fmt)
         return 0
     with interruptions() as interrupted:
-        if isinstance(client, LocalRuns) and runs_here:
-            code = _execute(client, client.services_for(run), run, fmt, interrupted)
+        if isinstance(client, LocalRuns) and run.order.is_inline:
+            code = _execute(client, run, fmt, interrupted)
         else:
             code = _poll(client, run, fmt, interrupted)
     show_run(redactor(), client.find(run.id), fmt)
     return INTERRUPTED if interrupted.is_set() else code
 
 
-def _execute(
-    client: LocalRuns, services: Services, run: Run, fmt: OutputFormat, interrupted: Interruption
-) -> int:
+def _execute(client: LocalRuns, run: Run, fmt: OutputFormat, interrupted: Interruption) -> int:
     """Runs a terminal run's jobs in this process. Ctrl-C kills the run."""
+    services = client.services_for(run)
     ended = execute_until(client, run, fmt, lambda: interrupted.by)
     if ended.order.choices.in_place:
         _apply(services, before=run, after=ended)
@@ -77,7 +64,10 @@ def _execute(
 
 
 def execute_until(client: LocalRuns, run: Run, fmt: OutputFormat, stopper: Callable[[], str | None]) -> Run:
-    """Runs a terminal run's jobs until it ends, or until `stopper` names who kills it. Returns it then."""
+    """Runs a terminal run's jobs until it ends, and returns it as it is then.
+
+    `stopper` is polled. Once it returns a name, such as "Ctrl-C", the run is killed in that name.
+    """
     services = client.services_for(run)
 
     def needed() -> bool:
@@ -158,7 +148,7 @@ def _apply(services: Services, before: Run, after: Run) -> None:
         patch = services.mirror(after.order.home).patch(old, new)
         if not Checkout.find(Path(after.order.local.root)).apply(patch):
             raise ConfigError(
-                "The change does not fit your uncommitted work, which is untouched. "
+                "The change conflicts with your uncommitted work, so your checkout was left as it is. "
                 f"It is on the branch {after.delivery and after.delivery.branch}."
             )
 
@@ -169,25 +159,13 @@ def _locked(run: Run) -> Iterator[None]:
         held = run_lock(run, seconds=10).acquire()
     except Timeout:
         fix = f"`zerowright logs -f {run.id}` follows it."
-        raise ConfigError(f"Another process has run {run.id}. {fix}") from None
+        raise ConfigError(f"Another process is working on run {run.id}. {fix}") from None
     with held:
         yield
 
 
 def _start_in_background(run: Run) -> None:
-    command = [sys.executable, "-m", "zerowright", "attend", run.id]
+    # Without -P, a file of the repository such as `secrets.py` would be imported, outside any sandbox.
+    command = [sys.executable, "-P", "-m", "zerowright", "attend", run.id]
     quiet = subprocess.DEVNULL
     subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
-
-
-@contextmanager
-def interruptions() -> Iterator[Interruption]:
-    """Yields an event that Ctrl-C, SIGTERM and SIGHUP set, in place of ending the process."""
-    interrupted = Interruption()
-    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = {each: signal.signal(each, interrupted.handle) for each in signals}
-    try:
-        yield interrupted
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)

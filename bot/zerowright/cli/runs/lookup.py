@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 def reader_for(target: str | None, run_id: str = "") -> "StoredRuns | RemoteRuns":
     """The runs of `target`, else of the server to which the run was submitted, else of the ledger here."""
-    submitted = list(_submitted().glob(f"{run_id.lower()}*")) if re.fullmatch("[0-9a-fA-F]+", run_id) else []
     if target:
         return remote(target)
+    submitted = list(_submitted().glob(f"{run_id.lower()}*")) if re.fullmatch("[0-9a-fA-F]+", run_id) else []
     if submitted and len(matching := run_ids(run_id.lower())) > 1:
         raise ConfigError(f"Several runs start with `{run_id}`: {', '.join(matching)}. Give more of the id.")
     return remote(submitted[0].read_text()) if submitted else StoredRuns(open_ledger())
@@ -50,6 +50,8 @@ def is_abandoned(reader: RunReader, run: Run) -> bool:
 def remote(url: str) -> "RemoteRuns":
     from zerowright.cli.runs.remote import RemoteRuns
 
+    if not url.lower().startswith(("https://", "http://")):
+        raise ConfigError("Give --target an address that starts with https:// or http://.")
     if not (token := Settings.load().api_token):
         raise ConfigError(f"Set ZERO_API_TOKEN to the token of the server at {url}.")
     return RemoteRuns(url, token, redactor())

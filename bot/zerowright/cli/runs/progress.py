@@ -49,12 +49,13 @@ def _events(redact: Redactor) -> Show:
 
 
 def _headlines(redact: Redactor) -> Show:
-    printed = [""]
+    headline = ""
 
     def show(run: Run) -> None:
-        if run.notice.headline != printed[-1]:
-            printed.append(run.notice.headline)
-            print(without_invisible(redact(printed[-1])), file=sys.stderr)
+        nonlocal headline
+        if run.notice.headline != headline:
+            headline = run.notice.headline
+            terminal.tell(redact, headline)
 
     return show
 

@@ -7,7 +7,8 @@ from functools import partial
 
 from flask import Flask
 
-from zerowright.cli.settings import Settings, write_private
+from zerowright.cli.files import write_file
+from zerowright.cli.settings import Settings
 from zerowright.core.errors import ConfigError
 from zerowright.engine.services import Services
 from zerowright.github import hosts
@@ -53,7 +54,7 @@ def _key(settings: Settings) -> bytes:
     """Kept until the App is stored, since the server may restart while the browser is at GitHub."""
     path = settings.home / KEY_FILE
     with suppress(FileExistsError):
-        write_private(path, secrets.token_hex(32))
+        write_file(path, secrets.token_hex(32).encode(), replace=False, mode=0o600)
     return path.read_bytes()
 
 
@@ -72,7 +73,6 @@ def _store(settings: Settings, ledger: Ledger, app: CreatedApp, form: SetupForm)
     settings.store_app(values)
     (settings.home / KEY_FILE).unlink(missing_ok=True)
     stored = Settings.load()
+    sessions = Sessions(ledger, stored.read_private_key(), stored.api_token, stored.current_public_url)
     with suppress(*UNAVAILABLE):
-        Sessions(ledger, stored.read_private_key(), stored.api_token, stored.current_public_url).start(
-            OPERATOR
-        )
+        sessions.start(OPERATOR)
