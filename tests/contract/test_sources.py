@@ -17,7 +17,7 @@ from zerowright.sources.client import MAX_PAGES
 from zerowright.sources.credentials import secrets
 from zerowright.sources.github import GitHubTracker
 from zerowright.sources.gitlab import GitLabTracker
-from zerowright.sources.lookup import fetch_issue, github_repository
+from zerowright.sources.references import fetch_issue, github_repository
 
 PLAIN = "Fix `unit_price`."
 RICH = "## Seen\n\n- a **wrong** unit_price\n\n```\na < b\n```"
@@ -247,7 +247,8 @@ def test_ordinary_text_is_left_alone(text):
 
 def test_ordinary_text_imports_no_client():
     program = (
-        "import sys; from zerowright.sources.lookup import fetch_issue; fetch_issue('UTF-8', None, {}, None);"
+        "import sys; from zerowright.sources.references import fetch_issue;"
+        "fetch_issue('UTF-8', None, {}, None);"
         "print(sorted({'requests', 'bs4'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

@@ -1,4 +1,4 @@
 """Fetches an issue from GitHub, GitLab, Jira, Linear or Azure DevOps, as the task for `zerowright run`.
 
-Start at `lookup.fetch_issue`. Each tracker has a module, and implements `base.Tracker`.
+Start at `references.fetch_issue`. Each tracker has a module, and implements `base.Tracker`.
 """

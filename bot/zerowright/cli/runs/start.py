@@ -19,7 +19,7 @@ from zerowright.core.intents import Start
 from zerowright.core.order import ANONYMOUS, Local, Order, Submission
 from zerowright.engine.actions.apply import start_run
 from zerowright.engine.run_client import LocalRuns
-from zerowright.sources.lookup import github_repository
+from zerowright.sources.references import github_repository
 from zerowright.workspace.checkout import Checkout
 
 log = structlog.get_logger()

@@ -8,8 +8,8 @@ from pathlib import Path
 from zerowright.cli.settings import Settings, github_token, read_file
 from zerowright.core.errors import ConfigError
 from zerowright.core.task import Task
-from zerowright.sources import lookup
 from zerowright.sources.base import FetchedIssue
+from zerowright.sources.references import fetch_issue
 
 MAX_NAME = 250
 MAX_BYTES = 1024 * 1024
@@ -33,7 +33,7 @@ def issue_from(reference: str, remote: str | None) -> FetchedIssue | None:
     """Fetches the issue that `reference` names, with the user's credentials. None if it names no issue."""
     # GitHub's address may be only in `app.env`, and it decides who is sent the token.
     environ = {**os.environ, "ZERO_GITHUB_API_URL": Settings.load().github_api_url}
-    return lookup.fetch_issue(reference, remote, environ, github_token)
+    return fetch_issue(reference, remote, environ, github_token)
 
 
 def from_file(file: Path, setting: str) -> str:
