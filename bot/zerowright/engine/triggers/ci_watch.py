@@ -31,6 +31,7 @@ from zerowright.ledger import runs, watches
 
 MIN_POLL_SECONDS = 1
 LAG_SECONDS = 60
+"""How long after our push GitHub may still show the old head."""
 LIFETIME_SECONDS = 3 * 24 * 3600
 MAX_FAILURES_SHOWN = 5
 
@@ -40,7 +41,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class _Next:
+class _Decision:
     """What one poll decided. A `watch` of None ends the watch."""
 
     watch: Watch | None
@@ -58,29 +59,31 @@ def poll_watch(services: Services, lane: str) -> bool:
         return False
     watch, poll = stored.watch, services.config.poll_seconds
     try:
-        step = _Poll(services, services.repo(watch.repository), watch, pull_runs).next()
+        decision = _Poll(services, services.repo(watch.repository), watch, pull_runs).next()
     except Exception as error:
-        step = _after_error(watch, error, poll)
+        decision = _after_error(watch, error, poll)
 
     # The slow poll covers a lost webhook. One is queued at a time, however often webhooks wake us.
-    now, delay = time.time(), min(poll, poll if step.again_in is None else step.again_in)
+    now, delay = time.time(), min(poll, poll if decision.again_in is None else decision.again_in)
     needs_poll = stored.due <= now + 0.1 or now + delay < stored.due - 0.1
     with services.ledger.transaction() as tx:
-        if not watches.replace(tx, stored, step.watch, now + delay if needs_poll else stored.due):
+        if not watches.replace(tx, stored, decision.watch, now + delay if needs_poll else stored.due):
             return True
-        trigger = f"{watch.key}/repair/{watch.commit}"
-        if step.watch and step.repair and (run := start_run(services, tx, Start(trigger, step.repair))):
-            watches.put(tx, step.watch.model_copy(update={"repairs": [*watch.repairs, run.id]}))
-        if step.notice:
-            set_watch_status(services, tx, watch, step.notice)
-            if (kind := step.notification) and pull_runs:
-                notify(services, tx, replace(pull_runs[0], notice=step.notice), kind, f"{watch.key}/{kind}")
-        if step.watch and needs_poll:
+        repair = decision.repair and Start(f"{watch.key}/repair/{watch.commit}", decision.repair)
+        if decision.watch and repair and (run := start_run(services, tx, repair)):
+            watches.put(tx, decision.watch.model_copy(update={"repairs": [*watch.repairs, run.id]}))
+        if decision.notice:
+            set_watch_status(services, tx, watch, decision.notice)
+            if (kind := decision.notification) and pull_runs:
+                # A webhook's receiver drops a repeated name, and one watch may ask for input twice.
+                name = f"{watch.key}/{kind}@{stored.revision}"
+                notify(services, tx, replace(pull_runs[0], notice=decision.notice), kind, name)
+        if decision.watch and needs_poll:
             services.queue.put(tx, Job("watches", lane, delay))
     return False
 
 
-def _after_error(watch: Watch, error: Exception, poll_seconds: float) -> _Next:
+def _after_error(watch: Watch, error: Exception, poll_seconds: float) -> _Decision:
     expected, age = isinstance(error, ZerowrightError), time.time() - watch.since
     log.warning("watch postponed", lane=watch.lane, reason=str(error), exc_info=not expected)
     expired = age >= LIFETIME_SECONDS
@@ -88,21 +91,23 @@ def _after_error(watch: Watch, error: Exception, poll_seconds: float) -> _Next:
     is_reported = watch.ship and expected and (expired or not isinstance(error, RetryLater))
     notice = Notice(headline=headline, detail=str(error)) if is_reported else None
     wait = getattr(error, "seconds", None) or min(poll_seconds, max(MIN_POLL_SECONDS, age))
-    return _Next(None if expired else watch, notice, again_in=wait)
+    return _Decision(None if expired else watch, notice, again_in=wait)
 
 
 @dataclass
 class _Poll:
+    """Reads a watched pull request and its CI once, and decides what the watch does next."""
+
     services: Services
     repo: Repo
     watch: Watch
     runs: list[Run]
 
-    def next(self) -> _Next:
+    def next(self) -> _Decision:
         watch, pull = self.watch, self.pull
         if pull.merged:
             notice = Notice(headline=f"Merged {pull.head.sha[:12]} into {pull.base.ref}.", exit_code=0)
-            return _Next(None, notice, "merged") if watch.ship else _Next(None)
+            return _Decision(None, notice, "merged") if watch.ship else _Decision(None)
         if watch.cancelled or pull.state != "open":
             return self._cancel(watch.cancelled or "the pull request was closed")
         if watch.ship and not self.services.config.ship:
@@ -110,7 +115,7 @@ class _Poll:
         if any(run.state in ACTIVE for run in self.runs):
             return self._wait("Waiting for the run here to finish.")
         if pull.head.sha == watch.replaced and self._waited < LAG_SECONDS:
-            return _Next(watch, again_in=MIN_POLL_SECONDS)
+            return _Decision(watch, again_in=MIN_POLL_SECONDS)
         if pull.head.sha != watch.commit:
             return self._cancel("someone else pushed")
         if watch.awaits_repair:
@@ -145,7 +150,7 @@ class _Poll:
     def _ci_results(self, commit: str) -> list[CiResult]:
         return without_ignored(ci.results(self.repo, commit), self._policy.ci.ignore, self._rules.required)
 
-    def _act_on_ci(self) -> _Next:
+    def _act_on_ci(self) -> _Decision:
         head, base = (self._ci_results(commit) for commit in (self.watch.commit, self.pull.base.sha))
         grace, deadline = self._policy.ci.grace_seconds, self._policy.ci.deadline_minutes * 60
         required, is_partial = self._rules.required, ci.hides_check_runs(self.repo, self.watch.commit)
@@ -158,7 +163,7 @@ class _Poll:
             return self._ask_for_approval(status)
         if self.watch.awaits_approval:
             restarted = self.watch.model_copy(update={"awaits_approval": False, "since": time.time()})
-            return _Next(restarted, Notice(headline="CI no longer waits for a maintainer."), again_in=0)
+            return _Decision(restarted, Notice(headline="CI no longer waits for a maintainer."), again_in=0)
         if status.state == "broken":
             return self._repair(status, head)
         if status.state == "waiting":
@@ -167,7 +172,7 @@ class _Poll:
                 again_in = min(again_in, self._mergeable_poll)
             return self._wait(f"Waiting for {status.names}.", again_in=again_in)
         if not self.watch.ship:
-            return _Next(None)
+            return _Decision(None)
         if status.state == "green":
             return self._merge()
         if status.state == "not run":
@@ -179,49 +184,49 @@ class _Poll:
             return self._ask_maintainer(f"Gave up waiting for {status.names}.")
         return self._ask_maintainer(f"CI fails here and on the base too: {status.names}.")
 
-    def _merge(self) -> _Next:
+    def _merge(self) -> _Decision:
         if reason := merge_blocker(self.pull, self.runs, self.repo.reviews(self.pull.number)):
             return self._wait(reason)
         if self.watch.is_automatic and (reason := open_decision(self.watch.commit, self.runs)):
             return self._leave_to_maintainer(reason)
         if self.watch.handed_over:
-            return _Next(self.watch)
+            return _Decision(self.watch)
         if self.pull.mergeable is None:
-            return _Next(self.watch, again_in=self._mergeable_poll)
+            return _Decision(self.watch, again_in=self._mergeable_poll)
         if fix := self._how_to_answer_queue():
             return self._wait("The merge queue requires `zero`, and the App cannot answer it.", detail=fix)
-        with self.services.ledger.transaction() as tx:
+        with self.services.ledger.transaction() as tx:  # A `/zero stop` may have come during this poll.
             if (now := watches.find(tx, self.watch.lane)) is None or now.watch != self.watch:
-                return _Next(self.watch)
+                return _Decision(self.watch)
         try:
             asked = merging.merge(self.repo, self.pull, self._rules, self._policy.merge_method)
         except GitHubError as error:
             why = "GitHub will not merge it yet: the base branch's rules are not met."
             return self._wait(why, detail=str(error))
         if asked == "merge sent":
-            return _Next(self.watch, again_in=0)
+            return _Decision(self.watch, again_in=0)
         notice = Notice(headline="Shipping: GitHub will merge this once the base branch's rules allow it.")
-        return _Next(self.watch.model_copy(update={"handed_over": True}), notice)
+        return _Decision(self.watch.model_copy(update={"handed_over": True}), notice)
 
     def _how_to_answer_queue(self) -> str:
         is_awaited = self._rules.requires_our_check and merging.has_queue(self.repo, self.pull)
         return self.repo.how_to_grant(MERGE_QUEUES) if is_awaited else ""
 
-    def _report_conflict(self) -> _Next:
+    def _report_conflict(self) -> _Decision:
         why = "The branch conflicts with its base. `/zero update` resolves that."
-        return self._wait(why) if self.watch.ship else _Next(None, Notice(headline=why), "awaiting_input")
+        return self._wait(why) if self.watch.ship else _Decision(None, Notice(headline=why), "awaiting_input")
 
-    def _ask_for_approval(self, status: CiStatus) -> _Next:
+    def _ask_for_approval(self, status: CiStatus) -> _Decision:
         notice = Notice(
             headline=f"{'Shipping' if self.watch.ship else 'CI'}: {status.names} waits for a maintainer.",
             advice=f"Approve it, or do what it asks, at {self.pull.html_url}/checks.",
         )
         notification: NotificationType | None = None if self.watch.awaits_approval else "awaiting_input"
-        return _Next(
+        return _Decision(
             self._cancel_auto_merge().model_copy(update={"awaits_approval": True}), notice, notification
         )
 
-    def _repair(self, status: CiStatus, head: list[CiResult]) -> _Next:
+    def _repair(self, status: CiStatus, head: list[CiResult]) -> _Decision:
         if ci.rerun_failed_jobs(self.repo, [result for result in head if result.outcome == "failed"]):
             return self._wait(f"Rerunning {status.names}, in case it is flaky.")
         if self.pull.is_fork:
@@ -243,7 +248,7 @@ class _Poll:
             choices=self.runs[-1].order.choices if self.runs else RunOptions(),
         )
         notice = self._wait(f"Repairing {status.names}.").notice
-        return _Next(self.watch.model_copy(update={"awaits_repair": True}), notice, repair=order)
+        return _Decision(self.watch.model_copy(update={"awaits_repair": True}), notice, repair=order)
 
     def _failure(self, result: CiResult) -> Passage:
         redact = self.services.redact
@@ -251,32 +256,34 @@ class _Poll:
         text = "\n\n".join(filter(None, [f"{result.name} failed.", clip(redact(result.output), 6_000), tail]))
         return Passage(source="CI", text=text, trusted=False)
 
-    def _wait(self, why: str, again_in: float | None = None, detail: str = "") -> _Next:
+    def _wait(self, why: str, again_in: float | None = None, detail: str = "") -> _Decision:
         """Keeps watching. Only a watch that ships has a status comment to update."""
-        notice = Notice(headline=f"Shipping: {why}", detail=detail, advice="`/zero stop` calls it off.")
-        return _Next(self._cancel_auto_merge(), notice if self.watch.ship else None, again_in=again_in)
+        notice = Notice(headline=f"Shipping: {why}", detail=detail, advice="`/zero stop` cancels that.")
+        return _Decision(self._cancel_auto_merge(), notice if self.watch.ship else None, again_in=again_in)
 
-    def _cancel(self, why: str) -> _Next:
+    def _cancel(self, why: str) -> _Decision:
         self._cancel_auto_merge()
         notice = Notice(headline=f"Not merged: {why}.", advice="`/zero ship` gives the order again.")
-        return _Next(None, notice if self.watch.ship else None)
+        return _Decision(None, notice if self.watch.ship else None)
 
-    def _ask_maintainer(self, why: str) -> _Next:
+    def _ask_maintainer(self, why: str) -> _Decision:
         self._cancel_auto_merge()
         repairs = [run for run in reversed(self.runs) if run.id in self.watch.repairs]
         tried = [f"- {run.last_summary or run.notice.headline}" for run in repairs]
         notice = Notice(
             headline=f"Not merged: {why}" if self.watch.ship else why,
             detail="\n".join(["What the repairs found:", "", *tried]) if tried else "",
-            advice="It is over to you. `/zero fix a hint` tries again.",
+            advice="Fix it yourself, or try again with `/zero fix a hint`.",
         )
-        return _Next(None, notice, "awaiting_input")
+        return _Decision(None, notice, "awaiting_input")
 
-    def _leave_to_maintainer(self, reason: str) -> _Next:
+    def _leave_to_maintainer(self, reason: str) -> _Decision:
         self._cancel_auto_merge()
         how = "merge it, or write `/zero ship`" if self.repo.is_app else "merge it"
         headline = f"Not merged: it needs your decision: {reason}."
-        return _Next(None, Notice(headline=headline, advice=f"If you accept that, {how}."), "awaiting_input")
+        return _Decision(
+            None, Notice(headline=headline, advice=f"If you accept that, {how}."), "awaiting_input"
+        )
 
     def _cancel_auto_merge(self) -> Watch:
         """Whatever keeps us from merging must also keep auto-merge and the merge queue from doing so."""
