@@ -247,7 +247,7 @@ def test_failing_ci_is_repaired_at_most_twice_and_stop_on_the_issue_ends_a_repai
     pull.comment("/zero ship")
     assert slow.reached.wait(60)
     issue.comment("/zero stop")
-    wait_for_comment(issue, "Called off the order to ship and the repair of CI.")
+    wait_for_comment(issue, "Cancelled the order to ship and the repair of CI.")
     slow.gate.set()
     bot.wait_until_idle()
     assert (bot.runs[-1].state, pull.file("n.txt")) == ("stopped", "2")

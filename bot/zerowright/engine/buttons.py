@@ -55,24 +55,24 @@ def awaits_acceptance(run: Run) -> bool:
     return bool(is_published) and run.grade_needs_approval
 
 
-def press(services: Services, run: Run, press: Press) -> None:
+def press(services: Services, run: Run, pressed: Press) -> None:
     """Does what the button says, or raises `Outdated` having done nothing."""
-    accepts = press.button == "approve" and awaits_acceptance(run)
+    accepts = pressed.button == "approve" and awaits_acceptance(run)
     if accepts:
         _require_head_of_open_pull(services, run)
-    trigger, seen = f"{run.id}/{press.form}/{press.button}", press.seen or situation(run)
+    trigger, seen = f"{run.id}/{pressed.form}/{pressed.button}", pressed.seen or situation(run)
     with services.ledger.transaction() as tx:
         run = runs.load_locked(tx, run.id)
         if not triggers.record_once(tx, trigger):
             return
-        if seen != situation(run) or press.button not in offered(run):
+        if seen != situation(run) or pressed.button not in offered(run):
             raise Outdated("The run has changed since you saw it.")
         if accepts:
-            _accept(services, tx, run, press.by, trigger)
+            _accept(services, tx, run, pressed.by, trigger)
         else:
             # As `/zero stop` does, and unlike `zerowright stop`, the button does not wait for the node.
-            command = "kill" if press.button == "stop" else press.button
-            apply_command(services, tx, run, command, press.by, press.note)
+            command = "kill" if pressed.button == "stop" else pressed.button
+            apply_command(services, tx, run, command, pressed.by, pressed.note)
 
 
 def _require_head_of_open_pull(services: Services, run: Run) -> None:

@@ -57,7 +57,7 @@ class OAuthClient:
     def token(self, code: str, callback: str | None) -> str:
         """Exchanges the code from GitHub's redirect for the person's access token."""
         form = {"client_id": self.client_id, "client_secret": self.client_secret, "code": code}
-        with _worded_outage():
+        with _explaining_outages():
             response = requests.post(
                 f"{site_url(self.api_url)}/login/oauth/access_token",
                 form | {"redirect_uri": callback},
@@ -80,7 +80,7 @@ class OAuthClient:
 
     def login(self, token: str) -> str:
         try:
-            with _worded_outage():
+            with _explaining_outages():
                 return str(self._api(token).get("/user")["login"])
         except GitHubError as error:
             log.warning("GitHub refused a sign-in", reason=str(error))
@@ -91,7 +91,7 @@ class OAuthClient:
     def access(self, token: str, repository: int) -> RepoAccess:
         """Uses the person's own token, so that browsing spends none of the App's quota."""
         try:
-            with _worded_outage():
+            with _explaining_outages():
                 found = self._api(token).get(f"/repositories/{repository}")
         except GitHubError as error:
             if error.status == HTTPStatus.UNAUTHORIZED:
@@ -110,7 +110,7 @@ class OAuthClient:
 
 
 @contextmanager
-def _worded_outage() -> Iterator[None]:
+def _explaining_outages() -> Iterator[None]:
     try:
         yield
     except (RetryLater, requests.RequestException) as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from http import HTTPStatus
 from urllib.parse import urljoin
 
@@ -77,6 +78,7 @@ class DeliveryAttempt(Record):
     repository_id: int | None = None
     status: str
     status_code: int
+    delivered_at: datetime
 
     @property
     def was_accepted(self) -> bool:

@@ -21,9 +21,9 @@ MAX_TITLE = 120
 
 
 class Renderer:
-    def __init__(self, redact: Redactor, public_url: str | Callable[[], str] = "") -> None:
+    def __init__(self, redact: Redactor, public_url: Callable[[], str] = lambda: "") -> None:
         self.redact = redact
-        self._public_url = public_url if callable(public_url) else lambda: public_url
+        self._public_url = public_url
         self.text = as_text = self._filter(markdown.text, 1_000)
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader("zerowright.github"),
@@ -74,6 +74,10 @@ class Renderer:
     def title(self, text: str) -> Redacted:
         """Redacts, truncates and escapes text as the title of a pull request, commit or check run."""
         return self.plain(one_line(self.redact(text)), MAX_TITLE)
+
+    def branch(self, run: Run) -> str:
+        """The name of the run's branch. A new one is named after the task's redacted title."""
+        return run.branch(self.title(run.order.task.title))
 
     def plain(self, text: str, limit: int) -> Redacted:
         """Redacts, truncates and escapes text that is not Markdown, such as a commit message."""

@@ -10,5 +10,5 @@ def test_the_status_comment_and_the_terminal_say_how_many_of_2000_comments_were_
     task = make_task("Title", "", [TrackerComment("ann", f"{number:01000}") for number in range(2000)])
     run = new_run(order=ON_ISSUE.model_copy(update={"task": task}))
 
-    for text in (Renderer(Redactor([]), "")("status", run=run), describe(run)):
+    for text in (Renderer(Redactor())("status", run=run), describe(run)):
         assert "agents were not given 1,800 older comments" in text

@@ -1,27 +1,22 @@
 """Applies intents. Webhooks, the command line and schedules all enter the engine here."""
 
 import time
-from itertools import takewhile
-from typing import assert_never
 
 import structlog
 
 from zerowright.core import intents
-from zerowright.core.order import Order, Repository, Thread
-from zerowright.core.redaction.redactor import Redacted
+from zerowright.core.order import Order
 from zerowright.core.runs.run import ACTIVE, Run, pull_outcome
 from zerowright.core.runs.steps import Resumed
-from zerowright.core.text import count
 from zerowright.engine.actions import watches
-from zerowright.engine.actions.approval import approve
 from zerowright.engine.actions.installations import add_repositories, remove_repositories
 from zerowright.engine.actions.merge_groups import check_merge_group
-from zerowright.engine.actions.stop_resume import resume_run, stop_because, stop_run, stopped_headline
-from zerowright.engine.outbox.post import post_in_lane
+from zerowright.engine.actions.stop_resume import resume_run, stop_because, stop_run, was_stopped_because
+from zerowright.engine.actions.thread_commands import apply_and_reply
+from zerowright.engine.outbox.post import post_reaction
 from zerowright.engine.outbox.status import set_status, update_queued
-from zerowright.engine.queue.jobs import Job, Queue
+from zerowright.engine.queue.jobs import Job
 from zerowright.engine.services import Services
-from zerowright.github import writes
 from zerowright.ledger import runs, triggers
 from zerowright.ledger.database import Transaction
 
@@ -55,25 +50,16 @@ def apply_intent(services: Services, tx: Transaction, intent: intents.Intent) ->
         case intents.PullReopened():
             _resume_review(services, tx, intent)
         case _:
-            _answer(services, tx, intent)
-
-
-def _answer(services: Services, tx: Transaction, intent: intents.Answerable) -> None:
-    if not triggers.record_once(tx, intent.trigger):
-        return
-    _react(services.queue, tx, intent.trigger, intent.repository, intent.thread)
-    if reply := _apply_to_thread(services, tx, intent):
-        comment = writes.PostComment.on(intent.repository, intent.thread, reply)
-        post_in_lane(services.queue, tx, intent.lane, f"{intent.trigger}/reply", comment)
+            apply_and_reply(services, tx, intent)
 
 
 def start_run(services: Services, tx: Transaction, intent: intents.Start) -> Run | None:
-    """Creates and queues the run. Returns None if this trigger has acted before, or another run takes it."""
+    """Creates and queues the run. None if the trigger has acted before, or another run takes the order."""
     if not triggers.record_once(tx, intent.trigger):
         return None
     order = intent.order
     if order.thread:
-        _react(services.queue, tx, intent.trigger, order.github, order.thread)
+        post_reaction(services.queue, tx, intent.trigger, order.github, order.thread)
     if order.is_fix and _join_queued_fix(tx, order):
         return None
     if order.label and _continue_for_label(services, tx, intent):
@@ -85,7 +71,7 @@ def start_run(services: Services, tx: Transaction, intent: intents.Start) -> Run
             if older.order.automatic and older.id != run.id:
                 stop_run(services, tx, older, "Superseded by a newer push.", resumable=False)
     if order.proposal and order.thread:
-        # It has another lane, and `/zero stop`, `resume` and `status` on its thread must still find it.
+        # Its lane is the repository's, but `/zero stop`, `resume` and `status` on its thread must find it.
         runs.link_pull(tx, run.id, order.github.lane(order.thread.number))
     set_status(services, tx, run.id, run.state, run.notice)
     update_queued(services, tx, run.lane)
@@ -109,7 +95,7 @@ def _join_queued_fix(tx: Transaction, order: Order) -> bool:
 def _continue_for_label(services: Services, tx: Transaction, intent: intents.Start) -> bool:
     """When a label is put back, goes on with the run that has this task. Returns whether there is one."""
     order, lane = intent.order, intent.order.lane or ""
-    # A missed webhook comes minutes late. GitHub's times are rounded down to the second.
+    # A missed webhook comes minutes late, so go by GitHub's time, which is rounded down to the second.
     labelled_at = intent.labelled_at.timestamp() + 1 if intent.labelled_at else time.time()
     for run in runs.for_thread(tx, lane):
         was_active = run.state in ACTIVE or (run.state != "stopped" and run.updated > labelled_at)
@@ -118,10 +104,10 @@ def _continue_for_label(services: Services, tx: Transaction, intent: intents.Sta
         if run.order.label:  # The removal's webhook stops nothing if it finds the label back already.
             stop_because(services, tx, run, intents.LABEL_REMOVED)
     for run in runs.for_thread(tx, lane):
-        was_unlabelled = run.notice.headline == stopped_headline(intents.LABEL_REMOVED)
+        is_recent = time.time() - run.updated < _RELABEL_SECONDS
         if (
-            was_unlabelled
-            and time.time() - run.updated < _RELABEL_SECONDS
+            is_recent
+            and was_stopped_because(run, intents.LABEL_REMOVED)
             and run.order.asks_the_same_as(order)
         ):
             return resume_run(services, tx, run, order.by, hint="")
@@ -133,85 +119,14 @@ def _resume_review(services: Services, tx: Transaction, reopened: intents.PullRe
     thread_runs = runs.for_thread(tx, reopened.repository.lane(reopened.number))
     for run in reversed(thread_runs):
         order = run.order
-        was_cut_short = run.state == "stopped" and run.notice.headline == stopped_headline(
-            intents.PULL_CLOSED
-        )
         head = run.pins.start if run.pinned else order.pull and order.pull.head
         # A resume renews the run's budget, and a pull request's author needs no permission to reopen it.
         may_go_on = order.graph in _REVIEW_GRAPHS and len(run.results(Resumed)) < _MAX_REOPENINGS
-        if was_cut_short and may_go_on and head == reopened.head:
+        if was_stopped_because(run, intents.PULL_CLOSED) and may_go_on and head == reopened.head:
             resume_run(services, tx, run, reopened.by, hint="")
-
-
-def _apply_to_thread(services: Services, tx: Transaction, intent: intents.Answerable) -> Redacted | None:
-    """Applies an intent about a thread, and returns the reply to post there, if any."""
-    thread_runs = runs.for_thread(tx, intent.lane)
-    match intent:
-        case intents.Reply():
-            reply = intent.markdown
-        case intents.ReportStatus():
-            return services.render("report", runs=thread_runs[:10])
-        case intents.Stop():
-            reply = _stop(services, tx, thread_runs, intent)
-        case intents.Resume():
-            reply = _resume(services, tx, thread_runs, intent)
-        case intents.Approve():
-            reply = approve(services, tx, thread_runs, intent)
-            watches.wake(services, tx, intent.lane)
-        case intents.Ship():
-            reply = watches.ship(services, tx, intent)
-        case _:
-            assert_never(intent)
-    return services.redact(reply) or None
-
-
-def _stop(services: Services, tx: Transaction, thread_runs: list[Run], intent: intents.Stop) -> str:
-    headline = stopped_headline(intent.because) if intent.because else f"Stopped by {intent.by}."
-    # A proposal is about the repository, so it outlives the thread on which it was asked for.
-    thread_runs = [run for run in thread_runs if not (intent.because and run.order.proposal)]
-    stopped = sum(
-        stop_because(services, tx, run, intent.because)
-        if intent.because
-        else stop_run(services, tx, run, headline)
-        for run in thread_runs
-    )
-    lanes = {intent.lane, *(run.pull_lane for run in thread_runs if run.pull_lane)}
-    why = intent.because or f"{intent.by} stopped it"
-    ended: list[str] = []
-    for lane in sorted(lanes):
-        ended += watches.cancel_with_repairs(services, tx, lane, why, headline)
-    if intent.because:
-        runs.settle(tx, {intent.lane})
-        return ""
-    if stopped:
-        return f"Stopped {count(stopped, 'run')}. `/zero resume` continues."
-    return f"Called off {' and '.join(dict.fromkeys(ended))}." if ended else "Nothing is running here."
-
-
-def _resume(services: Services, tx: Transaction, thread_runs: list[Run], intent: intents.Resume) -> str:
-    """Resumes the latest runs that were stopped together, or else the latest that can go on."""
-    thread_runs = [run for run in thread_runs if not (run.order.proposal and run.state == "done")]
-    ordered = [run for run in thread_runs if not run.order.automatic] or thread_runs
-    chosen = list(takewhile(lambda run: run.state == "stopped", ordered))
-    chosen = [run for run in chosen if run.notice == chosen[0].notice]
-    chosen = chosen or [run for run in ordered if run.state == "waiting"][:1] or ordered[:1]
-    resumed = [run for run in reversed(chosen) if resume_run(services, tx, run, intent.by, intent.hint)]
-    if resumed:
-        return f"Resumed {', '.join(f'`{run.id}`' for run in resumed)}. The status comment above follows it."
-    if any(run.state in ACTIVE for run in thread_runs):
-        return "The run here is still going. To steer it, `/zero stop` and then `/zero resume your hint`."
-    return "There is nothing to resume here. `/zero fix` starts a new run."
 
 
 def _record_pull_outcome(tx: Transaction, closed: intents.PullClosed) -> None:
     pull_runs = runs.for_thread(tx, closed.repository.lane(closed.number))
     if opener := next((run for run in pull_runs if run.published_commit and not run.order.pull), None):
         runs.set_pull_outcome(tx, opener.id, pull_outcome(opener.head, closed.head, closed.merged))
-
-
-def _react(queue: Queue, tx: Transaction, trigger: str, repository: Repository, thread: Thread) -> None:
-    if thread.subject:
-        reaction = writes.AddReaction(repository=repository, subject=thread.subject)
-        post_in_lane(
-            queue, tx, repository.lane(thread.number), f"{trigger}/reaction", reaction, is_progress=True
-        )

@@ -34,6 +34,10 @@ def stopped_headline(because: str) -> str:
     return f"Stopped: {because}."
 
 
+def was_stopped_because(run: Run, because: str) -> bool:
+    return run.state == "stopped" and run.notice.headline == stopped_headline(because)
+
+
 def _stop(services: Services, tx: Transaction, run: Run, headline: str, advice: str) -> bool:
     if not runs.revoke_claim(tx, run.id, ("queued", "running", "waiting")):
         return False
@@ -50,7 +54,8 @@ def resume_run(
     """False if the run cannot be resumed."""
     if not run.resumable or not runs.revoke_claim(tx, run.id, (run.state,)):
         return False
-    # `decide` reads this step only if it has a halt's address. Anywhere else, only its hint is used.
+    # At the address of the halt, the step takes the run past it. At any other, `decide` ignores it, so a
+    # run still halts at an error in its graph, and a stopped run still has to be approved.
     address, halt = f"resumed@{run.epoch}", run.decision.next if run.pinned else None
     if isinstance(halt, Halt) and not (halt.problem or (halt.cause == "approval" and run.state == "stopped")):
         address = halt.address

@@ -40,26 +40,36 @@ def ship(services: Services, tx: Transaction, intent: Ship, is_automatic: bool =
 
 def follow_push(tx: Transaction, run: Run, pull: PullLink, may_ship: bool) -> None:
     """After a run's push, moves the watch to the new commit, or starts one on our own pull request."""
-    order = run.order
-    stored = watches.find(tx, order.github.lane(pull.number))
-    moved = {"commit": run.head, "replaced": run.parents[0], "since": time.time(), "awaits_repair": False}
-    if stored:
-        watch = stored.watch.model_copy(update=moved)
-        if watch.ship and (run.parents[0] != stored.watch.commit or run.branch_moved):
-            watch = watch.model_copy(update={"cancelled": "someone else pushed"})
-    elif order.is_inline and not (order.choices.ship and run.head_passes):
-        return
-    elif run.head_passes or run.grade_needs_approval:
-        if order.pull and not order.pull.ours:
-            return
+    order, replaced = run.order, run.parents[0]
+    if stored := watches.find(tx, order.github.lane(pull.number)):
+        changes = {"commit": run.head, "replaced": replaced, "since": time.time(), "awaits_repair": False}
+        if stored.watch.ship and (replaced != stored.watch.commit or run.branch_moved):
+            changes["cancelled"] = "someone else pushed"
+        watches.put(tx, stored.watch.model_copy(update=changes))
+    elif _needs_watch(run):
         ships = order.pull is None and (order.choices.ship or run.pins.policy.deliver == "ship")
-        thread = Thread(number=pull.number, url=pull.url)
-        given = {"key": f"{run.id}/watch", "repository": order.github, "thread": thread, "by": order.by}
-        shipping = {"ship": ships and may_ship, "is_automatic": True}
-        watch = Watch.model_validate(given | moved | shipping | {"credit": order.credit})
-    else:
-        return
-    watches.put(tx, watch)
+        watch = Watch(
+            key=f"{run.id}/watch",
+            repository=order.github,
+            thread=Thread(number=pull.number, url=pull.url),
+            by=order.by,
+            credit=order.credit,
+            ship=ships and may_ship,
+            is_automatic=True,
+            commit=run.head,
+            replaced=replaced,
+            since=time.time(),
+        )
+        watches.put(tx, watch)
+
+
+def _needs_watch(run: Run) -> bool:
+    order = run.order
+    if order.pull and not order.pull.ours:
+        return False
+    if order.is_inline:  # No server follows the pull request, and the command waits only with `--ship`.
+        return order.choices.ship and run.head_passes
+    return run.head_passes or run.grade_needs_approval
 
 
 def cancel_with_repairs(services: Services, tx: Transaction, lane: str, why: str, headline: str) -> list[str]:

@@ -17,15 +17,15 @@ from zerowright.workspace.upkeep import repairing
 
 
 def stop_if_withdrawn(services: Services, run: Run, will_push: bool) -> bool:
-    """Returns whether the run may not go on. With `will_push`, its branches are looked at too."""
+    """Returns whether the order was withdrawn. With `will_push`, it also looks for a force-push."""
     # A proposal is about the repository, so it outlives the thread on which it was asked for.
     if run.order.repository is None or run.order.proposal:
         return False
     repo = services.repo(run.order.repository)
-    if because := _pull_problem(services, repo, run) or _issue_problem(repo, run):
+    if because := _why_pull_ended(services, repo, run) or _why_issue_ended(repo, run):
         with services.ledger.transaction() as tx:
             stop_because(services, tx, run, because)
-    elif will_push and (because := _branch_problem(services, repo, run)):
+    elif will_push and (because := _why_push_would_undo(services, repo, run)):
         again = "`/zero fix`" if run.order.thread else "A new run"
         advice = (
             f"The change was not pushed, since that would undo this. {again} starts from what is there now."
@@ -35,7 +35,7 @@ def stop_if_withdrawn(services: Services, run: Run, will_push: bool) -> bool:
     return bool(because)
 
 
-def _pull_problem(services: Services, repo: Repo, run: Run) -> str | None:
+def _why_pull_ended(services: Services, repo: Repo, run: Run) -> str | None:
     with services.ledger.transaction() as tx:
         number = run.order.pull.number if run.order.pull else runs.linked_pull(tx, run.id)
     if number is None or (pull := repo.pull(number)).state == "open":
@@ -43,7 +43,7 @@ def _pull_problem(services: Services, repo: Repo, run: Run) -> str | None:
     return intents.PULL_MERGED if pull.merged else intents.PULL_CLOSED
 
 
-def _issue_problem(repo: Repo, run: Run) -> str | None:
+def _why_issue_ended(repo: Repo, run: Run) -> str | None:
     order = run.order
     if order.pull or not order.thread:
         return None
@@ -59,22 +59,22 @@ def _issue_problem(repo: Repo, run: Run) -> str | None:
     return None
 
 
-def _branch_problem(services: Services, repo: Repo, run: Run) -> str | None:
-    """The run's commit holds its ancestors, so on any branch it would bring back those that were removed."""
+def _why_push_would_undo(services: Services, repo: Repo, run: Run) -> str | None:
+    """Pushing the run's commit pushes its ancestors too, even those that someone has removed on purpose."""
     if run.pinned is None or (run.order.pull and run.order.pull.fork):
         return None
     with repairing(services.folder(run.order.home), [run.head]):
         mirror, tip = restored_mirror(services, run), run.branch_tip
-        branch = run.branch(services.render.title(run.order.task.title))
-        if tip and (loss := _loss(repo, mirror, branch, tip, "the pull request's branch")):
+        branch = services.render.branch(run)
+        if tip and (loss := _how_commit_was_lost(repo, mirror, branch, tip, "the pull request's branch")):
             return loss
         if tip and mirror.is_ancestor(run.base, tip):
             return None
-        return _loss(repo, mirror, run.pins.base_branch, run.base, "the base branch")
+        return _how_commit_was_lost(repo, mirror, run.pins.base_branch, run.base, "the base branch")
 
 
-def _loss(repo: Repo, mirror: Mirror, branch: str, commit: str, called: str) -> str | None:
-    """Says how the branch has lost the commit, if it has."""
+def _how_commit_was_lost(repo: Repo, mirror: Mirror, branch: str, commit: str, called: str) -> str | None:
+    """None if the branch still has the commit. `called` is how to name the branch to a person."""
     try:
         now = fetch(mirror, repo.remote, f"refs/heads/{branch}")
     except MissingRef:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from zerowright.core.notification import Notification
+from zerowright.core.order import Repository, Thread
 from zerowright.core.records import Record
 from zerowright.core.runs.run import Run
 from zerowright.engine.queue.jobs import Job, Queue
@@ -57,6 +58,16 @@ def post_in_lane(
     """Posts a write that belongs to a thread or a repository rather than to a run."""
     if _store(tx, key, None, lane, OutboxPayload(effect=write, is_progress=is_progress)):
         queue.put(tx, Job("outbox", lane, delay))
+
+
+def post_reaction(
+    queue: Queue, tx: Transaction, trigger: str, repository: Repository, thread: Thread
+) -> None:
+    """Reacts to the issue or comment that gave an order, to show that the order has arrived."""
+    if thread.subject:
+        reaction = writes.AddReaction(repository=repository, subject=thread.subject)
+        lane = repository.lane(thread.number)
+        post_in_lane(queue, tx, lane, f"{trigger}/reaction", reaction, is_progress=True)
 
 
 def _store(tx: Transaction, key: str, run: str | None, lane: str, payload: OutboxPayload) -> bool:

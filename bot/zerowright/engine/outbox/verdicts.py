@@ -21,14 +21,14 @@ def pull_write(
 ) -> writes.OpenPull:
     """Opens the pull request, or for a run that was ordered on one, updates its verdict."""
     is_later = bool(run.pins.branch) or run.parents[0] != run.start
-    entry = render("account", run=run, notice=verdict, is_later=is_later) if run.changed else ""
+    entry = render("summary", run=run, notice=verdict, is_later=is_later) if run.changed else ""
     summary = description.summary_section(entry, run.head)
     return writes.OpenPull(
         repository=run.order.github,
-        branch=run.branch(render.title(run.order.task.title)),
+        branch=render.branch(run),
         base=run.pins.base_branch,
         title=render.title(run.title),
-        receipt=render("verdict", run=run, notice=verdict, summary=summary, account_has_criteria=run.changed),
+        receipt=render("verdict", run=run, notice=verdict, summary=summary, summary_has_criteria=run.changed),
         description=None if run.order.pull else _description(render, run, template),
         draft=not verified,
     )
@@ -79,6 +79,7 @@ def updated_writes(render: Renderer, run: Run, number: int) -> dict[str, writes.
 
 
 def _description(render: Renderer, run: Run, repository_template: str) -> Redacted:
+    """The text below the receipt: the policy's `pull_request.body`, or else the repository's template."""
     issue = run.order.thread.number if run.order.thread else run.order.closes
     template = run.pins.policy.pull_request.body
     if template is None:

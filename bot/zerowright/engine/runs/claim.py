@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from threading import Event, Thread
 
+import structlog
+
 from zerowright.core import commit_message
 from zerowright.core.config.operator import Config
 from zerowright.core.errors import ZerowrightError
@@ -26,12 +28,14 @@ from zerowright.evidence import push_guard
 from zerowright.github import markdown
 from zerowright.github.writes import WriteResult
 from zerowright.ledger import outbox, runs
-from zerowright.ledger.database import Transaction
+from zerowright.ledger.database import UNAVAILABLE, Transaction
 from zerowright.workspace.folder import remove
 from zerowright.workspace.mirror import Mirror
 
 POLL_SECONDS = 0.2
 MAX_MESSAGE = 4_000
+
+log = structlog.get_logger()
 
 
 class WaitingForOutbox(Exception):
@@ -121,15 +125,20 @@ class RunClaim:
                 taken.append(self._preparations.pop(0))
         return taken
 
+    @contextmanager
+    def storing(self, commit: str | None) -> Iterator[Transaction]:
+        """A fenced transaction that stores a git bundle of the commit, if that is new to the run."""
+        run, pins = self.run, self.run.pins
+        known = {pins.start, *(step.commit_to_keep for step in run.steps)}
+        bundle = commit and commit not in known and self.mirror.bundle(commit, [pins.start, pins.trusted])
+        with self.fenced() as tx:
+            if commit and bundle:
+                runs.add_bundle(tx, run.id, commit, bundle)
+            yield tx
+
     def record(self, step: Step) -> None:
         """Stores the step, with a git bundle of its commit if that is new."""
-        pins = self.run.pins
-        commit = step.commit_to_keep or pins.start
-        is_new = commit not in {pins.start, *(earlier.commit_to_keep for earlier in self.run.steps)}
-        bundle = self.mirror.bundle(commit, [pins.start, pins.trusted]) if is_new else None
-        with self.fenced() as tx:
-            if bundle:
-                runs.add_bundle(tx, self.run.id, commit, bundle)
+        with self.storing(step.commit_to_keep) as tx:
             runs.append(tx, self.run.id, step.model_copy(update={"preparations": self.take_preparations()}))
             if isinstance(step.result, Delivered) and step.result.pull:
                 runs.link_pull(tx, self.run.id, self.run.order.github.lane(step.result.pull.number))
@@ -158,6 +167,8 @@ class RunClaim:
                 with self.services.ledger.transaction() as tx:
                     if not runs.is_claim_current(tx, self.run):
                         return
+        except UNAVAILABLE as error:  # The run may be stopped meanwhile, so its agents must not go on.
+            log.warning("step cancelled: the database is unavailable", run=self.run.id, reason=str(error))
         finally:
             self.cancel.set()
 

@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime, timedelta
-from http import HTTPStatus
 from itertools import takewhile
 
 import structlog
@@ -13,7 +12,7 @@ from zerowright.engine.services import Services
 from zerowright.engine.triggers.webhooks import receive
 from zerowright.github.api import Api
 from zerowright.github.app import App
-from zerowright.github.registration import DELIVERIES
+from zerowright.github.registration import DELIVERIES, DeliveryAttempt
 from zerowright.ledger import deliveries
 from zerowright.ledger.repo_cache import RepoCache
 
@@ -23,15 +22,9 @@ OVERLAP = timedelta(minutes=10)
 log = structlog.get_logger()
 
 
-class _ListedDelivery(Record):
-    id: int
-    guid: str
-    event: str
-    status_code: int
-    delivered_at: datetime
-
-
 class _Bookmark(Record):
+    """How far the log has been read."""
+
     history: int = 0
     """The id of the last delivery before the App's first start. It and all older ones are ignored."""
     read_to: datetime | None = None
@@ -40,26 +33,26 @@ class _Bookmark(Record):
 def recover_missed_webhooks(services: Services) -> None:
     assert isinstance(services.github, App)
     api, repo_cache = services.github.api, RepoCache(services.ledger, "app")
-    listed = map(_ListedDelivery.model_validate, api.pages(DELIVERIES))
+    listed = map(DeliveryAttempt.model_validate, api.pages(DELIVERIES))
     if (stored := repo_cache.get("deliveries")) is None:
         newest = next(listed, None)
         repo_cache.put("deliveries", _Bookmark(history=newest.id if newest else 0).model_dump_json())
         return
     mark = _Bookmark.model_validate_json(stored)
 
-    def is_unread(each: _ListedDelivery) -> bool:
+    def is_unread(each: DeliveryAttempt) -> bool:
         return each.id > mark.history and (mark.read_to is None or each.delivered_at > mark.read_to - OVERLAP)
 
     unread = list(takewhile(is_unread, listed))
     for each in reversed(unread):
-        if each.status_code != HTTPStatus.ACCEPTED and each.event in services.router.events:
+        if not each.was_accepted and each.event in services.router.events:
             _recover(services, api, each)
     if unread:
         mark = _Bookmark(history=mark.history, read_to=unread[0].delivered_at)
         repo_cache.put("deliveries", mark.model_dump_json())
 
 
-def _recover(services: Services, api: Api, listed: _ListedDelivery) -> None:
+def _recover(services: Services, api: Api, listed: DeliveryAttempt) -> None:
     with services.ledger.transaction() as tx:
         if deliveries.is_stored(tx, listed.guid):
             return

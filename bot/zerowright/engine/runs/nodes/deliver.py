@@ -50,11 +50,12 @@ def run(claim: RunClaim, ref: NodeRef, node: DeliverNode) -> Step:
 
 
 def has_undelivered_change(run: Run) -> bool:
-    """Whether the head commit is unpublished, or the local branch holds unfinished work that was undone."""
+    """Whether the head commit is unpublished, or a local branch has a provisional commit to replace."""
     return (run.changed and not run.latest(Delivered, run.head)) or _has_undone_commit(run)
 
 
 def _has_undone_commit(run: Run) -> bool:
+    """Whether unfinished work was saved to a local branch, and the resumed run no longer has that commit."""
     last = next((step for step in reversed(run.steps) if isinstance(step.result, Delivered)), None)
     is_provisional = last and not last.parents and run.delivery and run.delivery.branch
     return bool(last and is_provisional and last.commit != run.head and not run.order.repository)
@@ -83,12 +84,15 @@ def keep_unfinished_work(claim: RunClaim, halt: Halt) -> Step:
 
 @dataclass(frozen=True)
 class _Delivery:
+    """The ways to publish the head commit. A method that waits for the outbox is called again afterwards."""
+
     claim: RunClaim
     ref: NodeRef
     handles_outdated_workflows: bool = True
+    """False if the graph cannot verify a merge with the base. GitHub's refusal then fails the run."""
 
     def sign(self) -> Step | None:
-        """A step that replaces the head with a signed copy, if one is due. The delivery then starts again."""
+        """If the head needs a signature, a step that replaces it with a signed copy. The node then reruns."""
         run, mirror = self.claim.run, self.claim.mirror
         if not (run.pins.sign and run.changed) or run.latest(Signed, run.head):
             return None
@@ -107,7 +111,7 @@ class _Delivery:
         return self.claim.step(ref, "signed", Signed(unsigned=run.head), signed)
 
     def as_local_branch(self, is_provisional: bool = False) -> Step:
-        """A provisional commit holds unfinished work. The run's next commit takes its place."""
+        """Commits to a branch of the user's checkout. The run's next commit replaces a provisional one."""
         run, mirror = self.claim.run, self.claim.mirror
         if not (run.order.local and (run.changed or _has_undone_commit(run))):
             return self.step(Delivered())
@@ -121,6 +125,7 @@ class _Delivery:
         return self.step(Delivered(branch=self._branch), parents=[] if is_provisional else [run.head])
 
     def as_side_branch(self) -> Step:
+        """Pushes to a new branch with no pull request, so that the work is not lost."""
         run = self.claim.run
         branch = f"{run.pins.policy.pull_request.branch_prefix}kept-{run.id}-{run.head[:7]}"
         return self.step(Delivered(branch=branch, url=self._push("keep", branch, expected="").url))
@@ -130,7 +135,7 @@ class _Delivery:
         return self.step(Delivered(patch=self._publisher.patch()))
 
     def as_pull(self, verdict: Notice, verified: bool) -> Step | None:
-        """None when someone else has moved or deleted the branch meanwhile."""
+        """Pushes, and posts the verdict on the pull request. None if someone moved or deleted the branch."""
         run, render, publisher = self.claim.run, self.claim.services.render, self._publisher
         if run.changed and self._push("push", self._branch, run.branch_tip).declined:
             return None
@@ -202,7 +207,7 @@ class _Delivery:
 
     @property
     def _branch(self) -> str:
-        return self.claim.run.branch(self.claim.services.render.title(self.claim.run.order.task.title))
+        return self.claim.services.render.branch(self.claim.run)
 
     def _push(self, name: str, branch: str, expected: str) -> writes.WriteResult:
         run = self.claim.run

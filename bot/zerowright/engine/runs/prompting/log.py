@@ -4,10 +4,11 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event, Lock, Thread
+from threading import Event, Lock
 
 from zerowright.core.agent_events import LogStream
 from zerowright.core.redaction.redactor import Redacted, joined
+from zerowright.engine.queue.periodic import run_periodically
 from zerowright.engine.runs.claim import RunClaim
 from zerowright.ledger import logs, runs
 
@@ -32,13 +33,7 @@ class NodeLog:
     @contextmanager
     def open(self) -> Iterator["NodeLog"]:
         closed = Event()
-
-        def keep_flushing() -> None:
-            while not closed.wait(FLUSH_SECONDS):
-                self._flush()
-
-        flusher = Thread(target=keep_flushing, daemon=True)
-        flusher.start()
+        flusher = run_periodically(self._flush, FLUSH_SECONDS, closed)
         try:
             yield self
         finally:

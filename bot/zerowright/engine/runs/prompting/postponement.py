@@ -1,12 +1,12 @@
-"""Puts a node off while its provider is overloaded, so that the wait holds no worker."""
+"""Postpones a node while its provider is overloaded, so that the wait holds no worker."""
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.left_out import LeftOut
 from zerowright.core.notice import Notice
 from zerowright.core.records import Record
 from zerowright.core.runs.decide import NodeRef
+from zerowright.engine.outbox.status import set_status
 from zerowright.engine.runs.claim import RunClaim
-from zerowright.ledger import runs
 from zerowright.ledger.repo_cache import RepoCache
 
 DELAYS = (15, 30, 60, 120, 240, 480)
@@ -47,13 +47,11 @@ class Postponement:
         claim, run, done = self._claim, self._claim.run, self._progress.postponements
         if done >= len(DELAYS):
             return
-        if commit and commit not in {run.pins.start, *(step.commit for step in run.steps)}:
-            bundle = claim.mirror.bundle(commit, [run.pins.start, run.pins.trusted])
-            with claim.fenced() as tx:
-                runs.add_bundle(tx, run.id, commit, bundle)
+        headline = f"The model's provider is overloaded. Trying again in {DELAYS[done]:g} seconds."
+        notice = Notice(headline=headline, advice=f"`{run.command('stop')}` stops it.")
+        with claim.storing(commit) as tx:
+            set_status(claim.services, tx, run.id, "running", notice)
         edits = None if commit == run.head else commit
         progress = _Progress(postponements=done + 1, commit=edits, left_out=left_out)
         self._cache.put(self._key, progress.model_dump_json())
-        headline = f"The model's provider is overloaded. Trying again in {DELAYS[done]:g} seconds."
-        claim.set_notice(Notice(headline=headline, advice=f"`{run.command('stop')}` stops it."))
         raise RetryLater(headline, DELAYS[done])
