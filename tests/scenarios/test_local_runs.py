@@ -71,4 +71,6 @@ def test_a_missing_tool_is_named_before_any_model_is_called(terminal, model):
 
     assert done.code == 2
     assert "`no-such-runner`" in done.out
+    assert done.out.splitlines()[-1].startswith("Next: zerowright resume ")
+    assert "a hint" not in done.out
     assert model.conversations == []

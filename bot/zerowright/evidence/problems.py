@@ -21,7 +21,7 @@ NO_PASSING_TEST = CheckProblem("has no passing test", "Add one, or fix `setup` o
 
 def why_no_result(outcome: CheckOutcome) -> CheckProblem | None:
     if outcome.ending == "setup":
-        return CheckProblem("fails", "Fix `setup`")
+        return CheckProblem("fails", "Fix `install` or `setup`")
     if outcome.ending == "timeout":
         return CheckProblem("times out", "Raise the check's `minutes`")
     if outcome.refusal:

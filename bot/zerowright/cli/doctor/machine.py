@@ -63,7 +63,7 @@ def _runtime(name: str, runtime: Runtime, config: Config, sandbox: Sandbox | Non
     harness = " ".join(filter(None, [f"`{runtime.harness}`", version]))
     problems = [missing, availability.connection_problem(runtime, config, os.environ)]
     if any(problems):
-        return Diagnosis("problem", f"{harness} cannot work.", "\n".join(filter(None, problems)), name)
+        return Diagnosis("problem", f"{harness} is not ready.", "\n".join(filter(None, problems)), name)
     if sandbox is None and runtime.harness != "builtin":
         return Diagnosis("skipped", f"{harness} was not started.", "Fix `sandbox` first.", name)
     if (endpoint := runtimes.optional_endpoint(runtime, config, os.environ)) is None:

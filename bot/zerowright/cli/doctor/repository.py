@@ -105,7 +105,7 @@ def each_check(components: Components) -> Iterator[Diagnosis]:
         with closing(run_uncached(environments, commit, checks, commit[:7])) as results:
             for check, outcome in results:
                 if outcome.ending == "setup":
-                    fix = f"Fix `setup` in {POLICY_PATH}, or set it there if it was detected."
+                    fix = f"Fix `install` or `setup` in {POLICY_PATH}, or add them if they were detected."
                     summary = f"`setup` fails on {commit[:7]}, so no check can run."
                     yield Diagnosis("problem", summary, fix, output=outcome.output)
                     return

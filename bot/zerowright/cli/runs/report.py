@@ -113,7 +113,8 @@ def _next_command(run: Run) -> str:
     if run.awaits_approval:
         return f"zerowright approve {run.id}"
     if run.resumable:
-        return f'zerowright resume {run.id} "a hint"'
+        # A run that could not start lacks a setting, which no hint to an agent supplies.
+        return f"zerowright resume {run.id}" + (' "a hint"' if run.pinned else "")
     delivery = run.delivery
     if not (delivery and delivery.branch and run.changed) or run.fate:
         return ""
