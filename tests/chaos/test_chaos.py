@@ -1,4 +1,4 @@
-"""Kills, faults and odd orders, on real processes. docs/operations.md says how to run the whole soak."""
+"""Kills, faults and odd orders, on real processes. docs/testing.md says how to run the whole soak."""
 
 import os
 import random
