@@ -1,7 +1,6 @@
 """`init`: finds out how the repository here runs, tries that, and writes it to `.github/zero.yml`."""
 
 import os
-import secrets
 from pathlib import Path
 
 import structlog
@@ -14,13 +13,12 @@ from zerowright.cli.signals import INTERRUPTED, interruptions
 from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core.config.policy import POLICY_PATH
 from zerowright.core.errors import ConfigError
-from zerowright.core.intents import Start
 from zerowright.core.notice import NOT_VERIFIED
 from zerowright.core.order import Order
 from zerowright.core.runs.run import Run
 from zerowright.core.runs.steps import Suggested, Tried
 from zerowright.core.task import Task
-from zerowright.engine.actions.apply import start_run
+from zerowright.engine.actions.apply import start_directly
 from zerowright.engine.run_client import LocalRuns
 from zerowright.engine.runs.find_policy import best_trial, why_no_agent_helped
 from zerowright.workspace.checkout import Checkout
@@ -37,9 +35,7 @@ def init(force: bool) -> int:
     if checkout.dirty:
         log.info("Uncommitted changes are left out.")
     order = Order(task=Task(title=f"Write {POLICY_PATH}"), by=local.author.name, local=local, proposal="init")
-    with services.ledger.transaction() as tx:
-        run = start_run(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
-    assert run
+    run = start_directly(services, order, "terminal")
     with interruptions() as interrupted:
         run = execute_until(LocalRuns.of(services), run, "text", lambda: interrupted.by)
     if run.state == "stopped":

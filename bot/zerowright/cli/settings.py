@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -16,6 +15,7 @@ import platformdirs
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from zerowright.cli.files import expand_home, read_file, write_file
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Config, Url
 from zerowright.core.errors import ConfigError
@@ -81,10 +81,9 @@ class Settings(BaseSettings):
             raise ConfigError(f"Cannot read {stored}: {error.strerror}. Run as its owner.") from None
         except UnicodeError:
             raise ConfigError(f"{stored} is not UTF-8. Save it again as UTF-8.") from None
-        settings.home = settings.home.expanduser().resolve()
-        # Neither systemd nor Compose expands a tilde.
-        settings.config = settings.config and settings.config.expanduser()
-        settings.private_key_path = settings.private_key_path and settings.private_key_path.expanduser()
+        settings.home = expand_home(settings.home).resolve()
+        settings.config = settings.config and expand_home(settings.config)
+        settings.private_key_path = settings.private_key_path and expand_home(settings.private_key_path)
         settings.public_url = settings.public_url.rstrip("/")
         return settings
 
@@ -102,7 +101,7 @@ class Settings(BaseSettings):
     def store_app(self, values: Mapping[str, str]) -> None:
         """Creates `app.env` atomically, never over an old one. Shells, Compose and systemd can read it."""
         lines = (f"ZERO_{name.upper()}='{value}'".replace("\n", "\\n") for name, value in values.items())
-        write_private(self.app_path, "\n".join(lines) + "\n")
+        write_file(self.app_path, "\n".join([*lines, ""]).encode(), replace=False, mode=0o600)
 
     @property
     def can_store_public_url(self) -> bool:
@@ -117,7 +116,7 @@ class Settings(BaseSettings):
             lines = self.app_path.read_text("utf-8-sig").splitlines()
             kept = [line for line in lines if not _PUBLIC_URL_LINE.match(line)]
             text = "\n".join([*kept, f"ZERO_PUBLIC_URL='{url}'\n"])
-            write_private(self.app_path.resolve(), text, replace=True)
+            write_file(self.app_path.resolve(), text.encode(), replace=True, mode=0o600)
         except OSError as error:
             fix = f"Set ZERO_PUBLIC_URL to {url} yourself."
             raise ConfigError(f"Cannot write {self.app_path}: {error.strerror}. {fix}") from None
@@ -180,24 +179,3 @@ def github_token() -> str | None:
     host = urlsplit(site_url(Settings.load().github_api_url)).netloc
     command = ["gh", "auth", "token", "--hostname", host]
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or None
-
-
-def write_private(path: Path, text: str, replace: bool = False) -> None:
-    """Writes a file that only its owner can read, whole or not at all. Unless `replace`, it must be new."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.touch(0o600)
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        (os.replace if replace else os.link)(draft, path)
-
-
-def read_file(path: Path, setting: str, limit: int) -> bytes:
-    """Up to `limit` bytes of a file. If that fails, the error tells the user to check `setting`."""
-    try:
-        with path.expanduser().open("rb") as file:
-            return file.read(limit)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check {setting}.") from None

@@ -11,7 +11,7 @@ from zerowright.core.errors import ConfigError
 from zerowright.core.events import User
 from zerowright.core.order import Repository
 from zerowright.github.api import Api
-from zerowright.github.registration import AppRecord, InstallationRecord, how_to_grant
+from zerowright.github.registration import InstallationRecord, app_record, how_to_grant
 
 RENEW_SECONDS_BEFORE_EXPIRY = 300
 NEW_TOKEN_SECONDS = 10
@@ -72,7 +72,7 @@ class App:
         # A token keeps the permissions that it was made with.
         if token and token.permissions != installation.permissions:
             self._tokens.pop(_key(repository), None)
-        return how_to_grant(AppRecord.model_validate(self.api.get("/app")), installation, needs)
+        return how_to_grant(app_record(self.api), installation, needs)
 
     def locate(self, name: str) -> Repository:
         if (installation := self.api.find(f"/repos/{name}/installation")) is None:

@@ -86,6 +86,14 @@ class DeliveryAttempt(Record):
         return self.status_code == HTTPStatus.ACCEPTED
 
 
+def app_record(api: Api) -> AppRecord:
+    return AppRecord.model_validate(api.get("/app"))
+
+
+def installations(api: Api) -> list[InstallationRecord]:
+    return [InstallationRecord.model_validate(each) for each in api.pages("/app/installations")]
+
+
 def last_attempt(api: Api) -> DeliveryAttempt | None:
     return next(map(DeliveryAttempt.model_validate, api.get(DELIVERIES, per_page=1)), None)
 

@@ -1,6 +1,5 @@
 """`/api`: runs as JSON, for requests with the operator's token. `RemoteRuns` is its client."""
 
-import secrets
 from http import HTTPStatus
 
 from flask import Blueprint, request
@@ -9,11 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 from werkzeug.exceptions import NotFound, Unauthorized
 
 from zerowright.core.errors import ConfigError
-from zerowright.core.intents import Start
 from zerowright.core.order import Submission
 from zerowright.core.runs.run import Run
 from zerowright.core.surrogates import well_formed_json
-from zerowright.engine.actions.apply import start_run
+from zerowright.engine.actions.apply import start_directly
 from zerowright.engine.run_client import LocalRuns, RunCommand, chunk_to_json
 from zerowright.engine.services import Services
 from zerowright.web import site
@@ -84,10 +82,8 @@ def _start(services: Services, body: bytes) -> Run:
         submission = Submission.model_validate_json(well_formed_json(body))
     except ValidationError as error:
         raise site.invalid_body(error) from None
+    # Refuses an unknown provider now, and not when the run starts.
     services.config.with_default_runtime(submission.choices.provider, submission.choices.model)
     submission.choices.require_allowed(services.config)
     order = submission.order(services.github.locate(submission.repository))
-    with services.ledger.transaction() as tx:
-        run = start_run(services, tx, Start(f"api/{secrets.token_hex(8)}", order))
-    assert run
-    return run
+    return start_directly(services, order, "api")

@@ -1,4 +1,4 @@
-"""Fetches what GitHub has on record about the App."""
+"""Fetches what GitHub has on record about the App. An error names its fix."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,18 +7,19 @@ from itertools import islice
 from typing import Any
 
 from zerowright.core.errors import ConfigError, RetryLater
+from zerowright.github import registration
 from zerowright.github.api import PAGE_SIZE, Api, GitHubError
 from zerowright.github.registration import DELIVERIES, AppRecord, DeliveryAttempt, InstallationRecord
 
 
 def app(api: Api) -> AppRecord:
     with _explained():
-        return AppRecord.model_validate(api.get("/app"))
+        return registration.app_record(api)
 
 
 def installations(api: Api) -> list[InstallationRecord]:
     with _explained():
-        return [InstallationRecord.model_validate(each) for each in api.pages("/app/installations")]
+        return registration.installations(api)
 
 
 def webhook_url(api: Api) -> str:

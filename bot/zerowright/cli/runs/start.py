@@ -1,6 +1,5 @@
 """`run`: turns the command line into an order, and starts it here or submits it to a server."""
 
-import secrets
 from pathlib import Path
 
 import structlog
@@ -15,9 +14,8 @@ from zerowright.cli.wiring import wire_for_terminal
 from zerowright.core.config.run_options import RunOptions
 from zerowright.core.errors import ConfigError
 from zerowright.core.graphs import loading
-from zerowright.core.intents import Start
 from zerowright.core.order import ANONYMOUS, Local, Order, Submission
-from zerowright.engine.actions.apply import start_run
+from zerowright.engine.actions.apply import start_directly
 from zerowright.engine.run_client import LocalRuns
 from zerowright.sources.references import github_repository
 from zerowright.workspace.checkout import Checkout
@@ -65,10 +63,7 @@ def run(
         graph_file=source,
         choices=options,
     )
-    with services.ledger.transaction() as tx:
-        started = start_run(services, tx, Start(f"terminal/{secrets.token_hex(8)}", order))
-    assert started
-    return follow_run(LocalRuns.of(services), started, fmt, detach)
+    return follow_run(LocalRuns.of(services), start_directly(services, order, "terminal"), fmt, detach)
 
 
 def local_of(checkout: Checkout) -> Local:

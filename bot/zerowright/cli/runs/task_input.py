@@ -5,7 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from zerowright.cli.settings import Settings, github_token, read_file
+from zerowright.cli.files import read_file
+from zerowright.cli.settings import Settings, github_token
 from zerowright.core.errors import ConfigError
 from zerowright.core.task import Task
 from zerowright.sources.base import FetchedIssue

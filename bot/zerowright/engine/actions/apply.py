@@ -1,5 +1,6 @@
 """Applies intents. Webhooks, the command line and schedules all enter the engine here."""
 
+import secrets
 import time
 
 import structlog
@@ -76,6 +77,14 @@ def start_run(services: Services, tx: Transaction, intent: intents.Start) -> Run
     set_status(services, tx, run.id, run.state, run.notice)
     update_queued(services, tx, run.lane)
     services.queue.put(tx, Job("runs", run.lane))
+    return run
+
+
+def start_directly(services: Services, order: Order, source: str) -> Run:
+    """Starts a run for a terminal or the API. Unlike a webhook, such a request is never a duplicate."""
+    with services.ledger.transaction() as tx:
+        run = start_run(services, tx, intents.Start(f"{source}/{secrets.token_hex(8)}", order))
+    assert run
     return run
 
 
