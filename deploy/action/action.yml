@@ -15,17 +15,17 @@ inputs:
   model:
     description: One model for every agent.
   mode:
-    description: fast (the simple graph), smart (the conductor chooses) or deep (the critical graph).
+    description: The workflow graph. fast is `simple`, deep is `critical`, and with smart an agent chooses.
   auto:
-    description: What a worker may reach (low, medium or high).
+    description: How much of the network the agent that edits the code may reach (low, medium or high).
     default: low
   self-correct:
-    description: Move to a stronger model after a round is turned back.
+    description: Move to a stronger model after the checks or a reviewer reject the change.
     default: "false"
   add-dir:
-    description: More folders that the sandbox may write to, by newline or comma.
+    description: More folders that the sandbox may write to, separated by newlines or commas.
   worktree:
-    description: Leave the change on a branch only, and the workspace's files alone.
+    description: Leave the change on a branch, and do not apply it to the workspace's files.
     default: "false"
   output-format:
     description: What output-file holds (text, json or stream-json).
@@ -39,7 +39,7 @@ inputs:
   slack-webhook-url:
     description: An incoming webhook, from a secret.
   github-token:
-    description: For deliver and pr-comment.
+    description: The token that pushes, opens the pull request and comments.
     default: ${{ github.token }}
   working-directory:
     description: Where the repository is, and where relative paths start.
@@ -49,7 +49,7 @@ inputs:
   zero-repo:
     description: The owner/name to install from in place of the action's own repository.
   provider-api-key:
-    description: The model's key. Selects the context mode.
+    description: Like api-key, but selects the context mode, in which one agent works on a folder.
   provider-base-url:
     description: The address of a gateway or of your own model server.
   provider-api:
@@ -77,7 +77,7 @@ outputs:
     description: The result on one line.
     value: ${{ steps.run.outputs.summary }}
   result:
-    description: The agent's last words, or why the run ended.
+    description: The agent's answer or summary, or why the run ended.
     value: ${{ steps.run.outputs.result }}
   output-path:
     description: The folder with the agent's files, in the context mode.

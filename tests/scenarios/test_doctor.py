@@ -324,6 +324,7 @@ def test_failed_webhooks_are_a_problem_until_one_arrives_or_is_recovered(
     refused = after("issues", 401)
     assert refused.startswith("problem: GitHub could not deliver 2 webhooks")
     assert "ZERO_WEBHOOK_SECRET" in refused
+    assert after("issues", 200).startswith("warning: GitHub's last one got the answer 200")
     assert after("issues", 202).startswith("ok")
     assert "ends in /webhook" in after("issues", 404)
 

@@ -19,7 +19,7 @@ class Changes:
         self._edits = lru_cache(maxsize=256)(self._read_edits)
 
     def files(self, run: Run) -> dict[str, DiffFile] | None:
-        """The files of the run's diff, by their anchors. None if its commits cannot be had."""
+        """The files of the run's diff, by their anchors. None if its commits cannot be fetched."""
         if not run.pinned or run.base == run.head:
             return {}
         try:
@@ -28,7 +28,7 @@ class Changes:
             return None
 
     def findings(self, run: Run) -> list[PlacedFinding]:
-        """The findings of every round, each where its line is now. `files` has filled the mirror."""
+        """The findings of every round, each where its line is now. Call `files` first: it fetches."""
         return [self._placed(run, followed) for followed in followed_findings(run)] if run.pinned else []
 
     def _placed(self, run: Run, followed: FollowedFinding) -> PlacedFinding:
@@ -52,6 +52,6 @@ class Changes:
         return diff_view.files(services.redact(mirror.diff(base, head)))
 
     def _read_edits(self, home: str, old: str, new: str, path: str) -> str:
-        if "\0" in path:  # A reviewer wrote it, and no command can take it.
+        if "\0" in path:  # A reviewer wrote the path, and no argument can hold this character.
             return ""
         return self._services.redact(self._services.mirror(home).diff(old, new, [path], context=0))

@@ -15,7 +15,7 @@ from zerowright.web.server import THREADS
 from zerowright.web.sessions import OPERATOR
 from zerowright.web.viewers import Viewers
 
-_visitors_threads = BoundedSemaphore(THREADS // 2)
+_github_threads = BoundedSemaphore(THREADS // 2)
 
 
 def guard(routes: Blueprint, viewers: Viewers) -> None:
@@ -23,21 +23,21 @@ def guard(routes: Blueprint, viewers: Viewers) -> None:
 
     @routes.before_request
     def begin() -> ResponseReturnValue | None:
-        # A button posts to an address below its page's, and is not pressed again for the viewer.
+        # The page to come back to. For a POST to /runs/ID/stop it is /runs/ID, so nothing is posted twice.
         g.page = (
             request.path.rpartition("/")[0] if request.method == "POST" else request.full_path.rstrip("?")
         )
-        g.held, g.viewer = ExitStack(), viewers.current()
+        g.cleanup, g.viewer = ExitStack(), viewers.current()
         if g.viewer is None:
             return _to_sign_in()
         site.check_csrf_token()
         if g.viewer != OPERATOR:
-            g.held.enter_context(visitors_thread())
+            g.cleanup.enter_context(thread_for_github())
         return None
 
     @routes.teardown_request
     def end(_error: BaseException | None) -> None:
-        g.pop("held", ExitStack()).close()
+        g.pop("cleanup", ExitStack()).close()
 
     @routes.errorhandler(SignInExpired)
     def sign_in_again(_error: SignInExpired) -> ResponseReturnValue:
@@ -51,16 +51,16 @@ def guard(routes: Blueprint, viewers: Viewers) -> None:
 
 
 @contextmanager
-def visitors_thread() -> Iterator[None]:
-    """Visitors wait for GitHub, so they get half of the threads. Webhooks and the operator keep the rest."""
-    if not _visitors_threads.acquire(blocking=False):
+def thread_for_github() -> Iterator[None]:
+    """Limits requests that may wait for GitHub to half of the threads, so that webhooks always find one."""
+    if not _github_threads.acquire(blocking=False):
         raise ServiceUnavailable(
             "Many pages are being loaded at once, or GitHub is slow. Try again in a moment."
         )
     try:
         yield
     finally:
-        _visitors_threads.release()
+        _github_threads.release()
 
 
 def _to_sign_in() -> ResponseReturnValue:

@@ -1,5 +1,7 @@
 """The pages about many runs: the list, and a repository's track record."""
 
+import math
+
 from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, NotFound
@@ -29,7 +31,7 @@ class ListPages:
         homes = [home for home, name in readable.items() if wanted in ("", name.lower())]
         with self._ledger.transaction() as tx:
             totals = listing.totals(tx, homes, which)
-            last_page = max(1, -(-totals.runs // PAGE_SIZE))
+            last_page = max(1, math.ceil(totals.runs / PAGE_SIZE))
             if page > last_page:
                 return redirect(
                     url_for(".index", page=last_page, repository=wanted or None, state=which or None)
@@ -76,6 +78,6 @@ class ListPages:
 
 
 def _needing_a_person(tx: Transaction, homes: list[str]) -> tuple[int, list[listing.ListedRun]]:
-    """How many runs do, and the newest of them."""
+    """The number of runs that need a person, and the newest of them."""
     which = listing.NEEDS_PERSON
     return listing.count(tx, homes, which), listing.page(tx, homes, which, 0, NEEDING_SHOWN)

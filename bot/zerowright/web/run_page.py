@@ -96,7 +96,9 @@ class RunPage:
         if self._viewers.access_now(g.viewer, run.order.home) != "write":
             raise Forbidden(f"To {button} a run, you need write permission on {run.order.place}.")
         if run.order.is_inline:
-            raise BadRequest(f"This run belongs to a terminal. There, run `zerowright {button} {run.id}`.")
+            raise BadRequest(
+                f"This run was started at a terminal. There, run `zerowright {button} {run.id}`."
+            )
         note, seen = request.form.get("hint", "").replace("\r\n", "\n").strip(), request.form.get("seen")
         if seen == buttons.situation(run) and (problem := _problem_with_note(run, button, note)):
             return self.show(run.id, problem, note), HTTPStatus.BAD_REQUEST

@@ -31,10 +31,13 @@ _CONTENT = TypeAdapter(tuple[str, Viewer])
 
 
 class Sessions:
-    """Flask's own cookie, with the CSRF token, is left alone, so that the forms in other tabs stay valid."""
+    """Signs viewers in and out.
+
+    It has a cookie of its own. Flask's holds the CSRF token, which must last for the forms in other tabs.
+    """
 
     def __init__(self, ledger: Ledger, app_key: str, api_token: str, public_url: Callable[[], str]) -> None:
-        """`key` is derived, so all receivers share sessions. A new App key or API token ends them all."""
+        # Derived, so that all servers share sessions. A new App key or API token ends them all.
         self.key = hmac.digest(app_key.encode(), f"session {api_token}".encode(), "sha256")
         self._cipher = Fernet(base64.urlsafe_b64encode(hmac.digest(self.key, b"seal", "sha256")))
         self._ledger = ledger
@@ -52,8 +55,8 @@ class Sessions:
             return viewer if sessions.is_live(tx, session_id) else None
 
     def start(self, viewer: Viewer) -> None:
-        """Ends the browser's earlier session, which signing out would no longer reach."""
-        self.end()
+        """Signs the viewer in."""
+        self.end()  # Otherwise the browser's earlier session would outlast signing out.
         session_id = secrets.token_hex(16)
         with self._ledger.transaction() as tx:
             sessions.add(tx, session_id, LIFETIME_SECONDS)

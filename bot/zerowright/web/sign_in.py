@@ -1,6 +1,6 @@
 """`/login` and `/logout`: with GitHub, or with the operator's token.
 
-Each step may be repeated, or overtaken by another tab, and every failure keeps the page that was wanted.
+A step may be repeated, or done first in another tab. After a failure, the page that was wanted still opens.
 """
 
 import re
@@ -47,8 +47,8 @@ class _SignIn:
         wanted = _own_page(request.args.get("next"))
         status = request.args.get("status", 0, int)
         if problem := _TOKEN_PROBLEMS.get(status):
-            return self._go_on(wanted) or (self._form(wanted, problem), status)
-        return self._go_on(wanted) or self._form(wanted)
+            return self._skip_if_signed_in(wanted) or (self._form(wanted, problem), status)
+        return self._skip_if_signed_in(wanted) or self._form(wanted)
 
     def with_token(self) -> ResponseReturnValue:
         """Needs no CSRF token, since another site does not know the operator's."""
@@ -82,14 +82,14 @@ class _SignIn:
             problem = _why_no_code(request.args.get("error"))
         else:
             try:
-                with gate.visitors_thread():
+                with gate.thread_for_github():
                     token = self._oauth.token(request.args["code"], self._callback)
                     self._sessions.start(Viewer(self._oauth.login(token), token))
                 return redirect(wanted)
             except ZerowrightError as error:
                 problem = str(error)
                 status = HTTPStatus.SERVICE_UNAVAILABLE if isinstance(error, RetryLater) else status
-        return self._go_on(wanted) or (self._form(wanted, problem), status)
+        return self._skip_if_signed_in(wanted) or (self._form(wanted, problem), status)
 
     def logout(self) -> ResponseReturnValue:
         g.viewer = self._sessions.viewer()
@@ -103,7 +103,7 @@ class _SignIn:
         """Without one, GitHub uses the App's first callback URL."""
         return f"{url}/login/callback" if (url := self._public_url()) else None
 
-    def _go_on(self, wanted: str) -> ResponseReturnValue | None:
+    def _skip_if_signed_in(self, wanted: str) -> ResponseReturnValue | None:
         """Skips the form for someone who has signed in meanwhile, as in another tab."""
         return redirect(wanted) if self._sessions.viewer() else None
 

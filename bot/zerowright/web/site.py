@@ -7,6 +7,7 @@ from http import HTTPStatus
 
 import jinja2
 import sqlalchemy as sa
+import structlog
 from flask import Flask, Response, render_template, request, session
 from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
@@ -27,6 +28,8 @@ MAX_PROSE = 20_000
 
 # No HTML, images or links: a model's text cannot load anything or send the reader elsewhere.
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"])
+
+log = structlog.get_logger()
 
 
 def new_app(redact: Redactor, session_key: bytes) -> Flask:
@@ -53,7 +56,7 @@ def new_app(redact: Redactor, session_key: bytes) -> Flask:
     app.jinja_env.filters.update(
         prose=lambda text: Markup(_MARKDOWN.render(clip(as_text(text), MAX_PROSE))),
         short=lambda text, limit: clip(as_text(text), limit),
-        # For an address that must work, or what the reader typed: a mask in it would be sent on as its text.
+        # Escapes but does not redact: for links and form values, which a mask would corrupt.
         verbatim=escape,
         counted=count,
         node_title=node_title,
@@ -68,7 +71,9 @@ def new_app(redact: Redactor, session_key: bytes) -> Flask:
         return _error_reply(kind(redact(str(error))))
 
     @app.errorhandler(sa.exc.SQLAlchemyError)
-    def unavailable(_error: Exception) -> ResponseReturnValue:
+    def unavailable(error: Exception) -> ResponseReturnValue:
+        # The driver's own error, since SQLAlchemy's adds the statement and its values.
+        log.error("database error", path=request.path, reason=str(getattr(error, "orig", error)))
         return _error_reply(ServiceUnavailable("The database does not answer."))
 
     @app.get("/healthz")
@@ -100,7 +105,7 @@ def invalid_body(error: ValidationError) -> BadRequest:
 
 
 def check_same_origin() -> None:
-    """Browsers say where a request comes from. A sibling subdomain could have planted our CSRF cookie."""
+    """Refuses a POST from another site. The CSRF token is not enough: a subdomain can plant its cookie."""
     if request.method == "POST" and request.headers.get("Sec-Fetch-Site") in ("same-site", "cross-site"):
         raise Forbidden("This form came from another site.")
 

@@ -10,8 +10,8 @@ _INTERRUPTED = ("stopped", "failed")
 
 
 @dataclass(frozen=True)
-class Interruption:
-    """A stop or a failure. It is in the run's status, and not among its steps."""
+class StopOrFailure:
+    """An entry of the timeline that is not one of the run's steps."""
 
     outcome: str
     headline: str
@@ -20,12 +20,12 @@ class Interruption:
 @dataclass(frozen=True)
 class Round:
     title: str
-    entries: list[Step | Interruption]
+    entries: list[Step | StopOrFailure]
 
 
 def rounds(run: Run) -> list[Round]:
     """A round lasts from a worker's first step on it until the next round's. A question does not end it."""
-    found: list[list[Step | Interruption]] = [[]]
+    found: list[list[Step | StopOrFailure]] = [[]]
     finished, editing = 0, _editing_visits(run)
     for step in run.steps:
         result = step.result
@@ -36,16 +36,16 @@ def rounds(run: Run) -> list[Round]:
             found.append([])
         finished += step.ends_round
         if isinstance(result, Resumed) and result.from_state in _INTERRUPTED:
-            found[-1].append(Interruption(result.from_state, result.from_headline))
+            found[-1].append(StopOrFailure(result.from_state, result.from_headline))
         found[-1].append(step)
     if run.state in _INTERRUPTED:
-        found[-1].append(Interruption(run.state, run.notice.headline))
+        found[-1].append(StopOrFailure(run.state, run.notice.headline))
     titles = ["Before the work" if found[1:] else "Steps", *(f"Round {n}" for n in range(1, len(found)))]
     return [Round(title, entries) for title, entries in zip(titles, found, strict=True) if entries]
 
 
 def _editing_visits(run: Run) -> set[str]:
-    """The addresses of the visits to workers that edit. The step of one that gave no answer does not say."""
+    """The addresses of visits to workers that edit. If one crashed, its step does not show what it was."""
     if not run.pinned:
         return set()
     graphs = run.pins.workflow.graphs

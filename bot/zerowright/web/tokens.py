@@ -16,7 +16,7 @@ from zerowright.web.site import matches_secret
 WINDOW_SECONDS = 60
 GUESSES_PER_CLIENT = 10
 GUESSES_IN_ALL = 100
-"""Past this, only clients that have given the right token before are heard. Addresses are easy to change."""
+"""A guesser can change address. Past this, only addresses that once gave the right token may try."""
 UNGUESSABLE_LENGTH = 32
 """A token this long is always accepted, since a limit would only let a stranger lock its owner out."""
 
@@ -42,7 +42,7 @@ class Token:
         return scheme.lower() == "bearer" and self.matches(given)
 
     def matches(self, given: str) -> bool:
-        """Past a limit, raises even for a short token that is right, or a guess would still show itself."""
+        """Raises `TooManyRequests` past a limit, also for a right token, or guessing could go on."""
         if not (self._secret and given):
             return False
         if len(self._secret) >= UNGUESSABLE_LENGTH and matches_secret(given, self._secret):
@@ -71,7 +71,7 @@ class Token:
 
 
 def _client_address() -> str:
-    """A peer on a private network is taken for a proxy, which appends its own peer to X-Forwarded-For."""
+    """The peer's address. A private one is taken to be a proxy, so the last of X-Forwarded-For is used."""
     peer = request.remote_addr or ""
     with suppress(ValueError):
         if ipaddress.ip_address(peer).is_private and request.access_route:

@@ -65,7 +65,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Branch:
-    """The branch whose commits are replayed. Its mirror and caches hold the answers, so no run uses them."""
+    """The branch whose commits are replayed. Its mirror and caches hold the fixes, so no run uses them."""
 
     services: Services
     checkout: Checkout
@@ -79,7 +79,7 @@ class Branch:
         return self.services.mirror(self.home)
 
     def cases(self, wanted: int) -> list[Case]:
-        """The newest commits that `verify` grades `proven`. It logs why each one that it tries is not."""
+        """The newest commits that `verify` grades `proven`. It logs why each other one is left out."""
         found: list[Case] = []
         unproven = 0
         for case in self._candidates():
@@ -119,7 +119,7 @@ class Branch:
                 yield Case(commit, self._with_policy(parent, tip), task)
 
     def _with_policy(self, parent: str, tip: str) -> str:
-        """A new user's policy is newer than all their commits, which may not run without it."""
+        """`parent`, with today's policy added if it had none. Old commits may not run without one."""
         if POLICY_PATH in self.mirror.files(parent) or POLICY_PATH not in self.mirror.files(tip):
             return parent
         return self.mirror.copy_paths(parent, tip, [POLICY_PATH, GRAPHS_FOLDER.rstrip("/")])

@@ -1,7 +1,7 @@
-"""A trial is one runtime's run on one case. This keeps the answer from the run, resumes it and scores it.
+"""A trial is one runtime's run on one case. This starts, resumes and scores it.
 
-Each trial has a git repository of its own that ends at the case's start. Mirrors, cached results, snapshots
-and compiler caches all belong to one repository, so a trial shares none with the user's or another trial's.
+To hide the real commit, each trial has a git repository of its own that ends at the case's start. Mirrors,
+cached results, snapshots and compiler caches belong to one repository, so a trial shares none of them.
 """
 
 import secrets
@@ -19,13 +19,12 @@ from zerowright.cli.signals import interruptions
 from zerowright.core.config.operator import Config
 from zerowright.core.config.run_options import RunOptions
 from zerowright.core.errors import AgentFault, ConfigError, ZerowrightError
-from zerowright.core.intents import Start
 from zerowright.core.order import ANONYMOUS, Local, Order
 from zerowright.core.records import Record
 from zerowright.core.runs.run import ACTIVE, Run
 from zerowright.core.runs.steps import Fault
 from zerowright.core.spend import Spend
-from zerowright.engine.actions.apply import start_run
+from zerowright.engine.actions.apply import start_directly
 from zerowright.engine.actions.stop_resume import stop_run
 from zerowright.engine.commits import restored_mirror
 from zerowright.engine.run_client import LocalRuns
@@ -127,9 +126,7 @@ class Trial:
         # With more autonomy, a worker could fetch the real commit from where the repository is hosted.
         choices = RunOptions(provider=self.runtime, autonomy="low")
         order = Order(task=self.case.task, by=BY, local=local, choices=choices)
-        with services.ledger.transaction() as tx:
-            run = start_run(services, tx, Start(f"backtest/{token}", order))
-        assert run
+        run = start_directly(services, order, "backtest")
         return self._save(Progress(run=run.id, origin=run.created)), run
 
     def _resume(self, progress: Progress, run: Run) -> tuple[Progress, Run]:

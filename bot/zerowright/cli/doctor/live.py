@@ -115,7 +115,7 @@ class LiveTrial:
         return issue
 
     def _webhook(self, components: Components) -> Iterator[Diagnosis]:
-        """Closes the issue for it, since the server does not store the opening of one with no label."""
+        """Closes the issue to cause a webhook. The server ignores the opening of an issue with no label."""
         issue = self._issue()
         with self._explained("issues: write"):
             self._close(issue.url)
@@ -230,7 +230,7 @@ class LiveTrial:
                 fix = f'Try again. If GitHub did make something named "{self._title}", close it.'
             else:
                 fix = f"{other_fix} An archived repository takes no writes.".strip()
-            # Also for an error that may pass, which a new token's missing permission looks like.
+            # Also after `RetryLater`, since a new token that lacks a permission raises that too.
             with suppress(ZerowrightError):
                 fix = self._repo.how_to_grant([permission]) or fix
             raise ConfigError(f"{error}\n{fix}") from None
@@ -241,7 +241,7 @@ def _ok(summary: Callable[[], str]) -> DoctorCheck:
 
 
 def _retried(request: Callable[[bool], T]) -> T:
-    """Calls `request(is_retry)` again after a failure that may pass, as a run's outbox would."""
+    """Calls `request(is_retry)` again after a temporary failure, as a run's outbox would."""
     for number, seconds in enumerate(RETRY_WAITS):
         try:
             return request(number > 0)

@@ -37,7 +37,7 @@ def policy(components: Components) -> Iterator[Diagnosis]:
     policy, config, root = components.policy(), components.config.or_none(), _checkout(components).root
     mistakes = [*_bad_references(policy, components), *(_refused(policy, config) if config else ())]
     if mistakes:
-        yield Diagnosis("problem", f"{POLICY_PATH} names what is not there.", "\n".join(mistakes))
+        yield Diagnosis("problem", f"{POLICY_PATH} names something that does not exist.", "\n".join(mistakes))
     elif config and (ignored := list(_without_effect(policy, config))):
         yield Diagnosis("warning", f"Part of {POLICY_PATH} has no effect here.", "\n".join(ignored))
     elif (root / POLICY_PATH).exists():

@@ -36,8 +36,12 @@ def undelivered(components: Components) -> Iterator[Diagnosis]:
         yield Diagnosis("problem", summary, fix)
     elif not attempts:
         yield Diagnosis("ok", "GitHub has had no event to deliver lately.")
-    elif _arrived(attempts[0]):
+    elif attempts[0].was_accepted or (_arrived(attempts[0]) and _is_stored(attempts[0], ledger)):
         yield Diagnosis("ok", "GitHub's last one arrived.")
+    elif _arrived(attempts[0]):
+        summary = f"GitHub's last one got the answer {attempts[0].status_code}, not Zerowright's 202."
+        fix = f"Unless a relay answers for this server, correct the webhook URL at {page}."
+        yield Diagnosis("warning", summary, fix)
     else:
         cause, _ = _cause_and_fix(attempts[0], page)
         yield Diagnosis("ok", f"GitHub's last one failed ({cause}), and has been recovered.")
@@ -119,6 +123,7 @@ def _polls() -> Iterator[None]:
 
 
 def _arrived(attempt: DeliveryAttempt) -> bool:
+    """Whether some server took it. Unlike `was_accepted`, that may be a relay or a wrong host."""
     return HTTPStatus.OK <= attempt.status_code < HTTPStatus.MULTIPLE_CHOICES
 
 

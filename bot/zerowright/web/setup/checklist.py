@@ -27,11 +27,11 @@ class Item:
     state: Literal["done", "waiting", "failed", "unknown"]
     text: str
     link: tuple[str, str] | None = None
-    """Its words and its address."""
+    """Its text and its URL."""
     detail: str = ""
     """Shown to the operator alone: it may name accounts, or quote the configuration."""
     is_next_step: bool = False
-    """Whether following the link is what it waits for."""
+    """Whether the operator should follow the link now. It is then shown as a button."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,7 @@ class Checklist:
 
     def _on_github(self) -> list[Item]:
         try:
-            app = AppRecord.model_validate(self._api.get("/app"))
-            installed = [
-                InstallationRecord.model_validate(each) for each in self._api.pages("/app/installations")
-            ]
+            app, installed = registration.app_record(self._api), registration.installations(self._api)
             attempt = registration.last_attempt(self._api)
         except GitHubError as error:
             text = "GitHub refuses the App's key. The App or that key may have been deleted."

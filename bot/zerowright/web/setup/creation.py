@@ -1,7 +1,7 @@
 """The only pages of a server that has no GitHub App. With the printed link, they create one.
 
-Every form's reply is a redirect, and the server keeps nothing of a tab's, so going back, a second tab and a
-restart all lose nothing.
+Every form is answered with a redirect, and its answers travel in the URL. So nothing is lost by going back,
+opening a second tab or restarting the server.
 """
 
 import hashlib

@@ -11,7 +11,6 @@ from werkzeug.exceptions import Forbidden, NotFound
 from zerowright.engine.services import Services
 from zerowright.github import registration
 from zerowright.github.api import Api
-from zerowright.github.registration import AppRecord
 from zerowright.web import gate
 from zerowright.web.sessions import OPERATOR
 from zerowright.web.setup import addresses
@@ -34,11 +33,8 @@ class ExistingApp:
 
 
 def blueprint(services: Services, viewers: Viewers, app: ExistingApp) -> Blueprint:
-    routes, guarded, pages = (
-        Blueprint("setup", __name__),
-        Blueprint("pages", __name__),
-        _Progress(services, app),
-    )
+    routes, guarded = Blueprint("setup", __name__), Blueprint("pages", __name__)
+    pages = _Progress(services, app)
     gate.guard(guarded, viewers)
     guarded.get("/setup")(pages.checklist)
     guarded.get("/setup/address")(pages.show_address)
@@ -77,14 +73,14 @@ class _Progress:
             "checklist.html",
             items=items,
             is_operator=g.viewer == OPERATOR,
-            # GitHub's redirect says so, when a member may not install the App themselves.
+            # GitHub adds this when a member could only ask the owners to install the App.
             is_requested=request.args.get("setup_action") == "request" and not is_installed,
         )
 
     def show_address(self) -> ResponseReturnValue:
         _require_operator()
         if "changed" in request.args:
-            app = AppRecord.model_validate(self._app.api.get("/app"))
+            app = registration.app_record(self._app.api)
             return render_template("address_changed.html", public_url=self._public_url(), app=app)
         form = SetupForm.from_signed(request.args.get("form", "")) or self._current()
         fixed = {} if self._app.store_public_url else {"public_url": "ZERO_PUBLIC_URL"}

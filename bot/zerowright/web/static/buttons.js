@@ -1,4 +1,5 @@
-// Keeps a typed note until it is sent, and keeps a live update from changing what a person answers.
+// Saves a typed note until it is sent. If a live update changes the question that the buttons answer,
+// the person must say that they have read it.
 
 import { runPath } from "./server.js";
 

@@ -6,10 +6,10 @@ import { keepingPlace, morph } from "./morph.js";
 import { get, parse, runPath } from "./server.js";
 
 const ACTIVE_MS = 1000;
-const RESTING_MS = 3000;
+const IDLE_MS = 3000;
 
 const summary = document.getElementById("summary");
-let wasCutOff = false;
+let lastPollFailed = false;
 
 async function redraw() {
   const page = await get(runPath, parse);
@@ -22,10 +22,10 @@ async function redraw() {
 
 async function poll() {
   const news = await get(`${runPath}/news?after=${lastSeq()}`, JSON.parse);
-  // After a break, the buttons may be for another session.
-  const mustRedraw = wasCutOff;
-  wasCutOff = news === null;
-  if (wasCutOff) return;
+  // The person may have signed in again meanwhile, which outdates the buttons' form.
+  const mustRedraw = lastPollFailed;
+  lastPollFailed = news === null;
+  if (lastPollFailed) return;
   document.getElementById("spend").textContent = news.spend;
   await extendLog(news.log, news.after);
   if (mustRedraw || news.version !== summary.dataset.version) await redraw();
@@ -34,7 +34,7 @@ async function poll() {
 async function keepPolling() {
   for (;;) {
     await new Promise((resolve) => {
-      setTimeout(resolve, "active" in summary.dataset && !wasCutOff ? ACTIVE_MS : RESTING_MS);
+      setTimeout(resolve, "active" in summary.dataset && !lastPollFailed ? ACTIVE_MS : IDLE_MS);
       document.onvisibilitychange = resolve;
     });
     if (!document.hidden) await poll();

@@ -28,7 +28,7 @@ function morphChildren(shown, fresh) {
   let next = shown.firstChild;
   for (const [old, node] of pairs) {
     if (old) morph(old, node);
-    // Moving an element takes its focus away, so it is the text before it that gives way.
+    // Moving an element would take its focus away, so the text before it is removed instead.
     while (old?.tagName && next && !next.tagName) next = skip(next);
     if (old && old === next) next = next.nextSibling;
     else shown.insertBefore(old ?? node, next);
