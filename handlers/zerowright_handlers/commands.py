@@ -41,7 +41,7 @@ def run_command(source: CommandSource, command: SlashCommand | Typo | None, fact
         if not sender.is_bot:
             # A fixed key, so that a thread gets this reply once, whoever asks and however often.
             once = replace(source, key="refusal")
-            yield _decline(once, "Only people with write permission can give orders.")
+            yield _decline(once, "Only people with write permission can give commands.")
     elif isinstance(command, Typo):
         hint = (
             f"Did you mean `/zero {command.suggestion}`?"

@@ -35,7 +35,7 @@ def refusal_if_head_moved(source: CommandSource, pull: PullRequest, facts: Facts
     was = f"`{seen[:12]}`" if seen else "a commit that Zerowright never saw"
     return (
         f"The head moved from {was} to `{pull.head.sha[:12]}` after this was written, so nothing was done. "
-        "Read the new commit, then give the order again."
+        "Read the new commit, then give the command again."
     )
 
 

@@ -72,9 +72,9 @@ def on_changed(event: PullRequestEvent, facts: Facts) -> Iterator[Intent]:
     except ConfigError:
         return  # Nobody is waiting for a reply. The next order reports what is wrong with the policy.
     graph, review = policy.on_pull_request, policy.review
-    # These two start a run only where they may lift a reason to skip it.
-    matters = {"ready_for_review": review.skip_drafts, "unlabeled": bool(review.skip_labels)}
-    if not graph or not matters.get(event.action or "", True) or not may_give_orders(event.sender, facts):
+    # These two actions start a run only if the policy may have skipped the pull request until now.
+    may_start = {"ready_for_review": review.skip_drafts, "unlabeled": bool(review.skip_labels)}
+    if not graph or not may_start.get(event.action or "", True) or not may_give_orders(event.sender, facts):
         return
     if (pull := facts.pull(event.pull_request.number)).state == "open" and not _is_skipped(pull, review):
         order = Order(
@@ -96,5 +96,5 @@ def _is_skipped(pull: PullRequest, review: ReviewOptions) -> bool:
     return (
         (review.skip_drafts and pull.draft)
         or author.removesuffix("[bot]") in skipped
-        or any(pull.has_label(name.casefold()) for name in review.skip_labels)
+        or any(map(pull.has_label, review.skip_labels))
     )

@@ -72,7 +72,8 @@ def test_a_weakened_test_is_shown_to_the_reviewer_and_grades_the_change_flagged(
     label(repo, bot)
 
     pull = repo.only_pull()
-    assert "Weakened (1):\n- `test_cart::test_a_small_order_pays_in_full`" in model.prompts("reviewer")[0]
+    listed = "Existing test changed (1):\n- `test_cart::test_a_small_order_pays_in_full`"
+    assert listed in model.prompts("reviewer")[0]
     assert pull.body.startswith("✋ **Needs your decision: it changes or removes 1 existing test")
     assert pull.check().output.summary.startswith(
         "✋ **Needs your decision: it changes or removes 1 existing test"

@@ -45,7 +45,7 @@ class Issue(Record):
     """Present when the issue is a pull request."""
 
     def has_label(self, name: str) -> bool:
-        return any(label.name.casefold() == name for label in self.labels)
+        return any(label.name.casefold() == name.casefold() for label in self.labels)
 
 
 class Comment(Record):

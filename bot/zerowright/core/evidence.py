@@ -99,19 +99,6 @@ class Evidence(Record):
     """How the tests did against deliberate faults. It has no bearing on the grade."""
 
     @property
-    def sections(self) -> list[tuple[str, list[Observation]]]:
-        """The lists that a receipt shows, worst first."""
-        sections = {
-            "Broken": self.broken,
-            "No usable result": self.unusable,
-            "Weakened": self.weakened,
-            "Fixed": self.fixed,
-            "New code, exercised": self.exercised,
-            "Flaky, so proving nothing": self.flaky,
-        }
-        return [(heading, entries) for heading, entries in sections.items() if entries]
-
-    @property
     def all_notes(self) -> list[str]:
         old = f"Not held against this change: {count(self.old_failures, 'failure')} that base has too."
         return [old, *self.notes] if self.old_failures else self.notes

@@ -47,13 +47,13 @@ class Request(Record):
     """The logins of the people to ask for another review once it is answered."""
 
     @property
-    def is_a_persons(self) -> bool:
+    def is_from_person(self) -> bool:
         """False for a thread that holds one of Zerowright's findings, and nothing from a maintainer."""
         return self.finding is None or any(passage.trusted for passage in self.passages)
 
 
 class Task(Record):
-    """What agents are told of the work: an issue, a pull request or a text, and the talk around it."""
+    """What agents are told of the work: an issue, a pull request or a text, with its comments."""
 
     title: str
     body: str = ""
@@ -69,9 +69,10 @@ class Task(Record):
 
 
 def gathered(earlier: Sequence[Request], later: Sequence[Request]) -> list[Request]:
-    """The later requests, with what a command in a thread brought into the earlier ones.
+    """Combines the requests of two orders. The later order's count, except in a thread with a command.
 
-    Only the order from that command holds outsiders' words there, or the thread at all if it is resolved.
+    A command in a thread brings in outsiders' comments, and the thread itself even if it is resolved. Only
+    that command's order has those, so they are kept.
     """
     commanded = {
         request.thread: request

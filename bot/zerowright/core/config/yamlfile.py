@@ -28,6 +28,7 @@ _QUOTE_IT = "Put a value in quotes if it starts with `*`, `!` or `@`, or holds `
 # Words from the parser's message, and the fix for their usual cause. The first that matches counts.
 _SYNTAX_FIXES = {
     "\\t": "Indent with spaces, not tabs.",
+    "character '`'": "Remove any ``` around the text, and quote a value that starts with a backtick.",
     "another document": "Remove this `---`.",
     "<block end>": "Check its indentation, and its quotes.",
     "mapping values": "Check its indentation. Put a value that holds `: ` in quotes.",

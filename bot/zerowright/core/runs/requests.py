@@ -24,7 +24,7 @@ def open_requests(run: Run) -> list[Request]:
     """The task's requests, without those that an earlier run answered and threads of settled findings."""
     findings = {finding.key for finding in run.pins.earlier_findings.open}
     requests = (each for each in run.order.task.requests if each.id not in run.pins.answered)
-    return [each for each in requests if each.is_a_persons or each.finding in findings]
+    return [each for each in requests if each.is_from_person or each.finding in findings]
 
 
 def open_findings(run: Run) -> list[CheckedFinding]:
@@ -54,20 +54,20 @@ def posted_answers(run: Run) -> list[RequestAnswer]:
 
 def declined(run: Run) -> list[Request]:
     """People's requests for which the worker says that it changed nothing."""
-    return [each.request for each in answers(run) if each.request.is_a_persons and not each.changed]
+    return [each.request for each in answers(run) if each.request.is_from_person and not each.changed]
 
 
 def unanswered(run: Run) -> list[Request]:
     """People's requests to which the worker did not reply, and which no reviewer found met."""
     answered = {answer.request.id for answer in answers(run)}
-    requests = (each for each in open_requests(run) if each.is_a_persons and each.id not in answered)
+    requests = (each for each in open_requests(run) if each.is_from_person and each.id not in answered)
     return [request for request in requests if not _is_met(run, request)]
 
 
 def unconfirmed(run: Run) -> list[Request]:
     """People's threads for which the worker claims a change, and on which the run's reviewers are silent."""
     claimed = (each.request for each in answers(run) if each.changed and each.met is None and run.reviews)
-    return [request for request in claimed if request.thread and request.is_a_persons]
+    return [request for request in claimed if request.thread and request.is_from_person]
 
 
 def unmet_as_blockers(run: Run, unmet: Iterable[str]) -> list[CheckedFinding]:
@@ -80,7 +80,7 @@ def unmet_as_blockers(run: Run, unmet: Iterable[str]) -> list[CheckedFinding]:
             unmet=request.id,
         )
         for request in open_requests(run)
-        if request.id in ids and request.is_a_persons
+        if request.id in ids and request.is_from_person
     ]
 
 
@@ -89,8 +89,8 @@ def _gist(request: Request) -> str:
 
 
 def _is_met(run: Run, request: Request) -> bool | None:
-    if not request.is_a_persons and any(finding.key == request.finding for finding in run.findings):
+    if not request.is_from_person and any(finding.key == request.finding for finding in run.findings):
         return False
-    asked_as = request.id if request.is_a_persons else request.finding
+    asked_as = request.id if request.is_from_person else request.finding
     said = [verdict for review in run.reviews.values() for verdict in review.criteria]
     return min((verdict.met for verdict in said if verdict.id == asked_as), default=None)

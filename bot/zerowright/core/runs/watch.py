@@ -76,7 +76,7 @@ def merge_blocker(pull: PullRequest, runs: Sequence[Run], reviews: Sequence[Revi
     decisive = [review for review in reviews if review.state.upper() in deciding]
     latest = {review.user.login: review.state.upper() for review in decisive if review.user}
     if "CHANGES_REQUESTED" in latest.values():
-        return "A reviewer has requested changes."
+        return "A reviewer has requested changes. They must approve, or their review must be dismissed."
     if pull.mergeable_state == "behind":
-        return "The branch must take in its base first: `/zero update`."
+        return "The branch is behind its base. `/zero update` merges the base in."
     return None

@@ -27,6 +27,6 @@ nodes:
   tester:
     kind: reviewer
     instructions: >-
-      Do not judge by reading. Run the changed code with inputs of your own, the hostile and the absurd
-      included, and report only what you saw go wrong, each with its script.
+      Do not judge by reading. Run the changed code with inputs of your own, including malicious and
+      extreme ones, and report only what you saw go wrong, each with its script.
   {% include "parts/repair_and_deliver.yml" %}

@@ -22,7 +22,7 @@ nodes:
     kind: reviewer
     instructions: >-
       Judge only the tests. Would they fail if the change were wrong? Which behaviour that the task asks for
-      has none? Was any existing one bent?
+      has none? Was any existing test weakened?
   any_findings:
     kind: choice
     cases:

@@ -7,4 +7,4 @@
     kind: reviewer
     instructions: >-
       Judge only whether the code is correct and safe: edge cases, error paths, callers, concurrency,
-      untrusted input and lost data. Another reviewer holds the change against the task.
+      untrusted input and lost data. Another reviewer checks that the change does what was asked.
