@@ -441,11 +441,11 @@ def test_podman_results_are_not_reused_once_a_tag_moves():
     try:
         podman("tag", IMAGE, tag)
         sandbox.probe()
-        before = machine_key(sandbox, ENVIRON)
-        assert machine_key(sandbox, ENVIRON) == before
+        before = machine_key(sandbox)
+        assert machine_key(sandbox) == before
         podman("create", f"--name={name}", "--network=none", IMAGE, "true")
         podman("commit", name, tag)
-        assert machine_key(sandbox, ENVIRON) != before
+        assert machine_key(sandbox) != before
     finally:
         podman("rm", name)
         podman("rmi", tag)

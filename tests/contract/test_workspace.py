@@ -329,3 +329,19 @@ def test_a_failure_to_write_points_at_the_disk(tmp_path, message):
     says = f"alias.fail=!echo 'error: {message}' >&2; false"
     with pytest.raises(GitError, match="whether the disk is full"):
         Git(tmp_path)("-c", says, "fail")
+
+
+def test_a_listing_made_from_anothers_differences_equals_gits_own(origin, mirror, monkeypatch):
+    monkeypatch.setattr("zerowright.workspace.store._MANY_ENTRIES", 1)
+    base = origin.commit(dict.fromkeys(["a", "b/c", "link", "run", "same", "z", *ODD_NAMES], "old"))
+    write(origin.path, dict.fromkeys(["a", "b/c", "link", "z"]))
+    (origin.path / "b").rmdir()
+    (origin.path / "run").chmod(0o755)
+    (origin.path / "module").mkdir()
+    origin.git("update-index", "--add", "--cacheinfo", f"160000,{base},module")
+    head = origin.commit(dict.fromkeys(["a/b", "a.b", "b", *ODD_NAMES], "new") | {"link": Path("same")})
+    mirror.fetch(origin.remote, head)
+    mirror.entries(base)
+    derived = mirror.entries(head)
+    assert list(derived.items()) == list(Mirror(mirror.path).entries(f"{head}^0").items())
+    assert mirror.submodule_commits(head) == {"module": base}

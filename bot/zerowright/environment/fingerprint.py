@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,18 +10,12 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from zerowright.sandbox.base import Sandbox, SandboxSpec
-from zerowright.sandbox.container import Container
-from zerowright.sandbox.proxy_bridge import PYTHON
-from zerowright.sandbox.toolchains import SYSTEM_FOLDERS, Toolchains, discover
-from zerowright.sandbox.unconfined import Unconfined
 
 # Paths next to a folder on PATH that change when a package is installed or a version manager switches.
 _BESIDE_BIN = (
     *("lib/python3*/*-packages", "lib/node_modules", "version", "versions/*/bin"),
     "versions/*/lib/python3*/site-packages",
 )
-_SANDBOX_MOUNTS = [Path("/", name) for name in ("proc", "sys", "dev", "etc", "run")]
-_READ_ONLY = re.compile(r"^\S+ (/\S+) \S+ ro\b", re.MULTILINE)
 _FILE_TIMES = """find "$@" -xdev ! -type d -exec stat -c '%n %s %y' {} + 2>&- | head -n 100000 | cksum"""
 _MAX_JOBS = 1_000
 _keys_by_job: dict[str, str] = {}
@@ -33,28 +26,21 @@ def digest(*parts: object) -> str:
 
 
 def cached_machine_key(job: str, sandbox: Sandbox, environ: Mapping[str, str]) -> str:
-    """`machine_key`, computed once for each job, since computing it starts two sandboxes."""
+    """`machine_key`, computed once for each job, since computing it may start a sandbox."""
     if len(_keys_by_job) > _MAX_JOBS:
         _keys_by_job.clear()
-    return _keys_by_job.get(job) or _keys_by_job.setdefault(job, machine_key(sandbox, environ))
+    return _keys_by_job.get(job) or _keys_by_job.setdefault(job, machine_key(sandbox))
 
 
-def machine_key(sandbox: Sandbox, environ: Mapping[str, str]) -> str:
+def machine_key(sandbox: Sandbox) -> str:
     """A digest that changes when the image, the toolchains, the mounts or the limits do."""
-    parts = [type(sandbox).__name__, sandbox.identity()]
-    ignored = [*SYSTEM_FOLDERS, *_SANDBOX_MOUNTS]
-    if not isinstance(sandbox, Container):
-        toolchains = discover(environ, [PYTHON])
-        parts += [toolchains.env, _modification_times(toolchains)]
-        ignored += [mount.target for mount in toolchains.mounts]
-    if not isinstance(sandbox, Unconfined):
-        parts.append(_operator_mounts(sandbox, ignored))
-    return digest(*parts)
+    env = dict(sandbox.toolchains_env)
+    times = _modification_times(env) if env else {}
+    return digest(type(sandbox).__name__, sandbox.identity(), env, times, _operator_mounts(sandbox))
 
 
-def _modification_times(toolchains: Toolchains) -> dict[str, int]:
+def _modification_times(env: Mapping[str, str]) -> dict[str, int]:
     """The modification times of the toolchains' folders, which change when a program is installed."""
-    env = toolchains.env
     folders = [Path(folder) for folder in env["PATH"].split(os.pathsep)]
     watched = [path for each in folders for glob in _BESIDE_BIN for path in each.parent.glob(glob)]
     watched += folders
@@ -67,16 +53,10 @@ def _modification_times(toolchains: Toolchains) -> dict[str, int]:
     return times
 
 
-def _operator_mounts(sandbox: Sandbox, ignored: list[Path]) -> list[str]:
+def _operator_mounts(sandbox: Sandbox) -> list[str]:
     """The operator's mounts and a checksum of their files' sizes and times, as the sandbox sees them."""
+    if not (mounts := sorted(map(str, sandbox.read_only_grants))):
+        return []
     with TemporaryDirectory() as folder:
         spec = SandboxSpec(worktree=Path(folder), home=Path(folder), cancel=Event())
-        table = sandbox.run(["cat", "/proc/self/mounts"], spec, timeout=60).output
-        targets = {
-            re.sub(r"\\(\d{3})", lambda octal: chr(int(octal[1], 8)), target)
-            for target in _READ_ONLY.findall(table)
-        }
-        mounts = sorted(path for path in targets if not any(map(Path(path).is_relative_to, ignored)))
-        if not mounts:
-            return []
         return [*mounts, sandbox.run(["sh", "-c", _FILE_TIMES, "sh", *mounts], spec, timeout=60).output]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from zerowright.core.path_patterns import PathPatterns
 
@@ -37,6 +38,11 @@ _WORD = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*")
 
 def read_by_install(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
     """The files that `install` may read. `patterns` are the policy's `manifests`."""
+    return list(_read_by_install(tuple(paths), tuple(patterns)))
+
+
+@lru_cache(maxsize=4)  # Each step asks about the whole repository, and its paths seldom change.
+def _read_by_install(paths: tuple[str, ...], patterns: tuple[str, ...]) -> list[str]:
     usual, more = PathPatterns(_INSTALLER_FILES), PathPatterns(patterns)
     return [
         path

@@ -87,7 +87,7 @@ class ChangedTests:
 
 
 def changed_tests(policy: Policy, base: Blobs, head: Blobs, read: ReadTexts) -> ChangedTests:
-    changed = sorted(path for path in base.keys() | head.keys() if base.get(path) != head.get(path))
+    changed = sorted({path for path, _ in base.items() ^ head.items()})
     tests = tests_among(policy, changed)
     others = sorted(set(changed) - set(tests))
     may_hold_tests = [path for path in others if path.endswith((".rs", ".js", ".ts"))]

@@ -77,6 +77,10 @@ Wait = Callable[[Popen[bytes]], CommandResult]
 class Sandbox(ABC):
     python: str
     """The Python that runs our own programs in the sandbox."""
+    toolchains_env: Mapping[str, str] = {}
+    """PATH and the other variables that lead to the host's toolchains. Empty if it uses none of them."""
+    read_only_grants: Sequence[Path] = ()
+    """Where a command finds the operator's read-only mounts."""
 
     @abstractmethod
     def identity(self) -> object:

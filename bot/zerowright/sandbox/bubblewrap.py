@@ -86,23 +86,26 @@ class Bubblewrap(base.Sandbox):
         self._bwrap = shutil.which("bwrap", path=self._path)
         self._hidden = [path.resolve() for path in hidden]
         toolchains = discover(environ, [PYTHON])
+        self.toolchains_env = toolchains.env
         self._grants = grants
         self._exec = _EXEC.format(kilobytes=grants.memory_mb * 1024, processes=grants.processes)
         self._env = ENV | toolchains.env | dict(grants.env)
         self._secrets = [*self._hidden, *(path.resolve() for path in toolchains.blanked)]
         self._links = [folder for folder in SYSTEM_FOLDERS if folder.is_symlink()]
-        found = [
-            Mount(folder, folder)
-            for folder in SYSTEM_FOLDERS
-            if folder.exists() and folder not in self._links
-        ]
+        system = [folder for folder in SYSTEM_FOLDERS if folder.exists() and folder not in self._links]
+        found = [Mount(folder, folder) for folder in system]
         found += [mount for mount in toolchains.mounts if not self._is_hidden(mount.source)]
+        granted: list[Mount] = []
         for mount in operator_mounts(mounts, grants, environ):
             # A path that is visible already may be a link, of which only the target needs mounting.
-            visible = [*self._links, *(other.target for other in found)]
-            is_visible = any(map(mount.target.is_relative_to, visible))
-            found.append(replace(mount, target=mount.source) if is_visible else mount)
-        self._mounts = [*found, uv_mount(), *grants.presets]
+            is_visible = self._shows(mount.target, [*found, *granted])
+            granted.append(replace(mount, target=mount.source) if is_visible else mount)
+        self._mounts = [*found, *granted, uv_mount(), *grants.presets]
+        self.read_only_grants = [
+            mount.target
+            for mount in (*granted, *grants.presets)
+            if not (mount.writable or self._shows(mount.target, found))
+        ]
         self._masks = exposed_secrets(self._secrets, self._mounts)
         # For each mount, bwrap reads the whole table of those before it. A small file is quicker copied.
         self._copied = set(filter(self._is_small_setting, self._mounts))
@@ -115,7 +118,7 @@ class Bubblewrap(base.Sandbox):
         with TemporaryDirectory() as folder:
             spec = SandboxSpec(worktree=Path(folder), home=Path(folder), cancel=Event())
             try:
-                finished = self.run([self.python, "-ISc", "import socket"], spec, timeout=30)
+                finished = self.run([self.python, "-ISc", "import _socket"], spec, timeout=30)
             except SandboxError as error:
                 is_apparmor = any(words in str(error) for words in _APPARMOR_ERRORS)
                 raise ConfigError(f"{error}{_APPARMOR_HELP if is_apparmor else _NAMESPACES_HELP}") from None
@@ -225,7 +228,10 @@ class Bubblewrap(base.Sandbox):
         if not stat.S_ISREG(status.st_mode) or status.st_mode & 0o111 or status.st_size > _MAX_COPIED_BYTES:
             return False
         others = [*self._masks, *(other.target for other in self._mounts if other is not mount)]
-        return not any(map(mount.target.is_relative_to, others))
+        return {mount.target, *mount.target.parents}.isdisjoint(others)
+
+    def _shows(self, path: Path, mounts: Sequence[Mount]) -> bool:
+        return any(map(path.is_relative_to, [*self._links, *(mount.target for mount in mounts)]))
 
     def _is_hidden(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, self._hidden))

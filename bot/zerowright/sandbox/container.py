@@ -68,6 +68,7 @@ class Container(base.Sandbox):
         self._env = ENV | INSTALL_ROOTS | host_settings(environ) | dict(grants.env)
         self._hidden = [path.resolve() for path in hidden]
         self._mounts = [*operator_mounts(mounts, grants, environ), *grants.presets]
+        self.read_only_grants = [mount.target for mount in self._mounts if not mount.writable]
         if sys.platform == "linux":  # Elsewhere the host's programs do not run in a container.
             self._mounts.append(uv_mount())
 

@@ -1,6 +1,6 @@
 """Finds what the programs on the host's PATH need in order to run, and leaves out the files around it."""
 
-# ruff: noqa: PTH110, PTH112, PTH113, PTH115
+# ruff: noqa: PTH110, PTH112, PTH113, PTH114, PTH115, PTH118
 
 import os
 import re
@@ -54,6 +54,7 @@ _MARKER_FILES = (
     *("shims", "conda-meta", "nvm.sh", "tools/image", "include/node", "lib/jvm.cfg", "pkg/tool"),
     *("lib/python3*/os.py", "lib/ruby/gems", "lib/rustlib", "Cellar"),
 )
+_MAX_LINKS = 40
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "share")
 _CONFIGS = ("etc/npmrc", "local/etc/npmrc", "pip.conf", ".npmrc", ".condarc", "config.toml")
 # After `pip install`, this hook rewrites pyenv's read-only shims, and fails the command when it cannot.
@@ -143,7 +144,17 @@ def _links_out_of_system(folder: Path) -> list[str]:
     """A distribution's thousands of links stay within /usr. GitHub's runners add others, such as `go`."""
     # Most name a file beside them, which is looked at in its own turn.
     elsewhere = (link for link in _links(folder) if "/" in os.readlink(link))
-    return [link for link in elsewhere if not _is_system(Path(os.path.realpath(link)))]
+    real_folder = cache(os.path.realpath)  # They pass through the same few folders.
+
+    def followed(link: str) -> str:
+        for _ in range(_MAX_LINKS):
+            parent, name = os.path.split(link)
+            if not os.path.islink(link := os.path.join(real_folder(parent), name)):
+                break
+            link = os.path.join(real_folder(parent), os.readlink(link))
+        return link
+
+    return [link for link in elsewhere if not _is_system(Path(followed(link)))]
 
 
 def _outermost(paths: set[Path]) -> list[Path]:

@@ -28,7 +28,8 @@ class Unconfined(base.Sandbox):
 
     def __init__(self, environ: Mapping[str, str], *, grants: Grants = NO_GRANTS) -> None:
         self._grants = grants
-        self._env = ENV | discover(environ).env | dict(grants.env)
+        self.toolchains_env = discover(environ).env
+        self._env = ENV | self.toolchains_env | dict(grants.env)
         self._env["PATH"] = self._env["PATH"].replace(str(UV.parent), str(uv_mount().source.parent))
 
     def identity(self) -> object:

@@ -7,8 +7,9 @@ from pathlib import Path
 from zerowright.workspace import folder
 from zerowright.workspace.folder import FolderListing, ancestors
 from zerowright.workspace.hashing import Hashes
+from zerowright.workspace.listing import TreeEntry
 from zerowright.workspace.overlay import shows_through
-from zerowright.workspace.store import SUBMODULE, ObjectStore, TreeEntry
+from zerowright.workspace.store import ObjectStore
 
 Edits = dict[str, TreeEntry | None]
 """None stands for a deletion."""
@@ -31,9 +32,12 @@ class Baseline:
         With `lower`, `root` is an overlay's upper folder, and the files that it lacks are unchanged there.
         """
         self.store, self.commit, self.root, self.lower, self._now = store, commit, root, lower, now
-        self.tracked = store.entries(commit)
-        self.folders = folder.folders_of(self.tracked)
-        self.submodules = {path for path, entry in self.tracked.items() if entry.mode == SUBMODULE}
+        listing = store.listing(commit)
+        self.tracked, self.folders, self.submodules = (
+            listing.entries,
+            listing.folders,
+            set(listing.submodules),
+        )
         self.made_by_setup: set[str] = set()
         self.changed_by_setup: Edits = {}
         self._time = now()

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from zerowright.core.order import ANONYMOUS
+from zerowright.workspace.listing import EXECUTABLE, FILE, TreeEntry
 from zerowright.workspace.mirror import Mirror
-from zerowright.workspace.store import EXECUTABLE, FILE, ObjectStore, TreeEntry
+from zerowright.workspace.store import ObjectStore
 
 
 def matching_lines(mirror: Mirror, commit: str, pattern: str) -> Iterator[tuple[str, str]]:

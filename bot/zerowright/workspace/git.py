@@ -24,6 +24,8 @@ SETTINGS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
     "submodule.recurse": "false",
+    "checkout.workers": str(min(os.cpu_count() or 1, 4)),
+    "checkout.thresholdForParallelism": "1000",
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",
 }

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from zerowright.workspace.folder import ancestors
 from zerowright.workspace.git import Git, nul_terminated
-from zerowright.workspace.store import ObjectStore, TreeEntry
+from zerowright.workspace.listing import TreeEntry
+from zerowright.workspace.store import ObjectStore
 
 ONLY_LINE_ENDINGS = "* -ident -filter -working-tree-encoding\n"
 """Attributes that turn off every other conversion between a blob and its file."""

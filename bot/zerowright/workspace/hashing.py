@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from zerowright.workspace import folder
-from zerowright.workspace.store import EXECUTABLE, FILE, SYMLINK, ObjectStore, TreeEntry
+from zerowright.workspace.listing import EXECUTABLE, FILE, SYMLINK, TreeEntry
+from zerowright.workspace.store import ObjectStore
 
 MAX_FILE_BYTES = 100 * 2**20  # GitHub's own limit.
 OVERSIZE, UNREADABLE = "oversize", "unreadable"

@@ -13,7 +13,8 @@ from zerowright.core.diff import ChangeStatus, FileChange
 from zerowright.core.errors import ConfigError
 from zerowright.workspace.git import GitError, nul_terminated
 from zerowright.workspace.lfs import MAX_POINTER_BYTES, Pointer, parse_pointer
-from zerowright.workspace.store import EXECUTABLE, FILE, SUBMODULE, SYMLINK, ObjectStore, TreeEntry
+from zerowright.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK, TreeEntry
+from zerowright.workspace.store import ObjectStore
 from zerowright.workspace.upkeep import is_complete
 
 _STATUSES: dict[str, ChangeStatus] = {"A": "added", "D": "deleted"}
@@ -91,15 +92,13 @@ class History:
         """The mode and id of each file and submodule, by path."""
         return self._store.entries(commit)
 
-    def files(self, commit: str) -> dict[str, str]:
+    def files(self, commit: str) -> Mapping[str, str]:
         """Each file's blob id, by path."""
-        entries = self._store.entries(commit)
-        return {path: entry.id for path, entry in entries.items() if entry.mode != SUBMODULE}
+        return self._store.listing(commit).files
 
     def submodule_commits(self, commit: str) -> dict[str, str]:
         """The commit of each submodule, by path."""
-        entries = self._store.entries(commit)
-        return {path: entry.id for path, entry in entries.items() if entry.mode == SUBMODULE}
+        return dict(self._store.listing(commit).submodules)
 
     def lfs_pointers(self, commit: str) -> dict[str, Pointer]:
         """The files that are kept in Git LFS, by path."""
@@ -192,9 +191,8 @@ class History:
         """Whether any `.gitattributes` holds `word`. Asking git about each path takes far longer."""
 
         def read() -> bytes:
-            entries = self._store.entries(commit)
-            paths = [path for path in entries if path.endswith(".gitattributes")]
-            blobs = {path: entries[path].id for path in paths if entries[path].mode != SUBMODULE}
+            files = self.files(commit)
+            blobs = {path: files[path] for path in files if path.endswith(".gitattributes")}
             return b"\n".join(self._read_blobs(blobs, _MAX_ATTRIBUTES_BYTES).values())
 
         return word.encode() in self._store.recall([commit], "attributes", read, len)

@@ -25,7 +25,7 @@ from zerowright.workspace.git import (
     Remote,
 )
 from zerowright.workspace.history import History
-from zerowright.workspace.store import EXECUTABLE, FILE, SYMLINK, TreeEntry
+from zerowright.workspace.listing import EXECUTABLE, FILE, SYMLINK, TreeEntry
 from zerowright.workspace.worktree import SavedFiles, Worktree, open_worktree, save_files
 
 _GRAFT_DATE = "2000-01-01T00:00:00Z"

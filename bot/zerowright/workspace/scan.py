@@ -15,7 +15,7 @@ from zerowright.workspace.folder import ancestors
 from zerowright.workspace.git_rules import GitRules
 from zerowright.workspace.hashing import MAX_FILE_BYTES, OVERSIZE, UNREADABLE
 from zerowright.workspace.history import History
-from zerowright.workspace.store import SYMLINK, TreeEntry
+from zerowright.workspace.listing import SYMLINK, TreeEntry
 
 _NOT_STORED: dict[str, Reason] = {OVERSIZE: "oversize", UNREADABLE: "unreadable"}
 

@@ -7,26 +7,21 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from filelock import FileLock
 
 from zerowright.workspace.answers import Answers
 from zerowright.workspace.git import Git, GitOutput, nul_terminated
-
-FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
-
-
-class TreeEntry(NamedTuple):
-    mode: str
-    id: str
-
+from zerowright.workspace.listing import EXECUTABLE as EXECUTABLE
+from zerowright.workspace.listing import FILE as FILE
+from zerowright.workspace.listing import REMOVED, TreeEntry, TreeListing
 
 _BORROW = "../fetched\n"
-_REMOVED = TreeEntry("0", "0" * 40)
 _OBJECT_ID = re.compile("[0-9a-f]{40}")
 _ANSWERS = Answers(max_bytes=64 << 20)
-_ENTRY_BYTES = 320
+_ENTRY_BYTES = 360
+_MANY_ENTRIES = 1_000
 
 _Value = TypeVar("_Value")
 
@@ -46,7 +41,7 @@ class ObjectStore:
         self.objects = self.path / "objects"
         self.fetched = self.path / "fetched"
         self._peeled: dict[tuple[str, str], str] = {}
-        self._entries: dict[str, Mapping[str, TreeEntry]] = {}
+        self._listings: dict[str, TreeListing] = {}
 
     @cached_property
     def git(self) -> Git:
@@ -108,17 +103,20 @@ class ObjectStore:
             self._peeled |= {(commit, "commit"): commit, (commit, "tree"): tree}
 
     def entries(self, commit: str) -> Mapping[str, TreeEntry]:
-        if commit in self._entries:
-            return self._entries[commit]
+        return self.listing(commit).entries
+
+    def listing(self, commit: str) -> TreeListing:
+        if commit in self._listings:
+            return self._listings[commit]
         listed = partial(self._list, commit)
-        entries = self.recall([commit], "entries", listed, lambda found: len(found) * _ENTRY_BYTES)
+        listing = self.recall([commit], "listing", listed, lambda found: len(found.entries) * _ENTRY_BYTES)
         if _OBJECT_ID.fullmatch(commit):
-            self._entries[commit] = entries
-        return entries
+            self._listings[commit] = listing
+        return listing
 
     def edit(self, commit: str, edits: Mapping[str, TreeEntry | None]) -> str:
         """The tree of `commit` with entries set or removed. A new entry replaces whatever is in its way."""
-        records = ((edits[path] or _REMOVED, path) for path in edits)
+        records = ((edits[path] or REMOVED, path) for path in edits)
         listing = nul_terminated(f"{entry.mode} {entry.id}\t{path}" for entry, path in records)
         with self.scratch() as git:
             git("read-tree", "--end-of-options", commit)
@@ -144,13 +142,13 @@ class ObjectStore:
             git = self.git_dir_at(folder / ".git", attributes)
             yield Git(folder, git.env).with_env(GIT_WORK_TREE=folder)
 
-    def _list(self, commit: str) -> Mapping[str, TreeEntry]:
-        entries = {}
-        for record in self.git("ls-tree", "-r", "-z", "--end-of-options", commit).fields:
-            metadata, path = record.split("\t", 1)
-            mode, _, object_id = metadata.split()
-            entries[path] = TreeEntry(mode, object_id)
-        return entries
+    def _list(self, commit: str) -> TreeListing:
+        # A job's commits are much alike, so in a large repository the differences are far quicker to read.
+        for other, listing in self._listings.copy().items():
+            if len(listing.entries) >= _MANY_ENTRIES:
+                options = ("-r", "-z", "--raw", "--no-renames", "--end-of-options")
+                return listing.after(self.git("diff-tree", *options, other, commit, "--").fields)
+        return TreeListing.parse(self.git("ls-tree", "-r", "-z", "--end-of-options", commit).fields)
 
     def _create(self, git: Git) -> None:
         git("init", "--bare", "--quiet", "--template=")

@@ -142,7 +142,7 @@ def _reporting_checks(package: Project) -> list[Check]:
     runner = next((name for name in ("vitest", "jest", "mocha") if name in _dependencies(package)), None)
     if runner and any(re.search(r"(?i)test|spec", path) for path in package.paths) and not _members(package):
         return reporting_checks({"test": runner}, "test")
-    candidates = [] if _members(package) else sorted(filter(_TEST_FILE.search, package.paths))[:20]
+    candidates = [] if _members(package) else sorted(filter(_TEST_FILE.search, package.ending_in("js")))[:20]
     uses_node = any("node:test" in package.text(path) for path in candidates)
     return reporting_checks({"test": "node --test"}, "test") if uses_node else []
 

@@ -45,9 +45,13 @@ class Project:
         except (configparser.Error, KeyError, AttributeError):
             return {}
 
+    def ending_in(self, *endings: str) -> list[str]:
+        """The paths that have one of these endings. Far quicker than a pattern, in a large repository."""
+        return [path for path in self.paths if path.endswith(endings)]
+
     def folders_with(self, *names: str) -> list[str]:
         """The folders that hold a file with one of these names, parents first. The root is ``""``."""
-        split = (path.rpartition("/") for path in self.paths if path.endswith(names))
+        split = (path.rpartition("/") for path in self.ending_in(*names))
         return sorted({folder for folder, _, name in split if name in names})
 
     def within(self, folder: str) -> "Project":
@@ -58,6 +62,8 @@ class Project:
         return Project(paths, lambda path: self.read(prefix + path))
 
     def without(self, folders: Sequence[str]) -> "Project":
+        if not folders:
+            return self
         prefixes = tuple(f"{folder}/" for folder in folders)
         paths = {path for path in self.paths if not path.startswith(prefixes)}
         return replace(self, paths=paths, left_out=folders)

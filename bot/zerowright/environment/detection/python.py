@@ -22,6 +22,7 @@ TEST_COMMAND = (
 _SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _IGNORED_FOLDER = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata|fixtures|\.[^/]+)/")
+_REQUIREMENTS = re.compile(r"[\w/-]*requirements[\w/-]*\.txt")
 _DJANGO_OPTIONS = ("--settings", "--pythonpath")
 _PYTEST_OPTIONS = ("-m", "--ignore", "--deselect", "--ds", "--import-mode")
 _PYTEST_SWITCHES = ("--doctest-modules", "--benchmark-disable", "--benchmark-skip")
@@ -65,14 +66,14 @@ def _metadata(project: Project) -> dict[str, object]:
 def _uses_pytest(project: Project, commands: list[Command]) -> bool:
     if any({"pytest", "py.test"}.intersection(command.words) for command in commands):
         return True
-    requirements = [path for path in project.paths if re.fullmatch(r"[\w/-]*requirements[\w/-]*\.txt", path)]
+    requirements = filter(_REQUIREMENTS.fullmatch, project.ending_in(".txt"))
     named = any("pytest" in project.text(path) for path in [*_SETTINGS, *requirements])
     return named and not commands
 
 
 def _django(project: Project, commands: list[Command]) -> Check | None:
     """Django's runner, started by `manage.py`, by `django-admin`, or by a library's `runtests.py`."""
-    if not any(re.search(r"(^|/)test[^/]*\.py$", path) for path in project.paths):
+    if not any(re.search(r"(^|/)test[^/]*\.py$", path) for path in project.ending_in(".py")):
         return None
     admin = next((each for each in commands if re.search(r"django(-admin\S*)? test\b", each.text)), None)
     if "django" in project.text("manage.py").lower():
@@ -127,5 +128,5 @@ def _selection(project: Project, arguments: Command) -> list[str]:
 
 def _pytest_finds_tests(project: Project) -> bool:
     return any("python_files" in project.text(path) for path in _SETTINGS) or any(
-        _TEST_FILE.search(path) and not _IGNORED_FOLDER.search(path) for path in project.paths
+        _TEST_FILE.search(path) and not _IGNORED_FOLDER.search(path) for path in project.ending_in(".py")
     )

@@ -30,7 +30,7 @@ class Instructions:
 
 def read_instructions(mirror: Mirror, commit: str, touched: Iterable[str]) -> Instructions:
     """Reads the root's files, those of the folders above `touched` paths, and the guide for contributors."""
-    files = mirror.files(commit)
+    files = [path for path in mirror.files(commit) if path[-3:].lower() in (".md", "rst")]
     folders = {PurePosixPath(), *(folder for path in touched for folder in PurePosixPath(path).parents)}
     for_agents = [path for path in files if path.rpartition("/")[2].lower() in _FOR_AGENTS]
     for_agents.sort(key=lambda path: (path.count("/"), path))

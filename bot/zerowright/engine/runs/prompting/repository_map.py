@@ -13,15 +13,7 @@ def repository_map(paths: Iterable[str], limit: int = MAX_CHARACTERS) -> str:
 
     Shallow folders are listed first, then large ones. Hidden folders come after all others.
     """
-    entries: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for path in paths:
-        folder = ""
-        *parents, name = path.split("/")
-        for parent in parents:
-            entries[folder][f"{parent}/"] = entries[folder].get(f"{parent}/", 0) + 1
-            folder += f"{parent}/"
-        entries[folder][name] = 1
-
+    entries = _entries_by_folder(paths)
     lines: dict[str, str] = {}
     waiting = [(False, 0, 0, "")]
     while waiting:
@@ -37,6 +29,22 @@ def repository_map(paths: Iterable[str], limit: int = MAX_CHARACTERS) -> str:
             if name.endswith("/"):
                 heapq.heappush(waiting, (is_hidden or name.startswith("."), depth + 1, -files, folder + name))
     return "\n".join(lines[folder] for folder in sorted(lines))
+
+
+def _entries_by_folder(paths: Iterable[str]) -> defaultdict[str, dict[str, int]]:
+    """The names in each folder, each with the number of files that it stands for."""
+    names = defaultdict(list)
+    for path in paths:
+        parent, _, name = path.rpartition("/")
+        names[parent].append(name)
+    entries: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for parent, files in names.items():
+        folder = ""
+        for step in filter(None, parent.split("/")):
+            entries[folder][f"{step}/"] = entries[folder].get(f"{step}/", 0) + len(files)
+            folder += f"{step}/"
+        entries[folder] |= dict.fromkeys(files, 1)
+    return entries
 
 
 def _line(folder: str, entries: dict[str, int]) -> str:
