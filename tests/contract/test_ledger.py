@@ -1,5 +1,6 @@
 import os
 import time
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
@@ -33,11 +34,26 @@ def ledger(tmp_path, database_url):
     ledger.engine.dispose()
 
 
-def test_the_migrations_build_exactly_the_schema(ledger):
-    with ledger.engine.connect() as connection:
-        context = MigrationContext.configure(connection)
+@contextmanager
+def migrated_to(revision, tmp_path, database_url):
+    url = database_url.replace("postgresql:", "postgresql+psycopg:") or f"sqlite:///{tmp_path}/ledger.db"
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "zerowright.ledger:migrations")
+        command.upgrade(config, revision)
+        yield connection
+
+
+def test_the_migrations_build_exactly_the_schema(tmp_path, database_url):
+    with migrated_to("head", tmp_path, database_url) as connection:
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == REVISION
+
+
+def test_alembic_finds_nothing_to_migrate_in_a_new_ledger(ledger, tmp_path, database_url):
+    with migrated_to("head", tmp_path, database_url) as connection:
+        assert MigrationContext.configure(connection).get_current_revision() == REVISION
 
 
 def test_the_second_migration_moves_a_logs_stream_out_of_its_address(tmp_path, database_url):
@@ -48,11 +64,7 @@ def test_the_second_migration_moves_a_logs_stream_out_of_its_address(tmp_path, d
         "a raw#1/prompt#2 prompt": ("a raw#1/prompt#2", "prompt"),
         "a raw#1/events#1": ("a raw#1/events#1", "log"),
     }
-    url = database_url.replace("postgresql:", "postgresql+psycopg:") or f"sqlite:///{tmp_path}/ledger.db"
-    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", "zerowright.ledger:migrations")
-        command.upgrade(config, "0001")
+    with migrated_to("0001", tmp_path, database_url) as connection:
         # Today's code reads the run back, from columns that this schema lacks.
         with patch.object(runs, "load", lambda _tx, run_id: run_id):
             run_id = runs.create(Transaction(connection), ORDER)

@@ -17,11 +17,10 @@ from zerowright.core.runs.run import Pins
 from zerowright.core.runs.steps import Step
 from zerowright.core.runs.watch import Watch
 from zerowright.engine.outbox.post import OutboxPayload
-from zerowright.engine.queue.durable import DurableQueue
-from zerowright.engine.queue.jobs import Job
+from zerowright.engine.queue.jobs import DurableQueue, Job
 from zerowright.engine.run_client import chunk_from_json, chunk_to_json
 from zerowright.github.writes import WriteResult
-from zerowright.ledger import listing, logs, runs, tables, watches
+from zerowright.ledger import jobs, listing, logs, runs, tables, watches
 from zerowright.ledger.database import Ledger
 
 DUMP = Path(__file__).parent / "stored" / "0001.sql"
@@ -118,9 +117,7 @@ def test_its_queue_takes_new_jobs(ledger):
     queue = DurableQueue(ledger)
     with ledger.transaction() as tx:
         queue.put(tx, Job("runs", "github:3000000001#1"))
-        queued = tx.connection.exec_driver_sql("SELECT queue_name, status FROM workflow_status").all()
-
-    assert queued == [("runs", "ENQUEUED")]
+        assert jobs.take_due(tx) == [("runs", "github:3000000001#1")]
 
 
 def test_a_later_releases_ledger_is_refused(ledger, tmp_path):

@@ -11,7 +11,7 @@ from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.runs.run import ACTIVE
 from zerowright.demo.server import serving
-from zerowright.engine.queue.durable import DurableQueue
+from zerowright.engine.queue.jobs import DurableQueue
 from zerowright.engine.worker import run_worker
 from zerowright.ledger import runs, tables
 

@@ -85,8 +85,7 @@ def test_invalid_and_irrelevant_deliveries_are_not_stored(post, labelled, bot):
 
 def test_a_delivery_that_cannot_be_queued_is_not_acknowledged(post, labelled, bot):
     with bot.services.ledger.transaction() as tx:
-        schema = "dbos." if bot.fakes.database_url else ""
-        tx.connection.exec_driver_sql(f"ALTER TABLE {schema}workflow_status RENAME TO mislaid")
+        tx.connection.exec_driver_sql("ALTER TABLE jobs RENAME TO mislaid")
 
     assert post(labelled).status_code == 503
     assert bot.rows(tables.deliveries) == []

@@ -15,8 +15,9 @@ import sqlalchemy as sa
 from filelock import FileLock
 
 from zerowright.core.errors import ConfigError
+from zerowright.ledger import tables
 
-REVISION = "0005"
+REVISION = "0006"
 
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """Errors that mean the database is down or busy. A job that meets one is retried."""
@@ -156,15 +157,34 @@ def _postgres(url: str) -> sa.Engine:
 def _migrate(tx: Transaction) -> None:
     if _revision(tx) == REVISION:
         return
-
-    # Slow to import, and needed once a release.
-    from alembic import command
-    from alembic.config import Config
-
     # On SQLite this also makes the migration atomic: its driver would commit each schema change by itself.
     tx.lock("migrations")
     if (found := _revision(tx)) > REVISION:
         raise ConfigError(f"A newer Zerowright wrote this ledger (format {found}). Upgrade to open it.")
+    if not found:
+        _create(tx)
+    elif found < REVISION:
+        _upgrade(tx)
+
+
+def _create(tx: Transaction) -> None:
+    """Makes today's tables at once, and records their revision as Alembic would."""
+    version = sa.Table(
+        "alembic_version",
+        sa.MetaData(),
+        sa.Column("version_num", sa.String(32)),
+        sa.PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+    )
+    for metadata in (tables.metadata, version.metadata):
+        metadata.create_all(tx.connection, checkfirst=False)
+    tx.execute(version.insert(), version_num=REVISION)
+
+
+def _upgrade(tx: Transaction) -> None:
+    # Slow to import, and needed once a release.
+    from alembic import command
+    from alembic.config import Config
+
     config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", "zerowright.ledger:migrations")
     command.upgrade(config, "head")

@@ -23,6 +23,15 @@ deliveries = sa.Table(
     sa.Index("deliveries_by_lane", "lane", "state", "seq"),
 )
 
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("seq", Serial, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("due", sa.Double, nullable=False, index=True),
+)
+
 triggers = sa.Table(
     "triggers",
     metadata,

@@ -6,6 +6,7 @@ from zerowright.cli.runs.lookup import reader_for
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire, wire_for_terminal
 from zerowright.core.runs.run import Run
+from zerowright.engine.queue.jobs import DurableQueue
 from zerowright.engine.run_client import LocalRuns, RunClient
 from zerowright.engine.services import Services
 from zerowright.ledger.run_reader import StoredRuns
@@ -26,6 +27,4 @@ def _services_for(run: Run) -> Services:
     if run.order.is_inline:
         return wire_for_terminal(run.order.choices, on_github=run.order.repository is not None)
     # The App's workers run it, so its jobs go to their queue.
-    from zerowright.engine.queue.durable import DurableQueue
-
     return wire(Settings.load(), os.environ, DurableQueue)

@@ -8,7 +8,7 @@ from zerowright.cli.runs.lookup import open_ledger
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.errors import ConfigError
-from zerowright.engine.queue.jobs import Job
+from zerowright.engine.queue.jobs import DurableQueue, Job
 from zerowright.ledger import deliveries
 
 
@@ -22,8 +22,6 @@ def list_failed(as_json: bool) -> None:
 
 
 def replay(guid: str) -> None:
-    from zerowright.engine.queue.durable import DurableQueue
-
     services = wire(Settings.load(), os.environ, DurableQueue)
     with services.ledger.transaction() as tx:
         lane = deliveries.reopen(tx, guid)

@@ -18,10 +18,9 @@ from zerowright.cli.server.processes import shutdown_event, supervise
 from zerowright.cli.settings import Settings
 from zerowright.cli.wiring import wire
 from zerowright.core.errors import ConfigError
-from zerowright.engine.queue.durable import DurableQueue
+from zerowright.engine.queue.jobs import DurableQueue
 from zerowright.engine.queue.lease import remove_dead_workers
 from zerowright.engine.services import Services
-from zerowright.engine.worker import run_worker
 from zerowright.github import hosts
 from zerowright.github.app import App
 from zerowright.github.oauth import TIMEOUT_SECONDS, OAuthClient
@@ -128,6 +127,9 @@ def _why_runs_fail(services: Services) -> str:
 
 
 def _work(services: Services) -> None:
+    from zerowright.engine.worker import run_worker  # The other processes need none of what it imports.
+
+    gc.freeze()
     with run_worker(services):
         log.info("worker ready", pid=os.getpid())
         # SIGTERM kills it with no clean-up: its progress is in the ledger, and its sandboxes die with it.

@@ -1,4 +1,4 @@
-"""Jobs, their retry delays, and the in-process queue that runs them for a command at a terminal."""
+"""Jobs, their retry delays, and the two queues: a server's, and that of a command at a terminal."""
 
 import time
 from collections.abc import Callable
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from zerowright.core.errors import RetryLater
-from zerowright.ledger.database import Transaction
+from zerowright.ledger import jobs
+from zerowright.ledger.database import Ledger, Transaction
+from zerowright.ledger.wakeups import wakeups_for
 
 JobKind = Literal["deliveries", "runs", "outbox", "watches", "schedules"]
 
@@ -40,7 +42,20 @@ def backoff(error: Exception, attempt: int) -> float | None:
     return float(min(LONGEST_BACKOFF, 0.25 * 3 ** (attempt - 1)))
 
 
+class DurableQueue:
+    """Stores jobs in the ledger, where the `Consumer` of any worker finds them."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._wakeups = wakeups_for(ledger)
+
+    def put(self, tx: Transaction, job: Job) -> None:
+        jobs.add(tx, job.kind, job.lane, job.delay)
+        self._wakeups.send(tx)
+
+
 class InlineQueue:
+    """Keeps jobs in memory, for this process to run."""
+
     def __init__(self) -> None:
         self._due: dict[Job, float] = {}
 
