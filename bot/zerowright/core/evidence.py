@@ -17,16 +17,6 @@ class Grade(StrEnum):
     PROVEN = "proven"
     CHECKED = "checked"
 
-    @property
-    def meaning(self) -> str:
-        return {
-            Grade.FAILED: "The change introduces a failure.",
-            Grade.UNCHECKED: "The checks gave no usable result for this change.",
-            Grade.FLAGGED: "The change alters existing tests or how they run, so a person must look.",
-            Grade.PROVEN: "A test fails without this change and passes with it.",
-            Grade.CHECKED: "Nothing broke, but no test shows the change.",
-        }[self]
-
 
 class Observation(Record):
     """Something that happened to one test, or to a whole check."""

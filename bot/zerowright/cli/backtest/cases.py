@@ -135,7 +135,7 @@ class Branch:
         causes = (
             f"{kind}: `{found[0].name}` ({found[0].why})." for kind, found in receipt.problems(evidence)
         )
-        return f"it is graded {evidence.grade}. {next(causes, evidence.grade.meaning)}"
+        return f"it is graded {evidence.grade}. {next(causes, receipt.meaning(evidence))}"
 
     def _with_issue(self, case: Case) -> Case:
         """Takes the task from the issue that the commit closes, without comments: they often hold the fix."""
