@@ -168,24 +168,27 @@ def _help(source: CommandSource, _text: str, _facts: Facts) -> Intent:
 COMMANDS = {
     "fix": CommandSpec(
         "[text]",
-        "On an issue, what the label does. On a pull request, changes its branch as told; "
-        "with no text, addresses open findings and review threads",
+        "On an issue, starts work on it, as the label `zero` does. On a pull request, makes the change "
+        "that the text asks for; with no text, addresses open findings and review threads",
         partial(_start, None),
     ),
     "review": CommandSpec(
         "[deep] [focus]",
-        "Evidence and reviewers on this pull request; `deep` uses several specialists",
+        "Runs the checks and reviews this pull request; `deep` uses several specialist reviewers",
         _review,
         needs_pull=True,
     ),
     "verify": CommandSpec(
-        "", "Evidence alone: no model, no spend", partial(_start, "verify"), needs_pull=True
+        "",
+        "Runs the checks on this pull request, and uses no model",
+        partial(_start, "verify"),
+        needs_pull=True,
     ),
-    "ask": CommandSpec("text", "Answers from the code, and changes nothing", _ask),
+    "ask": CommandSpec("text", "Answers a question about the code, and changes nothing", _ask),
     "plan": CommandSpec("[text]", "Posts a plan, and waits for approval", partial(_start, "plan")),
     "approve": CommandSpec(
         "",
-        "Accepts what waits for a person: a plan, or this commit's `flagged` or `unchecked` grade",
+        "Approves a plan, or accepts this commit's `flagged` or `unchecked` grade",
         _approve,
     ),
     "update": CommandSpec(
@@ -193,14 +196,16 @@ COMMANDS = {
     ),
     "ship": CommandSpec(
         "",
-        "Merges once verified and CI is green, repairing CI on the way",
+        "Merges this pull request once it is verified and CI is green, and tries to repair failing CI",
         lambda source, _, facts: _for_head(Ship, source, facts),
         needs_pull=True,
     ),
-    "stop": CommandSpec("", "Stops at once", lambda source, *_: Stop(*source.origin)),
+    "stop": CommandSpec(
+        "", "Stops the runs here at once, and cancels `/zero ship`", lambda source, *_: Stop(*source.origin)
+    ),
     "resume": CommandSpec(
         "[hint]",
-        "Continues where it was; the hint answers a question or steers the next attempt",
+        "Continues a stopped or paused run; the hint answers the agent's question, or guides its next round",
         _resume,
     ),
     "init": CommandSpec(
@@ -208,7 +213,7 @@ COMMANDS = {
     ),
     "remember": CommandSpec("text", f"Opens a pull request that adds the rule to `{RULES_PATH}`", _remember),
     "status": CommandSpec(
-        "", "Says where the runs here stand", lambda source, *_: ReportStatus(*source.origin)
+        "", "Shows the state of the runs here", lambda source, *_: ReportStatus(*source.origin)
     ),
     "help": CommandSpec("", "Shows this table", _help),
 }

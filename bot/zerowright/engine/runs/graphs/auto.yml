@@ -1,4 +1,4 @@
-description: The conductor sizes the task, and code picks its graph.
+description: An agent classifies the task, and its type and complexity decide which graph runs.
 start: conductor
 nodes:
   conductor:

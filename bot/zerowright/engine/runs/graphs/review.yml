@@ -1,4 +1,4 @@
-description: Evidence and one reviewer, on a change that exists. It changes nothing.
+description: The checks and one reviewer, on an existing change. It edits nothing.
 start: checks
 nodes:
   checks:

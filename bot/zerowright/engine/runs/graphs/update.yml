@@ -1,4 +1,4 @@
-description: Merges the base in and verifies again. Only a conflict, or a branch that moves meanwhile, costs a model.
+description: Merges the base in and verifies again. It uses a model only after a conflict, or if someone pushes meanwhile.
 start: merge
 nodes:
   merge:

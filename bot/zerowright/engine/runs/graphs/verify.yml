@@ -1,4 +1,4 @@
-description: Evidence alone. No model, no spend.
+description: Runs the checks, and uses no model.
 start: checks
 nodes:
   checks:
