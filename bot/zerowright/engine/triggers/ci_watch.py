@@ -84,12 +84,14 @@ def poll_watch(services: Services, lane: str) -> bool:
 
 
 def _after_error(watch: Watch, error: Exception, poll_seconds: float) -> _Decision:
+    """Polls again, less often as the watch grows older, until it expires."""
     expected, age = isinstance(error, ZerowrightError), time.time() - watch.since
     log.warning("watch postponed", lane=watch.lane, reason=str(error), exc_info=not expected)
     expired = age >= LIFETIME_SECONDS
     headline = "Not merged: three days have passed." if expired else "Shipping is held up."
-    is_reported = watch.ship and expected and (expired or not isinstance(error, RetryLater))
-    notice = Notice(headline=headline, detail=str(error)) if is_reported else None
+    is_reported = watch.ship and (expired or (expected and not isinstance(error, RetryLater)))
+    detail = str(error) if expected else "An internal error. Zerowright's log has the details."
+    notice = Notice(headline=headline, detail=detail) if is_reported else None
     wait = getattr(error, "seconds", None) or min(poll_seconds, max(MIN_POLL_SECONDS, age))
     return _Decision(None if expired else watch, notice, again_in=wait)
 
