@@ -1,51 +1,30 @@
-"""Renders a prompt, and runs it on the agent that the operator chose for the node."""
+"""Runs a prompt on the agent that the operator chose for the node."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
-
-import jinja2
 
 from zerowright.agents import keys, runtimes
 from zerowright.agents.base import A, Assignment, SavedConversation
 from zerowright.agents.faults import Overloaded, TooLarge
 from zerowright.agents.mcp_servers import McpConnection, connections_for
 from zerowright.agents.transcript import Transcript
-from zerowright.core import receipt
 from zerowright.core.config.operator import LEVELS, Level
 from zerowright.core.errors import AgentFault
 from zerowright.core.graphs.nodes import AgentNode, ReviewerNode, writes
 from zerowright.core.left_out import LeftOut
 from zerowright.core.runs.decide import NodeRef
 from zerowright.core.runs.steps import Fault, Step, StepResult
-from zerowright.core.surrogates import well_formed
-from zerowright.core.text import clip, fenced
+from zerowright.core.text import clip
 from zerowright.engine.runs.claim import RunClaim
-from zerowright.engine.runs.disk_cache import DiskCache
 from zerowright.engine.runs.prompting.attachments import task_attachments
-from zerowright.engine.runs.prompting.background import background
 from zerowright.engine.runs.prompting.budget import BudgetMeter
 from zerowright.engine.runs.prompting.log import NodeLog
 from zerowright.engine.runs.prompting.postponement import RESUME_NOTE, Postponement
-from zerowright.engine.runs.prompting.repository_map import repository_map
+from zerowright.engine.runs.prompting.prompt import render_prompt
 from zerowright.engine.runs.prompting.silence import SilenceTimer
 from zerowright.environment.environments import Environment
 from zerowright.evidence.collect import run_check
 from zerowright.ledger.repo_cache import RepoCache
-
-
-@lru_cache(maxsize=1)
-def _prompts(cache: DiskCache) -> jinja2.Environment:
-    prompts = jinja2.Environment(
-        loader=jinja2.PackageLoader("zerowright.engine.runs.prompting", "prompts"),
-        bytecode_cache=jinja2.MemcachedBytecodeCache(cache),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    prompts.filters.update(fenced=fenced, clip=clip)
-    prompts.globals.update(receipt=receipt)
-    return prompts
 
 
 class AgentCall:
@@ -90,13 +69,8 @@ class AgentCall:
     ) -> A:
         """Raises `AgentFault` if there is no answer. Checks run on `commit_for_check()`, or the head."""
         run, environments = self.claim.run, self.claim.environments
-        # Notes on what the worktree lacks, such as submodules. Evidence, once it exists, repeats them.
-        missing_content_notes = [] if run.evidence else environments.external_files.notes(run.head)
-        values |= {"run": run, "node": self.node, "item": self.ref.item, "absent": missing_content_notes}
-        values |= background(self.claim)
-        values["setup_failure"] = environment.setup_failure
-        values["repository_map"] = lambda: repository_map(self.claim.mirror.files(run.head))
-        prompt = _prompts(DiskCache(self.claim.services.home)).get_template(f"{template}.md")
+        values |= {"node": self.node, "item": self.ref.item, "setup_failure": environment.setup_failure}
+        prompt = render_prompt(self.claim, template, values)
         commit = commit_for_check or (lambda: run.head)
         role, has_checks = self.node.role, bool(run.pins.policy.checks)
         self.meter.require_budget()
@@ -106,7 +80,7 @@ class AgentCall:
             assignment = Assignment(
                 role=role,
                 node=self.ref.name,
-                prompt=well_formed(prompt.render(values)) + RESUME_NOTE * bool(self.postponement.commit),
+                prompt=prompt + RESUME_NOTE if self.postponement.commit else prompt,
                 answer=answer,
                 sandbox=environment.sandbox,
                 spec=replace(environment.spec, cancel=cancel),
