@@ -27,9 +27,13 @@ NIGHTLY = "schedules: [{name: Upgrade, cron: '0 3 * * *', prompt_file: upgrade.m
 @pytest.mark.slow
 def test_the_policys_pull_request_options_apply_and_labelling_again_adds_a_commit(repo, model, bot):
     repo.commit({".github/zero.yml": shop.POLICY + OPTIONS})
-    repo.commit({"next.txt": "unreleased"}, branch="develop")
     model.script(worker=[correct, change({"more.txt": "more"})], reviewer=[approve] * 2)
     issue = repo.open_issue("Ping @all").label("zero")
+    bot.wait_until_idle()
+    assert "The base branch `develop` does not exist" in issue.bot_comments[0].body
+
+    repo.commit({"next.txt": "unreleased"}, branch="develop")
+    issue.comment("/zero resume")
     bot.wait_until_idle()
     pull = repo.only_pull()
     assert (pull.base, pull.labels, pull.file("next.txt")) == ("develop", ["automated"], "unreleased")
