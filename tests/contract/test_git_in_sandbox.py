@@ -45,6 +45,15 @@ def test_a_sandbox_has_what_was_fetched_and_its_own_commits_and_no_other_work(tm
         assert output(environment, f"git show {tests[:12]}:tests") == ["work of tests"]
 
 
+def test_squashed_commits_leave_the_log_and_can_still_be_compared_with(project):
+    base, first, head = (project.commit({name: "1"}) for name in "abc")
+
+    with project.environments(base).prepare(head) as environment:
+        environment.worktree.git_view.squash_onto(base, "All of it")
+        script = f"git status --short; git log --format=%s {base}..; git diff --name-only {first}"
+        assert output(environment, script) == ["All of it", "c"]
+
+
 def test_a_mirror_of_the_last_release_keeps_its_unpushed_work_and_shows_it_to_nobody_else(project, tmp_path):
     base, old = project.commit({"a": "work of people\n"}), tmp_path / "old"
     unpushed = work(project.mirror, base, "mine")

@@ -1,6 +1,6 @@
 """Fills in a repository's pull request template.
 
-The host fills in the issue, the account of the change and where the test results are. The worker answers
+The host fills in the issue, the summary of the change and where the test results are. The worker answers
 the other headings. Nobody ticks a box.
 """
 

@@ -1,4 +1,4 @@
-"""Pushes to GitHub, and has GitHub sign a commit. It knows which of GitHub's refusals will pass."""
+"""Pushes to GitHub, and has GitHub sign a commit. A refusal that is temporary raises `RetryLater`."""
 
 from http import HTTPStatus
 
@@ -37,7 +37,7 @@ def push(
 
     It raises `BranchMoved` unless the ref is at `expected`, or with an empty one, does not exist.
     """
-    # Git forces a push whose lease holds, so it does not check this itself.
+    # With `expected`, git pushes with --force-with-lease, which does not require a fast-forward.
     if expected and not mirror.is_ancestor(expected, commit):
         raise BranchMoved(f"{name} has commits that {commit[:12]} lacks.")
     try:

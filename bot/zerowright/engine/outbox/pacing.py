@@ -1,4 +1,7 @@
-"""Shares out GitHub's limit on writes: results that are begun go first, then new ones, and progress last."""
+"""Keeps an installation's writes within GitHub's rate limit.
+
+Runs that have begun to post their result go first, then runs that have not, and progress updates last.
+"""
 
 from dataclasses import dataclass
 
@@ -25,7 +28,7 @@ class Pacing:
 
 
 def pace(tx: Transaction, entry: OutboxEntry, payload: OutboxPayload) -> Pacing:
-    """Counts the write, if it is to be sent now."""
+    """Decides whether to send the entry now, later or never. One to send now is counted against the limit."""
     effect = payload.effect
     if isinstance(effect, Notify) or not (installation := effect.repository.installation):
         return Pacing()

@@ -38,12 +38,8 @@ def send_next(services: Services, lane: str, stop_if_withdrawn: WithdrawalCheck)
         payload = OutboxPayload.model_validate_json(entry.effect)
         wait = max(0, entry.not_before - time.time())
         may_be_in_flight = wait and entry.attempts
-        if (
-            payload.awaited
-            and entry.run
-            and not may_be_in_flight
-            and runs.state_of(tx, entry.run) not in ACTIVE
-        ):
+        is_stopped = payload.awaited and entry.run and runs.state_of(tx, entry.run) not in ACTIVE
+        if is_stopped and not may_be_in_flight:
             # Resuming the run sends it after all.
             outbox.mark_failed(tx, entry, services.redact("The run was stopped."))
             return True
@@ -59,7 +55,8 @@ def send_next(services: Services, lane: str, stop_if_withdrawn: WithdrawalCheck)
         services.lease.check()
         wait = _attempt(services, entry, payload, pacing.ends_progress, stop_if_withdrawn)
     if wait:
-        # In a transaction of its own, which holds no entry's lock while it waits for the account's.
+        # A run that waits for GitHub frees its slot. Offering that takes the account's lock, so it is done
+        # in a new transaction, which holds no lock on the entry.
         with services.ledger.transaction() as tx:
             services.queue.put(tx, Job("outbox", lane, wait))
             if not isinstance(payload.effect, Notify) and payload.effect.repository.installation:
@@ -99,6 +96,7 @@ def _attempt(
 
 
 def _awaits_the_next_too(tx: Transaction, entry: OutboxEntry) -> bool:
+    """Whether the entry's run also waits for the lane's next entry, so that waking it now is no use."""
     following = outbox.first_pending(tx, entry.lane)
     if following is None or following.run != entry.run:
         return False
