@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from pathlib import Path
 
+from zerowright.agents.extras import require_extra
 from zerowright.core.config.operator import (
     APIS,
     CLOUD_APIS,
@@ -42,8 +42,8 @@ class Vendor:
     key_env: str
     models: tuple[str, str, str]
     """Small, standard and senior."""
-    extra: str | None = None
-    """For a cloud, the extra that installs its SDK. No broker serves a cloud, so its `api` is unused."""
+    is_cloud: bool = False
+    """Only the built-in agent can use a cloud. It takes the cloud's own SDK, and no broker."""
 
 
 ANTHROPIC = Vendor(
@@ -83,15 +83,20 @@ BEDROCK = Vendor(
         "global.anthropic.claude-sonnet-5-5",
         "global.anthropic.claude-opus-5-5",
     ),
-    extra="bedrock",
+    is_cloud=True,
 )
-VERTEX = replace(GOOGLE, base_url="https://aiplatform.googleapis.com", key_env="", extra="vertex")
+VERTEX = replace(GOOGLE, base_url="https://aiplatform.googleapis.com", key_env="", is_cloud=True)
 AZURE = replace(
-    OPENAI, base_url="https://resource.openai.azure.com", key_env="AZURE_OPENAI_API_KEY", extra="azure"
+    OPENAI, base_url="https://resource.openai.azure.com", key_env="AZURE_OPENAI_API_KEY", is_cloud=True
 )
 
 _CLOUDS: dict[str, Vendor] = {"amazon-bedrock": BEDROCK, "google-vertex": VERTEX, "azure-openai": AZURE}
-_SDK_MODULES = {BEDROCK: "boto3", VERTEX: "google.auth", AZURE: "azure.identity"}
+# The extra that installs each cloud's SDK, and a module of that SDK.
+_EXTRAS = {
+    BEDROCK: ("bedrock", "boto3"),
+    VERTEX: ("vertex", "google.auth"),
+    AZURE: ("azure", "azure.identity"),
+}
 _VENDOR_BY_API = _CLOUDS | {vendor.api: vendor for vendor in (ANTHROPIC, OPENAI, OPENAI_CHAT, GOOGLE)}
 _FALLBACK_LEVELS: dict[Level, tuple[Level, ...]] = {
     "small": ("standard", "senior"),
@@ -148,30 +153,36 @@ def endpoint_for(
     connection = _connection(runtime, config, environ, apis)
     vendor = _vendor_of(connection)
     base_url = (connection.base_url or vendor.base_url).rstrip("/")
-    # A vendor's key goes to another address only when the operator says so. A cloud has many addresses.
-    usual = environ.get(vendor.key_env, "").strip() if vendor.extra else base_url == vendor.base_url
-    key_env = connection.key_env or (vendor.key_env if usual else None)
-    source = str(connection.key_file) if connection.key_file else key_env
-    text = read_key(connection.key_file) if connection.key_file else environ.get(key_env or "", "")
-    key = _validated_key(text, source) if source else None
-    model = _model(runtime, level, vendor)
+    if connection.key_file:
+        source, text = str(connection.key_file), read_key(connection.key_file)
+    else:
+        source = connection.key_env or _default_key_env(vendor, base_url, environ)
+        text = environ.get(source, "")
     endpoint = Endpoint(
-        vendor,
-        base_url,
-        model,
-        source,
-        key,
-        runtime.effort,
-        connection.prices,
-        runtime.context_window,
-        runtime.think,
+        vendor=vendor,
+        base_url=base_url,
+        model=_model(runtime, level, vendor),
+        key_source=source or None,
+        key=_validated_key(text, source) if source else None,
+        effort=runtime.effort,
+        prices=connection.prices,
+        context_window=runtime.context_window,
+        thinks=runtime.think,
     )
     if endpoint.has_claude_token and runtime.harness != "claude":
         raise ConfigError(
             f"{source} holds a Claude subscription's token, which is only for Claude Code. "
             "Give the runtime `harness: claude`, or use an API key."
         )
-    return _in_cloud(endpoint, connection, environ) if vendor.extra else endpoint
+    return _in_cloud(endpoint, connection, environ) if vendor.is_cloud else endpoint
+
+
+def _default_key_env(vendor: Vendor, base_url: str, environ: Mapping[str, str]) -> str:
+    """The variable that holds the key of a connection that names none, or "" to send no key."""
+    if vendor.is_cloud:  # It has many addresses. Without a key, its SDK finds credentials.
+        return vendor.key_env if environ.get(vendor.key_env, "").strip() else ""
+    # A vendor's key goes to another address only when the operator says so.
+    return vendor.key_env if base_url == vendor.base_url else ""
 
 
 def model_name(runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level, apis: Apis) -> str:
@@ -192,21 +203,16 @@ def _model(runtime: Runtime, level: Level, vendor: Vendor) -> str:
 
 
 def _vendor_of(connection: Connection) -> Vendor:
-    is_openrouter = (connection.api, (connection.base_url or "").rstrip("/")) == (
-        OPENROUTER.api,
-        OPENROUTER.base_url,
-    )
-    return OPENROUTER if is_openrouter else _VENDOR_BY_API[connection.api]
+    if connection.api == OPENROUTER.api and (connection.base_url or "").rstrip("/") == OPENROUTER.base_url:
+        return OPENROUTER
+    return _VENDOR_BY_API[connection.api]
 
 
 def _in_cloud(endpoint: Endpoint, connection: Connection, environ: Mapping[str, str]) -> Endpoint:
     """Adds the region, project and address, from the connection or else the cloud's usual variables."""
     vendor = endpoint.vendor
-    if (vendor is BEDROCK or not endpoint.key) and not _is_installed(_SDK_MODULES[vendor]):
-        raise ConfigError(
-            f"`api: {connection.api}` needs the extra `{vendor.extra}`. "
-            f"In Zerowright's clone, run `pip install '.[{vendor.extra}]'`."
-        )
+    if vendor is BEDROCK or not endpoint.key:  # With a key, the other two need no further SDK.
+        require_extra(*_EXTRAS[vendor], setting=f"api: {connection.api}")
 
     def setting(key: str, *variables: str) -> str:
         values = (getattr(connection, key), *(environ.get(name, "").strip() for name in variables))
@@ -236,13 +242,6 @@ def _aws_domain(region: str) -> str:
     partitions = create_loader().load_data("partitions")["partitions"]
     domains = (each["outputs"]["dnsSuffix"] for each in partitions if re.match(each["regionRegex"], region))
     return str(next(domains, "amazonaws.com"))
-
-
-def _is_installed(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ModuleNotFoundError:  # Its parent package is missing.
-        return False
 
 
 def read_key(file: Path) -> str:

@@ -159,7 +159,7 @@ def status_of(error: Any) -> int:
 def _key_fix(endpoint: Endpoint) -> str:
     if endpoint.key_source:
         return f"Set {endpoint.key_source} to a valid key."
-    if endpoint.vendor.extra:
+    if endpoint.vendor.is_cloud:
         return "Check this host's credentials for that cloud, and that they may use the model."
     return "Name the variable that holds its key as the connection's `key_env` in config.yml."
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 
+from zerowright.agents.extras import require_extra
 from zerowright.core.config.operator import Config, McpServer
 from zerowright.core.errors import ConfigError
 
@@ -25,8 +25,7 @@ def connections_for(
     for name, server in config.mcp_servers.items():
         if {node.lower(), role}.isdisjoint(server.roles):
             continue
-        if find_spec("fastmcp") is None:
-            raise ConfigError("`mcp_servers` needs the `mcp` extra: run `pip install 'zerowright[mcp]'`.")
+        require_extra("mcp", "fastmcp", "mcp_servers")
         values = {variable: environ.get(variable, "").strip() for variable in server.variables}
         if unset := [variable for variable, value in values.items() if not value]:
             raise ConfigError(f"Set {' and '.join(unset)}, which `mcp_servers.{name}` names.")

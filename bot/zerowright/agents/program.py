@@ -99,7 +99,7 @@ def run(
     stdin: str = "",
     on_stdout: Callable[[bytes], None] | None = None,
 ) -> int:
-    """Returns the exit code. Raises the timeout fault when the deadline passes first."""
+    """Runs the program in the sandbox and returns its exit code. Raises `AgentFault` at the deadline."""
     spec, about = assignment.spec, {"ZERO_ROLE": assignment.role, "ZERO_NODE": assignment.node}
     if assignment.role == "worker":
         about["ZERO_ATTEMPT"] = str(assignment.attempt)

@@ -48,12 +48,13 @@ def harness_for(
 def optional_endpoint(
     runtime: Runtime, config: Config, environ: Mapping[str, str], level: Level = "standard"
 ) -> Endpoint | None:
-    """None for a program that reaches its model without us."""
+    """The runtime's endpoint, or None for a program that connects to a model by itself."""
     apis = _apis(runtime)
     return endpoint_for(runtime, config, environ, level, apis) if apis else None
 
 
 def argv_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> list[str]:
+    """The command that starts the runtime's program. Raises `ConfigError` if a CLI is not installed."""
     if runtime.harness in ("command", "acp"):
         return runtime.command
     usual = CLIS[runtime.harness].program if runtime.harness in CLIS else "kiro-cli"

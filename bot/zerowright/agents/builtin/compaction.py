@@ -59,11 +59,11 @@ class Compactor(AbstractCapability[object]):
         self, ctx: RunContext[object], request: CompactionRequest
     ) -> CompactionResult | None:
         size = self._limit or _size(_events(request.messages))
-        # One character for each token of the window fills about a quarter of it.
-        roomy = self.window or size
-        if size < MIN_RECORD or (request.reason == "threshold" and size < roomy):
+        # A token is about four characters, so a record of this many fills a quarter of the window.
+        max_size = self.window or size
+        if size < MIN_RECORD or (request.reason == "threshold" and size < max_size):
             return None  # The task and the tools fill the window, and no record would help.
-        self._limit = min(size // 2, roomy)
+        self._limit = min(size // 2, max_size)
         self.log.report(diagnostic(f"compacting the history to {self._limit:,} characters"))
         part = CompactionPart(record_of(self._events, self._limit), kind="truncation")
         instructions = getattr(request.messages[-1], "instructions", None)

@@ -28,7 +28,7 @@ class ModelClient(httpx2.AsyncClient):
         self._endpoint = endpoint
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if not self._endpoint.vendor.extra:
+        if not self._endpoint.vendor.is_cloud:
             self._restore_key(request)
         response = await super().send(request, **options)
         kind = response.headers.get("Content-Type", "")

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from PIL import Image, ImageOps
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import (
     BinaryContent,
@@ -38,6 +37,8 @@ _ABOUT_IMAGES = re.compile(r"image|multi-?modal|\bvision\b", re.IGNORECASE)
 
 def for_model(data: bytes) -> BinaryContent:
     """Encodes an image afresh, at a size that providers accept. Raises `ValueError` if it cannot."""
+    from PIL import Image, ImageOps  # Most runs show no image.
+
     try:
         with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as original:
             if original.width * original.height > MAX_PIXELS:
@@ -48,16 +49,13 @@ def for_model(data: bytes) -> BinaryContent:
     image.thumbnail((MAX_SIDE, MAX_SIDE))
     image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     kind = "png"  # Keeps a screenshot's text sharp. A photograph is too large that way.
-    while len(encoded := _encoded(image, kind)) > MAX_BYTES:
+    while True:
+        image.save(encoded := io.BytesIO(), kind)
+        if len(encoded.getvalue()) <= MAX_BYTES:
+            return BinaryContent(encoded.getvalue(), media_type=f"image/{kind}")
         if kind == "jpeg":
             image.thumbnail((max(image.size) * 3 // 4,) * 2)
         kind = "jpeg"
-    return BinaryContent(encoded, media_type=f"image/{kind}")
-
-
-def _encoded(image: Image.Image, kind: str) -> bytes:
-    image.save(buffer := io.BytesIO(), kind)
-    return buffer.getvalue()
 
 
 def without_images(history: Sequence[ModelMessage]) -> list[ModelMessage]:

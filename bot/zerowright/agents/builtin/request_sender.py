@@ -53,10 +53,12 @@ def failure_of(error: errors.AgentRunError) -> Failure:
         return Failure(cause, "the reply stopped at the length limit")
     if not isinstance(error, errors.ModelAPIError):
         return Failure(cause, error.message)
-    is_http = isinstance(error, errors.ModelHTTPError)
-    status = error.status_code if isinstance(error, errors.ModelHTTPError) else status_of(error.body)
-    detail = f"HTTP {status}: {error.body}" if is_http else error.message
-    if cause is FaultCause.OUTAGE or (cause is FaultCause.REJECTED and is_http):
+    if isinstance(error, errors.ModelHTTPError):
+        status, detail = error.status_code, f"HTTP {error.status_code}: {error.body}"
+        is_vague = cause in (FaultCause.OUTAGE, FaultCause.REJECTED)
+    else:
+        status, detail, is_vague = status_of(error.body), error.message, cause is FaultCause.OUTAGE
+    if is_vague:
         cause = cause_of(status, f"{error.message} {error.body}")
     return Failure(cause, detail, error.retry_after)
 
@@ -70,7 +72,7 @@ class RequestSender(WrapperModel):
         self._has_answered = self._wrote_only_prose = False
         self._streams = self._thinks = True
         self._forces_tools: bool | None = None
-        """What the server insists on. Until it says, a call is forced only after a reply that had none."""
+        """Set once the server rejects a `tool_choice`. Until then, a call is forced only after prose."""
 
     async def request(
         self,
@@ -155,7 +157,7 @@ class RequestSender(WrapperModel):
         return is_responses and any(not (call.id or call.args) for call in response.tool_calls)
 
     def _charge(self, history: list[ModelMessage], response: ModelResponse) -> None:
-        """Estimates the counts that a reply did not live to report."""
+        """Charges for a reply. If it ended before it gave its token counts, they are estimated."""
         usage = response.usage
         written = usage.output_tokens
         if not (written and response.finish_reason):
@@ -167,7 +169,7 @@ class RequestSender(WrapperModel):
 
 
 def _well_formed_part(part: messages.ModelResponsePart) -> messages.ModelResponsePart:
-    """Half an emoji would fail the answer's validation, and every later request."""
+    """Replaces lone surrogates, which would fail the answer's validation and every later request."""
     match part:
         case messages.TextPart() | messages.ThinkingPart():
             return replace(part, content=well_formed(part.content))

@@ -26,7 +26,7 @@ _LOST = (
 )
 
 
-class Reply(BaseModel):
+class ToolReply(BaseModel):
     """What a tool gave. It is validated, since the agent's commands could write one."""
 
     text: str = ""
@@ -43,7 +43,7 @@ class ToolServer:
         self._session: Session | None = None
         self._lock = Lock()
 
-    def call(self, tool: str, limit: float = FILE_SECONDS, **arguments: object) -> Reply:
+    def call(self, tool: str, limit: float = FILE_SECONDS, **arguments: object) -> ToolReply:
         """Raises `ToolFailed`, with a message for the model, if the tool fails."""
         if isinstance(path := arguments.get("path"), str):
             arguments["path"] = self._sandbox.path_for(path, self._spec)
@@ -83,6 +83,6 @@ class ToolServer:
             raise ToolFailed(f"{error}\nThis call did not run. Further calls run without services.") from None
         return session
 
-    def _send(self, session: Session, tool: str, arguments: dict[str, object], seconds: float) -> Reply:
+    def _send(self, session: Session, tool: str, arguments: dict[str, object], seconds: float) -> ToolReply:
         line = json.dumps({"tool": tool, "arguments": arguments}).encode()
-        return Reply.model_validate_json(session.exchange(line, min(seconds, self._deadline.remaining())))
+        return ToolReply.model_validate_json(session.exchange(line, min(seconds, self._deadline.remaining())))

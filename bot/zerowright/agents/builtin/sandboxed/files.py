@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from .output import MAX_LINE, MAX_OUTPUT, Failure, that_fit
+from .output import MAX_LINE, MAX_OUTPUT, ToolError, that_fit
 
 MAX_FILE_BYTES = 10_000_000
 MAX_ENTRIES = 100
@@ -32,7 +32,7 @@ def read(path: str, start_line: int, max_lines: int) -> str | bytes:
         if _IMAGE.match(start):
             return _content(path)
         if b"\0" in start:
-            raise Failure(f"{path} is neither text nor a PNG, JPEG, GIF or WebP image.")
+            raise ToolError(f"{path} is neither text nor a PNG, JPEG, GIF or WebP image.")
         file.seek(0)
         lines = _lines(file)
         skipped = sum(1 for _ in islice(lines, start_line - 1))
@@ -58,7 +58,7 @@ def write(path: str, content: str) -> str:
 def edit(path: str, old_text: str, new_text: str, replace_all: bool) -> str:
     """Replaces exact text. The rest of the file keeps its bytes."""
     if not old_text:
-        raise Failure("old_text is empty. Quote the text to replace, or use write_file.")
+        raise ToolError("old_text is empty. Quote the text to replace, or use write_file.")
     content = _content(path)
     old, new = old_text.encode(errors="replace"), new_text.encode(errors="replace")
     # The model is not shown carriage returns, so it cannot be expected to write them.
@@ -67,11 +67,11 @@ def edit(path: str, old_text: str, new_text: str, replace_all: bool) -> str:
         old, new = _to_crlf(old), _to_crlf(new)
     count = content.count(old)
     if count == 0:
-        raise Failure(f"old_text is not in {path}. {_nearest(content.decode(errors='replace'), old_text)}")
+        raise ToolError(f"old_text is not in {path}. {_nearest(content.decode(errors='replace'), old_text)}")
     starts = [match.start() for match in islice(re.finditer(re.escape(old), content), 10)]
     places = ", ".join(str(content.count(b"\n", 0, start) + 1) for start in starts) + ", …" * (count > 10)
     if count > 1 and not replace_all:
-        raise Failure(
+        raise ToolError(
             f"old_text occurs {count} times in {path}, at lines {places}. Quote more, or set replace_all."
         )
     Path(path).write_bytes(content.replace(old, new))
@@ -82,7 +82,7 @@ def search(pattern: str, path: str, glob: str, files_only: bool) -> str:
     """Searches with `git grep`, which uses every core and skips what .gitignore lists."""
     target = _existing(path)
     if not shutil.which("git"):
-        raise Failure("search needs git, which this sandbox lacks. Use grep in the shell.")
+        raise ToolError("search needs git, which this sandbox lacks. Use grep in the shell.")
     folder = target if target.is_dir() else target.parent
     prefix = "" if folder == Path() else f"{folder}/"
     glob = re.sub(f"^{re.escape(prefix)}", "", glob)  # Models write it from the root or from `path`.
@@ -121,7 +121,7 @@ def _first_lines(command: list[str], folder: Path) -> list[str]:
         try:
             lines = list(islice(_lines(git.stdout), MAX_MATCHES + 1))
             if not lines and git.wait() > 1:
-                raise Failure(f"The search failed: {git.stderr.read(MAX_LINE).decode(errors='replace')}")
+                raise ToolError(f"The search failed: {git.stderr.read(MAX_LINE).decode(errors='replace')}")
         finally:
             git.kill()
     return lines
@@ -138,7 +138,7 @@ def _existing(path: str) -> Path:
     names = names or difflib.get_close_matches(Path(path).name, by_name, cutoff=0.8)
     similar = difflib.get_close_matches(path, [each for name in names for each in by_name[name]], cutoff=0)
     hint = f"Did you mean {' or '.join(similar)}?" if similar else "Paths start at the repository's root."
-    raise Failure(f"{path} does not exist. {hint}")
+    raise ToolError(f"{path} does not exist. {hint}")
 
 
 def _ordinary_file(path: str) -> Path:
@@ -147,16 +147,16 @@ def _ordinary_file(path: str) -> Path:
         names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(file))
         more = [f"[and {len(names) - MAX_ENTRIES} more]"] if len(names) > MAX_ENTRIES else []
         listing = "\n".join([*names[:MAX_ENTRIES], *more]) or "[nothing]"
-        raise Failure(f"{path} is a folder, not a file. It holds:\n{listing}")
+        raise ToolError(f"{path} is a folder, not a file. It holds:\n{listing}")
     if not file.is_file():
-        raise Failure(f"{path} is a device, pipe or socket, not a file.")
+        raise ToolError(f"{path} is a device, pipe or socket, not a file.")
     return file
 
 
 def _content(path: str) -> bytes:
     file = _ordinary_file(path)
     if file.stat().st_size > MAX_FILE_BYTES:
-        raise Failure(f"{path} is over {MAX_FILE_BYTES // 1_000_000} MB. Work on it in the shell.")
+        raise ToolError(f"{path} is over {MAX_FILE_BYTES // 1_000_000} MB. Work on it in the shell.")
     return file.read_bytes()
 
 

@@ -14,7 +14,7 @@ MAX_LINE = 2_000
 FOLDER = Path(gettempdir(), f".output-{os.urandom(4).hex()}")
 
 
-class Failure(Exception):
+class ToolError(Exception):
     """A tool could not do what was asked. The message is for the model."""
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import files, output, processes
-from .output import Failure
+from .output import ToolError
 from .shell import Shell
 
 FILE_SECONDS = 60
@@ -46,7 +46,7 @@ def _reply(tool: Callable[..., str | bytes], arguments: dict[str, Any]) -> dict[
         if "path" in arguments:
             arguments["path"] = os.path.expanduser(arguments["path"])  # noqa: PTH111
         result = tool(**arguments)
-    except (Failure, OSError, ValueError) as error:
+    except (ToolError, OSError, ValueError) as error:
         return {"error": _encodable(str(error))}
     finally:
         signal.alarm(0)
@@ -61,4 +61,4 @@ def _encodable(text: str) -> str:
 
 
 def _time_out(*_: object) -> None:
-    raise Failure(f"That took over {FILE_SECONDS} s, and was stopped.")
+    raise ToolError(f"That took over {FILE_SECONDS} s, and was stopped.")

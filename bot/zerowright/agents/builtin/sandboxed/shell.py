@@ -15,7 +15,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
 from . import processes
-from .output import Failure, new_file, shortened
+from .output import ToolError, new_file, shortened
 
 MAX_SAVED_BYTES = 32 << 20
 
@@ -82,7 +82,7 @@ class Shell:
     def run(self, command: str, seconds: float) -> str:
         """The command's output, followed by notes on how it ended."""
         if "\0" in command:
-            raise Failure("A command cannot hold a NUL character.")
+            raise ToolError("A command cannot hold a NUL character.")
         output, shell = _Output(next(self._numbers)), self._running()
         assert shell.stdin
         self._outputs.append(output)
@@ -93,7 +93,7 @@ class Shell:
             shell.stdin.flush()
         try:
             notes = self._await_end(shell, output, seconds)
-        except Failure as reason:
+        except ToolError as reason:
             processes.kill_descendants(spared=background)
             shell.wait()
             notes = [str(reason), f"The shell was killed too. {_REPLACED}"]
@@ -125,7 +125,7 @@ class Shell:
         return self._process
 
     def _await_end(self, shell: Popen[bytes], output: _Output, seconds: float) -> list[str]:
-        """Raises `Failure` when the command passes a limit."""
+        """Raises `ToolError` when the command passes a limit."""
         assert shell.stdout
         deadline, report = time.monotonic() + seconds, b""
         while not report.endswith(b"\0"):
@@ -133,9 +133,9 @@ class Shell:
                 return [f"exit code {shell.returncode}", f"The shell has exited. {_REPLACED}"]
             if time.monotonic() > deadline:
                 advice = "raise timeout_seconds, or run it in the background with &"
-                raise Failure(f"killed after {seconds:.0f} s: narrow the command, {advice}")
+                raise ToolError(f"killed after {seconds:.0f} s: narrow the command, {advice}")
             if output.size > MAX_SAVED_BYTES:
-                raise Failure(f"killed after {MAX_SAVED_BYTES >> 20} MB of output")
+                raise ToolError(f"killed after {MAX_SAVED_BYTES >> 20} MB of output")
             ready = self.wait_for(shell.stdout, sys.stdin.buffer)
             if sys.stdin.buffer in ready:  # The host sends nothing during a command, so it has hung up.
                 raise SystemExit
