@@ -73,15 +73,14 @@ def webhooks_sent(github):
     return [f"{each.event}.{each.payload.get('action', '')}".rstrip(".") for each in github.deliveries]
 
 
-def test_other_apps_check_runs_are_listed_but_cannot_be_edited(github, repo, pull, api):
+def test_other_apps_check_runs_are_listed(github, repo, pull, api):
     repo.set_check(pull.head, "lint", None)
-    check = repo.set_check(pull.head, "lint", "failure", summary="Too long")
+    repo.set_check(pull.head, "lint", "failure", summary="Too long")
     [run] = api("GET", f"/commits/{pull.head}/check-runs").json()["check_runs"]
     assert (run["conclusion"], run["output"]["summary"]) == ("failure", "Too long")
     assert run["app"]["id"] != github.app_id
     assert (repo.check_runs, pull.check()) == ([], None)
     assert webhooks_sent(github) == ["check_run.created", "check_run.completed"]
-    assert api("PATCH", f"/check-runs/{check.id}", {"conclusion": "success"}).status_code == 403
 
 
 def test_a_failed_job_has_a_log_behind_a_link_and_can_run_again(github, repo, pull, api):

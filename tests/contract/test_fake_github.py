@@ -5,7 +5,7 @@ import os
 import subprocess
 import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import jwt
 import pytest
@@ -256,9 +256,9 @@ def test_a_branch_with_commits_gets_one_pull_request_which_its_author_cannot_app
 
 
 def test_one_comment_outside_the_diff_refuses_the_whole_review(pull, remote):
-    good = {"path": "a b.txt", "body": "Here", "start_line": 38, "line": 41}
+    good = {"path": "a b.txt", "body": "Here", "line": 41}
     create = remote.get_pull(1).create_review
-    for bad in ({"line": 20}, {"start_line": 2}, {"path": "other"}, {"side": "LEFT"}):
+    for bad in ({"line": 20}, {"line": 42}, {"path": "other"}):
         assert error_status(create, body="Findings", event="COMMENT", comments=[good, good | bad]) == 422
     assert pull.reviews == []
     create(body="Findings", event="COMMENT", comments=[good])
@@ -294,21 +294,21 @@ def test_check_runs_keep_to_their_limits_and_offer_buttons(github, pull, remote)
     note = {"path": "a b.txt", "start_line": 1, "end_line": 1, "annotation_level": "notice", "message": "Hm"}
     output = {"title": "Verified", "summary": "All passed", "annotations": [note]}
     button = {"label": "Fix", "identifier": "fix", "description": "Fix it"}
-    run = remote.create_check_run("zero", pull.head, external_id="r1", status="in_progress", output=output)
+    create = partial(remote.create_check_run, "zero", pull.head, external_id="r1")
     for bad in (
         {"status": "completed"},
         {"actions": [button] * 4},
         {"output": output | {"annotations": [note] * 51}},
     ):
-        assert error_status(run.edit, **bad) == 422
-    run.edit(conclusion="success", output=output, actions=[button])
+        assert error_status(create, **bad) == 422
+    create(conclusion="success", output=output, actions=[button])
     [listed] = remote.requester.requestJsonAndCheck("GET", f"{remote.url}/commits/{pull.head}/check-runs")[1][
         "check_runs"
     ]
     assert (listed["external_id"], listed["status"], listed["output"]["annotations_count"]) == (
         "r1",
         "completed",
-        2,
+        1,
     )
     pull.check().press("fix")
     assert github.deliveries[-1].payload["requested_action"] == {"identifier": "fix"}
@@ -347,12 +347,12 @@ def test_mismatches_with_the_rest_description_are_found(github, repo, remote):
 
 
 def test_slack_keeps_only_the_messages_that_it_accepts():
-    header = {"type": "header", "text": {"type": "plain_text", "text": "x" * 150}}
-    long_header = {"type": "header", "text": {"type": "plain_text", "text": "x" * 151}}
-    good = {"text": "Verified", "blocks": [header]}
+    block = {"type": "section", "text": {"type": "plain_text", "text": "x" * 3000}}
+    long_block = {"type": "section", "text": {"type": "plain_text", "text": "x" * 3001}}
+    good = {"text": "Verified", "blocks": [block]}
     with FakeSlack() as slack:
         slack.fail_next(429, "rate_limited")
-        sent = [good, {}, good | {"blocks": [long_header]}, good | {"blocks": [header] * 51}, good]
+        sent = [good, {}, good | {"blocks": [long_block]}, good | {"blocks": [block] * 51}, good]
         replies = [requests.post(slack.url, json=message).text for message in sent]
     assert replies == ["rate_limited", "no_text", "invalid_blocks", "invalid_blocks", "ok"]
     assert slack.messages == [good]

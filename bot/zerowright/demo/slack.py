@@ -61,18 +61,14 @@ def _error_code(message: object) -> str | None:
 
 
 def _valid_block(block: object) -> bool:
+    """Knows only the kinds of block that the Slack sink sends."""
     match block:
-        case {"type": "header", "text": {"type": "plain_text"} as text}:
-            return _fits(text, 150)
-        case {"type": "section", "fields": list(fields), **rest}:
-            text_fits = "text" not in rest or _fits(rest["text"], 3000)
-            return text_fits and 0 < len(fields) <= 10 and all(_fits(field, 2000) for field in fields)
+        case {"type": "section", "fields": list(fields)}:
+            return 0 < len(fields) <= 10 and all(_fits(field, 2000) for field in fields)
         case {"type": "section", "text": text}:
             return _fits(text, 3000)
         case {"type": "context", "elements": list(elements)}:
             return 0 < len(elements) <= 10 and all(_fits(each, 3000) for each in elements)
-        case {"type": "divider" | "actions" | "image" | "rich_text"}:
-            return True
     return False
 
 

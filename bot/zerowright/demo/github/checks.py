@@ -1,6 +1,6 @@
 """Check runs, the App's and other apps', and their buttons."""
 
-from zerowright.demo.github.forms import CheckEdit, CheckOutput, NewAnnotation, NewButton, NewCheck, invalid
+from zerowright.demo.github.forms import CheckOutput, NewAnnotation, NewButton, NewCheck, invalid
 from zerowright.demo.github.repository_base import RepositoryBase
 from zerowright.demo.github.users import MAINTAINER, FakeUser
 from zerowright.demo.json_values import Json
@@ -35,18 +35,18 @@ class FakeCheckRun:
     def suite_id(self) -> int:
         return int(self.head_sha[:8], 16) + self.author.id
 
-    def update(self, form: CheckEdit, *, created: bool = False) -> None:
-        if (form.status == "completed" or form.completed_at) and not (form.conclusion or self.conclusion):
+    def update(self, form: NewCheck, *, created: bool = False) -> None:
+        if form.status == "completed" and not form.conclusion:
             raise invalid("A completed check run needs a conclusion")
-        for field in ("name", "status", "external_id", "details_url", "started_at", "output", "actions"):
+        for field in ("status", "external_id", "details_url", "output", "actions"):
             if (value := getattr(form, field)) is not None:
                 setattr(self, field, value)
         if form.output:
             self.annotations += form.output.annotations
         if form.conclusion:
             self.status, self.conclusion = "completed", form.conclusion
-            self.completed_at = form.completed_at or self.site.timestamp()
-        elif self.status != "completed":
+            self.completed_at = self.site.timestamp()
+        else:
             self.conclusion = self.completed_at = None
         if created:
             self._emit("created", self.author)
@@ -60,9 +60,9 @@ class FakeCheckRun:
             raise AssertionError(f"No button {identifier!r} is shown, only {shown}")
         self._emit("requested_action", by, requested_action={"identifier": identifier})
 
-    def rerequest(self, by: FakeUser = MAINTAINER) -> None:
+    def rerequest(self) -> None:
         """Presses GitHub's own "Re-run" button."""
-        self._emit("rerequested", by)
+        self._emit("rerequested", MAINTAINER)
 
     def _emit(self, action: str, by: FakeUser, **extra: object) -> None:
         with self.site.locked():

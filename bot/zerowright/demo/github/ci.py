@@ -3,7 +3,7 @@
 from zlib import crc32
 
 from zerowright.demo.github.checks import FakeCheckRun
-from zerowright.demo.github.forms import CheckEdit, ErrorReply, NewCheck, NewStatus
+from zerowright.demo.github.forms import ErrorReply, NewCheck, NewStatus
 from zerowright.demo.github.repository_base import RepositoryBase
 from zerowright.demo.github.users import FakeUser, bot_user
 from zerowright.demo.json_values import Json, url_fields
@@ -53,7 +53,7 @@ class FakeWorkflowRun:
         self.attempt += 1
         for job in self.jobs:
             if job.conclusion not in PASSING:
-                job.update(CheckEdit(status="in_progress"), created=True)
+                job.update(NewCheck(name=job.name, head_sha=job.head_sha, status="in_progress"), created=True)
         self.emit()
 
     def emit(self) -> None:
@@ -95,7 +95,6 @@ class FakeStatus:
         self.context = form.context
         self.state = form.state
         self.description = form.description
-        self.target_url = form.target_url
         self.author = by
         self.created_at = repo.site.timestamp()
 
@@ -104,11 +103,12 @@ class FakeStatus:
 
     def json(self) -> Json:
         return {
-            **{key: getattr(self, key) for key in ("id", "context", "state", "description", "target_url")},
+            **{key: getattr(self, key) for key in ("id", "context", "state", "description")},
             **dict.fromkeys(("created_at", "updated_at"), self.created_at),
             "node_id": f"Status_{self.id}",
             "url": f"{self.repo.url}/statuses/{self.sha}",
             "avatar_url": None,
+            "target_url": None,
             "creator": self.author.json(self.repo.site.url),
         }
 

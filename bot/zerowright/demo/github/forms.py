@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field
 BodyText = Annotated[str, Field(max_length=65_536)]
 TitleText = Annotated[str, Field(pattern=r"\S", max_length=256)]
 LabelName = Annotated[str, Field(pattern=r"\S", max_length=50)]
-DiffSide = Literal["LEFT", "RIGHT"]
 AnyConclusion = Literal[
     "action_required", "cancelled", "failure", "neutral", "success", "skipped", "timed_out"
 ]
@@ -38,7 +37,7 @@ def not_found() -> ErrorReply:
 
 
 class Form(BaseModel):
-    """A request body. Unlike GitHub, it refuses unknown fields, so that a misspelling fails a test."""
+    """A request body, with only the fields that the bot sends. Any other is refused, unlike on GitHub."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -73,7 +72,6 @@ class NewPull(Form):
     base: str
     body: BodyText | None = None
     draft: bool = False
-    maintainer_can_modify: bool = False
 
 
 class NewIssue(Form):
@@ -87,16 +85,13 @@ class IssueEdit(Form):
 
 class PullEdit(Form):
     state: Literal["closed"] | None = None
-    title: TitleText | None = None
     body: BodyText | None = None
 
 
 class NewReviewComment(CommentText):
     path: str
     line: int
-    side: DiffSide = "RIGHT"
-    start_line: int | None = None
-    start_side: DiffSide | None = None
+    side: Literal["RIGHT"] = "RIGHT"
 
 
 class NewReview(Form):
@@ -110,18 +105,13 @@ class NewAnnotation(Form):
     path: str
     start_line: int
     end_line: int
-    start_column: int | None = None
-    end_column: int | None = None
     annotation_level: Literal["notice", "warning", "failure"]
     message: str = Field(min_length=1, max_length=65_536)
-    title: str | None = Field(None, max_length=255)
-    raw_details: BodyText | None = None
 
 
 class CheckOutput(Form):
     title: str
     summary: str = Field(max_length=65_535)
-    text: str | None = Field(None, max_length=65_535)
     annotations: list[NewAnnotation] = Field([], max_length=50)
 
 
@@ -131,28 +121,21 @@ class NewButton(Form):
     description: str = Field(max_length=40)
 
 
-class CheckEdit(Form):
-    name: str | None = None
+class NewCheck(Form):
+    name: str
+    head_sha: str
     details_url: str | None = None
     external_id: str | None = None
     status: Literal["queued", "in_progress", "completed"] | None = None
     conclusion: AnyConclusion | None = None
-    started_at: str | None = None
-    completed_at: str | None = None
     output: CheckOutput | None = None
     actions: list[NewButton] | None = Field(None, max_length=3)
-
-
-class NewCheck(CheckEdit):
-    name: str
-    head_sha: str
 
 
 class NewStatus(Form):
     state: Literal["error", "failure", "pending", "success"]
     context: str = "default"
     description: str | None = Field(None, max_length=140)
-    target_url: str | None = None
 
 
 class MergeOptions(Form):

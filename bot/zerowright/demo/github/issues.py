@@ -111,10 +111,10 @@ class FakeIssue(Reactable):
                 self.emit("labeled", by, label=self.repo.label_json(name))
         return self
 
-    def unlabel(self, name: str, by: FakeUser = MAINTAINER) -> Self:
+    def unlabel(self, name: str) -> Self:
         with self.site.locked():
             self.labels.remove(name)
-            self.emit("unlabeled", by, label=self.repo.label_json(name))
+            self.emit("unlabeled", MAINTAINER, label=self.repo.label_json(name))
         return self
 
     def close(self, by: FakeUser = MAINTAINER) -> Self:
@@ -124,25 +124,25 @@ class FakeIssue(Reactable):
                 self.emit("closed", by)
         return self
 
-    def reopen(self, by: FakeUser = MAINTAINER) -> Self:
+    def reopen(self) -> Self:
         with self.site.locked():
             if self.state == "closed":
                 self.state, self.closed_at = "open", None
-                self.emit("reopened", by)
+                self.emit("reopened", MAINTAINER)
         return self
 
-    def delete(self, by: FakeUser = MAINTAINER) -> Self:
+    def delete(self) -> Self:
         with self.site.locked():
             self.is_deleted = True
-            self.emit("deleted", by)
+            self.emit("deleted", MAINTAINER)
         return self
 
-    def transfer(self, new_issue: "FakeIssue", by: FakeUser = MAINTAINER) -> Self:
+    def transfer(self, new_issue: "FakeIssue") -> Self:
         """From now on, this issue redirects to one in another repository."""
         with self.site.locked():
             self.moved_to = new_issue
             changes = {"new_issue": new_issue.json(), "new_repository": new_issue.repo.json()}
-            self.emit("transferred", by, changes=changes)
+            self.emit("transferred", MAINTAINER, changes=changes)
         return self
 
     def edit(self, *, title: str | None = None, body: str | None = None, by: FakeUser | None = None) -> Self:

@@ -156,7 +156,7 @@ class FakePull(FakeIssue):
                 raise unprocessable("The commitOID is not part of the pull request")
             review = FakeReview(self, form.body, by, _REVIEW_STATES[form.event], commit)
             for comment in form.comments:
-                hunk = find_hunk(self.repo.storage.hunks(self.base_sha, commit, comment.path), comment)
+                hunk = find_hunk(self.repo.storage.hunks(self.base_sha, commit, comment.path), comment.line)
                 review.comments.append(FakeReviewComment(review, comment, hunk))
             self.reviews.append(review)
             if by.login in self.requested_reviewers:  # As on GitHub, a review fulfils the request for one.

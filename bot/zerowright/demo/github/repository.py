@@ -124,23 +124,22 @@ class FakeRepository(RepositoryBase):
                 else:
                     pull.dequeue(by, "CI_FAILURE" if pull.mergeable else "MERGE_CONFLICT")
 
-    def transfer(self, owner_login: str, by: FakeUser = MAINTAINER) -> None:
+    def transfer(self, owner_login: str) -> None:
         """Moves the repository to another organization, which has its own installation of the App."""
         with self.site.locked():
             changes = {"owner": {"from": {"organization": self.owner.json(self.site.url)}}}
-            self.owner = self.site.users.setdefault(
-                owner_login, FakeUser(owner_login, "none", "Organization")
-            )
+            organization = FakeUser(owner_login, "none", "Organization")
+            self.owner = self.site.users.setdefault(owner_login, organization)
             self.installation = self.site.installation_on(self.owner)
             self.all_names.add(self.full_name.lower())
-            self.emit("repository", {"action": "transferred", "changes": changes}, by)
+            self.emit("repository", {"action": "transferred", "changes": changes}, MAINTAINER)
 
-    def rename(self, name: str, by: FakeUser = MAINTAINER) -> None:
+    def rename(self, name: str) -> None:
         with self.site.locked():
             changes = {"repository": {"name": {"from": self.name}}}
             self.name = name
             self.all_names.add(self.full_name.lower())
-            self.emit("repository", {"action": "renamed", "changes": changes}, by)
+            self.emit("repository", {"action": "renamed", "changes": changes}, MAINTAINER)
 
     def open_issue(
         self, title: str, body: str | None = None, by: FakeUser = MAINTAINER, labels: Sequence[str] = ()

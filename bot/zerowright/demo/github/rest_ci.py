@@ -19,16 +19,6 @@ def create_check(repo: FakeRepository) -> Reply:
     return run.json(), 201
 
 
-@route("PATCH", "/check-runs/<int:key>", "checks")
-def edit_check(repo: FakeRepository, key: int) -> Reply:
-    run = first_or_404(run for run in repo.ci.check_runs if run.id == key)
-    if run.author != actor():
-        raise ErrorReply(403, "Invalid app_id: a check run can only be modified by the App that created it.")
-    run.update(parse(forms.CheckEdit))
-    repo.run_auto_merges()
-    return run.json()
-
-
 @route("GET", "/commits/<path:ref>/check-runs", "checks")
 def list_checks(repo: FakeRepository, ref: str) -> Reply:
     runs = repo.ci.checks_on(repo.sha_of(ref), latest=request.args.get("filter", "latest") == "latest")

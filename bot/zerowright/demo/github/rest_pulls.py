@@ -57,7 +57,7 @@ def get_pull(repo: FakeRepository, number: int) -> Reply:
 @route("PATCH", "/pulls/<int:number>", "pull_requests")
 def edit_pull(repo: FakeRepository, number: int) -> Reply:
     form = parse(forms.PullEdit)
-    pull = _pull(repo, number).edit(title=form.title, body=form.body, by=actor())
+    pull = _pull(repo, number).edit(body=form.body, by=actor())
     return (pull.close(actor()) if form.state else pull).json()
 
 

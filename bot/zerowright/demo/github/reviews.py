@@ -17,20 +17,13 @@ def unprocessable(detail: str) -> ErrorReply:
     return error
 
 
-def find_hunk(hunks: list[DiffHunk], form: NewReviewComment) -> str:
+def find_hunk(hunks: list[DiffHunk], line: int) -> str:
     """Returns a comment's hunk, up to its line. Like GitHub, refuses lines outside the diff."""
     for hunk in hunks:
-        if form.line not in hunk.lines[form.side]:
-            continue
-        if form.start_line is not None:
-            start_side = form.start_side or form.side
-            backwards = start_side == form.side and form.start_line >= form.line
-            if backwards or form.start_line not in hunk.lines[start_side]:
-                raise unprocessable("Start line must precede the line and be part of the same hunk")
-        header, *lines = hunk.text.split("\n")
-        other_side = "-" if form.side == "RIGHT" else "+"
-        on_side = [index for index, line in enumerate(lines) if not line.startswith((other_side, "\\"))]
-        return "\n".join([header, *lines[: on_side[form.line - hunk.lines[form.side].start] + 1]])
+        if line in hunk.new_lines:
+            header, *rows = hunk.text.split("\n")
+            new_rows = [index for index, row in enumerate(rows) if row.startswith(("+", " "))]
+            return "\n".join([header, *rows[: new_rows[line - hunk.new_lines.start] + 1]])
     raise unprocessable("Line could not be resolved")
 
 
@@ -105,15 +98,10 @@ class FakeReviewComment(FakeComment):
         return self.line + shift
 
     def resolve(self, by: FakeUser = MAINTAINER) -> None:
-        first = self.parent or self
+        """Resolves its thread. No webhook is sent, since the App does not subscribe to that event."""
         with self.site.locked():
-            if self.resolved:
-                return
-            first.resolved_by = by
-            comments = [each.json() for each in (first, *first.replies)]
-            thread = {"node_id": self.thread_id, "comments": comments}
-            payload = {"action": "resolved", "thread": thread, "pull_request": self.pull.summary_json()}
-            self.repo.emit("pull_request_review_thread", payload, by)
+            if not self.resolved:
+                (self.parent or self).resolved_by = by
 
     def emit(self, action: str, by: FakeUser, **extra: object) -> None:
         payload = {"action": action, "comment": self.json(), "pull_request": self.pull.summary_json()}
@@ -137,7 +125,7 @@ class FakeReviewComment(FakeComment):
             "original_commit_id": self.review.commit_id,
             "line": self.current_line,
             "original_line": self.line,
-            "original_start_line": self.form.start_line,
+            **dict.fromkeys(("start_line", "original_start_line", "start_side")),
             "position": 1,  # Deprecated, and not modelled.
             "original_position": 1,
             "_links": {name: {"href": href} for name, href in relations.items()},

@@ -139,6 +139,7 @@ class FakeGitHub(GitHubState):
 
     def _respond(self) -> Response:
         path = re.sub(r"^/api(/v3)?(?=/)", "", request.path)
+        is_api = path != request.path
 
         def matches(method: str, path_regex: str) -> bool:
             return method == request.method and bool(re.search(path_regex, path))
@@ -150,22 +151,20 @@ class FakeGitHub(GitHubState):
                 action()
         left = (each for each in self.faults if each.hits < each.times)
         fault = next((each for each in left if matches(each.method, each.path_regex)), None)
-        sent = request.get_json(force=True, silent=True) if path != request.path else None
+        sent = request.get_json(force=True, silent=True) if is_api else None
         exchange = Exchange(request.method, path, sent, 0, None)
         if self.answers_html:
             fault = InjectedFault(request.method, path, 200, {}, after_effect=False, times=1)
-        elif path != request.path and exchange.is_write and (wait := self._count_write()):
+        elif is_api and exchange.is_write and (wait := self._count_write()):
             fault = InjectedFault(request.method, path, 403, {"Retry-After": str(wait)}, False, times=1)
         if fault is None or fault.after_effect:
             response = self._dispatch()
         if fault:
             fault.hits += 1
             response = fault.response()
-        if path != request.path:
-            answered = replace(
-                exchange, status=response.status_code, reply=response.json, injected=bool(fault)
-            )
-            self.exchanges.append(answered)
+        if is_api:
+            status, reply = response.status_code, response.json
+            self.exchanges.append(replace(exchange, status=status, reply=reply, injected=bool(fault)))
         return response
 
     def _count_write(self) -> int:

@@ -63,9 +63,8 @@ class FakeSite:
         self.asks_to_authorize = False  # If not, whoever signs in is taken to agree.
         self.sso_organizations: set[FakeUser] = set()  # Those that enforce SAML single sign-on.
         self.sso_sessions: set[FakeUser] = set()  # The people who have passed it.
-        self.authorizations: dict[
-            FakeUser, bool
-        ] = {}  # Who authorised the App, and whether with such a session.
+        # Who has authorised the App, and whether they had passed single sign-on by then.
+        self.authorizations: dict[FakeUser, bool] = {}
         self.one_time_codes: dict[str, FakeUser] = {}  # For OAuth, and for creating the App.
         self.deliveries: list[FakeDelivery] = []
         self.tokens: list[FakeToken] = []
@@ -110,9 +109,8 @@ class FakeSite:
 
     def require_sso(self, token: FakeToken, owner: FakeUser) -> None:
         """Refuses a person who authorised the App before they passed the owner's single sign-on."""
-        if owner in self.sso_organizations and not (
-            token.installation or self.authorizations.get(token.user)
-        ):
+        is_allowed = token.installation or self.authorizations.get(token.user)
+        if owner in self.sso_organizations and not is_allowed:
             refusal = ErrorReply(403, "Resource protected by organization SAML enforcement.")
             refusal.headers["X-GitHub-SSO"] = f"required; url={self.url}/orgs/{owner.login}/sso"
             raise refusal
@@ -156,10 +154,8 @@ class FakeSite:
 
     def granted(self, installation: FakeInstallation) -> dict[str, str]:
         """The installation's permissions. `members` is an organization's, so a person cannot grant it."""
-        accepted, is_person = (
-            installation.permissions or self.permissions,
-            installation.account.type == "User",
-        )
+        accepted = installation.permissions or self.permissions
+        is_person = installation.account.type == "User"
         return {name: level for name, level in accepted.items() if not (is_person and name == "members")}
 
     def installation_json(self, installation: FakeInstallation) -> Json:

@@ -31,7 +31,7 @@ done
 """
 _SIGNATURE = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n (GitHub's)\n -----END PGP SIGNATURE-----"
 _CONFIG = "[receive]\nhideRefs = refs/pull\nautogc = false\n[uploadpack]\nallowAnySHA1InWant = true\n"
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*(?:\n[-+ \\].*)*", re.MULTILINE)
+_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@.*(?:\n[-+ \\].*)*", re.MULTILINE)
 
 
 def git_environment() -> dict[str, str]:
@@ -40,7 +40,7 @@ def git_environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class DiffHunk:
-    lines: Mapping[str, range]  # By side: LEFT or RIGHT.
+    new_lines: range
     text: str
 
 
@@ -148,10 +148,6 @@ class BareRepository:
         if path in earlier.values():
             return []
         return [
-            DiffHunk({"LEFT": _lines(*hunk.group(1, 2)), "RIGHT": _lines(*hunk.group(3, 4))}, hunk[0])
+            DiffHunk(range(int(hunk[1]), int(hunk[1]) + int(hunk[2] or 1)), hunk[0])
             for hunk in _HUNK.finditer(self.text("diff", "-M", span, "--", path, earlier.get(path, path)))
         ]
-
-
-def _lines(start: str, length: str | None) -> range:
-    return range(int(start), int(start) + int(length or 1))
