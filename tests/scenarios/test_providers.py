@@ -48,7 +48,7 @@ def default():
     return Settings.load().read_config().runtimes["default"]
 
 
-def test_providers_says_what_starts_in_the_sandbox_and_what_has_a_key(file, capsys):
+def test_providers_says_what_starts_in_the_sandbox_and_what_has_a_key(file, capsys, monkeypatch):
     providers.show(as_json=True)
     rows = {row["name"]: row for row in json.loads(capsys.readouterr().out)}
 
@@ -57,7 +57,11 @@ def test_providers_says_what_starts_in_the_sandbox_and_what_has_a_key(file, caps
     assert [rows["claude"][key] for key in ("version", "resolves", "problem")] == ["2.1.0", True, None]
     assert "does not start in the sandbox" in rows["pi"]["problem"]
     assert not rows["codex"]["resolves"]
-    assert "Set OPENAI_API_KEY" in rows["codex"]["problem"]
+    assert "not installed" in rows["codex"]["problem"]
+
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    providers.show(as_json=False)
+    assert "\nclaude: No model key is set." in capsys.readouterr().out
 
 
 def test_the_default_is_a_harness_or_a_copy_of_a_runtime(file, capsys):

@@ -34,7 +34,7 @@ def show(as_json: bool) -> None:
     settings = Settings.load()
     config = settings.read_config()
     rows = _examine(availability.known_runtimes(config), _row, settings, config)
-    terminal.show_rows(redactor(), rows, as_json)
+    _show(rows, as_json)
 
 
 def try_each(as_json: bool) -> int:
@@ -44,7 +44,7 @@ def try_each(as_json: bool) -> int:
     everything = {"default": Runtime()} | config.runtimes
     chosen = {name: each for name, each in everything.items() if each.harness != "command" or each.connection}
     rows = _examine(chosen, _trial_row, settings, config)
-    terminal.show_rows(redactor(), rows, as_json)
+    _show(rows, as_json)
     return 0 if all(row["works"] for row in rows) else AgentFault.exit_code
 
 
@@ -110,6 +110,18 @@ def _examine(
         return list(pool.map(lambda name: row_for(name, chosen[name], config, sandbox), chosen))
 
 
+def _show(rows: list[Row], as_json: bool) -> None:
+    """In text, the problems follow the table, since they are too long for a column."""
+    redact = redactor()
+    if as_json:
+        terminal.show_json(redact, rows)
+        return
+    problems = [f"{row['name']}: {problem}" for row in rows if (problem := row.pop("problem"))]
+    terminal.show_rows(redact, rows, as_json=False)
+    if problems:
+        terminal.show(redact("\n".join(["", *problems])))
+
+
 def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> Row:
     version, missing = availability.version_and_problem(runtime, config, os.environ, sandbox)
     unconnected = availability.connection_problem(runtime, config, os.environ)
@@ -121,7 +133,7 @@ def _row(name: str, runtime: Runtime, config: Config, sandbox: Sandbox) -> Row:
         "version": version,
         "connection": runtimes.describe(runtime, config, "standard")["connection"],
         "resolves": not unconnected,
-        "problem": " ".join(filter(None, [missing, unconnected])) or None,
+        "problem": missing or unconnected or None,
     }
 
 

@@ -160,7 +160,11 @@ class Settings(BaseSettings):
         if self.config is None and not self.config_path.exists():
             return Config()
         content = read_file(self.config_path, "ZERO_CONFIG", yamlfile.MAX_BYTES + 1)
-        return yamlfile.load(Config, content, str(self.config_path))
+        config = yamlfile.load(Config, content, str(self.config_path))
+        key_files = filter(None, (each.key_file for each in config.connections.values()))
+        for path in (*key_files, *config.sandbox.mounts, *config.sandbox.writable):
+            expand_home(path)  # Refuses a misspelt `~user` here, for all that use these paths later.
+        return config
 
     def read_private_key(self) -> str:
         """The App's key. The path takes precedence, so that it can replace the key that setup stored."""

@@ -7,6 +7,7 @@ from werkzeug import Request, Response
 from zerowright.cli.files import read_file
 from zerowright.cli.runs import export, lookup
 from zerowright.cli.runs.remote import RemoteRuns
+from zerowright.cli.settings import Settings
 from zerowright.cli.signals import interruptions, unwinding_on_signals
 from zerowright.core.errors import ConfigError, ZerowrightError
 from zerowright.core.redaction.redactor import Redactor
@@ -24,9 +25,13 @@ def test_a_hangup_stops_a_run_unless_it_is_under_nohup(at_start, by):
         signal.signal(signal.SIGHUP, before)
 
 
-def test_the_home_folder_of_an_unknown_user_is_named():
-    with pytest.raises(ConfigError, match="`~no-such-user` is no user's home folder"):
+def test_the_home_folder_of_an_unknown_user_is_named(tmp_path):
+    message = "`~no-such-user` is no user's home folder"
+    with pytest.raises(ConfigError, match=message):
         read_file(Path("~no-such-user/task.md"), "the file's name", 100)
+    (tmp_path / "config.yml").write_text("sandbox: {mounts: [~no-such-user/tools]}")
+    with pytest.raises(ConfigError, match=message):
+        Settings(config=tmp_path / "config.yml").read_config()
 
 
 def test_a_target_that_is_not_this_version_of_zerowright_is_named():

@@ -29,4 +29,4 @@ def replay(guid: str) -> None:
             fix = "`zerowright deliveries` lists those that failed."
             raise ConfigError(f"No stored delivery has the id {guid}. {fix}")
         services.queue.put(tx, Job("deliveries", lane))
-    terminal.show(services.redact("Queued. What it has ordered already is not ordered again."))
+    terminal.show(services.redact("Queued. Anything that it did the first time is not done again."))
