@@ -495,6 +495,8 @@ def test_a_mount_that_exposes_the_operators_logins_is_stated(tmp_path):
     assert "in `~/.ssh`, `~/.config/gh/hosts.yml`, `$GOOGLE_APPLICATION_CREDENTIALS` (" in stated(".")
     assert "in `~/.ssh` (" in stated(".ssh/id_rsa")
     assert stated(".claude") == ""
+    writable = caveats(SandboxConfig(writable=[tmp_path / ".ssh"]), environ)
+    assert "credentials in `~/.ssh` (`sandbox.writable`)" in writable[0]
 
 
 def test_bubblewrap_runs_a_virtualenv_on_path_without_its_project(spec, tmp_path):

@@ -13,6 +13,7 @@ from zerowright.core.diff import FileChange, parse
 from zerowright.core.errors import ConfigError
 from zerowright.core.order import Identity
 from zerowright.workspace.checkout import Checkout
+from zerowright.workspace.folder import remove
 from zerowright.workspace.git import (
     BranchMoved,
     Git,
@@ -345,3 +346,21 @@ def test_a_listing_made_from_anothers_differences_equals_gits_own(origin, mirror
     derived = mirror.entries(head)
     assert list(derived.items()) == list(Mirror(mirror.path).entries(f"{head}^0").items())
     assert mirror.submodule_commits(head) == {"module": base}
+
+
+def test_removing_a_link_leaves_its_target_as_it_was(tmp_path):
+    write(tmp_path, {"kept/file": "", "link": Path("kept"), "dangling": Path("gone")})
+    (tmp_path / "kept/file").chmod(0o400)
+    for name in ("link", "dangling"):
+        remove(tmp_path / name)
+    assert list(tmp_path.iterdir()) == [tmp_path / "kept"]
+    assert (tmp_path / "kept/file").stat().st_mode & 0o777 == 0o400
+
+
+def test_a_failure_to_show_a_commit_names_only_its_cause(mirror, commit, tmp_path):
+    with (
+        mirror.worktree(commit({"a": ""}), tmp_path / "tree") as worktree,
+        pytest.raises(GitError) as failure,
+    ):
+        worktree.git_view.add_commit("1" * 40)
+    assert str(failure.value) == f"git pack-objects failed: fatal: bad object {'1' * 40}"

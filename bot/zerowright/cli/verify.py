@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -34,13 +34,13 @@ def verify(base: str, head: str, as_json: bool, mutants: int | None = None) -> i
     checkout = Checkout.find(Path.cwd())
     commits = checkout.resolve(base), checkout.resolve(head)
     host = host_for_terminal()
-    host.sandbox.probe()
-    if head == "HEAD" and checkout.dirty:
-        log.info("Uncommitted changes are left out.")
-    with environments_at(host, checkout, commits[0]) as environments:
-        mirror = environments.mirror
-        head = mirror.fetch(Remote(str(checkout.common_dir)), commits[1])
-        base = mirror.merge_base(environments.trusted, head)
+    with ExitStack() as stack:
+        with host.sandbox.probing():
+            if head == "HEAD" and checkout.dirty:
+                log.info("Uncommitted changes are left out.")
+            environments = stack.enter_context(environments_at(host, checkout, commits[0]))
+            head = environments.mirror.fetch(Remote(str(checkout.common_dir)), commits[1])
+            base = environments.mirror.merge_base(environments.trusted, head)
         evidence = evidence_with_mutants(environments, base, head, mutants).with_notes([*environments.notes])
     verdict = judge_evidence(evidence, is_accepted=evidence.grade in environments.policy.accept)
     if as_json:

@@ -1,7 +1,13 @@
 """The errors that reach a person. Each message says what is wrong and what to do about it."""
 
 import errno
+import re
 from typing import Literal
+
+DISK_FULL = re.compile(
+    r"No space left on device|\bENOSPC\b|Disk quota exceeded|disk is full|Out of diskspace", re.IGNORECASE
+)
+"""How the C library, Node, SQLite and git say it."""
 
 
 class ZerowrightError(Exception):
@@ -18,7 +24,7 @@ class ConfigError(ZerowrightError):
 
 def is_disk_full(error: OSError) -> bool:
     # `tempfile` and `cp` report it in words alone.
-    says_so = any(words in str(error) for words in ("No usable temporary directory", "No space left"))
+    says_so = bool(DISK_FULL.search(str(error))) or "No usable temporary directory" in str(error)
     return says_so or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

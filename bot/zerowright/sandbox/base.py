@@ -2,7 +2,9 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -89,6 +91,14 @@ class Sandbox(ABC):
     @abstractmethod
     def probe(self) -> None:
         """Starts a sandbox as a test, and raises `ConfigError` with the fix when that fails."""
+
+    @contextmanager
+    def probing(self) -> Iterator[None]:
+        """Does `probe` while the block runs, and raises its error at the block's end."""
+        with ThreadPoolExecutor(1) as pool:
+            probed = pool.submit(self.probe)
+            yield
+        probed.result()
 
     def can_overlay(self, folder: Path) -> bool:
         """Whether a spec whose worktree and home are within `folder` may have `layers`."""

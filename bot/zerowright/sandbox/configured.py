@@ -49,10 +49,12 @@ def sandbox_for(
 
 def caveats(config: SandboxConfig, environ: Mapping[str, str]) -> list[str]:
     """A sentence for the receipt about each setting that weakens the sandbox."""
-    credentials, mounted = list(passed_credentials(config, environ)), mounted_credentials(config, environ)
+    credentials = list(passed_credentials(config, environ))
+    mounted, writable = (mounted_credentials(paths, environ) for paths in (config.mounts, config.writable))
     risks: dict[str, Sequence[object]] = {
         "Agents and checks could read the operator's credentials for {} (`sandbox.presets`).": config.presets,
         "Agents and checks could read the operator's credentials in {} (`sandbox.mounts`).": mounted,
+        "Agents and checks could read the operator's credentials in {} (`sandbox.writable`).": writable,
         "Agents and checks were given what looks like a credential: {} (`sandbox.env`).": credentials,
         "Agents and checks could write to {} on the host (`sandbox.writable`).": config.writable,
     }

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from zerowright.core.config.operator import SandboxConfig
@@ -36,15 +36,15 @@ def passed_credentials(config: SandboxConfig, environ: Mapping[str, str]) -> dic
     return {name: value for name, value in passed if _SECRET_NAME.search(name) or holds_credential(value)}
 
 
-def mounted_credentials(config: SandboxConfig, environ: Mapping[str, str]) -> list[str]:
+def mounted_credentials(mounts: Sequence[Path], environ: Mapping[str, str]) -> list[str]:
     """The operator's well-known credential files and folders that `mounts` exposes, in whole or part."""
     home = Path(environ.get("HOME") or Path.home())
     places = {f"~/{name}": home / name for name in _LOGIN_PATHS}
     places |= {f"${name}": Path(environ[name]) for name in _LOGIN_VARIABLES if environ.get(name)}
     found = {name: place.resolve() for name, place in places.items() if os.access(place, os.R_OK)}
-    mounts = [Path(os.path.realpath(path.expanduser())) for path in config.mounts]
+    real = [Path(os.path.realpath(path.expanduser())) for path in mounts]
     return [
         name
         for name, place in found.items()
-        if any(place.is_relative_to(mount) or mount.is_relative_to(place) for mount in mounts)
+        if any(place.is_relative_to(mount) or mount.is_relative_to(place) for mount in real)
     ]

@@ -65,4 +65,4 @@ class DiskLimit:
 def bytes_in(folders: Sequence[Path]) -> int:
     """The disk space that the folders take together. What cannot be read does not count."""
     usage = subprocess.run(["du", "-skc", *folders], capture_output=True, check=False).stdout
-    return int(usage.split()[-2]) * 1024
+    return int(usage.splitlines()[-1].split()[0]) * 1024

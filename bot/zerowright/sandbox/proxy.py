@@ -4,6 +4,7 @@ import base64
 import shutil
 import socket
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -98,8 +99,9 @@ class Proxy:
         while self._slots.acquire() and not self._closed:
             try:
                 client, _ = listener.accept()
-            except OSError:
+            except OSError:  # Out of file descriptors, or closed.
                 self._slots.release()
+                time.sleep(0 if self._closed else 0.1)
             else:
                 Thread(target=self._serve, args=[client], name="egress", daemon=True).start()
 

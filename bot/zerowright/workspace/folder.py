@@ -125,10 +125,13 @@ def temporary(parent: Path, prefix: str = "") -> Iterator[Path]:
 
 
 def remove(root: Path) -> None:
+    """Removes whatever is at `root`, if anything is."""
     try:
         shutil.rmtree(root)
     except (OSError, RecursionError):
-        if root.exists():
+        if root.is_symlink():  # `chmod` would follow it.
+            root.unlink()
+        elif root.exists():
             # Read-only or very deep folders. Neither program follows a symlink that it meets.
             subprocess.run(["chmod", "-R", "u+rwX", root], capture_output=True, check=False)
             subprocess.run(["rm", "-rf", root], capture_output=True, check=False)

@@ -1,6 +1,7 @@
 """Runs git with none of the machine's configuration, and with every feature that runs code turned off."""
 
 import base64
+import json
 import os
 import re
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
 from urllib.parse import urlsplit
 
-from zerowright.core.errors import ConfigError, ZerowrightError
+from zerowright.core.errors import DISK_FULL, ConfigError, ZerowrightError
 
 MIN_VERSION = (2, 38)
 LOCAL_SECONDS = 300
@@ -36,8 +37,9 @@ _DAMAGE = re.compile(
 )
 # On a full disk, git often leaves out the cause.
 _CANNOT_WRITE = re.compile(
-    r"(unable to|could not|couldn't|failed to) (write|create|close|flush)|write error|Out of diskspace", re.I
+    r"(unable to|could not|couldn't|failed to) (write|create|close|flush)|write error", re.I
 )
+DISK_HINT = "\nCheck whether the disk is full."
 _INSTALL_HELP = "Install git {}.{} or later.".format(*MIN_VERSION)
 _INHERITED = {
     *("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"),
@@ -174,8 +176,8 @@ class Git:
                         os.killpg(process.pid, signal.SIGKILL)
         output = GitOutput(process.returncode, data, stderr.decode(errors="replace").strip())
         if output.code not in ok or (_DAMAGE.search(output.stderr) and not self.reads_user_config):
-            hint = "\nCheck whether the disk is full." if _CANNOT_WRITE.search(output.stderr) else ""
-            raise GitError(f"git {args[0]} failed: {output.stderr}{hint}")
+            may_be_full = _CANNOT_WRITE.search(output.stderr) or DISK_FULL.search(output.stderr)
+            raise GitError(f"git {args[0]} failed: {output.stderr}{DISK_HINT if may_be_full else ''}")
         return output
 
     def _environment(self, settings: Mapping[str, str]) -> dict[str, str]:
@@ -194,6 +196,11 @@ def version() -> str:
     if not found or (int(found[1]), int(found[2])) < MIN_VERSION:
         raise ConfigError(f"The git on PATH says `{output}`. {_INSTALL_HELP}")
     return found[0]
+
+
+def as_alternate(objects: Path) -> str:
+    """A value for GIT_ALTERNATE_OBJECT_DIRECTORIES, which git splits at each colon outside quotes."""
+    return json.dumps(str(objects), ensure_ascii=False)
 
 
 def nul_terminated(fields: Iterable[str]) -> bytes:

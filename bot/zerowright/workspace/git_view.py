@@ -1,11 +1,11 @@
 """The git directory that a sandbox sees: what was fetched, and of unpushed work only the commits it needs."""
 
-import json
+import re
 import shutil
 from pathlib import Path
 
 from zerowright.core.order import ANONYMOUS
-from zerowright.workspace.git import Git
+from zerowright.workspace.git import Git, GitError, GitOutput, as_alternate
 from zerowright.workspace.store import ObjectStore
 
 FETCHED_OBJECTS = Path("/run/zero/objects")
@@ -13,6 +13,8 @@ FETCHED_OBJECTS = Path("/run/zero/objects")
 
 # So that git in a sandbox still trusts the index after the files have been copied.
 _CONFIG = "[core]\ncheckStat = minimal\ntrustctime = false\n"
+# Git on the host always says that `FETCHED_OBJECTS` is missing. That is never why it failed.
+_NOT_ON_THE_HOST = re.compile(rf"error: .*{FETCHED_OBJECTS}.*\n?")
 
 
 class GitView:
@@ -36,12 +38,12 @@ class GitView:
             return
         revisions = "".join(f"{line}\n" for line in (commit, "--not", *self._tips)).encode()
         pack = f"{self.folder}/objects/pack/pack"
-        self._writer("pack-objects", "--revs", "--non-empty", "--window=0", "-q", pack, stdin=revisions)
+        self._write("pack-objects", "--revs", "--non-empty", "--window=0", "-q", pack, stdin=revisions)
 
     def squash_onto(self, base: str, message: str) -> None:
         """Makes HEAD one new commit on `base` with the same files, so that `git log` shows no other since."""
         author = ("-c", f"user.name={ANONYMOUS.name}", "-c", f"user.email={ANONYMOUS.email}")
-        commit = self._writer(*author, "commit-tree", "-p", base, "-m", message, "HEAD^{tree}").line
+        commit = self._write(*author, "commit-tree", "-p", base, "-m", message, "HEAD^{tree}").line
         (self.folder / "HEAD").write_text(f"{commit}\n")
 
     def switch_to(self, commit: str) -> None:
@@ -59,8 +61,13 @@ class GitView:
         shutil.copytree(self.folder, folder, dirs_exist_ok=True)
         (folder / "hooks").mkdir()
 
-    @property
-    def _writer(self) -> Git:
-        """Git that reads the mirror's objects, and writes new ones to this directory alone."""
-        objects, quoted = self.folder / "objects", json.dumps(str(self._store.objects), ensure_ascii=False)
-        return self._git.with_env(GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted)
+    def _write(self, *args: str, stdin: bytes = b"") -> GitOutput:
+        """Runs a command that reads the mirror's objects, and writes new ones to this directory alone."""
+        git = self._git.with_env(
+            GIT_OBJECT_DIRECTORY=self.folder / "objects",
+            GIT_ALTERNATE_OBJECT_DIRECTORIES=as_alternate(self._store.objects),
+        )
+        try:
+            return git(*args, stdin=stdin)
+        except GitError as error:
+            raise GitError(_NOT_ON_THE_HOST.sub("", str(error))) from None

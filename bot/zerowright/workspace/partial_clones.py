@@ -1,6 +1,5 @@
 """Downloads the objects that a user's partial clone lacks, so that a mirror can be fetched from it."""
 
-import json
 import os
 import shlex
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,7 @@ import structlog
 from zerowright.core.errors import ConfigError
 from zerowright.core.text import count
 from zerowright.workspace import folder
-from zerowright.workspace.git import Git, GitError, Remote
+from zerowright.workspace.git import Git, GitError, Remote, as_alternate
 from zerowright.workspace.store import ObjectStore
 
 _OBJECTS_PER_FETCH = 20_000
@@ -37,14 +36,14 @@ def missing_objects(remote: Remote, ref: str, store: ObjectStore) -> Iterator[st
         git = Git(git_dir, _users_environment(), reads_user_config=True).with_env(
             GIT_DIR=git_dir,
             GIT_OBJECT_DIRECTORY=objects,
-            GIT_ALTERNATE_OBJECT_DIRECTORIES=_quoted(git_dir / "objects"),
+            GIT_ALTERNATE_OBJECT_DIRECTORIES=as_alternate(git_dir / "objects"),
         )
         asked: set[str] = set()
         while missing := sorted(_missing(git, ref, known) - asked):  # A tree brings more to light.
             log.info(f"This is a partial clone. Downloading {count(len(missing), 'object')} of its history.")
             _download(git, remote, missing)
             asked.update(missing)
-        yield f"GIT_ALTERNATE_OBJECT_DIRECTORIES={shlex.quote(_quoted(objects))}"
+        yield f"GIT_ALTERNATE_OBJECT_DIRECTORIES={shlex.quote(as_alternate(objects))}"
 
 
 def _missing(git: Git, ref: str, known: Sequence[str]) -> set[str]:
@@ -88,8 +87,3 @@ def _users_environment() -> dict[str, str]:
     )
     names = (name for name in os.environ if name.startswith(kept) or not name.startswith(("GIT_", "LC_ALL")))
     return {name: os.environ[name] for name in names} | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
-
-
-def _quoted(path: Path) -> str:
-    """Git splits a list of object directories at each colon outside quotes."""
-    return json.dumps(str(path), ensure_ascii=False)

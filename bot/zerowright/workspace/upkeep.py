@@ -10,9 +10,9 @@ from pathlib import Path
 
 import structlog
 
-from zerowright.core.errors import RetryLater
+from zerowright.core.errors import DISK_FULL, RetryLater
 from zerowright.workspace import folder
-from zerowright.workspace.git import Git, GitError
+from zerowright.workspace.git import DISK_HINT, Git, GitError
 from zerowright.workspace.store import ObjectStore
 
 MAX_LOOSE_OBJECTS = 2_500
@@ -23,7 +23,7 @@ _CHECKSUM_BYTES = 20
 _REPAIRED = "repaired"
 _OTHER_CAUSE = re.compile(
     r"unable to access|Authentication failed|could not read Username|RPC failed|' not found|"
-    r"is this a git repository|share no history|took over \d+ seconds|No space left|diskspace"
+    r"is this a git repository|share no history|took over \d+ seconds"
 )
 _WALK = ("rev-list", "--quiet", "--objects")
 _REPACK = ("repack", "-d", "-q", "-n", "--no-write-bitmap-index")
@@ -68,7 +68,8 @@ def repairing(mirrors: Path, needed: Collection[str] = ()) -> Iterator[None]:
 def recovers(store: ObjectStore, error: GitError, since: float, needed: Collection[str] = ()) -> bool:
     """Repairs the store if `error` may come from damage. True if anyone has repaired it `since` that time."""
     # Git has too many messages for damage to list, so any failure without a known cause may be.
-    if type(error) is not GitError or _OTHER_CAUSE.search(str(error)):
+    said = str(error).removesuffix(DISK_HINT)
+    if type(error) is not GitError or _OTHER_CAUSE.search(said) or DISK_FULL.search(said):
         return False
     with store.lock(), suppress(FileNotFoundError, ValueError):
         if _repair(store, needed):

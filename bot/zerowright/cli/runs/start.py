@@ -49,10 +49,10 @@ def run(
 
     services = wire_for_terminal(options, on_github=pr)
     options.require_allowed(services.config)
-    services.sandbox.probe()
-    if checkout.dirty:
-        log.info("The run starts from the last commit: uncommitted changes are left out.")
-    local, account = local_of(checkout), services.account
+    with services.sandbox.probing():
+        if checkout.dirty:
+            log.info("The run starts from the last commit: uncommitted changes are left out.")
+        local, account = local_of(checkout), services.account
     order = Order(
         task=task,
         by=local.author.name,

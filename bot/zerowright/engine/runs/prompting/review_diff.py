@@ -62,7 +62,7 @@ def review_diff(
             left_out[change.path] = "too large"
         else:
             shown.append(change.path)
-    diff = mirror.diff(base, head, shown) if shown else ""
+    diff = mirror.diff(base, head, shown if wanted or left_out else None)
     if len(diff) > MAX_CHARACTERS:
         diff = diff[:MAX_CHARACTERS] + f"\n[Cut here. `git diff {base[:12]}` shows the rest.]"
     return ReviewDiff(diff, [f"`{path}` ({reason})" for path, reason in sorted(left_out.items())])
