@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest -n 3 -q --dist worksteal
 # With it, every process would compile the whole source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test test-slow bench lint pin schemas sandbox
+.PHONY: demo serve test test-slow bench lint pin schemas picture sandbox
 
 demo: .venv/installed sandbox
 	@$(BIN)/zerowright demo $(ARGS)
@@ -35,6 +35,9 @@ pin: $(BIN)/uv
 
 schemas: .venv/installed
 	$(BIN)/python scripts/write-reference .
+
+picture: .venv/installed-dev sandbox
+	$(BIN)/python scripts/take-picture docs/run.png
 
 sandbox:
 	@command -v bwrap >/dev/null || scripts/install-package bubblewrap
