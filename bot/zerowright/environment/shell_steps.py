@@ -12,7 +12,9 @@ _LINTER = re.compile(
     r"|grep|fmt|format|type-?check|[\w-]*lint)(?![\w/=-])"
 )
 TEST_RUNNER = re.compile(
-    r"(?<![^\s/])(pytest|unittest|jest|vitest|mocha|nextest|(go|cargo|npm|pnpm|yarn|make) test|--test)(?!\S)"
+    r"(?<![^\s/])(py\.?test|unittest|runtests\.py|(jest|vitest|_?mocha|ava|tape)(\.js)?|--test"
+    r"|nextest|rspec|ctest|phpunit"
+    r"|(go|cargo|npm|pnpm|yarn|bun|deno|dart|dotnet|rails|django|manage\.py|make) test)(?!\S)"
 )
 _TASK_RUNNER = re.compile(r"(?<![^\s/])(?:make|just|task|rake|[tn]ox(?: run| r)?|mvnw?|gradlew?) (.*)")
 _NOT_A_TARGET = re.compile(r"(?<!\S)(?:-[Cfcj] \S+|-\S+|\S+=\S*|clean(?!\S))|\d?[|>].*")
@@ -24,13 +26,9 @@ def is_named_lint(check: Check) -> bool:
     return check.name.partition(" in ")[0] == LINT_CHECK
 
 
-def only_lints(check: Check) -> bool:
-    steps = steps_of(check)
+def only_lints(script: str) -> bool:
+    steps = steps_of_script(script)
     return bool(steps) and all(map(is_linter, steps))
-
-
-def steps_of(check: Check) -> list[str]:
-    return steps_of_script(check.run)
 
 
 def steps_of_script(script: str) -> list[str]:

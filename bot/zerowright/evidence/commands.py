@@ -2,10 +2,15 @@
 
 import posixpath
 import re
-from itertools import takewhile
 
 from zerowright.core.config.policy import Check
-from zerowright.environment.shell_steps import TEST_RUNNER, is_linter, is_named_lint, only_lints, steps_of
+from zerowright.environment.shell_steps import (
+    TEST_RUNNER,
+    is_linter,
+    is_named_lint,
+    only_lints,
+    steps_of_script,
+)
 from zerowright.evidence.outcome import CheckOutcome
 
 _SCRIPT_PATH = re.compile(
@@ -29,6 +34,7 @@ _NO_TEST_RAN = re.compile(
 )
 _CANNOT_LOAD = re.compile(
     r"ImportError|ModuleNotFoundError|Cannot find module|does not provide an export"
+    r"|cannot load such file|uninitialized constant"
     r"|\[build failed\]|could not compile|COMPILATION ERROR|Compilation failed"
     r"|undefined reference to|error: .*(undeclared|was not declared|has no member|is not a member of)"
 )
@@ -40,15 +46,16 @@ _NOT_FOUND = re.compile(
 )
 FAILED_TEST = re.compile(
     r"^\s*(FAILED (?!\()|ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ (?!\d+ problem))|\.\.\. FAILED$"
+    r"|^\s*● (?!Console|\w+ Warning)"  # Jest's `FAIL` names only the file.
 )
 
 
 def runs_tests(check: Check, *outcomes: CheckOutcome) -> bool:
     """Whether the check looks like a test suite. Only a suite can make a grade `proven` or `flagged`."""
-    if only_lints(check):
+    if only_lints(check.run):
         return False
     # The linters' check may run scripts such as `test:types`.
-    texts = () if is_named_lint(check) else (check.name, *steps_of(check))
+    texts = () if is_named_lint(check) else (check.name, *steps_of_script(check.run))
     by_name = any(_TEST_WORD.search(text) for text in texts if not is_linter(text))
     return by_name or any(outcome.tests is not None or passed_a_test(outcome) for outcome in outcomes)
 
@@ -57,14 +64,18 @@ def failed_in_tests(check: Check, outcome: CheckOutcome) -> bool:
     """Whether a suite with no report failed in its tests, and not in a linter in the same command."""
     if outcome.ending == "setup" or outcome.exit_code == 0 or missing_programs(outcome):
         return False
-    if not any(map(is_linter, steps_of(check))):
+    if not has_a_linter(check):
         return True
     return could_not_load(outcome) or any(map(FAILED_TEST.search, outcome.output.splitlines()))
 
 
+def has_a_linter(check: Check) -> bool:
+    return any(map(is_linter, steps_of_script(check.run)))
+
+
 def scripts_run_by(check: Check) -> list[str]:
     """The paths of the test or CI scripts that the check runs. Editing one changes what is checked."""
-    paths = ("".join(groups) for step in steps_of(check) for groups in _SCRIPT_PATH.findall(step))
+    paths = ("".join(groups) for step in steps_of_script(check.run) for groups in _SCRIPT_PATH.findall(step))
     return [
         posixpath.normpath(posixpath.join(check.dir, path)) for path in paths if _CHECK_SCRIPT.search(path)
     ]
@@ -74,9 +85,10 @@ def steps_not_reached(check: Check, outcome: CheckOutcome) -> list[str]:
     """The suites and linters that never started, because tests failed earlier in the same command."""
     if outcome.exit_code == 0 or outcome.fails_outside_tests or re.search(r"\|\||set \+e", check.run):
         return []
-    after_the_report = takewhile(lambda step: "ZERO_JUNIT" not in step, reversed(steps_of(check)))
-    later = [step.strip() for step in after_the_report if is_linter(step) or TEST_RUNNER.search(step)]
-    return later if any("ZERO_JUNIT" in step for step in steps_of(check)) else []
+    steps = steps_of_script(check.run)
+    reporting = [index for index, step in enumerate(steps) if "ZERO_JUNIT" in step]
+    later = steps[reporting[-1] + 1 :] if reporting else []
+    return [step.strip() for step in later if is_linter(step) or TEST_RUNNER.search(step)]
 
 
 def passed_a_test(outcome: CheckOutcome) -> bool:

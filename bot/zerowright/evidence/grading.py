@@ -91,7 +91,7 @@ def sides_to_rerun(outcomes: OutcomesBySide, found: Observations) -> set[Side]:
 
 def _observe_check(results: SideResults, changed: ChangedTests, services: Sequence[str]) -> Observations:
     found = _compare_sides(results, changed)
-    account_for_needs(results, found, services, changed.new_packages)
+    account_for_needs(results, found, services, changed)
     return found
 
 
@@ -100,8 +100,6 @@ def _compare_sides(results: SideResults, changed: ChangedTests) -> Observations:
         return found
     compare = _by_exit_status if results.head.tests is None else _by_report
     found = compare(results, changed)
-    if results.flaky_sides:
-        found.fixed, found.exercised = [], []
     if results.base.ending != "exit":
         found.notes.append(f"`{results.check.name}` gave no result on base, so no test could be compared.")
     if (old := results.old_code) and old.ending == "setup" and results.base.ending != "setup":
@@ -112,6 +110,8 @@ def _compare_sides(results: SideResults, changed: ChangedTests) -> Observations:
     # If `setup` compiles the tests, then original tests that no longer fit the code fail there.
     if (old := results.old_tests) and _never_started(old) and not _never_started(results.base):
         found.weakened.append(results.about_check("cannot start with its original tests", old.output))
+    if results.flaky_sides:
+        found.fixed, found.exercised = [], []
     return found
 
 
@@ -155,8 +155,8 @@ def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
         return Observations(unusable=[results.about_check(why, base.output)])
     new = {each.test for each in found.broken}
     found.old_failures = sum(case.failures for test, case in head.cases.items() if test not in new)
-    if only_lints(results.check):
-        return _by_output(results, changed, found) if head.fails_outside_tests else found
+    if only_lints(results.check.run):
+        return _by_output(results, changed, found) if results.head_fails_outside_tests else found
 
     found.fixed, found.exercised = list(tests.fixed()), list(tests.exercised())
     found.weakened, found.unusable = list(tests.weakened()), list(tests.never_ran())
@@ -176,7 +176,7 @@ def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
     elif not found.broken and (later := commands.steps_not_reached(results.check, head)):
         why = f"stops at an old failure, so `{later[0]}` never runs. Make that a check of its own"
         found.unusable.append(results.about_check(why))
-    return _by_output(results, changed, found) if head.fails_outside_tests else found
+    return _by_output(results, changed, found) if results.head_fails_outside_tests else found
 
 
 def _fails_unreported(results: SideResults, outcome: CheckOutcome) -> bool:
@@ -230,21 +230,32 @@ def _by_output(results: SideResults, changed: ChangedTests, found: Observations)
     if base.exit_code == 0 and Side.BASE not in results.flaky_sides:
         found.broken.append(results.about_check(f"exits with {head.exit_code}, unlike on base", head.output))
         return found
-    if base.exit_code in (0, None):
-        new = None
-    elif head.tests is None and commands.runs_tests(results.check, base, head):
-        new = diagnostics.newly_failing(base.output, head.output)
-    else:
-        new = diagnostics.new_diagnostics(base.output, head.output, changed.moved)
-    if new is None:
-        why = "fails on both sides, and its output does not tell what is new. Make it pass on base. Or: "
-        found.unusable.append(results.about_check(why + WRITE_A_REPORT, head.output))
+    if (new := _new_problems(results, changed)) is None:
+        why = "fails on both sides, and its output does not tell what is new. Make it pass on base"
+        why += f". Or: {WRITE_A_REPORT}" if head.tests is None else ""
+        found.unusable.append(results.about_check(why, head.output))
     elif new:
         found.broken.append(results.about_check("reports problems that base does not have", "\n".join(new)))
     else:
         found.old_failures += 1
         found.notes.append(f"`{results.check.name}` fails on base too, and the change adds nothing to that.")
     return found
+
+
+def _new_problems(results: SideResults, changed: ChangedTests) -> list[str] | None:
+    """The lines of head's output that report a problem that base's does not. None if that cannot be told."""
+    check, base, head = results.check, results.base, results.head
+    if base.exit_code in (0, None):
+        return None
+    is_suite = commands.runs_tests(check, base, head)
+    if is_suite and head.tests is None:
+        return diagnostics.newly_failing(base.output, head.output)
+    new = diagnostics.new_diagnostics(base.output, head.output, changed.moved)
+    if not (is_suite and new):
+        return new
+    # A test runner names files in its progress and in its table of coverage too, and those are no problems.
+    from_linter = diagnostics.with_line_numbers(new) if commands.has_a_linter(check) else []
+    return from_linter or None
 
 
 def _observe_change(all_results: list[SideResults], changed: ChangedTests) -> Observations:

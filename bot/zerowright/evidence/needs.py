@@ -14,13 +14,18 @@ from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
 class Need(NamedTuple):
     """Something that the sandbox lacks, and the sentence that says how to supply it."""
 
-    kind: Literal["service", "program", "package", "version", "network", "resource"]
+    kind: Literal["service", "program", "package", "version", "network", "download", "resource"]
     what: str
     fix: str
     package: str = ""
 
 
 DISK = Need("resource", "disk space", "Free some on Zerowright's machine")
+DOWNLOAD = Need(
+    "download",
+    "a dependency that `setup` could not download",
+    "Check its name and version. The operator can list its host under `sandbox.hosts`",
+)
 
 
 class _Service(NamedTuple):
@@ -76,13 +81,15 @@ _VERSIONS = {
     "go": r"requires go ?>= ?(\d+\.\d+)",
     "rust": r"requires rustc (\d+\.\d+)",
     "java": r"release version (\d+) not supported|invalid (?:source|target) release: (\d+)",
-    "ruby": r"but your Gemfile specified \D{0,3}(\d+\.\d+)",
+    "ruby": r"but your Gemfile specified \D{0,3}(\d+\.\d+(?:\.\d+)?)",
 }
 _NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|EAI_AGAIN|Network is unreachable"
     r"|Could not resolve host|dial tcp: lookup ",
     re.IGNORECASE,
 )
+# Maven and Gradle, whose detected `setup` goes on when a download fails.
+_NOT_DOWNLOADED = re.compile(r"in offline mode and the artifact|No cached .{0,300}for offline mode")
 _NO_DISK = re.compile(
     r"No space left on device|\bENOSPC\b|Disk quota exceeded|disk is full|Out of diskspace", re.IGNORECASE
 )
@@ -106,6 +113,8 @@ def _need_in(output: str, services: tuple[str, ...]) -> Need | None:
         return DISK
     if _NO_MEMORY.search(text):
         return Need("resource", "memory", "Give Zerowright's sandbox more")
+    if _NOT_DOWNLOADED.search(text):
+        return DOWNLOAD
     if service := _unreachable_service(text):
         return _service_need(service, services)
     if _NO_DOCKER.search(text):

@@ -38,6 +38,15 @@ class SideResults:
     """The sides on which the check as a whole ended differently when it was rerun."""
     flaky: list[Observation]
 
+    @property
+    def head_fails_outside_tests(self) -> bool:
+        """Whether head's exit code shows a failure that no failed test explains.
+
+        If base exits with 0 although tests fail, as Maven is told to, then failed tests explain no exit code.
+        """
+        ignores_failed_tests = self.base.exit_code == 0 and self.base.has_failure
+        return self.head.fails_outside_tests or (ignores_failed_tests and self.head.exit_code != 0)
+
     def about_test(self, test: str | None, why: str, output: str = "") -> Observation:
         return Observation(check=self.check.name, test=test, why=why, output=excerpt(output))
 
@@ -100,12 +109,13 @@ def _with_stable_ids(outcome: CheckOutcome, random_ids: set[str]) -> CheckOutcom
 
 
 def _completeness(outcome: CheckOutcome) -> tuple[bool, ...]:
+    """Whether the run finished, wrote a report, and had no failure that the report leaves out."""
     return outcome.ending == "exit", outcome.tests is not None, not outcome.fails_outside_tests
 
 
 def _merge(outcomes: list[CheckOutcome]) -> CheckOutcome:
     """The most complete of the outcomes, with each test on which they disagree marked as flaky."""
-    best = max(outcomes, key=_completeness)
+    best = max(outcomes, key=lambda outcome: (_completeness(outcome), outcome.exit_code == 0))
     reports = [outcome.tests for outcome in outcomes if outcome.tests is not None]
     if all(report is best.tests for report in reports):
         return best

@@ -65,19 +65,20 @@ class Trial:
 
     @property
     def passed(self) -> bool:
-        return not self.cannot_fail and all(outcome.exit_code == 0 for outcome in self.outcomes.values())
+        return not self.cannot_fail and not any(outcome.has_failure for outcome in self.outcomes.values())
 
     @property
     def works(self) -> bool:
         """Whether the commands are right: each check passes, or has only a few failing tests of its own."""
         return not self.cannot_fail and all(
-            outcome.exit_code == 0 or self._mostly_passes(outcome) for outcome in self.outcomes.values()
+            not outcome.has_failure or self._mostly_passes(outcome) for outcome in self.outcomes.values()
         )
 
     def report(self) -> str:
         """A line for each check, and then why any did not pass."""
-        failed = (each for each in self.outcomes.items() if each[1].exit_code != 0)
-        reasons = dict.fromkeys(self._reason(name, outcome) for name, outcome in failed)
+        reasons = dict.fromkeys(
+            self._reason(name, outcome) for name, outcome in self.outcomes.items() if outcome.has_failure
+        )
         blind = [
             f"`{name}` also passes in an empty folder, so it tests nothing." for name in self.cannot_fail
         ]
@@ -110,15 +111,15 @@ class Trial:
         for name, outcome in self.outcomes.items():
             endings = {"setup": "did not run", "timeout": "timed out"}
             ending = endings.get(outcome.ending) or f"{outcome.totals()}"
-            yield f"{'pass' if outcome.exit_code == 0 else 'FAIL'}  {one_line(name)}: {ending}"
+            yield f"{'FAIL' if outcome.has_failure else 'pass'}  {one_line(name)}: {ending}"
 
     def _reason(self, name: str, outcome: CheckOutcome) -> str:
         if outcome.ending == "setup":
             return outcome.output
         services = self.policy.services
-        needs = [need_of(case, services) for case in outcome.cases.values()] or [
-            need_in(outcome.output, services)
-        ]
+        needs = [need_of(case, services) for case in outcome.cases.values()]
+        if outcome.fails_outside_tests:
+            needs.append(need_in(outcome.output, services))
         fixes = dict.fromkeys(f"The sandbox lacks {need.what}. {need.fix}." for need in needs if need)
         if tests := failing_tests(outcome)[:_FAILURES_SHOWN]:
             return "\n".join([f"Failing in `{name}`:", *(f"  {test}" for test in tests), *fixes])

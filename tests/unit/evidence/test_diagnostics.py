@@ -65,3 +65,8 @@ def test_neither_a_summary_nor_a_new_reason_is_a_new_failure():
     )
     for line in ("FAILED t.py::test_a[x y]", "ERROR test_b.py"):
         assert newly_failing(f"{line} - KeyError", f"{line} - OSError") == []
+
+
+def test_jest_shows_a_new_failure_in_a_file_that_failed_already():
+    before = "FAIL cart.test.js\n  ● adds\n"
+    assert newly_failing(before, f"{before}  ● Console\n  ● rounds\n") == ["  ● rounds"]

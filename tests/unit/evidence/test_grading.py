@@ -65,6 +65,9 @@ def unreported(text, exit_code=1):
         ((".", OK), "failed"),
         ((".", CheckOutcome(exit_code=0, refusal="its report is over 50 MB")), "failed"),
         ((".", report(".", exit_code=1)), "failed"),
+        ((report(".F", exit_code=0), ".F"), "failed"),
+        ((report(".F", exit_code=0), [".F", report(".F", exit_code=0)]), "checked"),
+        ((report(".F", exit_code=0),) * 2, "checked"),
         ((TIMEOUT, TIMEOUT), "unchecked"),
         ((NO_SETUP, NO_SETUP), "unchecked"),
         ((NO_SETUP, ".F"), "unchecked"),
@@ -125,6 +128,9 @@ def test_a_command_that_stops_at_an_old_failure_is_unchecked():
         "uv run --group lint pytest",
         "pytest tests/format",
         "go test ./fmt | grep -v x",
+        "npx ava test/format.js",
+        "bundle exec rspec spec/lint",
+        "python manage.py test lint",
     ],
 )
 def test_a_suite_whose_command_names_a_linter_is_still_a_suite(run):
@@ -240,3 +246,23 @@ def test_a_failure_that_its_report_does_not_explain_is_shown_with_what_the_run_p
         graded("..", "..", "..", failing).weakened,
     ):
         assert [each.output for each in found] == ["in g\nKeyError", "in h\nValueError"]
+
+
+@pytest.mark.parametrize(
+    ("run", "added", "expected"),
+    [
+        ("pytest --cov", "", "checked"),
+        ("pytest --cov", "tests/test_tax.py .   [100%]\ntax.py   4   0   100%", "unchecked"),
+        ("pytest --cov && mypy .", "tests/test_tax.py .   [100%]", "unchecked"),
+        ("pytest && mypy .", "tests/test_tax.py .   [100%]\ntax.py:3: error: Bad type", "failed"),
+    ],
+)
+def test_a_runners_progress_is_no_new_problem_in_a_check_that_fails_on_both_sides(run, added, expected):
+    old = "tests/test_cart.py .   [100%]\ncart.py   9   3   67%\n"
+    base, head = (report(".", exit_code=1).model_copy(update={"output": text}) for text in (old, old + added))
+    assert graded(base, head, check=Check(name="ci", run=run)).grade == expected
+
+
+def test_a_test_that_needs_a_new_ruby_file_is_new_code():
+    old_code = unreported("in `require': cannot load such file -- cart/tax (LoadError)")
+    assert [each.test for each in graded(".", "..", old_code, ".").exercised] == ["m::h"]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from zerowright.core.config.policy import Check
@@ -5,7 +7,8 @@ from zerowright.environment.manifests import packages_added
 from zerowright.environment.shell_steps import is_linter
 from zerowright.evidence.changed_tests import ChangedTests
 from zerowright.evidence.grading import grade
-from zerowright.evidence.missing_names import new_names
+from zerowright.evidence.missing_files import allow_for_missing_files
+from zerowright.evidence.missing_names import NewNames, new_names
 from zerowright.evidence.needs import lacked_resources, need_in
 from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
 from zerowright.evidence.sides import Side
@@ -28,6 +31,8 @@ NO_DISK = "OSError: [Errno 28] No space left on device"
         ('exec: "dot": executable file not found in $PATH', "`dot`"),
         ("go: go.mod requires go >= 1.27.0 (running go 1.22)", '`tools: {go: "1.27"}`'),
         ("Package 'a' requires a different Python: 3.11.2 not in '>=3.13'", '`tools: {python: "3.13"}`'),
+        ("Your Ruby version is 3.2.9, but your Gemfile specified 3.2.2", '`tools: {ruby: "3.2.2"}`'),
+        ("> No cached version of a:b:1 available for offline mode.", "could not download"),
         (NO_DISK, "disk space"),
         (NO_YAML, "the package `yaml`"),
         ("Error: Cannot find module '@shop/rates'", "the package `@shop/rates`"),
@@ -73,6 +78,9 @@ def graded(*sides, services=(), **changed):
 REFUSED = CheckOutcome(
     ending="setup", output="It exited with 1.\nThe sandbox refused example.org. It reaches"
 )
+OFFLINE = CheckOutcome(
+    exit_code=1, output="Cannot access central in offline mode and the artifact a:b has not"
+)
 UNREPORTED = CheckOutcome(exit_code=1, output=f"FAILED t.py::a\n{NO_POSTGRES}\n1 failed, 2 passed")
 
 
@@ -94,6 +102,7 @@ UNREPORTED = CheckOutcome(exit_code=1, output=f"FAILED t.py::a\n{NO_POSTGRES}\n1
         ((report(), report(a=NO_YAML)), "failed"),
         ((report(a=""), report(a=NO_YAML)), "failed"),
         ((report(), REFUSED), "unchecked"),
+        ((report(), OFFLINE), "unchecked"),
         ((report(), REFUSED.model_copy(update={"output": "syntax error"})), "failed"),
         ((UNREPORTED, UNREPORTED), "unchecked"),
         ((CheckOutcome(exit_code=0), UNREPORTED, UNREPORTED), "unchecked"),
@@ -171,6 +180,33 @@ def test_a_file_that_needs_a_service_to_load_fails_the_change_only_if_it_loaded_
 def test_a_projects_first_dependency_does_not_fail_the_change():
     added = packages_added([("[project]", '[project]\ndependencies = ["PyYAML>=6"]')])
     assert graded(report(a=""), report(a=NO_YAML), new_packages=added).grade == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("base", "failure", "in_source", "expected"),
+    [
+        (report(), NO_YAML, [], "checked"),
+        (report(), "E       fixture 'mocker' not found", [], "checked"),
+        (report(), NO_YAML, ["yaml"], "proven"),
+        (report(a=NO_YAML), NO_YAML, [], "proven"),
+        (report(), "assert 1 == 2", [], "proven"),
+    ],
+)
+def test_a_dependency_that_only_the_new_tests_use_proves_nothing(base, failure, in_source, expected):
+    changed = {"new_packages": {"yaml"}, "new_names": NewNames(frozenset(in_source))}
+    assert graded(base, report(a=""), report(a=failure), **changed).grade == expected
+
+
+@pytest.mark.parametrize(
+    ("sides", "missing"),
+    [
+        ((report(), report(a=""), CheckOutcome(exit_code=1, output="ImportError")), {"a": ["lib"], "b": []}),
+        ((report(a="no such file"),) * 2, {"a": [], "b": ["lib"]}),
+    ],
+)
+def test_a_submodule_that_one_side_lacks_neither_proves_nor_excuses(sides, missing):
+    files = SimpleNamespace(missing=missing.get, notes=lambda _: [])
+    assert allow_for_missing_files(graded(*sides), files).grade == "unchecked"
 
 
 def test_new_tests_that_do_not_compile_with_bases_code_show_new_code():

@@ -281,10 +281,12 @@ def test_a_unittest_run_that_dies_fails_the_tests_that_did_not_pass(read, tmp_pa
 def test_the_output_of_minitest_is_read(read):
     tests = read(
         "Run options: -v --seed 1\n\n# Running:\n\nT#test_ok = a = b\n0.00 s = .\nT#test_bad = 0.00 s = F\n"
-        "T#test_off = 0.00 s = S\nA b#test_0002_x = y = 0.00 s = .\n\nFinished in 0.1s\n\n"
+        "T#test_off = 0.00 s = S\nA b#test_0002_x = y = 0.00 s = .\n"
+        "Cart::#total#test_0001_adds = 0.00 s = F\n\nFinished in 0.1s\n\n"
         "  1) Failure:\nT#test_bad [t.rb:4]:\nExpected false\n"
     )
     expected = {"T#test_ok": "passed", "T#test_bad": "failed", "T#test_off": "skipped", "A b#x = y": "passed"}
+    expected["Cart::#total#adds"] = "failed"
     assert (statuses(tests), tests["T#test_bad"].output) == (expected, "Expected false")
 
 
@@ -362,3 +364,10 @@ def test_a_runner_that_crashed_into_its_report_is_quoted(read):
     with pytest.raises(UnreadableReport, match="no known format") as raised:
         read("Traceback (most recent call last):\nImproperlyConfigured: no SECRET_KEY\n")
     assert raised.value.output.strip().endswith("no SECRET_KEY")
+
+
+def test_a_failed_go_test_does_not_hide_a_package_that_fails_outside_its_tests(read):
+    events = [("pass", "b", "TestB"), ("fail", "b", ""), ("fail", "a", "TestA"), ("fail", "a", "")]
+    lines = [json.dumps(dict(zip(("Action", "Package", "Test"), each, strict=True))) for each in events]
+    assert statuses(read("\n".join(lines))) == {"a::TestA": "failed", "b::TestB": "passed", "b": "failed"}
+    assert statuses(read("\n".join(lines[:2]))) == {"b::TestB": "passed"}

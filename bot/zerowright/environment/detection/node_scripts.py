@@ -138,4 +138,4 @@ def _is_lint_step(step: str, scripts: dict[str, str]) -> bool:
     if re.search(r"\b(tsc|build)\b", step) and "--noEmit" not in step:
         return False
     program = re.sub(r"^(npx|yarn|pnpm) ", "", step).split()[0]
-    return program in _STYLE_CHECKERS or only_lints(Check(name=LINT_CHECK, run=step))
+    return program in _STYLE_CHECKERS or only_lints(step)

@@ -51,6 +51,11 @@ def newly_failing(before: str, after: str) -> list[str] | None:
     return _added_lines(old, new, _ORDINAL_OR_TIME) if old and new else None
 
 
+def with_line_numbers(lines: list[str]) -> list[str]:
+    """Those of the lines that point to a line of a file."""
+    return [line for line in lines if _LOCATION.search(line)]
+
+
 def _meaningful_lines(output: str) -> Iterator[str]:
     """The lines that are not progress or summary, each joined with its file and line number."""
     lines = [line.strip() for line in _LOCATION_BELOW.sub(" --> ", without_colours(output)).splitlines()]

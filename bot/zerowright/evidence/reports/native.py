@@ -32,7 +32,11 @@ _UNITTEST_RESULT = re.compile(
     r"(ok|FAIL|(?<= )ERROR|expected failure|skipped(?= ['\"]))(?: ['\"].*)?$", re.MULTILINE
 )
 _UNITTEST_FAILURE = re.compile(r"^={70}\n(?:ERROR|FAIL|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)", re.MULTILINE)
-_MINITEST_START = re.compile(r"^([^#\n]+#test_.*) = (?=\d+\.\d+ s = )|^([^#\n]+#test_.*?) = ", re.MULTILINE)
+_MINITEST_START = re.compile(
+    # A spec's class is named by its `describe`, which may hold a `#` too. A test may print before its result.
+    r"^((?>.+?#test_).*) = (?=\d+\.\d+ s = )|^((?>.+?#test_).*?) = ",
+    re.MULTILINE,
+)
 _MINITEST_RESULT = re.compile(r"\d s = ([.FES])$", re.MULTILINE)
 _MINITEST_FAILURE = re.compile(r"^ *(?:\d+\) )?(?:Failure|Error):\n(.+?)(?: \[[^\[\n]*\])?:$", re.MULTILINE)
 
@@ -125,6 +129,8 @@ class _GoEvent(Record):
 
 
 def _go(text: str) -> Cases:
+    cases: list[tuple[str, CaseResult]] = []
+    failed_packages = []
     outputs: dict[tuple[str, str], list[str]] = defaultdict(list)
     for line in text.split("\n"):
         # Before Go 1.24, a package that does not build gets a line of plain text.
@@ -134,14 +140,23 @@ def _go(text: str) -> Cases:
         outputs[event.package, event.test].append(event.output)
         if not event.test and (failed := _GO_BUILD_FAILED.match(event.output)):
             compiler = "".join(outputs["", ""][-20:])
-            yield failed[1], case_result(CaseStatus.UNLOADABLE, failed[1], failed[1], compiler)
+            cases.append((failed[1], case_result(CaseStatus.UNLOADABLE, failed[1], failed[1], compiler)))
         elif event.test and event.action in ("pass", "fail", "skip"):
             output = "".join(outputs.pop((event.package, event.test)))
             case = case_result(_status(event.action), event.test, event.package, output)
-            yield f"{event.package}::{event.test}", case
+            cases.append((f"{event.package}::{event.test}", case))
+        elif event.action == "fail":
+            failed_packages.append(event.package)
     for (package, test), lines in outputs.items():
         if test:  # The process died while this test was running.
-            yield f"{package}::{test}", case_result(CaseStatus.FAILED, test, package, "".join(lines))
+            cases.append(
+                (f"{package}::{test}", case_result(CaseStatus.FAILED, test, package, "".join(lines)))
+            )
+    yield from cases
+    # A package can fail outside its tests, as in `TestMain`. The exit code shows that only if no test failed.
+    if with_failures := {case.place for _, case in cases if case.failures}:
+        for package in sorted(set(failed_packages) - with_failures):
+            yield package, case_result(CaseStatus.FAILED, package, package, "".join(outputs[package, ""]))
 
 
 class _DartItem(Record):
