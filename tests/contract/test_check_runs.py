@@ -130,6 +130,38 @@ def test_files_are_left_out_of_a_report_that_names_none_unless_test_names_collid
     assert sum("left out" not in run for run in runs(project)) == whole_runs
 
 
+@pytest.mark.parametrize("imported", ["./send", "./send.js", "../test/send", "/send", "./routes/"])
+def test_javascript_test_files_are_found_by_what_they_declare_and_kept_for_their_importers(project, imported):
+    tests = ["test/send.js", "test/routes/index.js", "a/test/index.js"]
+    others = {
+        "test/uses.js": f"require('{imported}')\ntest('a', () => {{}})",
+        "test/shared.js": "exports.behaves = () => {\n  it('a', () => {})\n}",
+        "test/fixtures/a.js": "it('a', () => {})",
+        "lib/index.js": "test('a')",
+    }
+    declaring = "const a = require('../../lib/index.js')\ndescribe('a', () => {})"
+    base = project.commit(dict.fromkeys([*tests, "test/now_a_helper.js"], declaring) | others)
+    head = project.commit({"test/now_a_helper.js": "exports.a = 1"})
+    found = selection.TestFiles(project.mirror, Check(name="c", run="true"), [base, head])
+    assert found.paths == {*tests, "test/uses.js"}
+    assert found.needed_by(["test/uses.js"]) == {"test/uses.js", tests["routes" in imported]}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
+def test_a_rerun_in_go_repeats_only_the_tests_that_differ(project):
+    environ = {"PATH": os.environ["PATH"], "HOME": str(project.root)}
+    project.sandbox, log = Unconfined(environ), project.root / "log"
+    header = 'package cart\nimport ("os/exec"; "testing")\n'
+    same = f'func TestSame(t *testing.T) {{ exec.Command("sh", "-c", "printf x >> {log}").Run() }}\n'
+    new = 'func TestNew(t *testing.T) { t.Run("a b", func(t *testing.T) { if N != 2 { t.Fail() } }) }\n'
+    before = {"go.mod": "module cart\n", "a.go": "package cart\nconst N = 1", "a_test.go": header + same}
+    after = {"a.go": "package cart\nconst N = 2", "a_test.go": header + same + new}
+    run = f'GOCACHE={project.root}/go go test -json -vet=off -count=1 ./... > "$ZERO_JUNIT"'
+    evidence = project.evidence_for(before, after, tests=run)
+    assert (evidence.grade, len(runs(project)), log.read_text()) == ("proven", 6, "xxxx")
+
+
 @pytest.mark.slow
 def test_a_test_that_fails_only_without_another_file_proves_nothing(project):
     before = CART | {"tests/test_a.py": "import cart\ndef test_a():\n    cart.ready = True\n"}

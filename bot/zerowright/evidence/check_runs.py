@@ -173,9 +173,10 @@ class CheckRuns:
             held = {test for each in self._tests_in_changed_files().values() for test in each}
             return self._changed_files if held and held.issuperset(tests) else set()
         wanted = {units.get(test) for test in tests}
-        if None in wanted or wanted == set(units.values()):
-            return set()
-        return {path for path in self._tests.paths if unit_of(path) in wanted}
+        files = {path for path in self._tests.paths if unit_of(path) in wanted}
+        # A Go module is often one package, and there choosing tests by name still saves most of the run.
+        saves_time = wanted != set(units.values()) or any(path.endswith(".go") for path in files)
+        return files if saves_time and None not in wanted else set()
 
     def _run_files(
         self,

@@ -58,7 +58,7 @@ class Runner:
     ) -> CheckOutcome:
         """The check's outcome without the test files `left_out`. `label` names the commit in progress lines.
 
-        pytest runs `only` the test functions of these names, if any are given.
+        pytest and Go run `only` the test functions of these names, if any are given.
         A rerun says what it `confirms`, and is cached under that, so it is never answered by the first run
         or by another change's rerun. `refresh` runs the check even if it is cached, and `environments`
         replaces this runner's own. `same_code` is a commit that differs only in test files.
@@ -153,6 +153,7 @@ def run_in(
         script, env = _script_of(check), dict(_ENV)
         if only:
             env["PYTEST_ADDOPTS"] += f" -k '{' or '.join(only)}'"
+            script = f"""export GOFLAGS="$GOFLAGS"' -run=^({"|".join(only)})$'; {script}"""
         if edits:
             _stage(edits, reports / "edits")
             script, env["ZERO_EDITS"] = f"{_APPLY_EDITS}; {script}", f"{_REPORTS}/edits"

@@ -7,10 +7,11 @@ itself, whatever script starts it. A run may still hold more tests than were ask
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from zerowright.core.config.policy import Check
+from zerowright.environment.manifests import is_fixture
 from zerowright.evidence.changed_tests import modules_among
 from zerowright.evidence.outcome import CaseResult, CheckOutcome
 from zerowright.evidence.places import PathIndex
@@ -22,6 +23,10 @@ from zerowright.workspace.mirror import Mirror
 _MAY_IMPORT_A_TEST = (
     r"(import|from|require|plugins).*(test|spec)|^[[:space:]]+[[:alnum:]_]*test[[:alnum:]_]*,"
 )
+_MAY_IMPORT_A_PATH = r"""(import|from|require).*['"][./]"""
+_DECLARES_TESTS = r"^(describe|suite|it|test)(\.\w+)?\("
+_SCRIPT_IN_TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__|spec)/.*\.[cm]?[jt]sx?$")
+_TEST_FUNCTION = re.compile(r"(test|Test|Example|Fuzz)\w*")
 _MAX_NAMES = 100
 _SOURCE = re.compile(r"\.(py|rb|[cm]?[jt]sx?)$")
 
@@ -32,18 +37,20 @@ def unit_of(path: str) -> str:
 
 
 def function_names(cases: Iterable[CaseResult]) -> list[str]:
-    """The names by which pytest's `-k` selects these tests. Empty if that cannot select them all."""
-    names = sorted({case.name.partition("[")[0] for case in cases})
-    is_selectable = all(name.startswith("test") and name.isidentifier() for name in names)
-    return names if is_selectable and len(names) <= _MAX_NAMES else []
+    """The names by which pytest's `-k` or Go's `-run` selects these tests. Empty unless it selects all."""
+    names = sorted({re.split(r"[\[/]", case.name)[0] for case in cases})
+    return names if len(names) <= _MAX_NAMES and all(map(_TEST_FUNCTION.fullmatch, names)) else []
 
 
 class TestFiles:
-    """The files that are named like tests, within one check's `dir`."""
+    """The files that hold tests, within one check's `dir`."""
 
     def __init__(self, mirror: Mirror, check: Check, commits: Collection[str]) -> None:
         self._mirror, self._check, self._commits = mirror, check, commits
-        self._everywhere = set(modules_among({path for each in commits for path in mirror.files(each)}))
+        files = {path for each in commits for path in mirror.files(each)}
+        named = set(modules_among(files))
+        self._unnamed = self._declaring_tests(files - named)
+        self._everywhere = named | self._unnamed
         self.paths = {path for path in self._everywhere if is_in_dir(check, path)}
 
     def others(self, files: Iterable[str], like: CheckOutcome) -> tuple[str, ...]:
@@ -84,6 +91,15 @@ class TestFiles:
             return {}
         return {test: unit for test, case in outcome.cases.items() for unit in units[case.place]}
 
+    def _declaring_tests(self, files: Iterable[str]) -> set[str]:
+        """The JavaScript test files that are not named like one, such as Mocha's and AVA's `test/*.js`."""
+        found = {path for path in files if _SCRIPT_IN_TEST_FOLDER.search(path) and not is_fixture(path)}
+        # On every commit that has it, since a file that has lost its tests may be a helper now.
+        for commit in self._commits if found else ():
+            declaring = {path for path, _ in matching_lines(self._mirror, commit, _DECLARES_TESTS)}
+            found -= self._mirror.files(commit).keys() - declaring
+        return found
+
     def _units_at(self, place: str) -> list[str]:
         """The units that a `CaseResult.place` can name: a path, a dotted module or a Go import path."""
         if found := self._index.nearest(place):
@@ -106,10 +122,26 @@ class TestFiles:
     def _importers(self) -> dict[str, set[str]]:
         """For each test file that another file may import, those other files."""
         by_name: dict[str, set[str]] = defaultdict(set)
-        for commit in self._commits:
-            for path, line in matching_lines(self._mirror, commit, _MAY_IMPORT_A_TEST):
-                if _SOURCE.search(path) and not re.match(r"\s*(async )?def ", line):
-                    for name in re.findall(r"\w+" if path.endswith(".py") else r"(?<=/)[\w.-]+", line):
-                        by_name[_SOURCE.sub("", name)].add(path)
-        names = {path: _SOURCE.sub("", posixpath.basename(path)) for path in self._everywhere}
-        return {path: by_name[name] for path, name in names.items() if name in by_name}
+        for path, line in self._source_lines(_MAY_IMPORT_A_TEST):
+            if not re.match(r"\s*(async )?def ", line):
+                for name in re.findall(r"\w+" if path.endswith(".py") else r"(?<=/)[\w.-]+", line):
+                    by_name[_SOURCE.sub("", name)].add(path)
+        # The import of a file that is not named like a test need not say "test" anywhere.
+        by_path: dict[str, set[str]] = defaultdict(set)
+        for path, line in self._source_lines(_MAY_IMPORT_A_PATH) if self._unnamed else ():
+            for relative in re.findall(r"""['"]([./][^'"]*)""", line):
+                by_path[_module_at(f"./{posixpath.dirname(path)}/{relative}")].add(path)
+        found = {
+            path: by_name[_SOURCE.sub("", posixpath.basename(path))] | by_path[_module_at(path)]
+            for path in self._everywhere
+        }
+        return {path: importers for path, importers in found.items() if importers}
+
+    def _source_lines(self, pattern: str) -> Iterator[tuple[str, str]]:
+        lines = (each for commit in self._commits for each in matching_lines(self._mirror, commit, pattern))
+        return ((path, line) for path, line in lines if _SOURCE.search(path))
+
+
+def _module_at(path: str) -> str:
+    """One spelling for all that JavaScript takes for the same module: `a`, `a.js` and `a/index.js`."""
+    return _SOURCE.sub("", posixpath.normpath(path)).removesuffix("/index")

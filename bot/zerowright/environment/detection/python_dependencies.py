@@ -24,6 +24,7 @@ _NOT_FOR_TESTS = re.compile(
 )
 _INCLUDE = re.compile(r"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
 _LOCAL_PATH = re.compile(r"(?m)^[ \t]*(?:(?:-e|--editable)[ =]*)?\.|^[ \t]*-e +[\w/-]+(?![\w/+:-])|file:")
+_LOCAL_DEPENDENCY = re.compile(r"'path':|file:|\{root:")
 
 
 @dataclass
@@ -78,14 +79,29 @@ def _uv_project(project: Project, needs: _Needs) -> Plan:
 def _poetry(project: Project, needs: _Needs) -> Plan:
     chosen = [*flags("--extras", needs.extras), *flags("--with", needs.groups)]
     poetry = shlex.join(["uv", "tool", "run", "poetry", "install", *chosen])
+    backend = table(project.toml("pyproject.toml"), "build-system").get("build-backend")
+    # Starting Poetry takes seconds, so `setup` does without it where uv gives the same result.
+    if _poetry_installs_a_folder(project):
+        setup = [poetry if is_package(project) else f"{poetry} --no-root"]
+    elif is_package(project):
+        setup = _pip_install(["--no-deps", "-e", "."]) if backend == "poetry.core.masonry.api" else [poetry]
+    else:
+        setup = []
     return Plan(
         install=[
             _VENV,
             f"{poetry} --no-root --no-directory --compile",
             *_pip_install(needs.packages, _COMPILE),
         ],
-        setup=[poetry if is_package(project) else f"{poetry} --no-root"],
+        setup=setup,
     )
+
+
+def _poetry_installs_a_folder(project: Project) -> bool:
+    pyproject = project.toml("pyproject.toml")
+    tables = [pyproject, table(pyproject, "project"), table(pyproject, "tool", "poetry")]
+    declared = [each[key] for each in tables for key in each if "depend" in key or key == "group"]
+    return bool(_LOCAL_DEPENDENCY.search(str(declared)))
 
 
 def _requirements(project: Project, needs: _Needs) -> Plan:
@@ -108,7 +124,7 @@ def _requirements(project: Project, needs: _Needs) -> Plan:
         has_dependencies,
         pyproject.get("dependency-groups"),
     ]
-    if re.search(r"'path':|file:|\{root:", str(sources)):
+    if _LOCAL_DEPENDENCY.search(str(sources)):
         listed, own = own, listed
     for path in needs.files:
         is_local = any(_LOCAL_PATH.search(project.text(each)) for each in _included(project, [path]))
