@@ -514,3 +514,21 @@ def test_the_check_for_linters_is_no_test_suite_whatever_its_scripts_are_called(
     assert [check.name for check in detect(files).checks if runs_tests(check)] == ["vitest"]
     in_folder = {f"web/{path}": text for path, text in files.items()}
     assert [check.name for check in detect(in_folder).checks if runs_tests(check)] == ["vitest in web"]
+
+
+CORE = '[build-system]\nbuild-backend = "poetry.core.masonry.api"\n'
+
+
+@pytest.mark.parametrize(
+    ("more", "setup"),
+    [
+        ("include = [{path = 'docs'}]\n" + CORE, ["uv pip install --no-deps -e ."]),
+        ("", ["uv tool run poetry install"]),
+        ("group.a.dependencies.lib = {path = 'lib'}\n" + CORE, ["uv tool run poetry install"]),
+        ("package-mode = false", []),
+        ("package-mode = false\ndependencies.lib = {path = 'lib'}", ["uv tool run poetry install --no-root"]),
+    ],
+)
+def test_poetry_runs_for_each_tree_only_where_uv_would_install_less(more, setup):
+    files = TESTS | {"cart.py": "", "pyproject.toml": f"[tool.poetry]\nname = 'cart'\n{more}"}
+    assert list(detect(files).setup or []) == setup
