@@ -88,7 +88,7 @@ class AcpHarness:
             raise program.crash_fault(self.argv[0], running.result(), " before it had finished")
         if output.result.failed:
             reason = output.result.text
-            message = f"`{self.argv[0]}` stopped with: {reason}. See `zerowright logs`."
+            message = f"`{self.argv[0]}` stopped with: {reason}. See the run's log: `zerowright logs RUN`."
             if reason in ("max_tokens", "max_turn_requests"):
                 raise TooLarge("limit", message)
             raise AgentFault("refusal" if reason == "refusal" else "crash", message)

@@ -121,7 +121,7 @@ def crash_fault(program: str, exit_code: int, detail: str = "") -> AgentFault:
     if exit_code in (126, 127):
         fix = "It and its interpreter must be executable, and under `sandbox.mounts` in config.yml."
     else:
-        fix = "See what it printed with `zerowright logs`."
+        fix = "The run's log shows what it printed: `zerowright logs RUN`."
     return AgentFault("crash", f"`{program}` exited with code {exit_code}{detail}. {fix}")
 
 

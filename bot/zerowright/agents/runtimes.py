@@ -62,7 +62,8 @@ def argv_for(runtime: Runtime, config: Config, environ: Mapping[str, str]) -> li
     if config.sandbox.in_container:
         return [program, *arguments]  # It is in the image.
     # By its full path, since what a repository's `setup` installs comes first on the sandbox's PATH.
-    if found := shutil.which(Path(program).expanduser(), path=environ.get("PATH", os.defpath)):
+    expanded = os.path.expanduser(program)  # noqa: PTH111 (`Path`'s raises an error for an unknown user.)
+    if found := shutil.which(expanded, path=environ.get("PATH", os.defpath)):
         return [str(Path(found).absolute()), *arguments]
     raise ConfigError(
         f"`{program}` is not installed. Put it on PATH, or give its path as the runtime's `command`."

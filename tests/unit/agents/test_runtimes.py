@@ -66,6 +66,12 @@ def test_a_missing_level_falls_back_to_the_runtimes_other_models(level, model):
     assert describe(config.runtimes["default"], config, level)["model"] == model
 
 
+def test_a_command_under_an_unknown_users_home_is_not_installed():
+    runtimes = {"default": {"harness": "claude", "command": ["~no-such-user/bin/claude"]}}
+    with pytest.raises(ConfigError, match="is not installed"):
+        endpoint({}, runtimes=runtimes)
+
+
 def test_secrets_are_all_the_keys_that_could_be_used():
     config = Config.model_validate({"connections": {"a": {**GATEWAY, "key_env": "MINE"}}})
     environ = {"MINE": "one\n", "GEMINI_API_KEY": "two", "OPENAI_API_KEY": "", "PATH": "/bin"}
