@@ -191,7 +191,9 @@ class ExternalFiles:
         for remote in self._remotes(origin):
             if (attempt := (remote.url, bool(remote.token), commit)) not in self._failed:
                 try:
-                    retried(partial(self._submodules.fetch, remote, commit), partial(_may_pass, remote))
+                    retried(
+                        partial(self._submodules.fetch, remote, commit), partial(_is_worth_retrying, remote)
+                    )
                     return True
                 except GitError as error:
                     if _is_unanswered(remote, error) and self._origin.may_postpone:
@@ -221,7 +223,7 @@ class ExternalFiles:
         return self._is_own_github(url) or self._is_own_media_host(url) or is_public_https(url, _addresses)
 
 
-def _may_pass(remote: Remote, error: Exception) -> bool:
+def _is_worth_retrying(remote: Remote, error: Exception) -> bool:
     return isinstance(error, GitError) and bool(remote.is_token_new() or _OUTAGE.search(str(error)))
 
 

@@ -22,16 +22,15 @@ _INSTALLER_FILES = (
     *("go.work.sum", "rust-toolchain", "rust-toolchain.toml", "**/.cargo/config*", "*.gemspec"),
     *("**/.bundle/config", "composer.json", "composer.lock", ".tool-versions", ".nvmrc", ".node-version"),
     *(
+        ".ruby-version",
+        "**/vendor/cache/**",
         "pom.xml",
         "mvnw",
         "**/.mvn/**",
-        "*.gradle",
-        "*.gradle.kts",
-        "gradle.properties",
-        "gradlew",
-        "**/gradle/**",
+        ".gitmodules",
+        ".gitattributes",
     ),
-    *(".gitmodules", ".gitattributes"),
+    *("*.gradle", "*.gradle.kts", "gradle.properties", "gradlew", "**/gradle/**"),
 )
 _WORD = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*")
 

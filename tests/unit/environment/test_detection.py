@@ -19,6 +19,7 @@ from zerowright.evidence.commands import runs_tests
 TESTS = {"tests/test_cart.py": ""}
 BUILT = '[project]\nname = "cart"\ndependencies = ["six"]\n[build-system]\n'
 PYTHON = TESTS | {"pyproject.toml": BUILT}
+RUBY = {"test/test_cart.rb": ""}
 WORKFLOW = ".github/workflows/ci.yml"
 
 
@@ -207,6 +208,14 @@ jobs:
         (package() | {".nvmrc": "v22.3.0"}, "node", "22.1.0", "20.0.0 23.0.0"),
         (package() | {".tool-versions": "ruby 3.1\nnodejs 18.1.0"}, "node", "18.9.0", "20.0.0"),
         (package(engines={"node": "^18.17 || >=20"}) | {".nvmrc": "lts/*"}, "node", "24.0.0", "16.0.0"),
+        (RUBY | {"Gemfile": 'ruby "3.2.2"', ".ruby-version": "3.2.2"}, "ruby", "3.2.2", "3.2.9"),
+        (
+            RUBY | {"Gemfile": 'ruby file: ".ruby-version"', ".ruby-version": "3.2.2"},
+            "ruby",
+            "3.2.2",
+            "3.2.9",
+        ),
+        (RUBY | {"Gemfile": "", ".ruby-version": "3.2.2"}, "ruby", "3.2.9", "3.3.0"),
         ({"go.mod": "go 1.22.3", "a.go": ""}, "go", "1.25.0", "1.22.1"),
         (
             {"Cargo.toml": "", "rust-toolchain.toml": "[toolchain]\nchannel='1.80.0'"},
@@ -532,3 +541,16 @@ CORE = '[build-system]\nbuild-backend = "poetry.core.masonry.api"\n'
 def test_poetry_runs_for_each_tree_only_where_uv_would_install_less(more, setup):
     files = TESTS | {"cart.py": "", "pyproject.toml": f"[tool.poetry]\nname = 'cart'\n{more}"}
     assert list(detect(files).setup or []) == setup
+
+
+@pytest.mark.parametrize("policy", [{}, {"checks": [{"name": "a", "run": "yarn test"}]}])
+def test_every_command_uses_the_linker_that_modern_yarn_installed_with(policy):
+    assert detect(package(packageManager="yarn@4.5.0"), **policy).env == {"YARN_NODE_LINKER": "node-modules"}
+
+
+@pytest.mark.parametrize(
+    ("gem", "reports"), [("minitest", True), ("test-unit", False), ("minitest-reporters", False)]
+)
+def test_ruby_tests_go_by_exit_status_if_their_output_is_not_minitests(gem, reports):
+    [check] = detect(RUBY | {"Gemfile": f"gem '{gem}'"}).checks
+    assert (runs_tests(check), "$ZERO_JUNIT" in check.run) == (True, reports)

@@ -66,7 +66,8 @@ def complete_from(policy: Policy, repository: Project) -> tuple[Policy, list[str
         needed = [each for each in projects if _is_needed(each, checks, are_detected=policy.checks is None)]
         found |= _installation(needed, repository)
         if policy.checks is None:
-            found |= _services_and_env(needed)
+            found["services"], in_ci = _services_and_env(needed)
+            found["env"] = in_ci | found["env"]
             found["tests"] = [pattern for each in needed for pattern in _anchored(each, each.plan.tests)]
     try:
         Policy(**found)
@@ -74,9 +75,8 @@ def complete_from(policy: Policy, repository: Project) -> tuple[Policy, list[str
         problem = error.errors()[0]
         note = _UNUSABLE.format(key=problem["loc"][0] if problem["loc"] else "checks", why=problem["msg"])
         return policy.model_copy(update={"checks": policy.checks or []}), [note + _NAME_THE_COMMAND]
-    found = {
-        key: value for key, value in found.items() if key != "services" or key not in policy.model_fields_set
-    }
+    if "services" in policy.model_fields_set:
+        found.pop("services", None)
     merged = {
         "tools": found.get("tools", {}) | policy.tools,
         "env": found.get("env", {}) | policy.env,
@@ -124,6 +124,7 @@ def _installation(projects: Sequence[FoundProject], repository: Project) -> dict
         "tools": tools,
         "install": [command for found in projects for command in _from_root(found, found.plan.install)],
         "manifests": [pattern for pattern in manifests if not is_manifest(pattern[1:])],
+        "env": {name: value for found in projects for name, value in found.plan.env.items()},
         "setup": [command for found in projects for command in _from_root(found, found.plan.setup)],
     }
 
@@ -140,7 +141,7 @@ def _from_root(found: FoundProject, commands: Sequence[str]) -> list[str]:
     ]
 
 
-def _services_and_env(projects: Sequence[FoundProject]) -> dict[str, Any]:
+def _services_and_env(projects: Sequence[FoundProject]) -> tuple[list[str], dict[str, str]]:
     """The services and variables that CI gives the tests: in its first job, and its first with services."""
     services: dict[str, None] = {}
     env: dict[str, str] = {}
@@ -157,7 +158,7 @@ def _services_and_env(projects: Sequence[FoundProject]) -> dict[str, Any]:
         if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
         and not (_CI_ONLY_VARIABLE.fullmatch(name) or "$" in value or "/home/runner" in value)
     }
-    return {"services": list(services), "env": usable}
+    return list(services), usable
 
 
 def _notes(found: dict[str, Any], policy: Policy) -> Iterator[str]:

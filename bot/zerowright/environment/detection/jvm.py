@@ -11,10 +11,11 @@ MANIFESTS: tuple[str, ...] = ("pom.xml", *_GRADLE_FILES)
 PROGRAMS = r"mvnw?|gradlew?"
 TEST_COMMAND = r"^(\./)?(mvnw?|gradlew?) (.* )?(test|verify|package|install|check|build)\b"
 
-# Java ignores the variables that name the sandbox's proxy.
+# Java ignores the variables that name the sandbox's proxy. The last two options are for Maven 3.9 and later.
 _USE_PROXY = (
     'proxy="${HTTPS_PROXY##*/}"; export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Dhttps.proxyHost=${proxy%:*} '
-    '-Dhttps.proxyPort=${proxy##*:} -Daether.connector.http.useSystemProperties=true"'
+    "-Dhttps.proxyPort=${proxy##*:} -Daether.connector.http.useSystemProperties=true "
+    '-Daether.transport.apache.useSystemProperties=true"'
 )
 _RESOLVE_ALL = (
     "allprojects { tasks.register('zeroResolve') { doLast { project.configurations"

@@ -20,8 +20,10 @@ _TEST_FILE = re.compile(r"(^|/)(test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js
 _PNPM_BY_LOCKFILE = {"5": "7", "6": "8"}
 _NODE_FOR_PNPM = {9: 18, 11: 22}
 _INSTALL_GLOBALLY = "npm install --global --prefix ~/.local"
-_MODERN_YARN = 'YARN_NODE_LINKER=node-modules YARN_HTTPS_PROXY="$HTTPS_PROXY"'
-"""`npx` needs node_modules, and this yarn ignores the usual name for the sandbox's proxy."""
+_MODERN_YARN = 'YARN_HTTPS_PROXY="$HTTPS_PROXY" yarn install'
+"""Yarn 2 and later ignore the usual name for the sandbox's proxy."""
+_USE_NODE_MODULES = {"YARN_NODE_LINKER": "node-modules"}
+"""`npx` needs that folder. Without the same setting, a later `yarn` says that nothing is installed."""
 _ALLOW_NPM = "export npm_config_force=true npm_config_loglevel=error; "
 """`npx` and `npm run` otherwise refuse a project whose `devEngines` names another package manager."""
 _MAX_MEMBER_CHECKS = 30
@@ -56,8 +58,8 @@ def plan(project: Project) -> Plan:
     checks = _checks(project, members)
     if _required_manager(project).get("name", "npm") != "npm":
         checks = [check.model_copy(update={"run": _ALLOW_NPM + check.run}) for check in checks]
-    manifests = ["patches/**", ".yarn/**", ".pnpmfile.cjs"] if get_manager and installs else []
-    return Plan(checks, installs, setup, manifests, includes_subfolders=bool(members))
+    env = _USE_NODE_MODULES if _MODERN_YARN in install else {}
+    return Plan(checks, installs, setup, env=env, includes_subfolders=bool(members))
 
 
 def tools(project: Project) -> dict[str, str]:
@@ -72,7 +74,10 @@ def tools(project: Project) -> dict[str, str]:
 
 
 def _package_manager(project: Project) -> tuple[str, list[str], str]:
-    """Its name, the commands that get it, and its install command. Versions disagree on lock files."""
+    """The program that runs scripts, the commands that get the package manager, and its install command.
+
+    The manager's version must fit the lock file, whose format differs between versions.
+    """
     required = _required_manager(project)
     named = (
         project.json("package.json").get("packageManager")
@@ -88,7 +93,7 @@ def _package_manager(project: Project) -> tuple[str, list[str], str]:
         version = version or ("4" if "__metadata:" in project.text("yarn.lock") else "1")
         if version.partition(".")[0] == "1":
             return "yarn", [f"{_INSTALL_GLOBALLY} yarn@{version}"], "yarn install"
-        install = f"{_MODERN_YARN} yarn install" + ("" if project.has("yarn.lock") else " --no-immutable")
+        install = _MODERN_YARN + ("" if project.has("yarn.lock") else " --no-immutable")
         return "npm", [f"{_INSTALL_GLOBALLY} @yarnpkg/cli-dist@{version}"], install
     return "npm", [], "npm ci" if project.has("package-lock.json", "npm-shrinkwrap.json") else "npm install"
 

@@ -3,7 +3,7 @@
 import configparser
 import json
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -82,6 +82,8 @@ class Plan:
     """Files with unusual names that `install` reads."""
     tests: Sequence[str] = ()
     """Test files with unusual names."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that `install` needs, and so does every command that uses what it installed."""
     activate: str = ""
     """A command that each of the others needs first, when the project is not at the repository's root."""
     includes_subfolders: bool = True

@@ -14,6 +14,8 @@ _OTHER_INTERPRETER = re.compile(r"pypy|graal|jruby|truffle|iojs|\dt$")
 
 def choose(tool: str, declared: str, project: Project, repository: Project) -> str:
     """The versions that CI tests, else the one in a version file, else those that the manifest declares."""
+    if tool == "ruby" and re.fullmatch(r"\d{1,4}(\.\d{1,4}){2}", declared):
+        return declared  # Bundler refuses to run on any other.
     in_ci = [version for job in project.ci.jobs for version in job.versions.get(tool, ())]
     in_file = _from_file(tool, project) or _from_file(tool, repository)
     return _spanning(tool, in_ci) or _spanning(tool, in_file) or _if_valid(declared)
