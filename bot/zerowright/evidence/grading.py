@@ -170,13 +170,24 @@ def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
         found.unusable.append(results.about_check(why, head.output))
         if head.exit_code == 5 or base.fails_outside_tests:  # Pytest's exit code for finding no test.
             return found
-    elif commands.stopped_early(head):
-        why = "stops at an old failure, which could hide a new one. Take `-x` or `--maxfail` out of its `run`"
-        found.unusable.append(results.about_check(why))
-    elif not found.broken and (later := commands.steps_not_reached(results.check, head)):
-        why = f"stops at an old failure, so `{later[0]}` never runs. Make that a check of its own"
+    elif not found.broken and (why := _why_stopped_early(results.check, head)):
         found.unusable.append(results.about_check(why))
     return _by_output(results, changed, found) if results.head_fails_outside_tests else found
+
+
+def _why_stopped_early(check: Check, head: CheckOutcome) -> str | None:
+    """Says how an old failure keeps a part of the check from running, and the fix. None if it all ran."""
+    if commands.stopped_early(head):
+        return (
+            "stops at an old failure, which could hide a new one. Take `-x` or `--maxfail` out of its `run`"
+        )
+    if crashed := head.crashed_tests:
+        return (
+            f"crashes in `{crashed[0]}`, as on base, so the tests after it never run. Fix or skip that test"
+        )
+    if later := commands.steps_not_reached(check, head):
+        return f"stops at an old failure, so `{later[0]}` never runs. Make that a check of its own"
+    return None
 
 
 def _fails_unreported(results: SideResults, outcome: CheckOutcome) -> bool:

@@ -8,6 +8,9 @@ from pydantic import SkipValidation
 from zerowright.core.evidence import CheckTotals
 from zerowright.core.records import Record
 
+CRASHED = "The test process died during this test, so the tests after it did not run."
+"""Ends the `output` of such a test. A long output loses its start."""
+
 
 class CaseStatus(StrEnum):
     """How a test ended, from best to worst."""
@@ -62,6 +65,10 @@ class CheckOutcome(Record):
     @property
     def unloadable_files(self) -> list[CaseResult]:
         return [case for case in self.cases.values() if case.status is CaseStatus.UNLOADABLE]
+
+    @property
+    def crashed_tests(self) -> list[str]:
+        return [test for test, case in self.cases.items() if case.failures and case.output.endswith(CRASHED)]
 
     @property
     def has_failure(self) -> bool:

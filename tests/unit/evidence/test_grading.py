@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from zerowright.evidence.changed_tests import ChangedTests
 from zerowright.evidence.grading import differences, grade, sides_to_rerun
 from zerowright.evidence.missing_names import NewNames
 from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
+from zerowright.evidence.reports.read import read_report
 from zerowright.evidence.sides import Side
 
 TESTS = Check(name="tests", run="pytest")
@@ -266,3 +269,25 @@ def test_a_runners_progress_is_no_new_problem_in_a_check_that_fails_on_both_side
 def test_a_test_that_needs_a_new_ruby_file_is_new_code():
     old_code = unreported("in `require': cannot load such file -- cart/tax (LoadError)")
     assert [each.test for each in graded(".", "..", old_code, ".").exercised] == ["m::h"]
+
+
+def go_events(output):
+    events = [("pass", "TestA", ""), ("output", "TestB", f"--- FAIL: TestB\n{output}"), ("fail", "TestB", "")]
+    return "\n".join(
+        json.dumps(dict(zip(("Action", "Test", "Output"), each, strict=True))) for each in events
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (go_events("got 1, want 2"), "checked"),
+        (go_events("panic: nil map" + "\nmain.go:1" * 300), "unchecked"),
+        ("TAP version 13\n# a\nok 1\n# b\nnot ok 2\n1..2", "checked"),
+        ("TAP version 13\n# a\nok 1\n# b\nTypeError: x", "unchecked"),
+    ],
+)
+def test_an_old_crash_cannot_hide_the_tests_after_it(tmp_path, text, expected):
+    (tmp_path / "report").write_text(text)
+    outcome = CheckOutcome(exit_code=1, tests=read_report(tmp_path / "report"))
+    assert graded(outcome, outcome).grade == expected

@@ -13,7 +13,7 @@ from zerowright.core.records import Record
 from zerowright.core.redaction.invisible import without_colours
 from zerowright.core.surrogates import well_formed_json
 from zerowright.core.text import excerpt
-from zerowright.evidence.outcome import CaseResult, CaseStatus
+from zerowright.evidence.outcome import CRASHED, CaseResult, CaseStatus
 from zerowright.sandbox.base import WORKTREE
 
 Cases = Iterator[tuple[str, CaseResult]]
@@ -143,15 +143,16 @@ def _go(text: str) -> Cases:
             cases.append((failed[1], case_result(CaseStatus.UNLOADABLE, failed[1], failed[1], compiler)))
         elif event.test and event.action in ("pass", "fail", "skip"):
             output = "".join(outputs.pop((event.package, event.test)))
+            if event.action == "fail" and "\npanic: " in output:
+                output += f"\n{CRASHED}"
             case = case_result(_status(event.action), event.test, event.package, output)
             cases.append((f"{event.package}::{event.test}", case))
         elif event.action == "fail":
             failed_packages.append(event.package)
     for (package, test), lines in outputs.items():
-        if test:  # The process died while this test was running.
-            cases.append(
-                (f"{package}::{test}", case_result(CaseStatus.FAILED, test, package, "".join(lines)))
-            )
+        if test:  # It started, and never ended.
+            case = case_result(CaseStatus.FAILED, test, package, "".join([*lines, "\n", CRASHED]))
+            cases.append((f"{package}::{test}", case))
     yield from cases
     # A package can fail outside its tests, as in `TestMain`. The exit code shows that only if no test failed.
     if with_failures := {case.place for _, case in cases if case.failures}:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from zerowright.evidence.outcome import CaseResult, CaseStatus
+from zerowright.evidence.outcome import CRASHED, CaseResult, CaseStatus
 from zerowright.evidence.reports.native import case_result
 
 START = re.compile(rb"^TAP version \d", re.MULTILINE)
@@ -33,8 +33,8 @@ def read_tap(text: str) -> Iterator[tuple[str, CaseResult]]:
             heading = ""
         else:
             statuses.append(_status(failed, title or ""))
-    if heading:  # The process died while this test was running.
-        yield heading, _result([CaseStatus.FAILED], heading, text[start:])
+    if heading:
+        yield heading, _result([CaseStatus.FAILED], heading, f"{text[start:]}\n{CRASHED}")
 
 
 def _status(failed: str | None, title: str) -> CaseStatus:
