@@ -10,10 +10,10 @@ There are three kinds of snapshot:
 
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from threading import Lock
+from threading import RLock
 
 from zerowright.core.config.policy import Policy
 from zerowright.core.preparation import Preparation
@@ -66,12 +66,11 @@ class Builder:
     record: Callable[[Preparation], None]
     _needs_source: set[str] = field(default_factory=set)
     _trusted_commits: set[str] = field(default_factory=set)
-    _trusted_lock: Lock = field(default_factory=Lock)
+    _trusted_lock: RLock = field(default_factory=RLock)
+    """Held while the default branch is set up, so that a thread that waits for its caches sees it fail."""
     _tried_trusted: bool = False
 
-    def build(
-        self, commit: str, stack: ExitStack, *, for_caches: bool = False
-    ) -> list[Snapshot] | Environment:
+    def build(self, commit: str, stack: ExitStack) -> list[Snapshot] | Environment:
         """The snapshots to show `commit` over or, if nothing may be kept, the environment that was set up."""
         tree = self.views.mirror.tree(commit)
         is_trusted = tree == self.views.mirror.tree(self.trusted)
@@ -83,9 +82,7 @@ class Builder:
             key = digest("build", self._snapshot_key, self.run, contents, commands)
             # Before the lock is taken, since this may wait for the default branch's build.
             snapshots = self._with_caches(snapshots, stack, wait=not is_trusted)
-            with self.run_store.making(key):
-                if for_caches and self._tried_trusted:  # It failed while this thread waited.
-                    return []
+            with self._trusted_lock if is_trusted else nullcontext(), self.run_store.making(key):
                 built = self.run_store.find(key, stack) or self._build(
                     key, commit, commands, snapshots, is_trusted, stack
                 )
@@ -215,7 +212,7 @@ class Builder:
             with self._trusted_lock, ExitStack() as trusted:
                 found = self._find_caches(stack)
                 if not found and not self._tried_trusted:
-                    built = self.build(self.trusted, trusted, for_caches=True)
+                    built = self.build(self.trusted, trusted)
                     if built and isinstance(built, list):
                         self._keep_caches(built, stack)
                     found = self._find_caches(stack)
