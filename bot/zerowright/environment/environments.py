@@ -148,7 +148,7 @@ class Environments:
         return provided
 
     def _probes(self) -> KeptProbes:
-        machine = fingerprint.cached_machine_key(self._job, self.sandbox, self.environ)
+        machine = fingerprint.cached_machine_key(self._job, self.sandbox)
         return KeptProbes(self.repo_cache, fingerprint.digest(machine, programs_key(self.environ)))
 
     def _set_up(self, commit: str, stack: ExitStack) -> Environment:
@@ -188,7 +188,7 @@ class Environments:
     @property
     @_once
     def _install_key(self) -> str:
-        machine, policy = fingerprint.cached_machine_key(self._job, self.sandbox, self.environ), self.policy
+        machine, policy = fingerprint.cached_machine_key(self._job, self.sandbox), self.policy
         return fingerprint.digest(
             machine, self.provided.key, policy.env, policy.install or [], policy.manifests
         )

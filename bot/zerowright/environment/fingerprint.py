@@ -25,7 +25,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:40]
 
 
-def cached_machine_key(job: str, sandbox: Sandbox, environ: Mapping[str, str]) -> str:
+def cached_machine_key(job: str, sandbox: Sandbox) -> str:
     """`machine_key`, computed once for each job, since computing it may start a sandbox."""
     if len(_keys_by_job) > _MAX_JOBS:
         _keys_by_job.clear()

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from zerowright.core.config.policy import POLICY_PATH
+from zerowright.core.errors import DISK_FULL
 from zerowright.core.redaction.invisible import without_colours
 from zerowright.environment.builder import REFUSED
 from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
@@ -90,9 +91,6 @@ _NO_NETWORK = re.compile(
 )
 # Maven and Gradle, whose detected `setup` goes on when a download fails.
 _NOT_DOWNLOADED = re.compile(r"in offline mode and the artifact|No cached .{0,300}for offline mode")
-_NO_DISK = re.compile(
-    r"No space left on device|\bENOSPC\b|Disk quota exceeded|disk is full|Out of diskspace", re.IGNORECASE
-)
 _NO_MEMORY = re.compile(
     r"Cannot allocate memory|\bENOMEM\b|^(?:E +)?MemoryError|OutOfMemoryError|out of memory"
     r"|memory allocation of \d+ bytes failed"
@@ -109,7 +107,7 @@ def need_in(output: str, services: Collection[str] = ()) -> Need | None:
 @lru_cache(maxsize=256)  # Grading reads the same failures again after each rerun.
 def _need_in(output: str, services: tuple[str, ...]) -> Need | None:
     text = _without_source(output)
-    if _NO_DISK.search(text):
+    if DISK_FULL.search(text):
         return DISK
     if _NO_MEMORY.search(text):
         return Need("resource", "memory", "Give Zerowright's sandbox more")
@@ -159,7 +157,7 @@ def refused_hosts(outcome: CheckOutcome) -> Need | None:
 def lacked_resources(outcome: CheckOutcome) -> bool:
     """Whether a run that failed shows that it ran out of disk or memory."""
     texts = (outcome.output, *(case.output for case in outcome.cases.values() if case.failures))
-    return outcome.has_failure and any(_NO_DISK.search(text) or _NO_MEMORY.search(text) for text in texts)
+    return outcome.has_failure and any(DISK_FULL.search(text) or _NO_MEMORY.search(text) for text in texts)
 
 
 def _without_source(output: str) -> str:

@@ -5,7 +5,7 @@ import re
 from zerowright.environment.environments import Environments
 from zerowright.environment.manifests import read_by_install
 from zerowright.environment.shell_steps import steps_of_script
-from zerowright.workspace.store import EXECUTABLE, FILE
+from zerowright.workspace.listing import EXECUTABLE, FILE
 from zerowright.workspace.worktree import highest_deleted
 
 _COPIES_NO_FILE = re.compile(

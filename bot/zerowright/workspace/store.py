@@ -13,8 +13,6 @@ from filelock import FileLock
 
 from zerowright.workspace.answers import Answers
 from zerowright.workspace.git import Git, GitOutput, nul_terminated
-from zerowright.workspace.listing import EXECUTABLE as EXECUTABLE
-from zerowright.workspace.listing import FILE as FILE
 from zerowright.workspace.listing import REMOVED, TreeEntry, TreeListing
 
 _BORROW = "../fetched\n"

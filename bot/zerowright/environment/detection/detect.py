@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
@@ -20,6 +21,8 @@ from zerowright.environment.manifests import is_manifest
 from zerowright.workspace.mirror import Mirror
 
 _MAX_MANIFEST_BYTES = 20_000_000
+_USUALLY_READ = re.compile(r"\.github/workflows/.*|[^/]*+(?<=toml|json|\.cfg|\.ini|\.txt)")
+_MAX_READ_AHEAD = 100
 _ANY_VERSION = "*"
 _TASK_RUNNERS = r"make|just|task|[\w-]+\.(?:ba)?sh|(?:scripts?|bin)/\w+"
 _CI_ONLY_VARIABLE = re.compile(
@@ -42,14 +45,18 @@ def complete_policy(policy: Policy, mirror: Mirror, commit: str) -> tuple[Policy
     if _says_how_to_install(policy) and policy.checks is not None:
         return policy, []
 
+    files = mirror.files(commit)
+    # Reading these together takes two git processes, and not two for each.
+    usual = mirror.read_all(commit, islice(filter(_USUALLY_READ.fullmatch, files), _MAX_READ_AHEAD), 100_000)
+
     @cache
     def read(path: str) -> bytes | None:
         try:
-            return mirror.read(commit, path, limit=_MAX_MANIFEST_BYTES)
+            return usual[path] if path in usual else mirror.read(commit, path, limit=_MAX_MANIFEST_BYTES)
         except ConfigError:
             return None
 
-    return complete_from(policy, Project(mirror.files(commit), read))
+    return complete_from(policy, Project(files, read))
 
 
 def complete_from(policy: Policy, repository: Project) -> tuple[Policy, list[str]]:

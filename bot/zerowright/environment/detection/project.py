@@ -5,6 +5,7 @@ import json
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Protocol
 
 from zerowright.core.config.policy import Check
@@ -127,7 +128,9 @@ def flags(option: str, values: Iterable[str]) -> list[str]:
     return [word for value in values for word in (option, value)]
 
 
+@lru_cache(maxsize=8)
 def _parsed(parse: Callable[[str], object], text: str) -> dict[str, Any]:
+    """Callers share the result, so none may change it."""
     try:
         return table(parse(text))
     except (ValueError, RecursionError):

@@ -59,7 +59,7 @@ def is_package(project: Project) -> bool:
 
 
 def has_src(project: Project) -> bool:
-    return any(path.startswith("src/") and path.endswith(".py") for path in project.paths)
+    return any(path.startswith("src/") for path in project.ending_in(".py"))
 
 
 def _uv_project(project: Project, needs: _Needs) -> Plan:
@@ -196,7 +196,7 @@ def _extras(project: Project) -> list[str]:
 def _usual_files(project: Project) -> list[str]:
     purposes = {
         path: {word for word in found.groups() if word}
-        for path in project.paths
+        for path in project.ending_in(".txt")
         if (found := _REQUIREMENTS_FILE.fullmatch(path))
         and re.search(r"(?m)^[ \t]*[^#\s]", project.text(path))
     }
