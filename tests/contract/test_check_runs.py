@@ -122,12 +122,43 @@ def test_a_rerun_under_pytest_repeats_only_the_tests_that_differ(project):
 
 
 @needs_node
-@pytest.mark.parametrize(("name", "whole_runs"), [("sums", 2), ("adds", 6)])
-def test_files_are_left_out_of_a_report_that_names_none_unless_test_names_collide(project, name, whole_runs):
+@pytest.mark.parametrize("name", ["sums", "adds"], ids=["a new name", "the name of another file's test"])
+def test_files_are_left_out_of_a_report_that_names_none(project, name):
     test = script(f"it('{name}', () => assert.equal(total([1, 2, 3]), 6));")
     evidence = project.evidence_for(JS, {"cart.mjs": JS_FIXED, "test/b.test.mjs": test}, tests=NODE_TEST)
     assert (evidence.grade, names(evidence.fixed)) == ("proven", [name])
-    assert sum("left out" not in run for run in runs(project)) == whole_runs
+    assert sum("left out" not in run for run in runs(project)) == 2
+
+
+@needs_node
+@pytest.mark.slow
+def test_an_edited_test_is_flagged_although_another_file_has_a_test_of_its_name(project):
+    before, after = (script(f"it('adds', () => assert.equal(total([1, 2, 3]), {sum}));") for sum in (3, 6))
+    change = {"cart.mjs": JS_FIXED, "test/b.test.mjs": after}
+    evidence = project.evidence_for(JS | {"test/b.test.mjs": before}, change, tests=NODE_TEST)
+    assert [each.why for each in evidence.weakened] == ["fails in its original form"]
+    assert sum("left out" not in run for run in runs(project)) == 2
+
+
+@needs_node
+@pytest.mark.slow
+def test_the_tests_of_a_file_that_cannot_be_left_out_do_not_count_as_removed(project):
+    before = JS | {"test/generated.mjs": script("for (const name of ['x']) it(name, () => {});")}
+    test = script("it('sums', () => assert.equal(total([1, 2, 3]), 6));")
+    evidence = project.evidence_for(before, {"cart.mjs": JS_FIXED, "test/b.test.mjs": test}, tests=NODE_TEST)
+    assert (evidence.grade, evidence.weakened) == ("proven", [])
+
+
+def test_ava_is_left_two_files_since_it_names_tests_otherwise_with_one(project):
+    commit = project.commit(dict.fromkeys(["a.test.js", "b.test.js", "c.test.js"], ""))
+    found = selection.TestFiles(project.mirror, Check(name="c", run="npx ava --tap"), [commit])
+    assert found.others(["c.test.js"], like=CheckOutcome()) == ("b.test.js",)
+
+
+def test_the_policys_own_options_reach_pytest(project):
+    commit = project.commit(CART | {"tests/test_more.py": THREE})
+    policy = {"env": {"PYTEST_ADDOPTS": "-k two"}, "checks": [{"name": "c", "run": PYTEST}]}
+    assert "1 passed, 0 failed" in run_check(under(project, commit, **policy), commit, "c")
 
 
 @pytest.mark.parametrize("imported", ["./send", "./send.js", "../test/send", "/send", "./routes/"])

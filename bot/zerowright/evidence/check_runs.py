@@ -9,7 +9,7 @@ from zerowright.environment.fingerprint import digest
 from zerowright.evidence import commands
 from zerowright.evidence.changed_tests import ChangedTests
 from zerowright.evidence.grading import differences, sides_to_rerun
-from zerowright.evidence.outcome import CheckOutcome
+from zerowright.evidence.outcome import CaseResult, CaseStatus, CheckOutcome
 from zerowright.evidence.parallel import side_by_side
 from zerowright.evidence.problems import failing_tests
 from zerowright.evidence.runner import Runner
@@ -17,6 +17,8 @@ from zerowright.evidence.selection import TestFiles, function_names, unit_of
 from zerowright.evidence.sides import OutcomesBySide, Side
 
 _SAME_CODE = {Side.OLD_CODE: Side.BASE, Side.OLD_TESTS: Side.HEAD}
+
+_Cases = Mapping[str, CaseResult]
 
 
 class _NeedsWholeSuite(Exception):
@@ -34,7 +36,7 @@ class CheckRuns:
         self._trees = {side: self._environments.mirror.tree(commit) for side, commit in commits.items()}
         self._found: dict[str, list[CheckOutcome]] = {}
         self._may_select = True
-        self._held: dict[Side, set[str]] | None = None
+        self._held: dict[Side, _Cases] | None = None
 
     def collect(self) -> OutcomesBySide:
         self._run_first(Side.BASE, Side.HEAD)
@@ -94,7 +96,7 @@ class CheckRuns:
         is_shared = changed.swapped_in_source or changed.patches_imports
         return self._may_select and not is_shared and self._tests.stand_alone(changed.tests)
 
-    def _tests_in_changed_files(self) -> dict[Side, set[str]]:
+    def _tests_in_changed_files(self) -> dict[Side, _Cases]:
         """The tests that these files hold on base and on head. Empty unless both can be told."""
         if self._held is None:
             base, head = side_by_side(
@@ -104,16 +106,19 @@ class CheckRuns:
             self._held = {} if base is None or head is None else {Side.BASE: base, Side.HEAD: head}
         return self._held
 
-    def _from_changed_files(self, side: Side, replaced: Collection[str]) -> CheckOutcome | None:
+    def _from_changed_files(self, side: Side, replaced: _Cases) -> CheckOutcome | None:
         """A swapped side's outcome from its changed test files. The others ran on the same code already."""
         whole = self._first(_SAME_CODE[side])
         if whole.fails_outside_tests:
             return None
-        kept = {test: case for test, case in whole.cases.items() if test not in replaced}
+        tests = _without(whole.cases, replaced)
         part = self._run_files(side, self._changed_files, like=whole)
-        if part.tests is None or part.fails_outside_tests or kept.keys() & part.tests:
+        if part.tests is None or part.fails_outside_tests:
             return None
-        tests = kept | part.tests
+        if tests.keys() & part.tests and not self._shares_ids:  # It ran a file that cannot be left out.
+            return None
+        for test, case in part.tests.items():
+            tests[test] = tests[test].merged_with(case) if test in tests else case
         exit_code = part.exit_code or int(any(case.failures for case in tests.values()))
         return part.model_copy(update={"tests": tests, "exit_code": exit_code})
 
@@ -133,17 +138,23 @@ class CheckRuns:
         again = self._run_files(side, files, like=first, only=names, rerun=True, refresh=refresh)
         return _agree(first, again, tests | again.cases.keys())
 
-    def _tests_in(self, files: Collection[str], side: Side) -> set[str] | None:
+    def _tests_in(self, files: Collection[str], side: Side) -> _Cases | None:
         """The tests that these files hold, or None if that cannot be told."""
         first = self._first(side)
-        if units := self._tests.units_by_test(first):
+        if not self._shares_ids and (units := self._tests.units_by_test(first)):
             selected = set(map(unit_of, files))
-            return {test for test, unit in units.items() if unit in selected}
+            return {test: first.cases[test] for test, unit in units.items() if unit in selected}
         if not (first.tests and self._tests.others(files, like=first)):
             return None
         # Where a report names no files, as with node's runner, a run of these alone shows their tests.
         alone = self._run_files(side, files, like=first)
-        return set(alone.cases) if _agree(first, alone, alone.cases) else None
+        return alone.cases if _agree(first, alone, alone.cases) else None
+
+    @property
+    def _shares_ids(self) -> bool:
+        """Whether several tests have one id. They may be in different files, and the report names one."""
+        firsts = (self._first(side) for side in (Side.BASE, Side.HEAD))
+        return any(case.passes + case.failures > 1 for first in firsts for case in first.cases.values())
 
     def _confirm_cached_failure(self) -> None:
         """Sees base fail afresh, once for each change: its cause may be gone, and it would excuse head."""
@@ -247,8 +258,23 @@ class CheckRuns:
 
 def _agree(first: CheckOutcome, part: CheckOutcome, tests: Collection[str]) -> bool:
     """Whether a run of some files gave these tests the results of the first run."""
-    before, after = (
-        {test: (case.status, case.passes, case.failures) for test in tests if (case := each.cases.get(test))}
-        for each in (first, part)
-    )
-    return part.tests is not None and not part.fails_outside_tests and before == after
+
+    def is_same(before: CaseResult | None, after: CaseResult | None) -> bool:
+        if before is None or after is None:
+            return before is after
+        # Tests in other files may have the same id, and pass.
+        is_alike = (after.status, after.failures) == (before.status, before.failures)
+        return is_alike and after.passes <= before.passes
+
+    if part.tests is None or part.fails_outside_tests:
+        return False
+    return all(is_same(first.cases.get(test), part.tests.get(test)) for test in tests)
+
+
+def _without(cases: _Cases, removed: _Cases) -> dict[str, CaseResult]:
+    """What remains of a run without some of its files. `removed` holds all failures under each of its ids."""
+    kept = {test: case for test, case in cases.items() if test not in removed}
+    for test, case in removed.items():
+        if passes := cases[test].passes - case.passes:
+            kept[test] = CaseResult(CaseStatus.PASSED, case.name, cases[test].place, passes=passes)
+    return kept

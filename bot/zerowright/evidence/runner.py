@@ -21,17 +21,14 @@ from zerowright.evidence.shared_setup import swapped_files
 from zerowright.ledger.repo_cache import RepoCache
 from zerowright.sandbox.base import Mount
 
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 """Increase it when a cached outcome would be interpreted differently."""
 
 _APPLY_EDITS = 'xargs -0 rm -rf -- < "$ZERO_EDITS/deleted"; cp -Rf "$ZERO_EDITS/written/." . || exit 126'
 """Runs inside the sandbox, where a symlink in a path can lead nowhere else."""
 _REPORTS = Path("/run/zero-report")
-_ENV = {
-    "ZERO_JUNIT": f"{_REPORTS}/junit.xml",
-    # Otherwise one file that cannot load, or one old failure, hides every test after it.
-    "PYTEST_ADDOPTS": "--continue-on-collection-errors --maxfail=0",
-}
+_PYTEST_OPTIONS = "--continue-on-collection-errors --maxfail=0"
+"""Otherwise one file that cannot load, or one old failure, hides every test after it."""
 
 
 class Runner:
@@ -150,7 +147,8 @@ def run_in(
 ) -> CheckOutcome:
     """Runs a check in this environment, after `edits` to its files. None deletes the file or folder."""
     with environments.folder() as reports:
-        script, env = _script_of(check), dict(_ENV)
+        script, env = _script_of(check), {"ZERO_JUNIT": f"{_REPORTS}/junit.xml"}
+        env["PYTEST_ADDOPTS"] = f"{environment.spec.env.get('PYTEST_ADDOPTS', '')} {_PYTEST_OPTIONS}"
         if only:
             env["PYTEST_ADDOPTS"] += f" -k '{' or '.join(only)}'"
             script = f"""export GOFLAGS="$GOFLAGS"' -run=^({"|".join(only)})$'; {script}"""

@@ -58,7 +58,11 @@ class TestFiles:
         wanted, reported = set(map(unit_of, files)), set(self.units_by_test(like).values())
         unwanted = self.paths - self.needed_by(path for path in self.paths if unit_of(path) in wanted)
         known = (path for path in unwanted if not reported or unit_of(path) in reported)
-        return tuple(sorted(path for path in known if posixpath.basename(path) not in self._check.run))
+        left_out = sorted(path for path in known if posixpath.basename(path) not in self._check.run)
+        # AVA gives its tests other names when it runs only one file.
+        if len(self.paths) - len(left_out) == 1 and re.search(r"\bava\b", self._check.run):
+            return tuple(sorted(set(left_out) - self.needed_by(left_out[:1])))
+        return tuple(left_out)
 
     def needed_by(self, files: Iterable[str]) -> set[str]:
         """These files, and the test files that they, or any file that is never left out, may import."""
