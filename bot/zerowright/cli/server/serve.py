@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from threading import Event
 
 import structlog
@@ -108,6 +109,9 @@ def _prepare(settings: Settings, with_worker: bool) -> Services:
     services = wire(settings, os.environ, DurableQueue)
     log_setup.configure(services.redact)
     if with_worker:
+        # Only a worker needs these two. Imported after the fork, they would take more memory.
+        import_module("zerowright.engine.worker")
+        import_module("github")
         services.sandbox.probe()
         if reason := _why_runs_fail(services):
             log.warning("runs will fail", reason=reason)
@@ -127,9 +131,8 @@ def _why_runs_fail(services: Services) -> str:
 
 
 def _work(services: Services) -> None:
-    from zerowright.engine.worker import run_worker  # The other processes need none of what it imports.
+    from zerowright.engine.worker import run_worker
 
-    gc.freeze()
     with run_worker(services):
         log.info("worker ready", pid=os.getpid())
         # SIGTERM kills it with no clean-up: its progress is in the ledger, and its sandboxes die with it.

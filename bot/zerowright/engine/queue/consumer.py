@@ -1,6 +1,6 @@
 """Runs the jobs of a `DurableQueue` on DBOS, which shares them among workers and keeps them across crashes.
 
-Only a worker process imports this module, since DBOS is slow to import.
+DBOS is slow to import, so this module is imported only where a worker runs.
 """
 
 import time
