@@ -4,6 +4,7 @@ from functools import partial
 from threading import Event
 
 import pytest
+import sqlalchemy as sa
 
 from zerowright.ledger import tables, triggers
 from zerowright.ledger.database import Ledger
@@ -47,6 +48,18 @@ def test_writes_that_wait_together_share_a_transaction_and_each_gets_its_own_res
     assert (sorted(were_new[:2]), were_new[2]) == ([False, True], True)
     assert len(set(map(id, transactions))) == 1
     assert stored(ledger) == ["a", "b"]
+
+
+def test_an_unavailable_database_fails_the_whole_group_after_one_wait(ledger):
+    tries = []
+
+    def time_out(tx):
+        tries.append(tx)
+        raise sa.exc.TimeoutError
+
+    outcomes = in_one_group(ledger, [time_out] * 3)
+
+    assert ([type(each.exception()) for each in outcomes], len(tries)) == ([sa.exc.TimeoutError] * 3, 1)
 
 
 def test_a_bad_write_fails_alone_and_leaves_nothing(ledger):

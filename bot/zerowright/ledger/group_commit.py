@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from threading import Condition
 from typing import Any, TypeVar
 
-from zerowright.ledger.database import Ledger, Transaction
+from zerowright.ledger.database import UNAVAILABLE, Ledger, Transaction
 
 T = TypeVar("T")
 _Group = dict[Future[Any], Callable[[Transaction], Any]]
@@ -41,7 +41,8 @@ class GroupCommit:
                 results = [write(tx) for write in group.values()]
         except Exception as error:
             for outcome, write in group.items():
-                if len(group) == 1:
+                # Alone, each would wait for an unavailable database in turn.
+                if len(group) == 1 or isinstance(error, UNAVAILABLE):
                     outcome.set_exception(error)
                 else:  # Retry each alone, so that one bad write does not fail the others.
                     self._commit({outcome: write})
