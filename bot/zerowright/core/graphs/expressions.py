@@ -42,9 +42,11 @@ def compiled(source: str) -> "Program":
 
 
 def evaluate(source: str, variables: Mapping[str, object], expected: type) -> object:
+    # Converting the variables takes far longer than evaluating, and most expressions name only one.
+    named = {name: value for name, value in variables.items() if name in source}
     try:
         # CEL refuses all the variables if one holds a file name that is not UTF-8.
-        value = compiled(source).execute(well_formed_data(dict(variables)))
+        value = compiled(source).execute(well_formed_data(named))
     except (LookupError, ValueError, TypeError, RuntimeError, ArithmeticError) as error:
         raise ExpressionError(f"`{source}` cannot be evaluated: {type(error).__name__} {error}") from None
     if not isinstance(value, expected):
