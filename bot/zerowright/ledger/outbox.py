@@ -31,6 +31,21 @@ class OutboxEntry:
 
 IS_DELAYED = (outbox.c.state == "pending") & outbox.c.error.is_not(None)
 _ENTRIES = sa.select(*(outbox.c[field.name] for field in fields(OutboxEntry)))
+_IS_ENTRY = outbox.c.key == sa.bindparam("entry")
+_BY_KEY = _ENTRIES.where(_IS_ENTRY)
+_FIRST_PENDING = (
+    _ENTRIES.where(outbox.c.lane == sa.bindparam("lane"), outbox.c.state == "pending")
+    .order_by(outbox.c.seq)
+    .limit(1)
+)
+_UPDATE = outbox.update().where(_IS_ENTRY)
+_REVISE = _UPDATE.where(outbox.c.effect != sa.bindparam("latest")).values(
+    effect=sa.bindparam("latest"), state="pending", revision=outbox.c.revision + 1
+)
+# An entry that was revised while it was being sent stays pending.
+_FINISH = _UPDATE.values(
+    state=sa.case((outbox.c.revision == sa.bindparam("tried"), sa.bindparam("outcome")), else_="pending")
+)
 
 
 def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str, sink: str | None = None) -> bool:
@@ -41,24 +56,19 @@ def add(tx: Transaction, key: str, run: str | None, lane: str, effect: str, sink
 
 def revise(tx: Transaction, key: str, effect: str) -> bool:
     """Replaces an entry's effect, or returns False if it is the same. Only the latest revision is sent."""
-    stale = outbox.update().where(outbox.c.key == key, outbox.c.effect != effect)
-    revised = stale.values(effect=effect, state="pending", revision=outbox.c.revision + 1)
-    return bool(tx.execute(revised).rowcount)
+    return bool(tx.execute(_REVISE, entry=key, latest=effect).rowcount)
 
 
 def find(tx: Transaction, key: str) -> OutboxEntry | None:
-    row = tx.execute(_ENTRIES.where(outbox.c.key == key)).first()
+    row = tx.execute(_BY_KEY, entry=key).first()
     return OutboxEntry(**row._asdict()) if row else None
 
 
 def first_pending(tx: Transaction, lane: str) -> OutboxEntry | None:
     """The lane's oldest pending entry. Replies overtake a run's write that the write limit holds back."""
-    pending = (
-        _ENTRIES.where(outbox.c.lane == lane, outbox.c.state == "pending").order_by(outbox.c.seq).limit(1)
-    )
-    row = tx.execute(pending).first()
+    row = tx.execute(_FIRST_PENDING, lane=lane).first()
     if row and row.run and not row.attempts and row.not_before > time.time():
-        row = tx.execute(pending.where(outbox.c.run.is_(None))).first() or row
+        row = tx.execute(_FIRST_PENDING.where(outbox.c.run.is_(None)), lane=lane).first() or row
     return OutboxEntry(**row._asdict()) if row else None
 
 
@@ -97,25 +107,24 @@ def last_tried(tx: Transaction, sink: str) -> OutboxEntry | None:
 
 def count_attempt(tx: Transaction, entry: OutboxEntry, in_flight: float) -> None:
     """Call before sending. After a crash, the next worker waits and looks before it sends again."""
-    _update(tx, entry, attempts=entry.attempts + 1, not_before=time.time() + in_flight)
+    tx.execute(_UPDATE, entry=entry.key, attempts=entry.attempts + 1, not_before=time.time() + in_flight)
 
 
 def mark_sent(tx: Transaction, entry: OutboxEntry, result: str) -> None:
-    state = _unless_revised(entry, "sent")
-    _update(tx, entry, state=state, result=result, attempts=0, not_before=0, error=None)
+    _finish(tx, entry, "sent", result=result, attempts=0, not_before=0, error=None)
 
 
 def drop(tx: Transaction, entry: OutboxEntry) -> None:
     """Skips this revision. The count of attempts stays, so that the next one looks for what was posted."""
-    _update(tx, entry, state=_unless_revised(entry, "sent"), error=None)
+    _finish(tx, entry, "sent", error=None)
 
 
 def mark_failed(tx: Transaction, entry: OutboxEntry, error: Redacted) -> None:
-    _update(tx, entry, state=_unless_revised(entry, "failed"), not_before=0, error=error)
+    _finish(tx, entry, "failed", not_before=0, error=error)
 
 
 def postpone(tx: Transaction, entry: OutboxEntry, seconds: float, error: Redacted | None = None) -> None:
-    _update(tx, entry, not_before=time.time() + seconds, error=error)
+    tx.execute(_UPDATE, entry=entry.key, not_before=time.time() + seconds, error=error)
 
 
 def retry_failed(tx: Transaction, run: str, lane: str) -> None:
@@ -128,10 +137,5 @@ def clear_delays(tx: Transaction, lane: str) -> None:
     tx.execute(outbox.update().where(outbox.c.lane == lane, outbox.c.state == "pending").values(not_before=0))
 
 
-def _unless_revised(entry: OutboxEntry, state: str) -> sa.Case[str]:
-    """`state`, or `pending` if the entry was revised while it was being sent."""
-    return sa.case((outbox.c.revision == entry.revision, state), else_="pending")
-
-
-def _update(tx: Transaction, entry: OutboxEntry, **values: object) -> None:
-    tx.execute(outbox.update().where(outbox.c.key == entry.key).values(values))
+def _finish(tx: Transaction, entry: OutboxEntry, outcome: str, **values: object) -> None:
+    tx.execute(_FINISH, entry=entry.key, tried=entry.revision, outcome=outcome, **values)

@@ -19,6 +19,11 @@ QUOTA_SECONDS = 15
 _HEAD_START_SECONDS = 30
 _REFUSED_SCOPE = "refused"
 _QUOTA_SCOPE = "quota"
+_WRITES_SINCE = (
+    sa.select(paces.c.at)
+    .where(paces.c.installation == sa.bindparam("installation"), paces.c.at > sa.bindparam("since"))
+    .order_by(paces.c.at.desc())
+)
 
 
 def reserve_write(tx: Transaction, installation: int) -> float:
@@ -77,9 +82,8 @@ def _paused_until(tx: Transaction, installation: int) -> float:
 def _latest_writes(tx: Transaction, installation: int) -> list[float]:
     """The times of the last hour's writes, the newest first. No other worker adds one until `tx` ends."""
     tx.lock(f"pace {installation}")
-    is_recent = paces.c.at > time.time() - max(WINDOWS)
-    query = sa.select(paces.c.at).where(paces.c.installation == installation, is_recent)
-    return list(tx.execute(query.order_by(paces.c.at.desc())).scalars())
+    since = time.time() - max(WINDOWS)
+    return list(tx.execute(_WRITES_SINCE, installation=installation, since=since).scalars())
 
 
 @dataclass

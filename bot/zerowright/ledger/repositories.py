@@ -10,6 +10,7 @@ from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import repositories
 
 _KNOWN = sa.select(repositories.c.id, repositories.c.name, repositories.c.installation)
+_BY_ID = _KNOWN.where(repositories.c.id == sa.bindparam("id"))
 
 
 def save(tx: Transaction, repository: Repository) -> None:
@@ -20,7 +21,7 @@ def save(tx: Transaction, repository: Repository) -> None:
 
 
 def find(tx: Transaction, repository_id: int) -> Repository | None:
-    row = tx.execute(_KNOWN.where(repositories.c.id == repository_id)).first()
+    row = tx.execute(_BY_ID, id=repository_id).first()
     return Repository(**row._asdict()) if row else None
 
 
