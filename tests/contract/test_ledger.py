@@ -1,6 +1,7 @@
 import os
 import time
 from contextlib import contextmanager
+from threading import Event
 from unittest.mock import patch
 
 import pytest
@@ -15,6 +16,7 @@ from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
 from zerowright.engine.run_client import chunk_from_json, chunk_to_json
 from zerowright.ledger import logs, outbox, retention, runs, tables, triggers, workers
+from zerowright.ledger.claim_watcher import ClaimWatcher
 from zerowright.ledger.database import REVISION, Ledger, Transaction
 from zerowright.ledger.repo_cache import RepoCache
 from zerowright.ledger.wakeups import wakeups_for
@@ -97,6 +99,31 @@ def test_a_worker_that_lost_its_run_writes_nothing(ledger):
         runs.fence(tx, later)
         with pytest.raises(Cancelled):
             runs.fence(tx, earlier)
+
+
+def test_only_the_claims_that_have_ended_are_cancelled(ledger):
+    watcher, kept, lost = ClaimWatcher(ledger), Event(), Event()
+    with ledger.transaction() as tx:
+        first, second = (runs.claim(tx, runs.create(tx, ORDER).id) for _ in range(2))
+
+    with watcher.watching(first, kept), watcher.watching(second, lost):
+        with ledger.transaction() as tx:
+            runs.revoke_claim(tx, second.id, ["running"])
+        assert lost.wait(20)
+        assert not kept.is_set()
+        with ledger.transaction() as tx:
+            tx.execute(sa.text("ALTER TABLE runs RENAME TO mislaid"))
+        assert kept.wait(20)
+
+
+def test_claims_are_counted_until_the_latest_is_released(ledger):
+    with ledger.transaction() as tx:
+        run = runs.create(tx, ORDER)
+        earlier, later = runs.claim(tx, run.id), runs.claim(tx, run.id)
+        runs.release(tx, earlier)
+        assert runs.unreleased_claims(tx, run.id) == 2
+        runs.release(tx, later)
+        assert runs.unreleased_claims(tx, run.id) == 0
 
 
 def test_an_outbox_entry_revised_while_it_is_being_sent_is_sent_again(ledger):

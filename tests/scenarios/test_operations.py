@@ -14,9 +14,11 @@ from structlog.testing import capture_logs
 from zerowright.demo import shop
 from zerowright.demo.model import approve, blocked
 from zerowright.engine.cleanup import DAY, clean_up
+from zerowright.engine.runs.advance import MAX_CRASHES
 from zerowright.engine.triggers.missed_webhooks import recover_missed_webhooks
+from zerowright.engine.triggers.webhooks import handle_next_delivery
 from zerowright.github import writes
-from zerowright.ledger import tables
+from zerowright.ledger import runs, tables
 from zerowright.ledger.repo_cache import RepoCache
 
 
@@ -49,6 +51,24 @@ def test_a_failed_delivery_is_listed_blocks_no_other_and_can_be_replayed(repo, b
     assert "Nothing is running" in last_bot_comment(issue)
     assert terminal("deliveries", "--json").json == []
     assert "zerowright deliveries" in terminal("deliveries", "--replay", "unknown").err
+
+
+def test_a_step_that_keeps_killing_its_worker_ends_the_run(repo, bot, github):
+    bot.restart(worker=False)
+    issue = repo.open_issue(shop.TITLE).label("zero")
+    github.wait_for_deliveries()
+    handle_next_delivery(bot.services, bot.rows(tables.deliveries)[-1].lane)
+    run = bot.run
+    with bot.ledger.transaction() as tx:
+        for _ in range(MAX_CRASHES):
+            runs.claim(tx, run.id)
+
+    bot.restart()
+    bot.wait_until_idle()
+    assert "died 10 times in a row" in last_bot_comment(issue)
+    wait_until(
+        lambda: [(row.state, row.unreleased_claims) for row in bot.rows(tables.runs)] == [("failed", 0)]
+    )
 
 
 def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_start(repo, github, request):

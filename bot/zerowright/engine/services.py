@@ -13,6 +13,7 @@ from zerowright.environment.host import Host
 from zerowright.github.render import Renderer
 from zerowright.github.repo import Account, Repo
 from zerowright.ledger import repositories
+from zerowright.ledger.claim_watcher import ClaimWatcher
 from zerowright.ledger.group_commit import GroupCommit
 from zerowright.sinks.configured import ConfiguredSink
 
@@ -37,6 +38,10 @@ class Services(Host):
     @cached_property
     def group_commit(self) -> GroupCommit:
         return GroupCommit(self.ledger)
+
+    @cached_property
+    def claim_watcher(self) -> ClaimWatcher:
+        return ClaimWatcher(self.ledger)
 
     @property
     def github(self) -> Account:

@@ -17,7 +17,7 @@ from filelock import FileLock
 from zerowright.core.errors import ConfigError
 from zerowright.ledger import tables
 
-REVISION = "0006"
+REVISION = "0007"
 
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """Errors that mean the database is down or busy. A job that meets one is retried."""

@@ -17,8 +17,23 @@ from zerowright.ledger import outbox, spending
 from zerowright.ledger.database import Transaction
 from zerowright.ledger.tables import bundles, runs, steps
 
-_RUN = runs.select().where(runs.c.id == sa.bindparam("run"))
+# What each step needs is built once, since building a statement costs more than running it.
+_IS_RUN = runs.c.id == sa.bindparam("run")
+_RUN = runs.select().where(_IS_RUN)
+_EPOCHS = sa.select(runs.c.id, runs.c.epoch).where(runs.c.id.in_(sa.bindparam("runs")))
+_ACTIVE_IN_LANE = (
+    sa.select(runs.c.id)
+    .where(runs.c.lane == sa.bindparam("lane"), runs.c.state.in_(ACTIVE))
+    .order_by(runs.c.state != "running", runs.c.seq)
+    .with_for_update(key_share=True)
+)
+_UPDATE = runs.update().where(_IS_RUN)
+_UPDATE_IF_CLAIMED = _UPDATE.where(runs.c.epoch == sa.bindparam("claim"))
+_CLAIM = _UPDATE.where(runs.c.state.in_(ACTIVE)).values(
+    state="running", epoch=runs.c.epoch + 1, unreleased_claims=runs.c.unreleased_claims + 1
+)
 _STEPS = sa.select(steps.c.step).where(steps.c.run == sa.bindparam("run")).order_by(steps.c.seq)
+_BUNDLED = sa.select(bundles.c.commit).where(bundles.c.run == sa.bindparam("run")).order_by(bundles.c.seq)
 
 
 def create(tx: Transaction, order: Order) -> Run:
@@ -42,12 +57,12 @@ def create(tx: Transaction, order: Order) -> Run:
 
 
 def load(tx: Transaction, run_id: str) -> Run:
-    return _from_row(tx, tx.execute(_RUN, run=run_id).one())
+    return _from_row(tx, _row(tx, run_id))
 
 
 def load_locked(tx: Transaction, run_id: str) -> Run:
     """The run, which nobody else can change until the transaction ends."""
-    _update(tx, run_id, epoch=runs.c.epoch)
+    tx.execute(_UPDATE.values(epoch=runs.c.epoch), run=run_id)
     return load(tx, run_id)
 
 
@@ -100,31 +115,37 @@ def link_pull(tx: Transaction, run_id: str, lane: str) -> None:
 
 def linked_pull(tx: Transaction, run_id: str) -> int | None:
     """The number of the pull request that `link_pull` recorded."""
-    lane = tx.execute(sa.select(runs.c.pull_lane).where(runs.c.id == run_id)).scalar_one()
+    lane = _row(tx, run_id).pull_lane
     return int(lane.rpartition("#")[2]) if lane else None
 
 
 def active_in_lane(tx: Transaction, lane: str) -> list[str]:
     """The ids of a lane's active runs: the running one, then the oldest. Locked, so that the order holds."""
-    query = sa.select(runs.c.id).where(runs.c.lane == lane, runs.c.state.in_(ACTIVE))
-    query = query.with_for_update(key_share=True)
-    return list(tx.execute(query.order_by(runs.c.state != "running", runs.c.seq)).scalars())
+    return list(tx.execute(_ACTIVE_IN_LANE, lane=lane).scalars())
 
 
 def claim(tx: Transaction, run_id: str) -> Run | None:
     """Marks a run as running under a new epoch, which ends any earlier claim. None unless it is active."""
-    active = runs.update().where(runs.c.id == run_id, runs.c.state.in_(ACTIVE))
-    claimed = tx.execute(active.values(epoch=runs.c.epoch + 1, state="running")).rowcount
-    return load(tx, run_id) if claimed else None
+    return load(tx, run_id) if tx.execute(_CLAIM, run=run_id).rowcount else None
+
+
+def release(tx: Transaction, run: Run) -> None:
+    """Records that the worker which claimed `run` lived to the end of its step."""
+    tx.execute(_UPDATE_IF_CLAIMED, run=run.id, claim=run.epoch, unreleased_claims=0)
+
+
+def unreleased_claims(tx: Transaction, run_id: str) -> int:
+    """How many claims in a row were never released: between steps, how often the run's worker has died."""
+    return int(_row(tx, run_id).unreleased_claims)
 
 
 def state_of(tx: Transaction, run_id: str) -> str:
-    return str(tx.execute(sa.select(runs.c.state).where(runs.c.id == run_id)).scalar_one())
+    return str(_row(tx, run_id).state)
 
 
 def may_start(tx: Transaction, run_id: str, at_once: int) -> bool:
     """False for a queued run while `at_once` runs of its installation work, not waiting for GitHub."""
-    row = tx.execute(sa.select(runs.c.state, runs.c.account).where(runs.c.id == run_id)).one()
+    row = _row(tx, run_id)
     if row.state != "queued" or row.account == LOCAL_ACCOUNT:
         return True
     tx.lock(row.account)
@@ -139,8 +160,8 @@ def publishing(tx: Transaction, account: str) -> set[str]:
     return set(tx.execute(running.where(outbox.has_begun_a_write(runs.c.id))).scalars())
 
 
-def lanes_awaiting_slot(tx: Transaction, account: str, limit: int) -> list[str]:
-    """The lanes that wait only for a free slot: those of the least busy repositories, then the oldest."""
+def next_lane_for_slot(tx: Transaction, account: str) -> str | None:
+    """Of the lanes that wait only for a free slot, the oldest in the least busy repositories."""
     # Without the lock, a run could find no free slot just before we free one, and yet be too new to see.
     tx.lock(account)
     others = runs.alias()
@@ -148,7 +169,7 @@ def lanes_awaiting_slot(tx: Transaction, account: str, limit: int) -> list[str]:
     load = running.where(others.c.repository == runs.c.repository).scalar_subquery()
     is_free = running.where(others.c.lane == runs.c.lane).scalar_subquery() == 0
     query = sa.select(runs.c.lane).where(runs.c.state == "queued", runs.c.account == account, is_free)
-    return list(dict.fromkeys(tx.execute(query.order_by(load, runs.c.seq).limit(50)).scalars()))[:limit]
+    return tx.execute(query.order_by(load, runs.c.seq).limit(1)).scalar()
 
 
 def claim_names(tx: Transaction) -> set[str]:
@@ -172,18 +193,22 @@ def request_stop(tx: Transaction, run_id: str, by: str) -> bool:
 def revoke_claim(tx: Transaction, run_id: str, states: Sequence[RunState]) -> bool:
     """Ends any claim on a run by raising its epoch. False unless the run is in one of `states`."""
     chosen = runs.update().where(runs.c.id == run_id, runs.c.state.in_(states))
-    return bool(tx.execute(chosen.values(epoch=runs.c.epoch + 1, attempts=0, stopping=None)).rowcount)
+    revoked = chosen.values(epoch=runs.c.epoch + 1, attempts=0, unreleased_claims=0, stopping=None)
+    return bool(tx.execute(revoked).rowcount)
+
+
+def epochs(tx: Transaction, run_ids: Sequence[str]) -> dict[str, int]:
+    return {row.id: row.epoch for row in tx.execute(_EPOCHS, runs=run_ids)}
 
 
 def is_claim_current(tx: Transaction, run: Run) -> bool:
     """Whether the claim under which `run` was loaded is still the latest."""
-    return bool(tx.execute(sa.select(runs.c.epoch).where(runs.c.id == run.id)).scalar() == run.epoch)
+    return epochs(tx, [run.id]).get(run.id) == run.epoch
 
 
 def fence(tx: Transaction, run: Run) -> None:
     """Locks the run for this transaction, or raises `Cancelled` if its claim has ended."""
-    ours = runs.update().where(runs.c.id == run.id, runs.c.epoch == run.epoch)
-    if not tx.execute(ours.values(updated=time.time())).rowcount:
+    if not tx.execute(_UPDATE_IF_CLAIMED, run=run.id, claim=run.epoch, updated=time.time()).rowcount:
         raise Cancelled
 
 
@@ -231,7 +256,7 @@ def count_attempt(tx: Transaction, run_id: str) -> int:
 
 
 def failed_attempts(tx: Transaction, run_id: str) -> int:
-    return int(tx.execute(sa.select(runs.c.attempts).where(runs.c.id == run_id)).scalar_one())
+    return int(_row(tx, run_id).attempts)
 
 
 def add_bundle(tx: Transaction, run_id: str, commit: str, bundle: bytes) -> None:
@@ -240,8 +265,7 @@ def add_bundle(tx: Transaction, run_id: str, commit: str, bundle: bytes) -> None
 
 
 def bundled_commits(tx: Transaction, run_id: str) -> list[str]:
-    query = sa.select(bundles.c.commit).where(bundles.c.run == run_id).order_by(bundles.c.seq)
-    return list(tx.execute(query).scalars())
+    return list(tx.execute(_BUNDLED, run=run_id).scalars())
 
 
 def bundle(tx: Transaction, run_id: str, commit: str) -> bytes:
@@ -249,8 +273,12 @@ def bundle(tx: Transaction, run_id: str, commit: str) -> bytes:
     return bytes(tx.execute(query.limit(1)).scalar_one())
 
 
+def _row(tx: Transaction, run_id: str) -> sa.Row[Any]:
+    return tx.execute(_RUN, run=run_id).one()
+
+
 def _update(tx: Transaction, run_id: str, **values: object) -> None:
-    tx.execute(runs.update().where(runs.c.id == run_id).values(values))
+    tx.execute(_UPDATE, run=run_id, **values)
 
 
 @lru_cache(maxsize=64)

@@ -61,6 +61,7 @@ runs = sa.Table(
     sa.Column("updated", sa.Double, nullable=False),
     sa.Column("readiness", sa.Text),
     sa.Column("needs_person", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("unreleased_claims", sa.Integer, nullable=False, server_default="0"),
     sa.Index("runs_by_repository", "repository", "seq"),
     sa.Index("runs_by_lane", "lane", "seq"),
     sa.Index("runs_by_state", "state", "account"),

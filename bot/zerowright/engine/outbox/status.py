@@ -40,7 +40,7 @@ def set_status(services: Services, tx: Transaction, run_id: str, state: RunState
 
 def offer_slot(services: Services, tx: Transaction, account: str) -> None:
     """Wakes the next run that waits for one of the installation's slots."""
-    for lane in runs.lanes_awaiting_slot(tx, account, limit=1):
+    if lane := runs.next_lane_for_slot(tx, account):
         services.queue.put(tx, Job("runs", lane))
 
 

@@ -36,6 +36,8 @@ from zerowright.ledger.database import UNAVAILABLE
 from zerowright.workspace.upkeep import repairing
 
 MAX_PARALLEL_VISITS = 4
+MAX_CRASHES = 10
+"""How often in a row a worker may die during one step, before the run fails."""
 
 log = structlog.get_logger()
 
@@ -47,6 +49,7 @@ def advance(services: Services, lane: str) -> bool:
         if not run_ids or not runs.may_start(tx, run_ids[0], services.config.installation_concurrency):
             return False
         is_starting = runs.state_of(tx, run_ids[0]) == "queued"
+        crashes = runs.unreleased_claims(tx, run_ids[0])
         run = runs.claim(tx, run_ids[0])
         if run and not run.order.is_inline and is_starting:
             # Two runs that end together wake the same lane, so each run that starts wakes the next.
@@ -56,16 +59,21 @@ def advance(services: Services, lane: str) -> bool:
     claim = RunClaim(services, run)
     with structlog.contextvars.bound_contextvars(run=run.id), claim.held():
         try:
-            return _try_step(claim, is_starting)
+            return _try_step(claim, is_starting, crashes)
         except Cancelled:
             # Retry if the claim still holds: the database was briefly down. A stop queues its own job.
             with services.ledger.transaction() as tx:
                 return runs.is_claim_current(tx, run)
 
 
-def _try_step(claim: RunClaim, is_starting: bool) -> bool:
+def _try_step(claim: RunClaim, is_starting: bool, crashes: int) -> bool:
     run = claim.run
     try:
+        if crashes >= MAX_CRASHES:
+            raise ZerowrightError(
+                f"Zerowright's worker process died {crashes} times in a row during this step. "
+                "The step may need more memory than the machine has."
+            )
         is_resuming = is_starting and run.results(Resumed)
         if not (is_resuming and stop_if_withdrawn(claim.services, run, run.changed or run.order.edits_pull)):
             with repairing(claim.services.folder(run.order.home), [run.head] if run.pinned else []):

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from threading import Event, Thread
-
-import structlog
+from threading import Event
 
 from zerowright.core import commit_message
 from zerowright.core.config.operator import Config
@@ -32,10 +30,7 @@ from zerowright.ledger.database import UNAVAILABLE, Transaction
 from zerowright.workspace.folder import remove
 from zerowright.workspace.mirror import Mirror
 
-POLL_SECONDS = 0.2
 MAX_MESSAGE = 4_000
-
-log = structlog.get_logger()
 
 
 class WaitingForOutbox(Exception):
@@ -51,13 +46,15 @@ class RunClaim:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Sets `cancel` if the run is stopped or taken over, and deletes the worktrees at the end."""
-        Thread(target=self._cancel_when_lost, daemon=True).start()
+        """Sets `cancel` if the run is stopped or taken over, and at the end cleans up and releases it."""
         try:
-            yield
+            with self.services.claim_watcher.watching(self.run, self.cancel):
+                yield
         finally:
             self.cancel.set()
             remove(self.services.scratch(self._name))
+            with suppress(*UNAVAILABLE), self.services.ledger.transaction() as tx:
+                runs.release(tx, self.run)
 
     @contextmanager
     def fenced(self) -> Iterator[Transaction]:
@@ -160,17 +157,6 @@ class RunClaim:
     @property
     def _name(self) -> str:
         return f"{self.run.id}-{self.run.epoch}"
-
-    def _cancel_when_lost(self) -> None:
-        try:
-            while not self.cancel.wait(POLL_SECONDS):
-                with self.services.ledger.transaction() as tx:
-                    if not runs.is_claim_current(tx, self.run):
-                        return
-        except UNAVAILABLE as error:  # The run may be stopped meanwhile, so its agents must not go on.
-            log.warning("step cancelled: the database is unavailable", run=self.run.id, reason=str(error))
-        finally:
-            self.cancel.set()
 
 
 def _result_of(entry: outbox.OutboxEntry | None) -> WriteResult:
