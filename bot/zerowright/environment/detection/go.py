@@ -21,8 +21,8 @@ def plan(project: Project) -> Plan:
     return Plan(
         [Check(name="go test", run=run)] if has_code else [],
         install=[] if project.has("vendor/modules.txt") else ["go mod download"],
-        # Fills the compiler's cache. Code that does not compile is for the check to report.
-        setup=[f"{shlex.join(['go', 'list', '-export', '-deps', '-test', *tags])} ./... > /dev/null || true"],
+        # Fills the caches of the compiler and `vet`, and runs no test. The check reports any error.
+        setup=[f"{shlex.join(['go', 'test', '-exec', 'true', *tags])} ./... > /dev/null || true"],
         includes_subfolders=False,
     )
 
