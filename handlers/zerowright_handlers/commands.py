@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from zerowright.core.config.policy import POLICY_PATH
-from zerowright.core.events import PullRequest
+from zerowright.core.events import PullRequest, User
 from zerowright.core.intents import Approve, Intent, Reply, ReportStatus, Resume, Ship, Start, Stop
 from zerowright.core.order import Order, Proposal
 from zerowright.core.routing import Facts
 from zerowright.core.rules import MAX_RULE, RULES_PATH
 from zerowright.core.task import Task, visible_text
 from zerowright_handlers import parsing, tasks
-from zerowright_handlers.parsing import CommandSource, SlashCommand, Typo
+from zerowright_handlers.parsing import CommandSource, SlashCommand, Typo, may_hold_command
 from zerowright_handlers.permissions import may_give_orders, refusal_if_head_moved
+
+MAX_OUTSIDER_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ class CommandSpec:
 
 def parse(body: str | None) -> SlashCommand | Typo | None:
     return parsing.parse(body, COMMANDS)
+
+
+def parse_from(sender: User, body: str | None, facts: Facts) -> SlashCommand | Typo | None:
+    """As `parse`, but reads only the start of an outsider's text, since crafted Markdown is slow to parse."""
+    if body and len(body) > MAX_OUTSIDER_CHARACTERS and may_hold_command(body):
+        return parse(body if may_give_orders(sender, facts) else body[:MAX_OUTSIDER_CHARACTERS])
+    return parse(body)
 
 
 def run_command(source: CommandSource, command: SlashCommand | Typo | None, facts: Facts) -> Iterator[Intent]:

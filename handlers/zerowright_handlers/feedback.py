@@ -12,7 +12,7 @@ from zerowright.core.intents import FollowUp, Intent, Start
 from zerowright.core.order import Thread
 from zerowright.core.routing import Facts, Router
 from zerowright.core.task import visible_text
-from zerowright_handlers.commands import COMMANDS, parse
+from zerowright_handlers.commands import COMMANDS, parse, parse_from
 from zerowright_handlers.parsing import CommandSource
 
 
@@ -20,20 +20,20 @@ def register(router: Router) -> None:
     router.on(
         ReviewEvent,
         "submitted",
-        when=lambda event: _may_be_feedback(event, event.pull_request, event.review.body),
+        when=lambda event: _may_be_feedback(event, event.pull_request),
         handle=on_review,
     )
     router.on(
         IssueCommentEvent,
         "created",
-        when=lambda event: (
-            event.issue.pull_request is not None and _may_be_feedback(event, event.issue, event.comment.body)
-        ),
+        when=lambda event: event.issue.pull_request is not None and _may_be_feedback(event, event.issue),
         handle=on_comment,
     )
 
 
 def on_review(event: ReviewEvent, facts: Facts) -> Iterator[Intent]:
+    if parse_from(event.sender, event.review.body, facts):
+        return
     pull, review = facts.pull(event.pull_request.number), event.review
     if not _is_order(event, pull, facts):
         return
@@ -53,16 +53,18 @@ def on_review(event: ReviewEvent, facts: Facts) -> Iterator[Intent]:
 
 
 def on_comment(event: IssueCommentEvent, facts: Facts) -> Iterator[Intent]:
+    if parse_from(event.sender, event.comment.body, facts):
+        return
     pull, comment = facts.pull(event.issue.number), event.comment
-    if visible_text(comment.body) and _is_order(event, pull, facts):
+    if _is_order(event, pull, facts) and visible_text(comment.body):
         thread = Thread(number=pull.number, url=pull.html_url, subject=f"issues/comments/{comment.id}")
         source = CommandSource(event, f"comment/{comment.id}", thread, comment.created_at)
         yield from _follow_up(source, comment.body, facts)
 
 
-def _may_be_feedback(event: RepositoryEvent, pull: Issue, body: str | None) -> bool:
+def _may_be_feedback(event: RepositoryEvent, pull: Issue) -> bool:
     """No bot gives feedback, not even one that the policy lists: two bots could answer each other forever."""
-    return pull.user is not None and pull.user.is_bot and not event.sender.is_bot and not parse(body)
+    return pull.user is not None and pull.user.is_bot and not event.sender.is_bot
 
 
 def _is_order(event: RepositoryEvent, pull: PullRequest, facts: Facts) -> bool:

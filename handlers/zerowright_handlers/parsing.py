@@ -30,6 +30,11 @@ class Typo:
     suggestion: str | None
 
 
+def may_hold_command(body: str | None) -> bool:
+    """Whether a line starts with `/zero`. Unlike `parse`, this is quick enough for a route's `when`."""
+    return bool(_CANDIDATE.search((body or "").removeprefix("\ufeff")))
+
+
 def parse(body: str | None, verbs: Collection[str]) -> SlashCommand | Typo | None:
     """Finds the first command in a comment. Everything after its verb is its text."""
     body = (body or "").removeprefix("\ufeff")

@@ -1,8 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zerowright_handlers.commands import parse
+from zerowright.core.routing import Router
+from zerowright_handlers import feedback, issue_comment, parsing, pull_request_review
+from zerowright_handlers.commands import parse, parse_from
 from zerowright_handlers.parsing import SlashCommand, Typo
 
 
@@ -64,3 +68,26 @@ def test_nothing_in_a_quote_or_a_fence_is_a_command(text):
 @given(markdown)
 def test_a_leading_command_keeps_whatever_follows(text):
     assert parse(f"/zero fix {text}") == SlashCommand("fix", text.strip())
+
+
+def test_no_markdown_is_parsed_before_a_webhook_is_stored(monkeypatch):
+    monkeypatch.setattr(parsing, "MarkdownIt", lambda: pytest.fail("parsed"))
+    text, bots = SimpleNamespace(body="/zero fix", state="approved"), SimpleNamespace(is_bot=True)
+    pull = SimpleNamespace(user=bots, pull_request={})
+    sender = SimpleNamespace(is_bot=False)
+    event = SimpleNamespace(comment=text, review=text, issue=pull, pull_request=pull, sender=sender)
+    router = Router()
+    for module in (issue_comment, pull_request_review, feedback):
+        module.register(router)
+
+    assert {route.wants(event) for route in router._routes} == {True}
+
+
+def test_only_a_maintainers_long_comment_is_parsed_to_its_end():
+    body = "log " * 1000 + "\n\n/zero fix"
+    facts = SimpleNamespace(can_write=lambda login: login == "maintainer")
+    maintainer, stranger = (SimpleNamespace(login=name, is_bot=False) for name in ("maintainer", "stranger"))
+
+    assert parse_from(maintainer, body, facts) == SlashCommand("fix", "")
+    assert parse_from(stranger, body, facts) is None
+    assert parse_from(stranger, f"/zero stop {body}", facts).verb == "stop"
