@@ -60,13 +60,23 @@ def propose(repo, shop, push):
     repository = Repository(id=shop.id, name=shop.full_name, installation=shop.installation.id)
     texts = dict.fromkeys(("message", "title", "description"), Redactor([])("Add a rule"))
 
-    def propose(rule):
+    def propose(rule, key="key", is_retry=False):
         write = ProposeFile(
             repository=repository, branch="rules", path="R.md", text=rule, is_rule=True, **texts
         )
-        return write.perform(WriteAttempt(repo, lambda: push.mirror, "key", None, is_retry=False))
+        return write.perform(WriteAttempt(repo, lambda: push.mirror, key, None, is_retry))
 
     return propose
+
+
+def test_a_retry_does_not_replace_its_closed_proposal_but_a_new_command_does(github, shop, propose):
+    github.fail_next("POST", "/pulls$", 502, after_effect=True)
+    with pytest.raises(RetryLater):
+        propose("Shout.")
+    closed = shop.only_pull().close()
+
+    assert (propose("Shout.", is_retry=True).id, shop.pulls) == (closed.number, [closed])
+    assert propose("Shout.", key="another", is_retry=True).id != closed.number
 
 
 def test_git_and_the_api_share_one_token(github, repo, push):

@@ -1,7 +1,7 @@
 """The write behind `/zero init` and `/zero remember`: a pull request for one file that the host wrote."""
 
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 from zerowright.core.errors import RetryLater
 from zerowright.core.redaction.redactor import Redacted
@@ -16,8 +16,9 @@ from zerowright.workspace.mirror import Mirror
 class ProposeFile(Write):
     """Commits a file and opens its pull request, or adds to the open one.
 
-    It commits only if the branch's file would change, so a retry adds nothing. It is declined if the default
-    branch needs no change.
+    It commits only if the branch's file would change, so a retry adds nothing. Nor does a retry replace a
+    pull request that it opened and someone has closed since. It is declined if the default branch needs no
+    change.
     """
 
     kind: Literal["propose"] = "propose"
@@ -34,7 +35,9 @@ class ProposeFile(Write):
 
     def perform(self, attempt: WriteAttempt) -> WriteResult:
         repo = attempt.repo
-        branch, pull = current_proposal(repo, self.branch)
+        branch, pull, closed = current_proposal(repo, self.branch)
+        if earlier := attempt.find_earlier(closed):
+            return earlier
         try:
             is_needed = self._push(repo, attempt.mirror(), branch)
         except PushRefused:
@@ -43,7 +46,8 @@ class ProposeFile(Write):
             raise RetryLater(str(error)) from None
         if not is_needed:
             return WriteResult(declined=True)
-        fields = {"base": repo.details.default_branch, "title": self.title, "body": self.description}
+        body = attempt.with_marker(self.description)
+        fields = {"base": repo.details.default_branch, "title": self.title, "body": body}
         return pull or WriteResult.of(repo.api.send("POST", f"{repo.path}/pulls", head=branch, **fields))
 
     def _push(self, repo: Repo, mirror: Mirror, branch: str) -> bool:
@@ -71,16 +75,19 @@ class ProposeFile(Write):
         return None if new == old else new
 
 
-def current_proposal(repo: Repo, name: str) -> tuple[str, WriteResult | None]:
+def current_proposal(repo: Repo, name: str) -> tuple[str, WriteResult | None, list[Any]]:
     """The first of the branches `name`, `name-2`, … that is open or unused, and its open pull request.
 
-    The branch of a closed pull request is never used again, since it may hold what was turned down.
+    Also returns the closed pull requests of the branches before it. Those branches are never used again,
+    since they may hold what was turned down.
     """
     owner = repo.details.full_name.partition("/")[0]
+    closed: list[Any] = []
     for number in count(1):
         branch = name if number == 1 else f"{name}-{number}"
         pulls = repo.api.get(f"{repo.path}/pulls", head=f"{owner}:{branch}", state="all")
         still_open = next((WriteResult.of(pull) for pull in pulls if pull["state"] == "open"), None)
         if still_open or not pulls:
-            return branch, still_open
+            return branch, still_open, closed
+        closed += pulls
     raise AssertionError("a repository has only so many pull requests")
