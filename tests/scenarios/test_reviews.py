@@ -145,3 +145,19 @@ def test_a_repository_with_a_submodule_neither_prompts_nor_hangs(repo, bot, term
     bot.wait_until_idle()
 
     assert "submodule" in status_comment(pull).lower()
+
+
+@pytest.mark.slow
+def test_a_review_admits_a_file_that_did_not_fit_and_outlasts_a_failed_follow_up(repo, pull, model, bot):
+    repo.commit({"a_wide.txt": "word " * 61_000}, branch=pull.branch)
+    first = blocker("Eleven pay in full.", path="cart.py", line=3, reproduce="true")
+    model.script(reviewer=[first, replace(approve, status=401), approve])
+    posted = review(pull, bot)
+
+    assert "+def test_ten_items" in model.prompts("reviewer")[0]
+    assert "`a_wide.txt` (too large)" in posted.body
+    assert ["Eleven pay in full." in comment.body for comment in posted.comments] == [True]
+    assert "did not answer a follow-up question" in status_comment(pull)
+
+    repo.commit({"cart.py": correct.files["cart.py"]}, branch=pull.branch)
+    assert "left out 1 file" in review(pull, bot).body.partition("Left out of the diff")[0]

@@ -267,3 +267,13 @@ def test_a_blocker_is_the_verdict_of_a_graph_with_no_checks(edits):
     for text in reports(run):
         assert text.startswith("❌ Not ready: the review found 1 blocker")
         assert "Eleven items pay in full." in text
+
+
+def test_every_report_says_what_a_reviewer_was_not_given_or_did_not_answer():
+    left_out = ["`big.py` (too large)", "`uv.lock` (generated)"]
+    run = play(edited(), PROVEN, reviewed(left_out=left_out, follow_up_failed=True), DELIVERED)
+
+    assert "left out 1 file. Read it before" in ended(run).notice.line
+    for text in reports(run):
+        assert "1 reviewer agent read it, but the diff" in text
+        assert "did not answer a follow-up question" in text

@@ -14,6 +14,8 @@ class EarlierFindings(Record):
     """The findings whose threads a maintainer resolved."""
     review_owed: bool = False
     """An agent's change is on the pull request, and no review has finished since."""
+    too_large: list[str] = []
+    """The files that did not fit in the last review's diff."""
 
     @property
     def blocks(self) -> bool:

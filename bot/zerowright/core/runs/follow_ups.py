@@ -62,6 +62,15 @@ def after_second_look(first: Reviewed, second: Reviewed, plan_criteria: Collecti
     return split_refuted(first.model_copy(update=changes), list(findings.values()))
 
 
+def without_second_look(first: Reviewed) -> Reviewed:
+    """The review if its reviewer gave no second answer. A blocker stands, since its script may be wrong."""
+    refuted = [
+        each.model_copy(update={"script": None, "output": ""}) if each.severity == "blocker" else each
+        for each in first.refuted
+    ]
+    return split_refuted(first, [*first.findings, *refuted])
+
+
 def after_reminder(first: Reviewed, second: Reviewed) -> Reviewed:
     """Adds a reviewer's answer on what it had passed over. That answer takes nothing back."""
     findings = [*first.findings, *first.refuted]

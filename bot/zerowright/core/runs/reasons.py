@@ -99,9 +99,18 @@ def who_checked(run: Run) -> str:
         "" if checks else "There is no check to run on this change.",
         f"Zerowright ran {count(ran, 'check')} itself, before and after the change." if ran else "",
         f"{count(len(checks) - ran, 'check')} of this change did not finish." if ran < len(checks) else "",
-        f"{readers} read it.",
+        f"{readers} read it{files_left_out(run)}.",
     ]
+    if any(review.follow_up_failed for review in run.reviews.values()):
+        sentences.append("A reviewer agent did not answer a follow-up question, so its first answer stands.")
     return " ".join(filter(None, sentences))
+
+
+def files_left_out(run: Run) -> str:
+    """The clause that limits a sentence about the review, if part of the diff did not fit. Else empty."""
+    if not (paths := run.too_large_to_review):
+        return ""
+    return f", but the diff was too large, so a reviewer's prompt left out {count(len(paths), 'file')}"
 
 
 def _from_review(finding: CheckedFinding) -> Blocker:

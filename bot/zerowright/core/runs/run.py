@@ -229,6 +229,11 @@ class Run:
         return distinct(sorted(found, key=lambda finding: finding.severity != "blocker"))
 
     @property
+    def too_large_to_review(self) -> list[str]:
+        """The changed files that did not fit in a reviewer's diff."""
+        return sorted({path for review in self.reviews.values() for path in review.too_large})
+
+    @property
     def as_published(self) -> "Run | None":
         """The run as it was when it last posted a verdict on a pull request, or None if it never did."""
         if self.published_commit:
@@ -242,7 +247,8 @@ class Run:
     def earlier_findings(self) -> EarlierFindings:
         """The findings of the pull request's last review. For a resumed run, that may be its own."""
         if (then := self.as_published) and then.reviews:
-            return self.pins.earlier_findings.model_copy(update={"commit": then.head, "open": then.findings})
+            own = {"commit": then.head, "open": then.findings, "too_large": then.too_large_to_review}
+            return self.pins.earlier_findings.model_copy(update=own)
         return self.pins.earlier_findings
 
     @property

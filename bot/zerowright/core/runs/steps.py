@@ -136,6 +136,14 @@ class CheckedFinding(Finding):
         return {"passes": True, "fails": False}.get(self.script_on_base or "")
 
 
+TOO_LARGE = "too large"
+
+
+def left_out_entry(path: str, reason: str) -> str:
+    """An entry of `Reviewed.left_out`."""
+    return f"`{path}` ({reason})"
+
+
 class Reviewed(Record):
     kind: Literal["reviewed"] = "reviewed"
     summary: str
@@ -152,6 +160,14 @@ class Reviewed(Record):
     passed_over: list[str] = []
     """The ids of the MUST criteria that it did not report on, even when asked once more."""
     wrong_tests: list[WrongTest] = []
+    follow_up_failed: bool = False
+    """It was asked a further question and gave no answer, as after a timeout."""
+
+    @property
+    def too_large(self) -> list[str]:
+        """The paths in `left_out` that it would have been handed, if they had fitted."""
+        ending = f"` ({TOO_LARGE})"
+        return [entry[1:].removesuffix(ending) for entry in self.left_out if entry.endswith(ending)]
 
     @property
     def downgraded(self) -> "Reviewed":

@@ -17,7 +17,7 @@ from zerowright.core.evidence_verdict import (
     what_to_look_at,
 )
 from zerowright.core.notice import NOT_VERIFIED, Notice, verdict
-from zerowright.core.runs.reasons import blockers, unused_code
+from zerowright.core.runs.reasons import blockers, files_left_out, unused_code
 from zerowright.core.runs.requests import declined, unanswered, unconfirmed
 from zerowright.core.runs.run import Doubt, Run
 from zerowright.core.text import count
@@ -133,14 +133,14 @@ def _why_ready(run: Run, evidence: Evidence) -> str:
     review = f"{count(len(run.reviews), 'reviewer agent')} found no blocker"
     if wrong := run.judged_tests:
         review = f"{review}, and judged {count(len(wrong), 'failing independent test')} to be wrong"
-    return f"{tests}. {review}"
+    return f"{tests}. {review}{files_left_out(run)}"
 
 
 def _merge_advice(run: Run) -> str:
     pull = run.order.pull
     if pull and run.changed and (pull.fork or pull.branch == run.pins.default_branch):
         return "It is not on this pull request's branch, so apply it there first."
-    if not run.reviews:
+    if not run.reviews or run.too_large_to_review:
         return READ_IT
     if run.order.repository:
         return "Merge it, or write `/zero ship` to have it merged once CI is green."

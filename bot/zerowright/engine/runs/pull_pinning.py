@@ -65,6 +65,7 @@ def _earlier_findings(repo: Repo, pull: Pull, earlier: list[Run]) -> EarlierFind
     return EarlierFindings(
         review_owed=owed,
         commit=reviewed[0].head,
+        too_large=reviewed[0].too_large_to_review,
         open=[finding for finding in reviewed[0].findings if finding.key not in dismissed],
         dismissed=[finding for key, finding in all_findings.items() if key in dismissed],
     )

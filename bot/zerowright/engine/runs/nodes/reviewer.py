@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import structlog
+
 from zerowright.core.answers import Finding, ReviewerAnswer
 from zerowright.core.errors import AgentFault
 from zerowright.core.graphs.nodes import ReviewerNode
@@ -15,16 +17,27 @@ from zerowright.core.runs.follow_ups import (
     passed_over,
     split_refuted,
     with_broken_scripts,
+    without_second_look,
 )
 from zerowright.core.runs.independent_tests import judged
 from zerowright.core.runs.requests import unmet_as_blockers
 from zerowright.core.runs.run import Run
-from zerowright.core.runs.steps import CheckedFinding, Graded, Reviewed, Step, WroteTests
+from zerowright.core.runs.steps import (
+    TOO_LARGE,
+    CheckedFinding,
+    Graded,
+    Reviewed,
+    Step,
+    WroteTests,
+    left_out_entry,
+)
 from zerowright.engine.runs.claim import RunClaim
 from zerowright.engine.runs.prompting.ask_agent import AgentCall
 from zerowright.engine.runs.prompting.review_diff import review_diff
 from zerowright.environment.environments import Environment
 from zerowright.evidence.reproduction import Reproducer
+
+log = structlog.get_logger()
 
 
 def run(claim: RunClaim, ref: NodeRef, node: ReviewerNode) -> Step:
@@ -67,6 +80,7 @@ def _disprove(call: AgentCall) -> Reviewed:
         criteria=[verdict for review in others for verdict in review.criteria],
         passed_over=[criterion for review in others for criterion in review.passed_over],
         wrong_tests=[test for review in others for test in review.wrong_tests],
+        follow_up_failed=any(review.follow_up_failed for review in others),
         replaces=list(run.reviews),
     )
 
@@ -92,11 +106,18 @@ def _review(call: AgentCall) -> Reviewed:
     with _reviewers_environment(claim) as environment:
         if (wrote := run.latest(WroteTests)) and wrote.commit:
             environment.worktree.git_view.add_commit(wrote.commit)
-        review = _Reviewer(call, environment, reproduce, values).review()
+        reviewer = _Reviewer(call, environment, reproduce, values)
+        review = reviewer.review().model_copy(update={"follow_up_failed": reviewer.follow_up_failed})
     findings = _standing_findings(claim, review, earlier, rechecked)
-    return review.model_copy(
-        update={"findings": findings, "rechecked": rechecked, "left_out": change.left_out}
-    )
+    left_out = change.left_out + (_left_out_before(claim) if since != run.base else [])
+    return review.model_copy(update={"findings": findings, "rechecked": rechecked, "left_out": left_out})
+
+
+def _left_out_before(claim: RunClaim) -> list[str]:
+    """What did not fit in the last review's diff. A review of only the later commits lacks it too."""
+    run = claim.run
+    changed = set(claim.mirror.changed_paths(run.base, run.head))
+    return [left_out_entry(path, TOO_LARGE) for path in run.earlier_findings.too_large if path in changed]
 
 
 def _standing_findings(
@@ -129,20 +150,33 @@ class _Reviewer:
     reproduce: Reproducer
     values: Mapping[str, object]
     gave_criteria: bool = False
+    follow_up_failed: bool = False
 
     def review(self) -> Reviewed:
         run = self.call.claim.run
         criteria = run.criteria_to_check
         review = self._ask()
         if sent_back := [*review.refuted, *with_broken_scripts(review)]:
-            review = after_second_look(review, self._ask(sent_back=sent_back), {each.id for each in criteria})
+            second = self._ask_again(sent_back=sent_back)
+            ids = {each.id for each in criteria}
+            review = after_second_look(review, second, ids) if second else without_second_look(review)
         if self.call.is_command and not self.gave_criteria:
             return review  # A program written for an earlier release gives no criteria, and still approves.
         tests = judged(run.independent_tests, {"": review})
         unjudged = [test.id for test in tests if test.judgement == "not judged"]
-        if (unreported := passed_over(review, criteria)) or unjudged:
-            review = after_reminder(review, self._ask(unreported=unreported, unjudged=unjudged))
+        unreported = passed_over(review, criteria)
+        if (unreported or unjudged) and (second := self._ask_again(unreported=unreported, unjudged=unjudged)):
+            review = after_reminder(review, second)
         return review.model_copy(update={"passed_over": [each.id for each in passed_over(review, criteria)]})
+
+    def _ask_again(self, **follow_up: object) -> Reviewed | None:
+        """None if there is no answer. That does not fail the node, which would lose the first answer."""
+        try:
+            return self._ask(**follow_up)
+        except AgentFault as fault:
+            log.warning("A reviewer did not answer a follow-up question", reason=str(fault))
+            self.follow_up_failed = True
+            return None
 
     def _ask(self, **follow_up: object) -> Reviewed:
         values = {"sent_back": (), "unreported": (), "unjudged": (), **self.values, **follow_up}

@@ -1,11 +1,14 @@
 """Chooses how much of a change's diff goes into a reviewer's prompt. The rest is in its worktree."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import PurePosixPath
 
 from zerowright.core.config.policy import ReviewOptions
-from zerowright.core.diff import FileChange
+from zerowright.core.diff import FileChange, sections
+from zerowright.core.runs.steps import TOO_LARGE, left_out_entry
 from zerowright.workspace.mirror import Mirror
 
 MAX_FILE_LINES = 2_000
@@ -59,13 +62,25 @@ def review_diff(
         elif change.path in marked or any(map(PurePosixPath(change.path).match, _GENERATED)):
             left_out[change.path] = "generated"
         elif _size(change) > MAX_FILE_LINES or (lines := lines + _size(change)) > MAX_LINES:
-            left_out[change.path] = "too large"
+            left_out[change.path] = TOO_LARGE
         else:
             shown.append(change.path)
     diff = mirror.diff(base, head, shown if wanted or left_out else None)
     if len(diff) > MAX_CHARACTERS:
-        diff = diff[:MAX_CHARACTERS] + f"\n[Cut here. `git diff {base[:12]}` shows the rest.]"
-    return ReviewDiff(diff, [f"`{path}` ({reason})" for path, reason in sorted(left_out.items())])
+        diff, too_large = _smallest_files(diff)
+        left_out = dict.fromkeys(too_large, TOO_LARGE) | left_out
+    return ReviewDiff(diff, [left_out_entry(*each) for each in sorted(left_out.items())])
+
+
+def _smallest_files(diff: str) -> tuple[str, set[str]]:
+    """The diff of as many whole files as fit in `MAX_CHARACTERS`, and the other files' paths."""
+    texts: defaultdict[str, str] = defaultdict(str)
+    for path, lines in sections(diff.removesuffix("\n")):
+        texts[path] += "diff --git " + "\n".join(lines) + "\n"
+    paths = sorted(texts, key=lambda path: len(texts[path]))
+    totals = accumulate(len(texts[path]) for path in paths)
+    too_large = {path for path, total in zip(paths, totals, strict=True) if total > MAX_CHARACTERS}
+    return "".join(text for path, text in texts.items() if path not in too_large), too_large
 
 
 def _size(change: FileChange) -> int:
