@@ -170,8 +170,8 @@ def _by_report(results: SideResults, changed: ChangedTests) -> Observations:
         found.unusable.append(results.about_check(why, head.output))
         if head.exit_code == 5 or base.fails_outside_tests:  # Pytest's exit code for finding no test.
             return found
-    elif not found.broken and (why := _why_stopped_early(results.check, head)):
-        found.unusable.append(results.about_check(why))
+    elif not found.broken and (stopped := _why_stopped_early(results.check, head)):
+        found.unusable.append(results.about_check(stopped))
     return _by_output(results, changed, found) if results.head_fails_outside_tests else found
 
 
