@@ -11,6 +11,7 @@ from zerowright.core.config.operator import Config
 from zerowright.core.config.policy import POLICY_PATH, Check, Policy, ignored_settings
 from zerowright.core.config.yamlfile import MAX_BYTES, did_you_mean
 from zerowright.core.errors import ConfigError
+from zerowright.core.graphs.loading import ignored_roles
 from zerowright.core.text import count, quoted_names
 from zerowright.environment.host import Host
 from zerowright.evidence import problems
@@ -75,7 +76,7 @@ def _without_effect(policy: Policy, config: Config) -> Iterator[str]:
     for name in policy.notify or ():
         if name not in sinks:
             yield f"`notify` names `{name}`, but there is no such sink. {did_you_mean(name, sinks)}"
-    for each in ignored_settings(policy, config):
+    for each in [*ignored_settings(policy, config), *ignored_roles(policy, local_graphs.sources())]:
         yield f"{each.what} {each.fix}"
 
 

@@ -1,14 +1,17 @@
 """Loads a graph and its sub-graphs by name, and refuses them unless they are valid."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import get_args
 
+from zerowright.core.answers import Role
 from zerowright.core.config import yamlfile
+from zerowright.core.config.policy import IgnoredSetting, Policy
 from zerowright.core.errors import ConfigError
-from zerowright.core.graphs.nodes import Graph, Node, Workflow
+from zerowright.core.graphs.nodes import Graph, ModelNode, Node, Workflow
 from zerowright.core.graphs.validation import MAX_DEPTH, problems
 
 GRAPHS_FOLDER = ".github/zero"
@@ -40,6 +43,21 @@ def load_workflow(name: str, sources: Mapping[str, GraphSource]) -> Workflow:
         lines = [f"{sources[each.graph].file}, node `{each.node}`: {each.message}" for each in found]
         raise ConfigError("\n".join(list(dict.fromkeys(lines))[: yamlfile.MAX_PROBLEMS_SHOWN]))
     return workflow
+
+
+def ignored_roles(policy: Policy, sources: Mapping[str, GraphSource]) -> Iterator[IgnoredSetting]:
+    """The keys of the policy's `roles` that name neither a role nor an agent's node in any graph."""
+    known = set(get_args(Role))
+    for source in sources.values():
+        if known.issuperset(policy.roles):
+            return
+        with suppress(ConfigError):  # That is reported when the graph is used.
+            nodes = _graph(source.read(), source.file, source.is_json).nodes
+            known |= {name.lower() for name, node in nodes.items() if isinstance(node, ModelNode)}
+    for key in policy.roles:
+        if key not in known:
+            what = f"The policy's `roles.{key}` is not used, since no role or agent's node has that name."
+            yield IgnoredSetting(what, yamlfile.did_you_mean(key, sorted(known)))
 
 
 @lru_cache(maxsize=64)

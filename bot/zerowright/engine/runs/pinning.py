@@ -105,14 +105,16 @@ def _changes_only_ignored_files(mirror: Mirror, pins: Pins) -> bool:
 def _workflow(
     graphs: Mapping[str, GraphSource], order: Order, policy: Policy, limits: RunLimits
 ) -> tuple[Workflow, list[str]]:
-    """The order's workflow, and notes on any attempts that it will not make."""
+    """The order's workflow, and notes on attempts that it will not make and `roles` that it cannot use."""
     if order.proposal:
         empty = Graph(start="done", nodes={"done": EndNode(kind="end")})
         return Workflow(name=order.proposal, graphs={order.proposal: empty}), []
     name, sources = order.graph or policy.graph, dict(graphs)
     if (text := order.graph_file) is not None:
         sources[name] = GraphSource(f"{name}.yml", text.encode)
-    return configured(loading.load_workflow(name, sources), policy, order.choices.attempts, limits.attempts)
+    loaded = loading.load_workflow(name, sources)
+    workflow, notes = configured(loaded, policy, order.choices.attempts, limits.attempts)
+    return workflow, [*notes, *(f"{each.what} {each.fix}" for each in loading.ignored_roles(policy, sources))]
 
 
 def _with_earlier_runs(claim: RunClaim, pins: Pins) -> Pins:
