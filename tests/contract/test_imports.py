@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -27,3 +28,14 @@ def test_a_command_imports_only_what_it_uses(module, unused):
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert (NEVER_AT_A_TERMINAL | unused).intersection(imported) == set()
+
+
+def test_the_version_is_shown_without_loading_the_engine():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "zerowright", "--version"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout == f"zerowright {version('zerowright')}\n"
+    assert "zerowright.engine" not in done.stderr

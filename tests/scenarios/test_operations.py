@@ -44,9 +44,13 @@ def test_a_failed_delivery_is_listed_blocks_no_other_and_can_be_replayed(repo, b
     assert (listed["id"], listed["state"]) == (failing.guid, "failed")
     assert "422" in listed["error"]
 
-    for _ in range(2):
-        assert terminal("deliveries", "--replay", failing.guid).code == 0
-        bot.wait_until_idle()
+    assert terminal("deliveries", "--replay", failing.guid).code == 0
+    bot.wait_until_idle()
+    assert terminal("deliveries", "--replay", failing.guid, "--json").json == {
+        "id": failing.guid,
+        "queued": True,
+    }
+    bot.wait_until_idle()
     assert len(issue.bot_comments) == 2
     assert "Nothing is running" in last_bot_comment(issue)
     assert terminal("deliveries", "--json").json == []

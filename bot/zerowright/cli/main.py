@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that `--help` is instant.
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -26,7 +27,15 @@ app.add_typer(commands.app)
 
 
 @app.callback(invoke_without_command=True)
-def without_command(context: typer.Context) -> None:
+def without_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the installed version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"zerowright {metadata.version('zerowright')}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         from zerowright.cli.providers import welcome
 

@@ -43,6 +43,6 @@ def deliveries(
     from zerowright.cli.server import deliveries
 
     if replay:
-        deliveries.replay(replay)
+        deliveries.replay(replay, as_json)
     else:
         deliveries.list_failed(as_json)

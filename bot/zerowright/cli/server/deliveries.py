@@ -21,7 +21,7 @@ def list_failed(as_json: bool) -> None:
         terminal.show(redact("Every delivery has been handled."))
 
 
-def replay(guid: str) -> None:
+def replay(guid: str, as_json: bool = False) -> None:
     services = wire(Settings.load(), os.environ, DurableQueue)
     with services.ledger.transaction() as tx:
         lane = deliveries.reopen(tx, guid)
@@ -29,4 +29,7 @@ def replay(guid: str) -> None:
             fix = "`zerowright deliveries` lists those that failed."
             raise ConfigError(f"No stored delivery has the id {guid}. {fix}")
         services.queue.put(tx, Job("deliveries", lane))
-    terminal.show(services.redact("Queued. Anything that it did the first time is not done again."))
+    if as_json:
+        terminal.show_json(services.redact, {"id": guid, "queued": True})
+    else:
+        terminal.show(services.redact("Queued. Anything that it did the first time is not done again."))
