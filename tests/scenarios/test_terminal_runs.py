@@ -9,6 +9,7 @@ from threading import Event, Thread
 import pytest
 from running_bot import API_TOKEN, wait_until
 
+from zerowright.cli.settings import Settings
 from zerowright.demo import shop
 from zerowright.demo.github.users import MAINTAINER
 from zerowright.demo.model import approve, blocked, change, planned
@@ -174,7 +175,25 @@ def test_a_signal_stops_a_run_resumably_and_a_detached_run_can_be_followed(termi
     assert terminal("resume", run_id, "-d", "--json").json["state"] == "queued"
     go.touch()
     assert terminal("logs", "-f", run_id).out.count("waiting") == 2
-    assert terminal("status", run_id, "--json").json["summary"] == "Ok."
+    status = terminal("status", run_id, "--json")
+    assert (status.json["summary"], status.err) == ("Ok.", "")
+
+
+def test_a_detached_runs_crash_is_kept_redacted_until_it_is_resumed(terminal, model, tmp_path, monkeypatch):
+    secret = "ghp_" + "a1B2" * 9
+    crash = f"from zerowright.cli.runs import follow; follow._execute = lambda *_: int('{secret}')"
+    (tmp_path / "sitecustomize.py").write_text(crash)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    run_id = terminal("run", "Why?", "--graph", "ask", "-d", "--json").json["id"]
+
+    wait_until(lambda: "ValueError" in terminal("status", run_id).err)
+    assert "ValueError" in terminal("logs", run_id).err
+    (kept,) = Settings.load().home.glob("detached/*")
+    assert secret not in kept.read_text()
+
+    model.script(worker=[change({}, "Because.")])
+    terminal("resume", run_id)
+    assert terminal("status", run_id).err == ""
 
 
 def test_exports_are_deterministic_redacted_and_never_overwrite(terminal, model):

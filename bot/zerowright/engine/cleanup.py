@@ -1,4 +1,4 @@
-"""Deletes old ledger rows, leftover worktrees, and unused mirrors and snapshots."""
+"""Deletes old ledger rows and detached runs' errors, leftover worktrees, and unused mirrors and snapshots."""
 
 import time
 from collections.abc import Iterable
@@ -23,6 +23,7 @@ def clean_up(services: Services) -> None:
     of_verify = [each for each in scratch if each.name.startswith("verify-")]
     left_behind = [each for each in scratch if each.name not in claims and each not in of_verify]
     unused = _older(time.time() - DAY, of_verify) + _older(before, set(folders) - in_use)
+    unused += _older(before, (services.home / "detached").glob("*"))
     # Version 0.1.0 kept a `downloads` folder for each repository.
     for path in left_behind + unused + [each / "downloads" for each in folders]:
         remove(path)

@@ -1,9 +1,13 @@
 """`stop`, `kill`, `resume` and `approve`."""
 
+import logging
 import os
+import sys
+from traceback import format_exception
 
+from zerowright.cli import terminal
 from zerowright.cli.options import OutputFormat
-from zerowright.cli.redactors import redactor
+from zerowright.cli.redactors import error_redactor, redactor
 from zerowright.cli.runs import lookup, show
 from zerowright.cli.runs.client import client_for
 from zerowright.cli.runs.follow import drain, follow_run
@@ -39,11 +43,15 @@ def resume(
     may_ship = command == "resume" and found.order.local
     if not (may_ship and isinstance(client, LocalRuns) and _ship_again(client.services_for(found), found)):
         found = client.control(found, command, _user(), hint)
+    lookup.background_errors(found).unlink(missing_ok=True)
     return follow_run(client, found, fmt, detach)
 
 
 def run_detached(run_id: str) -> int:
     """Runs a detached run's jobs. It resumes nothing, so a run that was killed meanwhile stays stopped."""
+    # Standard error is kept in a file, for errors alone: so no progress, and no unredacted traceback.
+    logging.disable(logging.INFO)
+    sys.excepthook = lambda _type, error, _: terminal.tell(error_redactor(), "".join(format_exception(error)))
     client = client_for(None, run_id)
     return follow_run(client, client.find(run_id), "text", detach=False)
 

@@ -14,7 +14,7 @@ from filelock import Timeout
 
 from zerowright.cli.options import OutputFormat
 from zerowright.cli.redactors import redactor
-from zerowright.cli.runs.lookup import run_lock
+from zerowright.cli.runs.lookup import background_errors, run_lock
 from zerowright.cli.runs.progress import display
 from zerowright.cli.runs.show import show_run
 from zerowright.cli.signals import INTERRUPTED, Interruption, interruptions
@@ -167,5 +167,7 @@ def _locked(run: Run) -> Iterator[None]:
 def _start_in_background(run: Run) -> None:
     # Without -P, a file of the repository such as `secrets.py` would be imported, outside any sandbox.
     command = [sys.executable, "-P", "-m", "zerowright", "attend", run.id]
-    quiet = subprocess.DEVNULL
-    subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    quiet, file = subprocess.DEVNULL, background_errors(run)
+    file.parent.mkdir(mode=0o700, exist_ok=True)
+    with file.open("ab") as errors:
+        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=errors, start_new_session=True)

@@ -39,6 +39,11 @@ def run_lock(run: Run, seconds: float) -> FileLock:
     return FileLock(Settings.load().home / "attended" / run.id, timeout=seconds)
 
 
+def background_errors(run: Run) -> Path:
+    """The file that takes the standard error of the process that `--detach` starts."""
+    return Settings.load().home / "detached" / run.id
+
+
 def is_abandoned(reader: RunReader, run: Run) -> bool:
     """Whether a terminal run is active in the ledger, though its process has died."""
     if isinstance(reader, StoredRuns) and run.order.local and run.state in ACTIVE:

@@ -7,7 +7,7 @@ from datetime import datetime
 from zerowright.cli import terminal
 from zerowright.cli.options import OutputFormat
 from zerowright.cli.redactors import redactor
-from zerowright.cli.runs.lookup import is_abandoned, reader_for
+from zerowright.cli.runs.lookup import background_errors, is_abandoned, reader_for
 from zerowright.cli.runs.report import describe
 from zerowright.core.errors import ZerowrightError
 from zerowright.core.redaction.redactor import Redactor
@@ -45,7 +45,9 @@ def _row(redact: Redactor, run: Run) -> dict[str, object]:
 
 
 def status(run_id: str, target: str | None, fmt: OutputFormat) -> None:
-    show_run(redactor(), reader_for(target, run_id).find(run_id), fmt)
+    run, redact = reader_for(target, run_id).find(run_id), redactor()
+    show_run(redact, run, fmt)
+    _tell_background_errors(redact, run)
 
 
 def logs(run_id: str, target: str | None, follow: bool) -> None:
@@ -55,12 +57,20 @@ def logs(run_id: str, target: str | None, follow: bool) -> None:
         run = client.find(run_id)
         for text in reader.unread(run):
             terminal.show(text, end="")
-        if not follow or run.state not in ACTIVE:
-            return
         # A process that was only just detached needs a moment to lock the run.
-        if time.time() - run.updated > ABANDONED_SECONDS and is_abandoned(client, run):
-            raise ZerowrightError(f"The run's process has died. `{run.command('resume')}` continues it.")
+        has_died = follow and time.time() - run.updated > ABANDONED_SECONDS and is_abandoned(client, run)
+        if has_died or not follow or run.state not in ACTIVE:
+            break
         time.sleep(FOLLOW_SECONDS)
+    _tell_background_errors(reader.redact, run)
+    if has_died:
+        raise ZerowrightError(f"The run's process has died. `{run.command('resume')}` continues it.")
+
+
+def _tell_background_errors(redact: Redactor, run: Run) -> None:
+    file = background_errors(run)
+    if file.exists() and (errors := file.read_text(errors="replace").strip()):
+        terminal.tell(redact, f"\nThe run's background process reported:\n{errors}")
 
 
 def show_run(redact: Redactor, run: Run, fmt: OutputFormat) -> None:
