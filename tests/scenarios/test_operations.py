@@ -69,7 +69,7 @@ def test_a_step_that_keeps_killing_its_worker_ends_the_run(repo, bot, github):
 
     bot.restart()
     bot.wait_until_idle()
-    assert "died 10 times in a row" in last_bot_comment(issue)
+    assert "died or was restarted 10 times in a row" in last_bot_comment(issue)
     wait_until(
         lambda: [(row.state, row.unreleased_claims) for row in bot.rows(tables.runs)] == [("failed", 0)]
     )

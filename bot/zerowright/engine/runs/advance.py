@@ -37,7 +37,7 @@ from zerowright.workspace.upkeep import repairing
 
 MAX_PARALLEL_VISITS = 4
 MAX_CRASHES = 10
-"""How often in a row a worker may die during one step, before the run fails."""
+"""How often in a row a worker may die or be restarted during one step, before the run fails."""
 
 log = structlog.get_logger()
 
@@ -71,8 +71,8 @@ def _try_step(claim: RunClaim, is_starting: bool, crashes: int) -> bool:
     try:
         if crashes >= MAX_CRASHES:
             raise ZerowrightError(
-                f"Zerowright's worker process died {crashes} times in a row during this step. "
-                "The step may need more memory than the machine has."
+                f"Zerowright's worker process died or was restarted {crashes} times in a row during this "
+                "step. If nobody restarted it, this run or another may need more memory than the machine has."
             )
         is_resuming = is_starting and run.results(Resumed)
         if not (is_resuming and stop_if_withdrawn(claim.services, run, run.changed or run.order.edits_pull)):
