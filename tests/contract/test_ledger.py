@@ -15,7 +15,7 @@ from zerowright.core.errors import Cancelled, ConfigError
 from zerowright.core.order import Order, Repository, Thread
 from zerowright.core.task import Task
 from zerowright.engine.run_client import chunk_from_json, chunk_to_json
-from zerowright.ledger import logs, outbox, retention, runs, tables, triggers, workers
+from zerowright.ledger import jobs, logs, outbox, retention, runs, tables, triggers, workers
 from zerowright.ledger.claim_watcher import ClaimWatcher
 from zerowright.ledger.database import REVISION, Ledger, Transaction
 from zerowright.ledger.repo_cache import RepoCache
@@ -124,6 +124,15 @@ def test_claims_are_counted_until_the_latest_is_released(ledger):
         assert runs.unreleased_claims(tx, run.id) == 2
         runs.release(tx, later)
         assert runs.unreleased_claims(tx, run.id) == 0
+
+
+def test_a_job_falls_due_by_the_databases_clock(ledger):
+    with ledger.transaction() as tx:
+        with patch.object(tx, "now", lambda: 1000):
+            jobs.add(tx, "watches", "lane", delay=60)
+            assert (jobs.seconds_until_due(tx), jobs.take_due(tx)) == (60, [])
+        with patch.object(tx, "now", lambda: 1060):
+            assert (jobs.seconds_until_due(tx), jobs.take_due(tx)) == (0, [("watches", "lane")])
 
 
 def test_an_outbox_entry_revised_while_it_is_being_sent_is_sent_again(ledger):

@@ -8,6 +8,7 @@ from zerowright.demo import shop
 from zerowright.demo.model import change
 from zerowright.engine.triggers.schedules import run_schedules
 from zerowright.ledger import tables
+from zerowright.ledger.database import Transaction
 
 DAY = 24 * 3600
 POLICY = """
@@ -52,6 +53,16 @@ def test_an_outage_postpones_all_schedules_and_skips_none(lane, bot, github):
 
     assert [job.kind for job in queue] == ["schedules"]
     assert (bot.runs, bot.rows(tables.repositories)) == ([], before)
+
+
+def test_a_schedule_fires_on_a_machine_whose_clock_is_behind_the_databases(lane, bot, monkeypatch):
+    bot.restart(worker=False)
+    monkeypatch.setattr(Transaction, "now", lambda _tx: time.time() + DAY)
+    queue = RecordingQueue()
+    run_schedules(replace(bot.services, queue=queue), lane)
+
+    assert bot.run.order.schedule == "Upgrade"
+    assert "schedules" in [job.kind for job in queue]
 
 
 def test_the_schedules_of_a_removed_owner_stop(lane, bot):

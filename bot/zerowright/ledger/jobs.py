@@ -1,7 +1,6 @@
 """Jobs that no worker has picked up yet. A worker moves each to its queue once it is due."""
 
 import math
-import time
 
 import sqlalchemy as sa
 
@@ -22,17 +21,17 @@ _TAKE = (
 
 
 def add(tx: Transaction, kind: str, lane: str, delay: float) -> None:
-    # Without a delay it is due by every machine's clock.
-    tx.execute(_ADD, kind=kind, lane=lane, due=time.time() + delay if delay else 0)
+    """Times are the database's, so that a machine whose clock is ahead takes no job early."""
+    tx.execute(_ADD, kind=kind, lane=lane, due=tx.now() + delay if delay else 0)
 
 
 def seconds_until_due(tx: Transaction) -> float:
     """The seconds until the next job is due. Infinite if there is no job."""
     due = tx.execute(_NEXT_DUE).scalar()
-    return math.inf if due is None else max(0.0, due - time.time())
+    return math.inf if due is None else max(0.0, due - tx.now())
 
 
 def take_due(tx: Transaction) -> list[tuple[str, str]]:
     """Deletes a batch of due jobs. Returns each kind and lane among them once, the oldest first."""
-    taken = sorted(tx.execute(_TAKE, now=time.time()))
+    taken = sorted(tx.execute(_TAKE, now=tx.now()))
     return list(dict.fromkeys((row.kind, row.lane) for row in taken))

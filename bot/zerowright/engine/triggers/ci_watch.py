@@ -64,9 +64,10 @@ def poll_watch(services: Services, lane: str) -> bool:
         decision = _after_error(watch, error, poll)
 
     # The slow poll covers a lost webhook. One is queued at a time, however often webhooks wake us.
-    now, delay = time.time(), min(poll, poll if decision.again_in is None else decision.again_in)
-    needs_poll = stored.due <= now + 0.1 or now + delay < stored.due - 0.1
+    delay = min(poll, poll if decision.again_in is None else decision.again_in)
     with services.ledger.transaction() as tx:
+        now = tx.now()  # The clock that timed this job.
+        needs_poll = stored.due <= now + 0.1 or now + delay < stored.due - 0.1
         if not watches.replace(tx, stored, decision.watch, now + delay if needs_poll else stored.due):
             return True
         repair = decision.repair and Start(f"{watch.key}/repair/{watch.commit}", decision.repair)

@@ -1,6 +1,5 @@
 """Starts the policy's scheduled runs. Each firing is a delayed job, which queues the next."""
 
-import time
 from datetime import UTC, datetime
 
 import structlog
@@ -24,8 +23,9 @@ log = structlog.get_logger()
 
 def run_schedules(services: Services, lane: str, now: float | None = None) -> bool:
     """Starts the schedules that are due. The policy is read each time, in case a push's webhook was lost."""
-    now = now or time.time()
     with services.ledger.transaction() as tx:
+        # The clock that timed this job. By a slower one, nothing would be due and no next job queued.
+        now = now or tx.now()
         repository = repositories.find(tx, Repository.id_in(lane))
         due_at = repositories.due_times(tx, repository.id) if repository else {}
     if repository is None:
