@@ -17,7 +17,13 @@ def parser(*rules: str, inline: bool = True) -> MarkdownIt:
     from markdown_it import MarkdownIt
 
     made = MarkdownIt("zero").enable(rules) if rules else MarkdownIt()
-    return made if inline else made.disable("inline")
+    return for_threads(made if inline else made.disable("inline"))
+
+
+def for_threads(made: MarkdownIt) -> MarkdownIt:
+    """Makes a parser safe to share. It lists its rules at first use, and a thread could see half a list."""
+    made.parse("text")
+    return made
 
 
 def block_tokens(text: str, *rules: str) -> list[Token]:

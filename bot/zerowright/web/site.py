@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, ServiceUnavailable
 
 from zerowright.core import receipt
+from zerowright.core.commonmark import for_threads
 from zerowright.core.errors import RetryLater, ZerowrightError
 from zerowright.core.graphs.titles import node_title
 from zerowright.core.redaction.invisible import without_colours, without_hidden
@@ -27,7 +28,7 @@ MAX_FORM = 500_000
 MAX_PROSE = 20_000
 
 # No HTML, images or links: a model's text cannot load anything or send the reader elsewhere.
-_MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"])
+_MARKDOWN = for_threads(MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"]))
 
 log = structlog.get_logger()
 
