@@ -16,6 +16,8 @@ TEST_RUNNER = re.compile(
     r"|nextest|rspec|ctest|phpunit"
     r"|(go|cargo|npm|pnpm|yarn|bun|deno|dart|dotnet|rails|django|manage\.py|make) test)(?!\S)"
 )
+_WRAPPERS = re.compile(r"\s*(?:(?:npx|python[\d.]* -m|(?:uv|poetry) run|bundle exec) +)*")
+_RUNS_ANOTHER = re.compile(r"pre-commit|[|`]|\$\(")
 _TASK_RUNNER = re.compile(r"(?<![^\s/])(?:make|just|task|rake|[tn]ox(?: run| r)?|mvnw?|gradlew?) (.*)")
 _NOT_A_TARGET = re.compile(r"(?<!\S)(?:-[Cfcj] \S+|-\S+|\S+=\S*|clean(?!\S))|\d?[|>].*")
 _HELPER_STEP = re.compile(r"\s*(?:$|#|!?\s*(?:cd|export|set|echo|mkdir|source|\.|\[|test)\s)")
@@ -42,4 +44,8 @@ def is_linter(step: str) -> bool:
     if runner := _TASK_RUNNER.search(step):
         targets = re.findall(r"[^\s,]+", _NOT_A_TARGET.sub("", runner[1]))
         return bool(targets) and all(map(_LINTER.search, targets))
-    return bool(_LINTER.search(step)) and not TEST_RUNNER.search(step)
+    if not (linter := _LINTER.search(step)):
+        return False
+    # If the linter is the step's only program, the rest is its arguments: `flake8 src runtests.py`.
+    is_alone = _WRAPPERS.fullmatch(step, 0, linter.start()) and not _RUNS_ANOTHER.search(step)
+    return bool(is_alone) or not TEST_RUNNER.search(step)

@@ -46,7 +46,8 @@ _NOT_FOUND = re.compile(
 )
 FAILED_TEST = re.compile(
     r"^\s*(FAILED (?!\()|ERROR:? \S*test|FAIL\b|--- FAIL|not ok |✖ (?!\d+ problem))|\.\.\. FAILED$"
-    r"|^\s*● (?!Console|\w+ Warning)"  # Jest's `FAIL` names only the file.
+    # Jest's `FAIL` names only the file. Its notices, such as "Cannot log after tests", have a second space.
+    r"|^\s*● (?! |(Console|\w+ Warning:?)\s*$)"
 )
 
 

@@ -70,3 +70,5 @@ def test_neither_a_summary_nor_a_new_reason_is_a_new_failure():
 def test_jest_shows_a_new_failure_in_a_file_that_failed_already():
     before = "FAIL cart.test.js\n  ● adds\n"
     assert newly_failing(before, f"{before}  ● Console\n  ● rounds\n") == ["  ● rounds"]
+    notices = "  ●  Cannot log after tests are done.\n● Validation Warning:\n"
+    assert newly_failing(before, f"{before}{notices}  ● ConsoleLog prints\n") == ["  ● ConsoleLog prints"]

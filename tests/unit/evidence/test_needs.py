@@ -227,3 +227,9 @@ def test_new_tests_that_do_not_compile_with_bases_code_show_new_code():
 )
 def test_a_task_runner_only_lints_if_all_its_targets_do(step, expected):
     assert is_linter(step) == expected
+
+
+def test_a_linter_may_be_given_a_file_that_is_named_like_a_test_runner():
+    linters = ["flake8 src tests runtests.py", " npx eslint test/jest.js", "bundle exec rubocop lib/rspec"]
+    suites = ["uv run --group lint pytest", "pre-commit run pytest", "grep -l slow t/*.py | xargs pytest"]
+    assert list(filter(is_linter, linters + suites)) == linters
