@@ -178,6 +178,8 @@ def test_json_data_is_redacted_by_value_and_by_key():
     assert redact.json_data(data) == {"password": MASK, "log": [MASK, 1, None, MASK]}
     headers = {"Authorization": f"Basic {noise(15)}7", "text": "ran with password=hunter22 today"}
     assert redact.json_data(headers) == {"Authorization": MASK, "text": f"ran with password={MASK} today"}
+    in_two_parts = {"Authorization": f"Bearer 123456789012:{noise(15)}"}
+    assert redact.json_data(in_two_parts) == {"Authorization": MASK}
 
 
 @pytest.mark.parametrize("pattern", ["(", "(?=a)", "", "a*", r"\b"])

@@ -82,8 +82,8 @@ class Redactor:
         if not isinstance(value, str):
             return self.json_data(value)
         start = value[:_LONGEST_CONTEXT]
-        with_key = _secret_offsets(f'"{key}": "', start)
-        return MASK if with_key and with_key - _secret_offsets("", start) else self(value)
+        with_key = _spans_after(f'"{key}": "', start)
+        return MASK if with_key and with_key - _spans_after("", start) else self(value)
 
     def _find(self, text: str, key: KeyState) -> tuple[list[Span], KeyState]:
         visible = FilteredText(text, NON_PRINTING)
@@ -156,10 +156,10 @@ def joined(pieces: Iterable[Redacted]) -> Redacted:
     return Redacted("".join(pieces))
 
 
-def _secret_offsets(before: str, text: str) -> set[int]:
+def _spans_after(before: str, text: str) -> set[Span]:
     """Where in `text` the context rules find a secret, when it follows `before`."""
     spans = secrets_in_context(formats.searchable(before + text))
-    return {start - len(before) for start, _ in spans if start >= len(before)}
+    return {(start - len(before), end - len(before)) for start, end in spans if start >= len(before)}
 
 
 def _safe_cut(spans: list[Span]) -> int:
