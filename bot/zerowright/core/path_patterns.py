@@ -29,13 +29,18 @@ class PathPatterns:
         lines = (_WINDOWS_SEPARATOR.sub("/", well_formed(line)) for line in self._lines)
         return GitIgnoreSpec.from_lines(_LEADING_DOT.sub(r"\1/", line) for line in lines)
 
-    def problem(self) -> str | None:
-        """Why one of the patterns cannot be compiled, or None."""
+    def first_invalid(self) -> str | None:
+        """The first pattern that cannot be compiled, or None."""
+        if self._compiles():
+            return None
+        return next((line for line in self._lines if not PathPatterns([line])._compiles()), self._lines[-1])
+
+    def _compiles(self) -> bool:
         try:
             self.match_file("")
-        except (ValueError, re.error, re2.error) as error:
-            return str(error)
-        return None
+        except (ValueError, re.error, re2.error):
+            return False
+        return True
 
     def match_file(self, path: str) -> bool:
         return self._spec.match_file(well_formed(path))

@@ -44,6 +44,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (b"pull_request: {branch_prefix: a b}", "must be the start of a branch's name"),
         (b"limits: {run_dollars: $5}", "must be a number, with no unit"),
         (b"protected: ['!']", "`protected` has a pattern that cannot be read"),
+        (b"protected: [docs, 'app/[user-id]']", r"read: `app/\[user-id\]`.* for brackets"),
         (b"checks: [{name: a, run: b, paths: '[z-a]'}]", r"`checks\[0\].paths` has a pattern"),
         (b"setup: caf\xe9", "UTF-8"),
         (b"setup: 2026-13-45", "Quote it"),

@@ -210,9 +210,10 @@ class Policy(ConfigSection):
         policy = yamlfile.load(cls, content or b"", POLICY_PATH)
         # Not a validator, since a stored run must open whatever patterns it was started with.
         for key, patterns in policy._path_patterns().items():
-            if patterns and (problem := PathPatterns(patterns).problem()):
+            if patterns and (invalid := PathPatterns(patterns).first_invalid()):
                 raise ConfigError(
-                    f"{POLICY_PATH}: `{key}` has a pattern that cannot be read ({problem}). Correct it."
+                    f"{POLICY_PATH}: `{key}` has a pattern that cannot be read: `{invalid}`. "
+                    r"Write it as in .gitignore, with `\[` and `\]` for brackets in a name."
                 )
         return policy
 
