@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -92,6 +92,12 @@ class Container(base.Sandbox):
                     f"`python3` in {self._image} cannot write as this user: {finished.output.strip()}\n"
                     "The image needs `sh` and `python3`, and the engine must not remap users."
                 )
+
+    @contextmanager
+    def probing(self) -> Iterator[None]:
+        """Probes before the block. The engine may pull the image, and Ctrl-C cannot stop another thread."""
+        self.probe()
+        yield
 
     def _run(self, argv: Sequence[str], spec: SandboxSpec, wait: base.Wait) -> CommandResult:
         name = f"zero-{uuid4().hex}"
