@@ -23,3 +23,12 @@ def test_kept_graphs_equal_their_yaml(tmp_path):
     shutil.rmtree(folder)
     folder.touch()  # Nothing can be written.
     assert load_workflow("ask", kept) == expected["ask"]
+
+
+def test_a_file_that_is_cut_short_is_a_miss(tmp_path):
+    cache = DiskCache(tmp_path)
+    cache.set("key", b"compiled\ncode")
+    assert cache.get("key") == b"compiled\ncode"
+    (file,) = (tmp_path / "compiled").iterdir()
+    file.write_bytes(file.read_bytes()[:-1])
+    assert cache.get("key") == b""

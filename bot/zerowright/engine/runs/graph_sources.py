@@ -1,7 +1,6 @@
 """Finds graph files by name. A repository's own graph replaces the built-in one of the same name."""
 
 import json
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
@@ -53,8 +52,7 @@ def name_of(path: str) -> str | None:
 
 def _as_json(built_in: GraphSource, disk: DiskCache) -> bytes:
     key = f"{built_in.file}\n{_all_templates()}"
-    with suppress(ValueError):  # A missing or damaged file.
-        json.loads(kept := disk.get(key))
+    if kept := disk.get(key):
         return kept
     made = json.dumps(yamlfile.parse(built_in.read(), built_in.file)).encode()
     disk.set(key, made)
@@ -64,4 +62,6 @@ def _as_json(built_in: GraphSource, disk: DiskCache) -> bytes:
 @cache
 def _all_templates() -> str:
     """Changes when an upgrade changes any built-in graph, or a part that one includes."""
-    return repr({file.name: file.read_bytes() for file in sorted(_FOLDER.rglob("*.yml"))})
+    return repr(
+        {str(file.relative_to(_FOLDER)): file.read_bytes() for file in sorted(_FOLDER.rglob("*.yml"))}
+    )
