@@ -167,6 +167,7 @@ def test_javascript_test_files_are_found_by_what_they_declare_and_kept_for_their
     others = {
         "test/uses.js": f"require('{imported}')\ntest('a', () => {{}})",
         "test/shared.js": "exports.behaves = () => {\n  it('a', () => {})\n}",
+        "test/setup.js": "test.beforeEach(() => {})",
         "test/fixtures/a.js": "it('a', () => {})",
         "lib/index.js": "test('a')",
     }

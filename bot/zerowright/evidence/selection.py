@@ -24,7 +24,8 @@ _MAY_IMPORT_A_TEST = (
     r"(import|from|require|plugins).*(test|spec)|^[[:space:]]+[[:alnum:]_]*test[[:alnum:]_]*,"
 )
 _MAY_IMPORT_A_PATH = r"""(import|from|require).*['"][./]"""
-_DECLARES_TESTS = r"^(describe|suite|it|test)(\.\w+)?\("
+# Not `test.beforeEach` or `test.use`: a file with only those sets up the tests of other files.
+_DECLARES_TESTS = r"^(describe|suite|it|test)(\.(only|skip|todo|each|for|serial|concurrent|failing))?\("
 _SCRIPT_IN_TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__|spec)/.*\.[cm]?[jt]sx?$")
 _TEST_FUNCTION = re.compile(r"(test|Test|Example|Fuzz)\w*")
 _MAX_NAMES = 100
