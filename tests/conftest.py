@@ -56,11 +56,11 @@ def _new_database(template="template1"):
 @pytest.fixture(scope="session")
 def migrated_ledger(tmp_path_factory):
     """Names an empty, migrated SQLite file or database. Copying it is quicker than migrating another."""
-    from dbos import run_dbos_database_migrations  # Slow to import, and only scenarios need it.
+    from zerowright.engine.queue.consumer import migrate  # Slow to import, and only scenarios need it.
 
     with _new_database() if os.environ.get("ZERO_TEST_POSTGRES") else nullcontext("") as url:
         ledger = Ledger(tmp_path_factory.mktemp("ledger"), url)
-        run_dbos_database_migrations(ledger.engine.url.render_as_string(hide_password=False))
+        migrate(ledger)
         ledger.engine.dispose()
         yield ledger.engine.url.database
 

@@ -8,6 +8,7 @@ from threading import Event
 import pytest
 from running_bot import wait_until
 
+from zerowright.core.errors import ConfigError
 from zerowright.engine.queue import consumer
 from zerowright.engine.queue.consumer import Consumer
 from zerowright.engine.queue.jobs import DurableQueue, Job
@@ -19,6 +20,8 @@ REFUSE_ENDINGS = """
 CREATE TRIGGER full BEFORE UPDATE OF status ON workflow_status WHEN NEW.status IN ('SUCCESS', 'ERROR')
 BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END
 """
+
+sqlite_only = pytest.mark.parametrize("database_url", [""], ids=["sqlite"])
 
 
 @pytest.fixture
@@ -83,7 +86,25 @@ def test_a_worker_that_stops_leaves_the_rest_of_a_job_to_the_next(ledger):
         assert (jobs.take_due(tx), calls.empty()) == ([("outbox", "lane")], True)
 
 
-@pytest.mark.parametrize("database_url", [""], ids=["sqlite"])
+@sqlite_only
+def test_jobs_run_where_no_named_pipe_can_be_made(ledger, tmp_path):
+    (tmp_path / "wakeups").write_text("Not a folder.")
+    calls = SimpleQueue()
+    with consuming(ledger, lambda job: bool(calls.put(job))):
+        put(ledger, JOB)
+        assert calls.get(timeout=20) == JOB
+
+
+@sqlite_only
+def test_a_database_that_refuses_the_queues_tables_gives_an_error_that_says_so(ledger):
+    with ledger.transaction() as tx:
+        tx.connection.exec_driver_sql("CREATE TABLE dbos_migrations (other TEXT)")
+
+    with pytest.raises(ConfigError, match="Cannot create the job queue's tables: no such column"):
+        consumer.migrate(ledger)
+
+
+@sqlite_only
 def test_a_job_whose_end_could_not_be_recorded_does_not_block_its_lane(ledger, monkeypatch, caplog):
     monkeypatch.setattr(consumer, "ABANDONED_SECONDS", 0.3)
     monkeypatch.setattr(consumer, "TAKE_OVER_SECONDS", 0.1)

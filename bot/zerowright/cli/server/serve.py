@@ -109,9 +109,12 @@ def _prepare(settings: Settings, with_worker: bool) -> Services:
     services = wire(settings, os.environ, DurableQueue)
     log_setup.configure(services.redact)
     if with_worker:
-        # Only a worker needs these two. Imported after the fork, they would take more memory.
+        # Only a worker needs these. Imported after the fork, they would take more memory.
+        from zerowright.engine.queue.consumer import migrate
+
         import_module("zerowright.engine.worker")
         import_module("github")
+        migrate(services.ledger)  # Here a failure ends the command. A worker would be restarted for ever.
         services.sandbox.probe()
         if reason := _why_runs_fail(services):
             log.warning("runs will fail", reason=reason)

@@ -5,20 +5,21 @@ DBOS is slow to import, so this module is imported only where a worker runs.
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from threading import Event
 from typing import NamedTuple, get_args
 
 import sqlalchemy as sa
 import structlog
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, run_dbos_database_migrations
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
+from zerowright.core.errors import ConfigError
 from zerowright.engine.queue.jobs import DurableQueue, Job, JobKind
 from zerowright.engine.queue.periodic import run_periodically
 from zerowright.ledger import jobs
 from zerowright.ledger.database import UNAVAILABLE, Ledger, Transaction
-from zerowright.ledger.wakeups import wakeups_for
+from zerowright.ledger.wakeups import Wait, wakeups_for
 
 APPLICATION = "zerowright"
 # Stored jobs name these two, so changing either would orphan them at an upgrade.
@@ -75,6 +76,21 @@ class _JobCount(NamedTuple):
     newest: int
 
 
+def migrate(ledger: Ledger) -> None:
+    """Creates or upgrades DBOS's tables, which are in the ledger's database."""
+    try:
+        DBOS.migrate(_url(ledger))
+    except Exception as error:
+        raise ConfigError(
+            f"Cannot create the job queue's tables: {str(getattr(error, 'orig', error)).strip()}. Check the "
+            "database's disk space and, on PostgreSQL, that its user may create the schema `dbos`."
+        ) from None
+
+
+def _url(ledger: Ledger) -> str:
+    return ledger.engine.url.render_as_string(hide_password=False)
+
+
 class Consumer:
     def __init__(self, ledger: Ledger, worker: str, work: Callable[[Job], bool]) -> None:
         """`work` is called for each job, and again for as long as it returns true."""
@@ -84,8 +100,7 @@ class Consumer:
         self._idle: set[str] = set()
         """The ids of the jobs that this worker had taken but was not running, at the last look."""
         self._table = "workflow_status" if ledger.engine.dialect.name == "sqlite" else "dbos.workflow_status"
-        self._url = ledger.engine.url.render_as_string(hide_password=False)
-        run_dbos_database_migrations(self._url)
+        migrate(ledger)
         self._client = DBOSClient(
             system_database_engine=ledger.engine,
             serializer=DBOSPortableJSONSerializer(),
@@ -101,7 +116,7 @@ class Consumer:
                 "name": APPLICATION,
                 "application_version": VERSION,
                 "executor_id": self._worker,
-                "system_database_url": self._url,
+                "system_database_url": _url(self._ledger),
                 "system_database_engine": self._ledger.engine,
                 "serializer": DBOSPortableJSONSerializer(),
                 "use_listen_notify": False,
@@ -159,7 +174,13 @@ class Consumer:
         """
         seen: set[_JobCount] = set()
         retry_at = 0.0
-        with self._wakeups.listening() as wait:
+        wait: Wait
+        with ExitStack() as stack:
+            try:
+                wait = stack.enter_context(self._wakeups.listening())
+            except OSError as error:  # Some file systems have no named pipes.
+                log.warning("cannot listen for wake-ups; polling for jobs", reason=str(error))
+                wait = self._wait_briefly
             while not self._ended.is_set():
                 with self._ledger.transaction() as tx:
                     if (until_due := jobs.seconds_until_due(tx)) == 0:
@@ -174,6 +195,9 @@ class Consumer:
                 self._ended.wait(_PAUSE_SECONDS)
                 until_needed = 0 if any(each.waiting for each in counts) else until_due
                 wait(max(BUSY_SECONDS, min(POLL_SECONDS, until_needed)))
+
+    def _wait_briefly(self, _seconds: float) -> None:
+        self._ended.wait(BUSY_SECONDS)
 
     def _enqueue_due(self, tx: Transaction) -> None:
         """A job that already waits in the same lane will find the work too, so none is queued behind it."""
