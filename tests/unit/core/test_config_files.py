@@ -43,9 +43,6 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (b"env: {A-B: c}", "`env.A-B` must be the name of an environment variable"),
         (b"pull_request: {branch_prefix: a b}", "must be the start of a branch's name"),
         (b"limits: {run_dollars: $5}", "must be a number, with no unit"),
-        (b"protected: ['!']", "`protected` has a pattern that cannot be read"),
-        (b"protected: [docs, 'app/[user-id]']", r"read: `app/\[user-id\]`.* for brackets"),
-        (b"checks: [{name: a, run: b, paths: '[z-a]'}]", r"`checks\[0\].paths` has a pattern"),
         (b"setup: caf\xe9", "UTF-8"),
         (b"setup: 2026-13-45", "Quote it"),
         (b"#" * 256_001, "over 256 kB"),
@@ -68,6 +65,12 @@ def test_a_bad_policy_is_refused_with_its_fix(content, message):
 def test_a_pattern_that_is_written_as_a_path_matches_that_path(pattern):
     paths = ["infra/prod/main.tf", "main.tf"]
     assert list(PathPatterns([pattern]).match_files(paths)) == paths[:1]
+
+
+def test_a_pattern_that_is_not_valid_matches_as_text_and_spoils_no_other():
+    patterns = Policy.parse(b"protected: ['!', 'app/[user-id]/*.ts', '[ab].md']").protected
+    paths = ["app/[user-id]/page.ts", "a.md", "app/u/page.ts"]
+    assert list(PathPatterns(patterns).match_files(paths)) == paths[:2]
 
 
 def test_a_role_or_node_is_found_in_any_case():

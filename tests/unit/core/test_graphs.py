@@ -9,7 +9,6 @@ from run_builders import play as play_run
 from zerowright.core.config.policy import Policy
 from zerowright.core.errors import ConfigError
 from zerowright.core.graphs import loading, mermaid
-from zerowright.core.graphs.expressions import evaluate
 from zerowright.core.graphs.nodes import FAULTS, ChecksNode, DeliverNode, ReviewerNode, writes
 from zerowright.core.runs.decide import Halt, as_item, decide
 from zerowright.core.runs.steps import Answered, Resumed, Step
@@ -218,22 +217,6 @@ def test_an_expression_that_cannot_be_evaluated_ends_the_run_with_its_node():
     )
 
     assert "Graph `mine`, node `if`: `task.size` cannot be evaluated" in play(workflow, None)[1].next.problem
-
-
-def test_an_expression_nested_too_deep_is_refused_when_loaded_but_a_stored_one_still_runs():
-    def nested(depth, inner="true"):
-        return "[1].all(x, " * depth + inner + ")" * depth
-
-    def loaded(when):
-        return load({"if": choice(when) | {"otherwise": "reviewer"}} | VALID)
-
-    in_text = repr(nested(5)) + " != '' // " + nested(5)
-    for allowed in (nested(4, "size([1]) > 0"), " && ".join([nested(4)] * 3), in_text):
-        loaded(allowed)
-    for before in ("", "')' != '' && ", "r'\\' != ')' && ", '"""")""" != "" && ', "// )\n"):
-        with pytest.raises(ConfigError, match="nest more than 4 deep"):
-            loaded(nested(4, before + nested(1)))
-    assert evaluate(nested(5), {}, bool) is True
 
 
 def test_a_key_of_roles_that_no_graph_can_use_is_named():

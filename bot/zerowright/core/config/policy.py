@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from zerowright.core.config import yamlfile
 from zerowright.core.config.operator import Autonomy, Config, Image, RunLimits
-from zerowright.core.errors import ConfigError
 from zerowright.core.evidence import Grade
 from zerowright.core.path_patterns import PathPatterns
 from zerowright.core.records import AnyCase, ConfigSection, EnvironmentName, OneOrMore, on_mismatch
@@ -207,21 +206,7 @@ class Policy(ConfigSection):
 
     @classmethod
     def parse(cls, content: bytes | None) -> Self:
-        policy = yamlfile.load(cls, content or b"", POLICY_PATH)
-        # Not a validator, since a stored run must open whatever patterns it was started with.
-        for key, patterns in policy._path_patterns().items():
-            if patterns and (invalid := PathPatterns(patterns).first_invalid()):
-                raise ConfigError(
-                    f"{POLICY_PATH}: `{key}` has a pattern that cannot be read: `{invalid}`. "
-                    r"Write it as in .gitignore, with `\[` and `\]` for brackets in a name."
-                )
-        return policy
-
-    def _path_patterns(self) -> dict[str, list[str]]:
-        """Each list of gitignore patterns, by its key."""
-        lists = {key: getattr(self, key) for key in ("manifests", "protected", "fixtures", "tests")}
-        lists |= {f"checks[{index}].paths": check.paths for index, check in enumerate(self.checks or [])}
-        return lists | {"review.ignore_paths": self.review.ignore_paths}
+        return yamlfile.load(cls, content or b"", POLICY_PATH)
 
     @property
     def all_protected(self) -> list[str]:

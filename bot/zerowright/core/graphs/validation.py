@@ -1,6 +1,5 @@
 """Checks that a graph can run. Each problem names its node and its fix."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -12,14 +11,6 @@ from zerowright.core.graphs.nodes import Graph, Node, Workflow, members, success
 from zerowright.core.graphs.unverified_paths import unverified_deliveries
 
 MAX_DEPTH = 5
-MAX_MACRO_DEPTH = 4
-"""Each nested macro of an expression multiplies its time by the length of a list."""
-
-_NOT_CODE = re.compile(
-    r"""//.*|`[^`]*`|[rR][bB]?('{3}|"{3}|['"])(?s:.*?)\1|('{3}|"{3}|['"])(?s:\\.|[^\\])*?\2"""
-)
-"""CEL's comments, quoted field names, raw strings and other strings."""
-_PARENTHESIS = re.compile(r"(\.\s*(?:all|exists|exists_one|existsOne|filter|map)\s*)?\(|\)")
 
 
 @dataclass(frozen=True)
@@ -134,22 +125,10 @@ def _expressions(graph: Graph) -> Iterator[tuple[str, str]]:
     for name, node in graph.nodes.items():
         sources = [case.when for case in node.cases] if isinstance(node, nodes.ChoiceNode) else []
         for source in [node.over] if isinstance(node, nodes.MapNode) else sources:
-            # Not checked by `compiled`, since a stored run must go on with the graph that it has.
-            if _macro_depth(source) > MAX_MACRO_DEPTH:
-                yield name, f"macros such as `exists` nest more than {MAX_MACRO_DEPTH} deep. Use fewer."
             try:
                 compiled(source)
             except ExpressionError as error:
                 yield name, f"{error}."
-
-
-def _macro_depth(source: str) -> int:
-    is_macro: list[bool] = []  # For each open parenthesis.
-    deepest = 0
-    for found in _PARENTHESIS.finditer(_NOT_CODE.sub(" ", source)):
-        is_macro = is_macro[:-1] if found[0] == ")" else [*is_macro, bool(found[1])]
-        deepest = max(deepest, sum(is_macro))
-    return deepest
 
 
 def _nesting(
