@@ -30,6 +30,8 @@ def configure(redact: Redactor, renderer: Processor | None = None) -> None:
     handler.setFormatter(formatter(foreign_pre_chain=shared, processors=last))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("zerowright").setLevel(logging.INFO)
+    # It warns of each connection that it closes because enough are idle, which is normal after a burst.
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
     # Left alone, DBOS adds a handler of its own, which would bypass the redactor.
     logging.getLogger("dbos").handlers = [handler]
     logging.getLogger("dbos").propagate = False

@@ -167,22 +167,21 @@ class Api:
         import requests
         from github import Auth, Github
 
-        # A new client for each request, since threads that share one can send each other's requests.
+        from zerowright.github.connections import pooled_connection
+
         client = Github(
             base_url=self._url,
             auth=Auth.AppAuthToken(token) if token else None,
             user_agent="zerowright",
             api_version=API_VERSION,
-            timeout=self._timeout,
-            retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
         )
+        connection = pooled_connection(self._url, self._timeout)
         try:
-            with client:
-                return client.requester.requestJson(
-                    method, path, dict(query or {}), dict(self._headers), body
-                )
+            return client.requester.requestJson(
+                method, path, dict(query or {}), dict(self._headers), body, connection
+            )
         except requests.RequestException as error:
             raise RetryLater(f"GitHub did not answer {method} {path}: {error}") from None
 
