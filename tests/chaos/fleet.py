@@ -178,7 +178,7 @@ class Fleet(Bot):
         """Meanwhile it resumes the run, as an operator would, whenever that says that the disk was full."""
 
         def holds():
-            for run in self._runs_on(thread):
+            for run in self.runs_on(thread):
                 if run.state not in ("failed", "waiting") or not DISK_IS_FULL.search(run.notice):
                     return condition(run)
                 with suppress(requests.RequestException, AssertionError):  # It is down, or still full.
@@ -190,11 +190,11 @@ class Fleet(Bot):
 
     def run_on(self, thread):
         """Fails unless there is exactly one."""
-        (row,) = self._runs_on(thread)
+        (row,) = self.runs_on(thread)
         with self.ledger.transaction() as tx:
             return runs.load(tx, row.id)
 
-    def _runs_on(self, thread):
+    def runs_on(self, thread):
         named = tables.runs.c.order.contains(f'"{thread.html_url}"')
         with self.ledger.transaction() as tx:
             return tx.execute(tables.runs.select().where(named)).all()

@@ -58,6 +58,9 @@ def label_off_and_on(fleet, repo):
         time.sleep(issue.number % 3)
         issue.label("zero")
     fleet.wait_for(issue, lambda run: has_ended(run) and run.state != "stopped")
+    if fleet.resumes[issue] and len(fleet.runs_on(issue)) == 2:
+        # The run had failed on a full disk when the label came back, and then a label starts a new one.
+        fleet.threads.remove(issue)
     yield issue
     fleet.assert_done_exactly_once(issue)
 
