@@ -72,3 +72,19 @@ def test_jest_shows_a_new_failure_in_a_file_that_failed_already():
     assert newly_failing(before, f"{before}  ● Console\n  ● rounds\n") == ["  ● rounds"]
     notices = "  ●  Cannot log after tests are done.\n● Validation Warning:\n"
     assert newly_failing(before, f"{before}{notices}  ● ConsoleLog prints\n") == ["  ● ConsoleLog prints"]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "at ChildProcess._handle.onexit (node:internal/child_process:304:5)",
+        "at /workspace/node_modules/a/index.js:52:19",
+        "at org.example.Check.run(Check.java:12)",
+        'File "/workspace/.venv/lib/check.py", line 3, in run',
+    ],
+)
+def test_a_frame_of_a_stack_trace_is_no_new_problem(frame):
+    before = "readme.md\n  1:1  error  No remote\n    at Socket.emit (node:events:524:28)\n"
+    assert new_diagnostics(before, f"{before}    {frame}\n") == []
+    after = f"{before}a.md\n  2:1  error  No title\n    {frame}\n"
+    assert new_diagnostics(before, after) == ["a.md:2:1  error  No title"]

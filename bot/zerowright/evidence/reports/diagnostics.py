@@ -22,6 +22,8 @@ _NOISE = re.compile(
     r"|.*\b\d+ (\w+ )?(error|warning|problem|issue|file|fix|fixable|violation|offense|previous)(e?s)?\b",
     re.IGNORECASE,
 )
+# Of JavaScript, Java or Python. It is no problem of its own, and asynchronous frames vary between runs.
+_STACK_FRAME = re.compile(r'at (.*\)|\S+:\d+:\d+)( \{)?$|File ".*", line \d+, in ')
 _TRUNCATED = re.compile(r"^\[.*\b(left out|omitted)\b.*\]$", re.MULTILINE)
 
 
@@ -59,7 +61,7 @@ def with_line_numbers(lines: list[str]) -> list[str]:
 def _meaningful_lines(output: str) -> Iterator[str]:
     """The lines that are not progress or summary, each joined with its file and line number."""
     lines = [line.strip() for line in _LOCATION_BELOW.sub(" --> ", without_colours(output)).splitlines()]
-    heading = ""
+    lines, heading = [line for line in lines if not _STACK_FRAME.match(line[:MAX_LINE])], ""
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if _UNDER_A_HEADING.match(line):
             yield f"{heading}:{line}"
