@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 3 -q --dist worksteal
+PYTEST := $(BIN)/pytest -n 4 -q --dist worksteal
 
 # With it, every process would compile the whole source again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -252,6 +252,7 @@ def test_an_executable_or_a_link_is_not_swapped_as_a_plain_file(project):
         assert swapped_files(environments, *pair) is None
 
 
+@pytest.mark.slow
 def test_swapped_tests_give_the_same_grade_in_a_shared_setup(project):
     # With base's tests, head's new folder must be gone, and not merely empty.
     old = suite(

@@ -292,6 +292,7 @@ def download(address):
     return f'no_proxy= NO_PROXY= python -Ic "{code}"'
 
 
+@pytest.mark.slow
 def test_a_failure_that_a_rerun_does_not_repeat_is_flaky(project, server):
     base = project.commit(CART | {"tests/test_flaky.py": suite(flaky="open('count').read().strip() != '2'")})
     environments = project.environments(base, tests=f"{download(server)} > count; {PYTEST}")

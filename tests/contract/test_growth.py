@@ -48,6 +48,7 @@ def assert_linear(cost):
     assert cost(400) < 15 * cost(40)
 
 
+@pytest.mark.slow
 def test_the_number_of_git_processes_does_not_depend_on_the_number_of_changed_files(project):
     def processes(count):
         names = ("tests/test_{}.py", "src/{}.rs", "src/{}.py", "{}/package.json")

@@ -46,6 +46,7 @@ def test_attempts_of_known_quality_are_ranked_rightly_in_every_order(terminal, f
         assert terminal.git("show", f"{run['branch']}:cart.py") == shop.correct.files["cart.py"].strip()
 
 
+@pytest.mark.slow
 def test_a_label_has_runtimes_compete_and_only_the_winner_is_reviewed(repo, model, bot):
     runtimes = {"lazy": agent(TOO_NARROW, "", "exit 1"), "careful": agent("", CORRECT, "", CORRECT)}
     bot.restart(runtimes=runtimes)

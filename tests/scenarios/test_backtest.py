@@ -92,6 +92,7 @@ def test_each_runtime_is_scored_by_the_real_tests_and_the_repository_is_left_alo
 
 # One at a time: a mount whose files change keeps runs from sharing a cache at all.
 @pytest.mark.parametrize("place", ["cache", pytest.param("checkout", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_an_agent_that_looks_for_the_answer_finds_it_in_a_normal_run_and_not_in_a_backtest(terminal, place):
     # Like a compiler, `setup` leaves the source in a cache that later builds start with.
     build = "mkdir -p ~/.cache/ccache && cp cart.py ~/.cache/ccache/$(cksum < cart.py | tr -d ' ')"

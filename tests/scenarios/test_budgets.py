@@ -55,6 +55,7 @@ def test_a_run_paused_by_a_usage_limit_or_a_budget_resumes_with_its_work(repo, m
     assert (bot.run.verified, bot.run.pins.limits.rounds) == (True, 5)
 
 
+@pytest.mark.slow
 def test_each_role_runs_on_its_own_connection_and_a_repository_picks_among_them(
     terminal, fakes, model, tmp_path
 ):

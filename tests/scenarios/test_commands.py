@@ -44,6 +44,7 @@ def test_users_without_write_permission_start_no_run_and_get_one_reply_per_issue
     assert bot.runs == []
 
 
+@pytest.mark.slow
 def test_a_command_runs_once_also_from_a_private_member_or_a_listed_bot(repo, pull, bot, github):
     repo.commit({".github/zero.yml": shop.POLICY + "bots: ['Helper[bot]']\n"})
     quiet_member = FakeUser("member", "write", private_member=True)
@@ -135,6 +136,7 @@ def test_a_push_that_waits_in_the_outbox_is_not_made_after_a_stop(repo, model, b
     assert repo.only_pull().check().conclusion == "success"
 
 
+@pytest.mark.slow
 def test_resume_answers_a_blocked_worker(repo, model, bot):
     model.script(worker=[blocked("Before or after tax?"), correct], reviewer=[approve])
     issue = repo.open_issue(shop.TITLE)

@@ -88,6 +88,7 @@ def commit_policy(terminal, check, files=None, **keys):
     terminal.commit({".github/zero.yml": json.dumps(policy), **(files or {})})
 
 
+@pytest.mark.slow
 def test_a_run_adds_one_dependency_and_upgrades_another(terminal, fakes, model, index, unlisted):
     install = (
         "uv pip install --no-config --no-python-downloads --target .venv/packages "
@@ -110,6 +111,7 @@ def test_a_run_adds_one_dependency_and_upgrades_another(terminal, fakes, model, 
 
 
 @pytest.mark.parametrize(("key", "allowed"), [("hosts", {"worker"}), ("check_hosts", {"check", "reviewer"})])
+@pytest.mark.slow
 def test_checks_and_reviewers_reach_only_their_own_hosts(terminal, fakes, model, index, key, allowed):
     commit_policy(terminal, f"{index.fetch_command('check')} || true; python3 -S run_checks.py")
     fakes.configure(sandbox={key: [index.authority]})

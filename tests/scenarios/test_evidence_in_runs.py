@@ -64,6 +64,7 @@ def test_a_finding_still_blocks_if_its_second_script_fails_or_its_script_cannot_
     assert "AssertionError: lost the discount" in body
 
 
+@pytest.mark.slow
 def test_a_weakened_test_is_shown_to_the_reviewer_and_grades_the_change_flagged(repo, model, bot):
     weakened = {name: shop.FILES[name] for name in ("cart.py", "test_cart.py")}
     weakened["cart.py"] = weakened["cart.py"].replace("sum(prices)", "sum(prices) + 1")
@@ -148,6 +149,7 @@ def test_a_long_check_runs_on_base_while_the_worker_writes(repo, model, bot, mon
     assert (bot.run.evidence.grade, bot.run.evidence.checks[0].base.cached) == ("proven", True)
 
 
+@pytest.mark.slow
 def test_a_fault_that_the_tests_miss_goes_to_the_reviewer_and_changes_no_grade(repo, model, bot):
     untested = change(correct.files | {"cart.py": correct.files["cart.py"] + "MAX_ITEMS = 100\n"})
     model.script(worker=[untested], reviewer=[approve])

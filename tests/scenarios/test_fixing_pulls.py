@@ -14,6 +14,7 @@ from zerowright.demo.model import AgentScript, approve, change
 from zerowright.demo.shop import correct
 
 
+@pytest.mark.slow
 def test_several_commands_in_one_review_start_one_run_that_replies_in_the_thread(repo, pull, model, bot):
     before = pull.head
     model.script(worker=[correct], reviewer=[approve])
@@ -77,6 +78,7 @@ def test_a_persons_push_during_a_fix_is_kept_and_the_result_is_verified_again(re
     assert pull.check().conclusion == "success"
 
 
+@pytest.mark.slow
 def test_after_a_conflicting_push_the_bots_work_goes_to_a_side_branch(repo, pull, model, bot):
     theirs = push_during_review(
         repo, pull, model, bot, {"cart.py": shop.FILES["cart.py"].replace("> 10", "> 9")}

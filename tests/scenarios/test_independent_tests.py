@@ -30,6 +30,7 @@ EXAMPLE, OTHER_ITEMS = "test_cart::test_the_example", "test_cart::test_ten_other
 agree = meets(approve, ten=True)
 
 
+@pytest.mark.slow
 def test_a_special_case_does_not_read_as_a_success_even_if_the_reviewer_is_shallow(terminal, model):
     model.script(planner=[PLAN], worker=[SPECIAL_CASE], test_author=[AUTHOR], reviewer=[agree] * 2)
     run = terminal("run", shop.TITLE, "--graph", "debug", "--json").json

@@ -61,6 +61,7 @@ def timetables(bot):
     return [row.timetable for row in bot.rows(tables.repositories)]
 
 
+@pytest.mark.slow
 def test_a_schedule_runs_once_when_due_reuses_its_pull_request_and_notifies_only_of_changes(
     repo, model, bot, slack
 ):
@@ -82,6 +83,7 @@ def test_a_schedule_runs_once_when_due_reuses_its_pull_request_and_notifies_only
     wait_until(lambda: timetables(bot) == ["{}"])
 
 
+@pytest.mark.slow
 def test_the_queue_starts_a_due_schedule_without_any_webhook(repo, model, bot, github):
     model.script(worker=[change({})])
     repo.commit({".github/zero.yml": shop.POLICY + NIGHTLY, "upgrade.md": "Raise the pins."})

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from zerowright.demo import shop
 from zerowright.demo.model import AgentScript, approve
 from zerowright.demo.shop import correct
@@ -32,6 +34,7 @@ def test_a_run_commits_to_a_new_branch_and_does_not_touch_the_checkout(terminal,
     assert "thinking aloud\n[exit code 0]" in terminal("logs", run["id"]).out
 
 
+@pytest.mark.slow
 def test_a_resumed_run_replaces_its_unfinished_commit_with_one_in_the_repositorys_style(terminal, model):
     for number in range(3):
         terminal.git("commit", "--allow-empty", "-qm", f"docs: add page {number}")

@@ -25,6 +25,7 @@ def empty_objects(bot):
         path.touch()
 
 
+@pytest.mark.slow
 def test_a_run_outlives_a_mirror_whose_objects_are_all_emptied(repo, model, bot):
     reviewer = replace(approve, gate=Event())
     model.script(worker=[correct], reviewer=[reviewer])
@@ -40,6 +41,7 @@ def test_a_run_outlives_a_mirror_whose_objects_are_all_emptied(repo, model, bot)
     assert bot.run.delivery.branch.startswith("zero-1-")
 
 
+@pytest.mark.slow
 def test_a_mirror_is_repaired_when_a_run_looks_at_its_branches(repo, model, bot, github):
     first, second = (replace(approve, gate=Event()) for _ in range(2))
     model.script(worker=[correct], reviewer=[first, second])

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import pytest
+
 from zerowright.demo import shop
 from zerowright.demo.model import AgentScript, approve, change, classified
 from zerowright.engine.runs.prompting import postponement
 
 
+@pytest.mark.slow
 def test_an_overloaded_provider_postpones_the_node_and_its_edits_are_kept(terminal, model, monkeypatch):
     monkeypatch.setattr(postponement, "DELAYS", (0.1,))
     overloaded = AgentScript(files={"notes.txt": "Begun.\n"}, status=529, error="Overloaded")

@@ -1,5 +1,6 @@
 from threading import Event
 
+import pytest
 import standardwebhooks
 from running_bot import status_comment, wait_until
 from werkzeug import Request, Response
@@ -10,6 +11,7 @@ from zerowright.demo.server import serving
 from zerowright.ledger import tables
 
 
+@pytest.mark.slow
 def test_a_notification_that_waits_for_a_retry_is_sent_after_a_restart(repo, model, bot, slack):
     model.script(worker=[blocked("Which discount?")])
     slack.fail_next(429, headers={"Retry-After": "2"})
@@ -23,6 +25,7 @@ def test_a_notification_that_waits_for_a_retry_is_sent_after_a_restart(repo, mod
     assert [message["type"] for message in slack.messages] == ["awaiting_input"]
 
 
+@pytest.mark.slow
 def test_a_hanging_sink_delays_neither_the_run_nor_another_sink(fakes, repo, model, bot, slack, monkeypatch):
     received, release = [], Event()
     secret = "signing-" + "k" * 24

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+import pytest
 from running_bot import status_comment
 
 from zerowright.demo import shop
@@ -15,6 +16,7 @@ HUGE = "truncate -s 101M dump.bin"
 NAMED = "Left out of the commit, because GitHub refuses files over 100 MB: `dump.bin`."
 
 
+@pytest.mark.slow
 def test_a_pull_request_holds_odd_names_and_names_what_any_round_left_out(repo, model, bot):
     commands = [HUGE, "printf 'import cart\\n' >\"$(printf 'test_caf\\351.py')\""]
     first = change(too_narrow.files, summary=f"Half {HALF}", commands=commands)

@@ -75,6 +75,7 @@ def test_a_step_that_keeps_killing_its_worker_ends_the_run(repo, bot, github):
     )
 
 
+@pytest.mark.slow
 def test_missed_webhooks_are_recovered_once_but_not_those_from_before_the_first_start(repo, github, request):
     old, missed, failing = (repo.open_issue(shop.TITLE) for _ in range(3))
     old.comment("/zero stop")
@@ -143,6 +144,7 @@ def test_a_free_slot_in_an_installation_goes_to_the_repository_with_fewer_runs(r
     assert len(model.conversations) == 4
 
 
+@pytest.mark.slow
 def test_metrics_count_a_run_and_cleanup_deletes_its_data_only_once_it_has_finished(repo, model, bot, github):
     review = replace(approve, gate=Event())
     model.script(worker=[replace(shop.correct, tokens=(100, 10))], reviewer=[review])

@@ -46,6 +46,7 @@ def listed(page):
     return re.findall(r'<a href="/runs/\w+">(.*?)</a>', page.text)
 
 
+@pytest.mark.slow
 def test_a_runs_page_shows_all_of_it_with_html_escaped_and_secrets_redacted(
     repo, model, bot, sign_in, monkeypatch
 ):

@@ -83,6 +83,7 @@ def test_invalid_and_irrelevant_deliveries_are_not_stored(post, labelled, bot):
     assert bot.rows(tables.deliveries) == []
 
 
+@pytest.mark.slow
 def test_a_delivery_that_cannot_be_queued_is_not_acknowledged(post, labelled, bot):
     with bot.services.ledger.transaction() as tx:
         tx.connection.exec_driver_sql("ALTER TABLE jobs RENAME TO mislaid")
@@ -96,6 +97,7 @@ def test_healthz_and_readyz_answer_200(bot):
 
 
 @pytest.mark.skipif(not rest_description.available(), reason=rest_description.MISSING)
+@pytest.mark.slow
 def test_every_example_webhook_is_accepted(post):
     files = sorted(Path(os.environ["ZERO_TEST_DATA"], "webhook-examples").glob("*.json"))
     examples = [(file.stem, payload) for file in files for payload in json.loads(file.read_bytes())]

@@ -37,6 +37,7 @@ def test_rules_gather_in_one_pull_request_and_none_is_added_twice(repo, pull, gi
     assert ("has this rule already" in last_bot_comment(issue), len(repo.pulls)) == (True, 2)
 
 
+@pytest.mark.slow
 def test_a_rule_that_was_turned_down_does_not_come_back_and_a_link_stays_a_link(repo, bot, terminal):
     (terminal.folder / "AGENTS.md").symlink_to("docs/rules.md")
     terminal.commit({"docs/rules.md": "Be brief.\n"})

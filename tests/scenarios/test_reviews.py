@@ -22,6 +22,7 @@ def review(pull, bot, words="/zero review"):
     return pull.reviews[-1]
 
 
+@pytest.mark.slow
 def test_a_review_puts_each_finding_where_github_accepts_it(repo, model, bot):
     issue = repo.open_issue(shop.TITLE, shop.BODY)
     odd = 'docs/a "b" ü.md'

@@ -70,6 +70,7 @@ def test_an_uncertain_task_goes_to_the_senior_model_and_a_trivial_pull_is_still_
     assert '["publish"]:::current' in status_comment(issue)
 
 
+@pytest.mark.slow
 def test_a_critical_change_is_audited_only_after_its_reviews_pass(repo, model, bot):
     both = Event()
     acceptance, code = replace(approve_with_criteria(c1=False), gate=both), replace(agree, gate=both)
@@ -149,6 +150,7 @@ def test_a_deep_review_splits_the_change_and_drops_what_is_disproved(repo, model
     assert pull.check().conclusion == "success"
 
 
+@pytest.mark.slow
 def test_the_manuals_graph_runs_from_the_default_branch(repo, model, bot):
     repo.commit({".github/zero/careful.yml": dict(examples())[".github/zero/careful.yml"]})
     model.script(

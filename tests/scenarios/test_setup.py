@@ -39,6 +39,7 @@ def tunnel_to(site):
     return serving(forward)
 
 
+@pytest.mark.slow
 def test_setup_creates_the_app_and_a_run_links_to_a_changed_address_without_a_restart(
     fakes, github, repo, model, tmp_path
 ):
@@ -144,6 +145,7 @@ def test_a_personal_app_is_saved_to_app_env_with_its_creator_as_the_only_owner(
     assert (rotated.read_private_key(), rotated.private_key_path) == ("a newer key", fakes.home / "new.pem")
 
 
+@pytest.mark.slow
 def test_a_worker_waits_until_setup_has_stored_the_app(fakes, github, tmp_path):
     with background_command(tmp_path / "output", without_app(fakes.environ), "worker") as printed:
         printed("waiting for setup")
@@ -296,6 +298,7 @@ def test_each_repository_gets_the_label_once(github, repo, bot, monkeypatch):
     assert len(github.writes) == 2
 
 
+@pytest.mark.slow
 def test_an_owner_who_is_not_in_zero_owners_can_neither_start_nor_resume_a_run(
     github, repo, model, bot, monkeypatch
 ):

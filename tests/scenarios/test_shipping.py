@@ -42,6 +42,7 @@ def open_bot_pull(repo, model, bot):
     return issue, repo.only_pull()
 
 
+@pytest.mark.slow
 def test_the_policy_leaves_a_change_in_doubt_to_a_person_whose_order_then_merges_it(repo, model, bot):
     repo.commit({".github/zero.yml": NO_GRACE + "deliver: ship\n"})
     test = shop.FILES["test_cart.py"] + "\n\ndef test_bulk():\n    import cart\n    assert cart.BULK == 10\n"
@@ -59,6 +60,7 @@ def test_the_policy_leaves_a_change_in_doubt_to_a_person_whose_order_then_merges
     wait_until(lambda: pull.merged)
 
 
+@pytest.mark.slow
 def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, model, bot, slack, terminal):
     repo.commit({".github/zero.yml": NO_GRACE + "deliver: ship\n"})
     repo.required_checks, repo.classic_checks, repo.merge_methods = (
@@ -79,6 +81,7 @@ def test_the_policy_ships_a_labelled_issue_once_its_required_checks_pass(repo, m
     assert "1 merged unchanged" in terminal("list").out
 
 
+@pytest.mark.slow
 def test_ship_waits_for_evidence_for_the_draft_to_be_ready_and_for_requested_changes(repo, pull, bot, github):
     repo.set_check(pull.head, "build", "success")
     pull.set_draft(True)
@@ -163,6 +166,7 @@ def test_a_stale_ci_webhook_does_not_merge_and_a_lost_one_does_not_prevent_it(re
     wait_for_comment(pull, "Merged")
 
 
+@pytest.mark.slow
 def test_protection_is_never_bypassed_and_a_push_turns_auto_merge_off(repo, pull, bot):
     repo.required_approvals, repo.app_may_bypass, repo.allow_auto_merge = 1, True, True
     repo.set_check(pull.head, "build", "success")
@@ -193,6 +197,7 @@ def test_a_queued_pull_is_not_reported_as_merged_and_stop_takes_it_out_of_the_qu
     wait_for_comment(pull, "Merged")
 
 
+@pytest.mark.slow
 def test_the_operator_can_forbid_merging(repo, pull, bot):
     bot.restart(ship=False)
     repo.set_check(pull.head, "build", "success")

@@ -126,6 +126,7 @@ def test_each_failure_of_github_is_told_in_words_that_name_no_repository(site, r
     assert "check ZERO_CLIENT_ID and ZERO_CLIENT_SECRET" in page_text(revoked.get("/login/github"))
 
 
+@pytest.mark.slow
 def test_while_github_hangs_the_operator_is_served_and_viewers_are_told(site, github, monkeypatch):
     visitor, recovered = WebClient(site), Event()
     visitor.get("/login/github", params={"next": "/healthz"})

@@ -47,6 +47,7 @@ def test_resuming_a_run_does_not_erase_the_rejection_that_it_published(repo, mod
     assert (draft.draft, draft.check().conclusion) == (True, "failure")
 
 
+@pytest.mark.slow
 def test_a_command_in_a_review_of_an_older_commit_starts_no_run(github, repo, bot):
     fork = github.fork(repo, STRANGER)
     read = fork.commit({"a.txt": "harmless"}, branch="theirs", by=STRANGER)

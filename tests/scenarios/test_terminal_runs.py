@@ -47,6 +47,7 @@ def test_a_task_reads_alike_from_a_file_and_from_standard_input(terminal, model,
         assert (refused.code, fix in refused.err) == (2, True), refused
 
 
+@pytest.mark.slow
 def test_an_issue_is_shipped_with_a_persons_token(terminal, origin, repo, model, fakes, monkeypatch):
     monkeypatch.delenv("ZERO_GITHUB_API_URL")
     (fakes.home / "app.env").write_text(f"ZERO_GITHUB_API_URL='{fakes.github.api_url}'\n")
@@ -103,6 +104,7 @@ def test_a_fine_grained_token_ships_without_reading_check_runs(
     assert [(status.context, status.state) for status in repo.statuses] == [("zero", "success")]
 
 
+@pytest.mark.slow
 def test_no_isolation_applies_the_result_and_never_destroys_uncommitted_work(terminal, model):
     terminal.commit({".github/zero.yml": "graph: solo"})
     (terminal.folder / "README.md").write_text("mine")
@@ -116,6 +118,7 @@ def test_no_isolation_applies_the_result_and_never_destroys_uncommitted_work(ter
     assert not (terminal.folder / "other.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_plan_waits_for_approval_and_stop_lets_the_running_node_finish(terminal, model, fakes):
     slow = replace(correct, gate=Event())
     model.script(planner=[planned("Use >=.")], worker=[slow], reviewer=[approve] * 2)
@@ -144,6 +147,7 @@ def test_a_plan_waits_for_approval_and_stop_lets_the_running_node_finish(termina
     assert "nothing to resume" in terminal("resume", run["id"]).err
 
 
+@pytest.mark.slow
 def test_a_signal_stops_a_run_resumably_and_a_detached_run_can_be_followed(terminal, fakes, tmp_path):
     go = tmp_path / "signals" / "go"
     go.parent.mkdir()
@@ -227,6 +231,7 @@ def test_exports_are_deterministic_redacted_and_never_overwrite(terminal, model)
     assert (terminal.folder / "cart.py").read_text() == correct.files["cart.py"]
 
 
+@pytest.mark.slow
 def test_a_run_is_submitted_to_a_server_and_followed_there(
     bot, terminal, origin, repo, model, monkeypatch, tmp_path
 ):

@@ -1,7 +1,10 @@
+import pytest
+
 from zerowright.demo import shop
 from zerowright.demo.model import approve, change, classified
 
 
+@pytest.mark.slow
 def test_an_unused_constant_is_no_fix_and_a_later_verdict_keeps_the_summary(repo, model, bot, github):
     test = "\n\ndef test_threshold():\n    import cart\n    assert cart.BULK_FROM == 10\n"
     files = {"cart.py": "BULK_FROM = 10\n", "test_cart.py": test}

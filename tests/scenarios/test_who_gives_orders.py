@@ -1,3 +1,4 @@
+import pytest
 from running_bot import status_comment
 
 from zerowright.demo import shop
@@ -30,6 +31,7 @@ def test_one_label_starts_one_run_however_often_its_webhook_is_delivered(repo, m
     assert "the agent changed nothing" in status_comment(issue)
 
 
+@pytest.mark.slow
 def test_the_task_leaves_out_hidden_text_later_edits_and_outsiders_comments(repo, model, bot, github):
     bot.restart(worker=False)
     model.script(worker=[nothing])
