@@ -74,6 +74,18 @@ def test_jobs_that_arrive_while_their_lane_is_busy_become_one_and_a_delayed_one_
         assert time.time() - since >= 0.4
 
 
+def test_each_of_many_short_jobs_in_a_row_wakes_its_queue(ledger, monkeypatch):
+    # Only a wake-up can start a job now, and a job is over before the worker looks again.
+    for name in ("POLL_SECONDS", "DBOS_POLL_SECONDS"):
+        monkeypatch.setattr(consumer, name, 3600)
+    monkeypatch.setattr(consumer, "_PAUSE_SECONDS", 0.15)
+    calls = SimpleQueue()
+    with consuming(ledger, lambda job: bool(calls.put(job))):
+        for _ in range(5):
+            put(ledger, JOB)
+            assert calls.get(timeout=20) == JOB
+
+
 def test_a_worker_that_stops_leaves_the_rest_of_a_job_to_the_next(ledger):
     calls, gate = SimpleQueue(), Event()
     put(ledger, JOB)

@@ -3,6 +3,7 @@
 DBOS is slow to import, so this module is imported only where a worker runs.
 """
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -45,7 +46,7 @@ _UNFINISHED = "status IN ('ENQUEUED', 'PENDING')"
 # For each queue: its lanes that have a running job, and those whose next job could start.
 _COUNT_JOBS = f"""
 SELECT queue_name, is_running, count(*), sum(waiting), max(newest) FROM (
-    SELECT queue_name, max(created_at) AS newest,
+    SELECT queue_name, max(workflow_uuid) AS newest,
         max(CASE status WHEN 'PENDING' THEN 1 ELSE 0 END) AS is_running,
         count(CASE status WHEN 'ENQUEUED' THEN 1 END) AS waiting
     FROM {{table}} WHERE {_UNFINISHED} GROUP BY queue_name, queue_partition_key
@@ -73,7 +74,8 @@ class _JobCount(NamedTuple):
     is_running: int
     lanes: int
     waiting: int
-    newest: int
+    newest: str
+    """The id of the latest job. It tells a new job from one that has just ended."""
 
 
 def migrate(ledger: Ledger) -> None:
@@ -204,7 +206,12 @@ class Consumer:
         for kind, lane in jobs.take_due(tx):
             if not tx.execute(self._sql(_WAITING_IN_LANE), kind=kind, lane=lane).first():
                 options = EnqueueOptions(
-                    workflow_name=WORKFLOW, queue_name=kind, queue_partition_key=lane, app_version=VERSION
+                    workflow_name=WORKFLOW,
+                    # Sorts by time, which DBOS itself may record only in whole seconds.
+                    workflow_id=f"{time.time_ns()}-{secrets.token_hex(4)}",
+                    queue_name=kind,
+                    queue_partition_key=lane,
+                    app_version=VERSION,
                 )
                 self._client.enqueue_in_transaction(tx.connection, options, kind, lane)
         # For the other workers, since this one may have no room for them.
