@@ -62,5 +62,6 @@ def fill_disk(fleet, rng, seconds):
     ballast.unlink()
 
 
-FAULTS = [kill_worker, kill_worker, kill_machine, lose_reply, answer_html, limit_writes, damage_mirror]
-FAULTS += [fill_disk] if DISK else []
+FAULTS = [kill_worker, kill_worker, kill_machine]
+if not os.environ.get("ZERO_TEST_ONLY_KILLS"):
+    FAULTS += [lose_reply, answer_html, limit_writes, damage_mirror, *([fill_disk] if DISK else [])]

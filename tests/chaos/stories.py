@@ -31,6 +31,7 @@ def several_attempts(fleet, repo):
 def service(fleet, repo):
     name = f"with-service-{secrets.token_hex(4)}"
     repo = fleet.fakes.github.create_repository(name, FILES | {POLICY_PATH: WITH_A_SERVICE})
+    repo.transfer(name)  # To an installation of its own, or a long soak would use up the hour's writes.
     yield (issue := fleet.order(repo))
     fleet.assert_done_exactly_once(issue)
 

@@ -97,7 +97,11 @@ class Sandbox(ABC):
         """Does `probe` while the block runs, and raises its error at the block's end."""
         with ThreadPoolExecutor(1) as pool:
             probed = pool.submit(self.probe)
-            yield
+            try:
+                yield
+            except Exception:
+                probed.result()  # If both fail, as on a full disk, the probe's error names the cause.
+                raise
         probed.result()
 
     def can_overlay(self, folder: Path) -> bool:
