@@ -146,7 +146,7 @@ class CheckRuns:
             return {test: first.cases[test] for test, unit in units.items() if unit in selected}
         if not (first.tests and self._tests.others(files, like=first)):
             return None
-        # Where a report names no files, as with node's runner, a run of these alone shows their tests.
+        # Where a report names no files, or tests share an id, a run of these alone shows their tests.
         alone = self._run_files(side, files, like=first)
         return alone.cases if _agree(first, alone, alone.cases) else None
 
